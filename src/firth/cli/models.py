@@ -1,0 +1,90 @@
+"""`firth info`, `eval` and `convert`."""
+
+from typing import Annotated, Any
+
+from cyclopts import Parameter
+
+import firth
+from firth.cli.options import Encoding, Json, Model, Overwrite
+from firth.cli.output import print_json, print_table
+from firth.options import RESTRICT, AnalogyRule, Format, TokenizerName
+
+SCORE_FIELDS = ("benchmark", "metric", "score", "covered", "total")
+
+
+def info(model: Model, /, *, encoding: Encoding = None, json: Json = False) -> None:
+    """Show a model's size, settings and training history."""
+    facts = firth.load(model, encoding=encoding).info()
+    if json:
+        return print_json(facts)
+    runs = {f"run {number}": run for number, run in enumerate(facts.pop("history"), start=1)}
+    facts["method"] = facts["method"] or "imported"
+    return print_table((name, _described(value)) for name, value in (facts | runs).items() if value)
+
+
+def eval(
+    model: Model,
+    benchmarks: list[str],
+    /,
+    *,
+    restrict: int = RESTRICT,
+    rule: AnalogyRule = "3cosadd",
+    encoding: Encoding = None,
+    json: Json = False,
+) -> None:
+    """Score a model on word similarity or analogies.
+
+    Args:
+        benchmarks: Your own files, or google, ws353, simlex, men, rare-words; in Chinese ws240, ws297, cwe,
+            ca8-morphological, ca8-semantic.
+        restrict: Use only so many of the most frequent words.
+        rule: How analogies are answered.
+    """
+    vectors, rows = firth.load(model), []
+    for benchmark in benchmarks:
+        main = firth.evaluate(vectors, benchmark, restrict=restrict, rule=rule, encoding=encoding)
+        rows += [[getattr(score, field) for field in SCORE_FIELDS] for score in (main, *main.details)]
+    if json:
+        print_json([dict(zip(SCORE_FIELDS, row, strict=True)) for row in rows])
+    else:
+        print_table(rows, header=SCORE_FIELDS)
+
+
+def convert(
+    model: Model,
+    output: str,
+    /,
+    *,
+    format: Format,
+    encoding: Encoding = None,
+    tokenizer: TokenizerName | None = None,
+    lowercase: Annotated[bool | None, Parameter(negative="--no-lowercase")] = None,
+    overwrite: Overwrite = False,
+    json: Json = False,
+) -> None:
+    """Write a model in another format.
+
+    Args:
+        output: Compressed if it ends in .gz, .bz2 or .xz.
+        tokenizer: How vectors from another tool will split texts. By default words.
+        lowercase: Whether they will lower-case queries. By default, if none of their words has a capital.
+    """
+    from firth import files
+    from firth.formats import store
+
+    (store if format == "firth" else files).check_output(files.as_path(output), overwrite)
+    vectors = firth.load(model, encoding=encoding, tokenizer=tokenizer, lowercase=lowercase)
+    vectors.export(output, format, overwrite=overwrite)
+    if json:
+        print_json({"output": output, "format": format, "words": len(vectors), "dim": vectors.dim})
+    else:
+        print(f"Saved {output}: {len(vectors):,} words of dim {vectors.dim}, as {format}.")
+
+
+def _described(value: Any) -> str:
+    if isinstance(value, dict):
+        return ", ".join(f"{name} {_described(part)}" for name, part in value.items())
+    if isinstance(value, list):
+        parts = [_described(part) for part in value]
+        return " ".join(parts if len(parts) <= 10 else [*parts[:5], "...", *parts[-4:]])
+    return f"{value:.4g}" if isinstance(value, float) else f"{value:,}" if type(value) is int else str(value)

@@ -1,0 +1,13 @@
+"""Arguments that several commands take."""
+
+from typing import Annotated
+
+from cyclopts import Parameter
+
+Model = Annotated[str, Parameter(help="A firth model, or a word2vec or GloVe file.")]
+Json = Annotated[bool, Parameter(help="Print JSON instead of a table.")]
+Overwrite = Annotated[bool, Parameter(help="Replace the output if it exists.")]
+K = Annotated[int, Parameter(name=["-k", "--k"], help="How many words to show.")]
+Threads = Annotated[int | None, Parameter(help="By default, every core that firth may use.")]
+Encoding = Annotated[str | None, Parameter(help="Of text that is not UTF-8: gbk, big5, utf-16, latin-1...")]
+Column = Annotated[str | None, Parameter(help="The column of a CSV, TSV or JSON Lines file that holds the text.")]

@@ -1,0 +1,109 @@
+"""`firth similar`, `analogy` and `embed`."""
+
+from collections.abc import Iterable, Iterator
+from typing import Annotated, TypeVar
+
+from cyclopts import Parameter
+
+import firth
+from firth.cli.options import Column, Encoding, Json, K, Model, Overwrite
+from firth.cli.output import print_json, print_table
+from firth.options import AnalogyRule, Pooling
+from firth.progress import Report, progress_bar
+
+Item = TypeVar("Item")
+
+
+def similar(
+    model: Model,
+    words: list[str],
+    /,
+    *,
+    k: K = 10,
+    positive: list[str] | None = None,
+    negative: list[str] | None = None,
+    within: str | None = None,
+    json: Json = False,
+) -> None:
+    """Show the nearest neighbours of each word.
+
+    Args:
+        words: Each is a query of its own.
+        positive: A word to add to each query. May be repeated.
+        negative: A word to subtract from each query. May be repeated.
+        within: A file of the words to choose from, one to a line.
+    """
+    from firth.files import as_path, read_lines
+
+    vectors = firth.load(model)
+    choices = None if within is None else [line.strip() for line in read_lines(as_path(within))]
+    found = [
+        {"query": word, **neighbor._asdict()}
+        for word in words
+        for neighbor in vectors.most_similar([word, *(positive or [])], k, negative=negative or (), within=choices)
+    ]
+    if json:
+        print_json(found)
+    else:
+        print_table([list(row.values())[len(words) == 1 :] for row in found])
+
+
+def analogy(
+    model: Model, a: str, b: str, c: str, /, *, k: K = 10, rule: AnalogyRule = "3cosadd", json: Json = False
+) -> None:
+    """Complete an analogy: A is to B as C is to what?
+
+    Args:
+        rule: Add the three cosines, or multiply them.
+    """
+    neighbors = firth.load(model).analogy(a, b, c, k, rule=rule)
+    if json:
+        print_json([neighbor._asdict() for neighbor in neighbors])
+    else:
+        print_table(neighbors)
+
+
+def embed(
+    model: Model,
+    file: str,
+    /,
+    *,
+    output: Annotated[str, Parameter(name=["-o", "--output"])],
+    pooling: Pooling = "mean",
+    column: Column = None,
+    encoding: Encoding = None,
+    overwrite: Overwrite = False,
+    json: Json = False,
+) -> None:
+    """Write a vector for each line of a file, or each row of a table.
+
+    Args:
+        file: The texts; - is standard input.
+        output: The .npy file to write.
+        pooling: The mean of a text's words, or smooth inverse frequency, which plays down frequent words.
+    """
+    import numpy as np
+
+    from firth.files import as_path, check_output, read_lines, writing
+    from firth.text.tables import is_table, read_column
+
+    source, target = as_path(file), as_path(output)
+    check_output(target, overwrite)
+    vectors = firth.load(model)
+    texts = read_column(source, column, encoding) if column or is_table(source) else read_lines(source, encoding)
+    with progress_bar("Embedding", None, shown=True) as report:
+        matrix = vectors.embed(_counted(texts, report), pooling=pooling)
+    with writing(target, overwrite) as stream:
+        np.lib.format.write_array_header_1_0(stream, np.lib.format.header_data_from_array_1_0(matrix))
+        stream.write(matrix.data)
+    if json:
+        print_json({"output": output, "texts": len(matrix), "dim": vectors.dim})
+    else:
+        print(f"Saved {output}: {len(matrix):,} texts of dim {vectors.dim}.")
+
+
+def _counted(texts: Iterable[Item], report: Report) -> Iterator[Item]:
+    for done, text in enumerate(texts):
+        if done % 1000 == 0:
+            report(done, f"{done:,} texts")
+        yield text

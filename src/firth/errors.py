@@ -1,0 +1,75 @@
+"""What firth raises and warns of, and the checks that every layer shares."""
+
+import math
+import warnings
+from collections.abc import Collection
+from numbers import Integral, Real
+
+
+class FirthError(Exception):
+    """A mistake that the user can put right. The message names the cause and the cure."""
+
+
+class FirthWarning(UserWarning):
+    """The work went on, but the result may not be what the user meant."""
+
+
+class InvalidValueError(FirthError, ValueError):
+    """A setting, an argument or the content of a file is not usable."""
+
+
+class UnknownWordError(FirthError, KeyError):
+    """A word has no vector."""
+
+    def __str__(self) -> str:
+        return str(self.args[0])  # KeyError would put the whole message in quotes
+
+
+class FileError(FirthError, OSError):
+    """A file cannot be read or written."""
+
+
+class MissingFileError(FileError, FileNotFoundError):
+    """A file or folder is not there."""
+
+
+class OutputExistsError(FileError, FileExistsError):
+    """An output is in the way."""
+
+
+def warn(message: str) -> None:
+    warnings.warn(message, FirthWarning, stacklevel=3)
+
+
+def option(keyword: str) -> str:
+    """A setting as both Python and the command line spell it."""
+    return f"{keyword} (--{keyword.replace('_', '-')})"
+
+
+def brief(value: object, limit: int = 60) -> str:
+    """The user's value, quoted and short enough for a message."""
+    text = repr(value)
+    return text if len(text) <= limit else f"{text[:limit]}..."
+
+
+def check_integer(keyword: str, value: object, least: int = 1, most: int | None = None) -> int:
+    if isinstance(value, Integral) and not isinstance(value, bool):
+        number = int(value)
+        if number >= least and (most is None or number <= most):
+            return number
+    allowed = f"of {least} or more" if most is None else f"from {least} to {most:,}"
+    raise InvalidValueError(f"{option(keyword)} must be a whole number {allowed}, not {brief(value)}.")
+
+
+def check_number(keyword: str, value: object, *, zero: bool = False, most: float = math.inf) -> float:
+    if isinstance(value, Real) and not isinstance(value, bool):
+        number = float(value)
+        if math.isfinite(number) and (number > 0 or (zero and number == 0)) and number <= most:
+            return number
+    allowed = ("of 0 or more" if zero else "above 0") + (f", up to {most:g}" if most < math.inf else "")
+    raise InvalidValueError(f"{option(keyword)} must be a number {allowed}, not {brief(value)}.")
+
+
+def check_choice(keyword: str, value: object, choices: Collection[str]) -> None:
+    if not isinstance(value, str) or value not in choices:
+        raise InvalidValueError(f"{option(keyword)} must be one of {', '.join(choices)}; not {brief(value)}.")

@@ -1,0 +1,73 @@
+"""Word analogies: a is to b as c is to d.
+
+Thousands of questions reuse a few hundred words. So each word's cosines with the vocabulary are computed once,
+and a question costs only the sum of three such rows.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from firth.arrays import Float32s
+from firth.evaluation.score import Matcher, Score
+from firth.options import AnalogyRule
+from firth.vectors.search import SCORES_AT_ONCE, Space, analogy_scores
+
+
+class Question(NamedTuple):
+    section: str
+    words: tuple[str, ...]
+
+
+def score_questions(
+    name: str, questions: list[Question], matrix: Float32s, matcher: Matcher, rule: AnalogyRule
+) -> Score:
+    row_of, covered = cache(matcher.row), []
+    for section, words in questions:
+        rows = [row for row in map(row_of, words) if row is not None]
+        if len(rows) == 4:
+            covered.append((section, rows))
+    answers = _answers([rows[:3] for _, rows in covered], matrix, matcher.keys, rule)
+    right = Counter(
+        section for (section, rows), answer in zip(covered, answers, strict=True) if answer == matcher.keys[rows[3]]
+    )
+    asked, totals = Counter(section for section, _ in covered), Counter(section for section, _ in questions)
+    sections = tuple(
+        Score(name, f"accuracy/{section}", _share(right[section], asked[section]), asked[section], total)
+        for section, total in totals.items()
+        if section
+    )
+    return Score(name, "accuracy", _share(right.total(), len(covered)), len(covered), len(questions), sections)
+
+
+def _share(right: int, asked: int) -> float | None:
+    return right / asked if asked else None
+
+
+def _answers(questions: list[list[int]], matrix: Float32s, keys: list[str], rule: AnalogyRule) -> Iterator[str | None]:
+    """The best word for each question, other than the question's own words in any letter case."""
+    space, forms = Space(matrix), defaultdict(list)
+    for row, key in enumerate(keys):
+        forms[key].append(row)
+    for group, rows in _groups(questions, max(2 * SCORES_AT_ONCE // len(matrix), 3)):
+        cosines = dict(zip(rows, space.cosines(matrix[rows]), strict=True))
+        for a, b, c in group:
+            scores = analogy_scores(cosines[a], cosines[b], cosines[c], rule)
+            for row in forms[keys[a]] + forms[keys[b]] + forms[keys[c]]:
+                scores[row] = -np.inf
+            best = int(scores.argmax())
+            yield keys[best] if scores[best] > -np.inf else None
+
+
+def _groups(questions: list[list[int]], most_words: int) -> Iterator[tuple[list[list[int]], list[int]]]:
+    """Runs of questions with so few words that all their cosines fit in memory, and those words."""
+    start, words = 0, set[int]()
+    for i, question in enumerate(questions):
+        if len(words) + len(question) > most_words:
+            yield questions[start:i], list(words)
+            start, words = i, set()
+        words.update(question)
+    yield questions[start:], list(words)

@@ -1,0 +1,94 @@
+"""Reads a benchmark file: pairs of words with a rating, or questions of four words."""
+
+import csv
+import re
+from collections import Counter
+from pathlib import Path
+
+from firth.errors import brief
+from firth.evaluation.analogy import Question
+from firth.evaluation.similarity import Pair
+from firth.files import fault, read_lines
+
+SEPARATORS = "\t;,| "
+SAMPLE = 200  # lines that decide the layout
+HEADER_WITHIN = 5  # lines, for a title and a header
+_RATING = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?", re.IGNORECASE)
+_PLACEHOLDERS = re.compile(r"a b c d|(w|word ?_?)1 (w|word ?_?)2 .*|a b c (answer|expected|target)", re.IGNORECASE)
+
+Line = tuple[int, str]
+
+
+def read_benchmark(path: Path, encoding: str | None) -> list[Pair] | list[Question]:
+    numbered = enumerate((line.strip(" ") for line in read_lines(path, encoding)), start=1)
+    lines = [
+        (n, line)
+        for n, line in numbered
+        if line.strip(SEPARATORS + '"') and not line.lstrip('"').startswith(("#", "sep="))
+    ]
+    sample = [line for _, line in lines[:SAMPLE] if not _section(line)]
+    layouts = Counter((separator, _layout(_cells(line, separator))) for separator in SEPARATORS for line in sample)
+    for (separator, layout), _ in layouts.most_common():
+        if layout == "questions":
+            return _questions(path, lines, separator)
+        if layout is not None:
+            return _pairs(path, lines, separator, layout)
+    raise fault(path, None, "this is no benchmark. Each line should hold two words and a rating, or four words.")
+
+
+def _cells(line: str, separator: str) -> list[str]:
+    if '"' not in line:
+        cells = line.split() if separator == " " else line.split(separator)
+    else:
+        cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+    cells = [cell.strip() for cell in cells]
+    while cells and not cells[-1]:
+        cells.pop()
+    return cells
+
+
+def _section(line: str) -> str:
+    return line.strip(SEPARATORS + '":') or ":" if line.lstrip(SEPARATORS + '"').startswith(":") else ""
+
+
+def _layout(cells: list[str]) -> tuple[int, int, int] | str | None:
+    """For a pair, the columns of its words and its rating, which is the first number after the words."""
+    numbers = [i for i, cell in enumerate(cells) if _RATING.fullmatch(cell)]
+    words = [i for i, cell in enumerate(cells) if cell and i not in numbers]
+    if (len(words) == 4 and not numbers) or len(numbers) == len(cells) == 4:
+        return "questions"
+    if len(words) >= 2 and numbers:
+        return words[0], words[1], next((i for i in numbers if i > words[1]), numbers[-1])
+    return (0, 1, 2) if len(cells) == 3 and 2 in numbers else None
+
+
+def _pairs(path: Path, lines: list[Line], separator: str, columns: tuple[int, int, int] | str) -> list[Pair]:
+    pairs: list[Pair] = []
+    width = Counter(len(_cells(line, separator)) for _, line in lines[:SAMPLE]).most_common(1)[0][0]
+    for i, (number, line) in enumerate(lines):
+        cells = _cells(line, separator)
+        first, second, rating = (cells[int(column)] if int(column) < len(cells) else "" for column in columns)
+        if first and second and _RATING.fullmatch(rating) and len(cells) <= width:
+            pairs.append(Pair(first, second, float(rating.replace(",", "."))))
+        elif pairs or i >= HEADER_WITHIN:
+            raise fault(
+                path,
+                number,
+                f"two words and a rating are expected, not {brief(line)}. Mend or delete that line.",
+            )
+    return pairs
+
+
+def _questions(path: Path, lines: list[Line], separator: str) -> list[Question]:
+    questions: list[Question] = []
+    section = ""
+    first_section = next((i for i, (_, line) in enumerate(lines[:HEADER_WITHIN]) if _section(line)), 0)
+    for i, (number, line) in enumerate(lines[first_section:]):
+        if name := _section(line):
+            section = name
+        elif len(words := tuple(filter(None, _cells(line, separator)))) == 4:
+            if questions or not _PLACEHOLDERS.fullmatch(" ".join(words)):
+                questions.append(Question(section, words))
+        elif questions or section or i >= HEADER_WITHIN:
+            raise fault(path, number, f"four words are expected, not {brief(line)}. Mend or delete that line.")
+    return questions

@@ -1,0 +1,32 @@
+"""A benchmark's result, and the way in which its words are matched to a model's."""
+
+from dataclasses import dataclass
+
+from firth.text.tokenizer import Tokenizer
+
+
+@dataclass(frozen=True)
+class Score:
+    benchmark: str
+    metric: str
+    """`spearman`, `pearson`, `accuracy`, or `accuracy/SECTION` for a section of analogies."""
+    score: float | None
+    """A fraction, over the covered items. None if too few are covered to give one."""
+    covered: int
+    """Items whose words all have vectors."""
+    total: int
+    details: tuple["Score", ...] = ()
+    """Further metrics, and the sections."""
+
+
+class Matcher:
+    """Matches words without case, preferring the more frequent form."""
+
+    def __init__(self, words: list[str], tokenizer: Tokenizer) -> None:
+        self._tokenizer = tokenizer
+        self.keys = [word.upper() for word in words]
+        self._rows = dict(zip(reversed(self.keys), range(len(words) - 1, -1, -1), strict=True))
+
+    def row(self, word: str) -> int | None:
+        row = self._rows.get(word.upper())
+        return self._rows.get(self._tokenizer.normalize(word).upper()) if row is None else row

@@ -1,0 +1,1 @@
+"""File formats. They trade in words, settings and arrays, never in models."""

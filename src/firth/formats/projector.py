@@ -1,0 +1,21 @@
+"""The embedding projector's two files: vectors as TSV, and beside them a word on each line."""
+
+from pathlib import Path
+
+from firth.files import check_output, is_compressed, writing
+from firth.formats.decimals import format_rows
+from firth.formats.table import Table, check_words
+
+
+def metadata_path(path: Path) -> Path:
+    """`wiki.metadata.tsv` for `wiki.tsv`."""
+    return (path.with_suffix("") if is_compressed(path) else path).with_suffix(".metadata.tsv")
+
+
+def write(path: Path, table: Table, overwrite: bool) -> None:
+    check_words(table.words, "projector", "\t\r\n")
+    check_output(metadata_path(path), overwrite)
+    with writing(path, overwrite) as vectors, writing(metadata_path(path), overwrite) as metadata:
+        for words, matrix in table.in_blocks():
+            vectors.write(format_rows(matrix, b"\t"))
+            metadata.write("".join(f"{word}\n" for word in words).encode())

@@ -1,0 +1,1 @@
+"""SIMD primitives and the block runner. Nothing here knows of words."""

@@ -1,0 +1,75 @@
+"""Weight matrices that many threads update at once, without locks.
+
+The first rows are the hottest: if all threads wrote to them, their cache lines would never rest. So each thread
+works on its own copy of them, stored behind the shared rows, and merges its changes after each block.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from firth.arrays import Float32s
+from firth.kernels.compiler import inline, kernel
+from firth.kernels.simd import CACHE_LINE, LANES, add_to, address, load, store, total, zeros
+
+
+def padded(dim: int) -> int:
+    return -(-dim // CACHE_LINE) * CACHE_LINE
+
+
+def aligned_zeros(rows: int, dim: int) -> Float32s:
+    """A matrix whose rows begin on cache lines. Training leaves the padding at zero."""
+    size = rows * padded(dim)
+    memory = np.zeros(size + CACHE_LINE, np.float32)
+    start = -memory.ctypes.data // memory.itemsize % CACHE_LINE
+    return memory[start : start + size].reshape(rows, padded(dim))
+
+
+class ThreadRows(NamedTuple):
+    """One thread's view of a matrix."""
+
+    matrix: Float32s
+    hot: int
+    own: int  # where this thread's copy of the hot rows begins; their values at the last merge follow it
+
+
+class SharedRows:
+    def __init__(self, rows: int, dim: int, hot: int, threads: int) -> None:
+        self._hot = min(hot, rows) if threads > 1 else 0
+        self._matrix = aligned_zeros(rows + 2 * self._hot * threads, dim)
+        self.values = self._matrix[:rows, :dim]
+
+    def for_thread(self, thread: int) -> ThreadRows:
+        return ThreadRows(self._matrix, self._hot, len(self.values) + 2 * self._hot * thread)
+
+
+@inline
+def local(rows: ThreadRows, row: int) -> int:
+    """The row of the matrix in which this thread finds `row`."""
+    return row + rows.own * (row < rows.hot)
+
+
+@kernel
+def merge_hot_rows(rows: ThreadRows) -> None:
+    """Add this thread's changes to the shared rows, and take a fresh copy of them.
+
+    Threads that correct the same error would overshoot together. So a change is shortened by as much as the
+    others have already moved the row in its direction.
+    """
+    width = rows.matrix.shape[1]
+    for row in range(rows.hot):
+        shared, own = address(rows.matrix, row), address(rows.matrix, rows.own + row)
+        before = address(rows.matrix, rows.own + rows.hot + row)
+        overlap = length = zeros(shared)
+        for d in range(0, width, LANES):
+            change = load(own, d) - load(before, d)
+            overlap += change * (load(shared, d) - load(before, d))
+            length += change * change
+        if total(length) != 0:
+            share = min(max(1 - total(overlap) / total(length), 0.0), 1.0)
+            for d in range(0, width, LANES):
+                add_to(shared, d, (load(own, d) - load(before, d)) * share)
+        for d in range(0, width, LANES):
+            value = load(shared, d)
+            store(own, d, value)
+            store(before, d, value)

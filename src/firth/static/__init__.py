@@ -1,0 +1,1 @@
+"""Methods that give each word one vector."""

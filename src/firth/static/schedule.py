@@ -1,0 +1,90 @@
+"""The order and rate of a run's blocks, and the record of its loss."""
+
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from firth.errors import InvalidValueError, option
+
+LOWEST_RATE = 1e-4  # of the first rate
+
+
+class Block(NamedTuple):
+    epoch: int
+    start: int
+    stop: int
+    rate: float
+    epoch_key: int  # for draws on which neighbouring blocks must agree
+    key: int
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """Every block follows from these numbers alone, whichever thread takes it."""
+
+    size: int
+    block_size: int
+    epochs: int
+    learning_rate: float
+    seed: int
+
+    def blocks(self) -> Iterator[Block]:
+        """Blocks are shuffled, so that a corpus sorted by topic does no harm and threads work on different topics."""
+        done = 0
+        for epoch in range(self.epochs):
+            random = np.random.default_rng([self.seed, epoch])
+            starts = random.permutation(np.arange(0, self.size, self.block_size)).tolist()
+            epoch_key, *keys = random.integers(2**62, size=len(starts) + 1).tolist()
+            for start, key in zip(starts, keys, strict=True):
+                stop = min(start + self.block_size, self.size)
+                rate = self.learning_rate * max(1 - done / (self.size * self.epochs), LOWEST_RATE)
+                yield Block(epoch, start, stop, rate, epoch_key, key)
+                done += stop - start
+
+
+class History:
+    """The mean loss of each epoch. It ends a run whose loss has left the range that training can give."""
+
+    HOPELESS = 100  # times the untrained loss, in any one block
+    WORSE_THAN_UNTRAINED = 1.5  # times, over the last epoch
+
+    def __init__(self, schedule: Schedule, untrained_loss: float) -> None:
+        self._schedule, self._untrained_loss = schedule, untrained_loss
+        self._losses, self._predictions = [0.0] * schedule.epochs, [0] * schedule.epochs
+        self._epoch, self._started = 0, time.perf_counter()
+        self.done = 0
+
+    def record(self, block: Block, result: tuple[float, int]) -> None:
+        loss, predictions = result
+        if not loss <= self.HOPELESS * self._untrained_loss * predictions:
+            raise self.diverged()
+        self._losses[block.epoch] += loss
+        self._predictions[block.epoch] += predictions
+        self._epoch = max(self._epoch, block.epoch)
+        self.done += block.stop - block.start
+
+    def note(self) -> str:
+        rate, loss = self.done / (time.perf_counter() - self._started), self._mean_loss(self._epoch)
+        return f"epoch {self._epoch + 1}/{self._schedule.epochs}  {rate / 1e6:.1f}M words/s  loss {loss or 0:.3f}"
+
+    def finish(self) -> dict[str, Any]:
+        if (self._mean_loss(-1) or 0) > self.WORSE_THAN_UNTRAINED * self._untrained_loss:
+            raise self.diverged()
+        return {
+            "seconds": round(time.perf_counter() - self._started, 4),
+            "predictions": sum(self._predictions),
+            "losses": [self._mean_loss(epoch) for epoch in range(self._schedule.epochs)],
+        }
+
+    def diverged(self) -> InvalidValueError:
+        rate = self._schedule.learning_rate
+        return InvalidValueError(
+            f"Training diverged in epoch {self._epoch + 1}: the loss grew instead of falling. "
+            f"Lower {option('learning_rate')} from {rate:g}, to {min(rate / 4, 0.05):g} or less."
+        )
+
+    def _mean_loss(self, epoch: int) -> float | None:
+        return self._losses[epoch] / self._predictions[epoch] if self._predictions[epoch] else None

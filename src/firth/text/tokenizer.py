@@ -1,0 +1,124 @@
+"""The three ways to split text. A model keeps its tokenizer, and treats queries as it treated its corpus."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import get_args
+
+import regex
+
+from firth.errors import InvalidValueError, check_choice, option
+from firth.files import PathLike
+from firth.options import TokenizerName
+from firth.text.chinese import HAN, segment
+from firth.text.dictionary import LETTER, TermFinder, read_terms
+
+# An apostrophe or a joiner may stand inside a word, and a point or a comma inside a number.
+_WORD = rf"_*[{LETTER}--[\p{{M}}_]]{LETTER}*(?:(?:['\u200c\u200d]|(?<=\d)[.,](?=\d)){LETTER}+)*"
+_WORDS = regex.compile(rf"{_WORD}|\n", regex.V1)
+_HAN_RUNS_AND_WORDS = regex.compile(rf"(\p{{Han}}+)|({_WORD}|\n)", regex.V1)
+_CHARACTERS = regex.compile(r"(?![\s\x00-\x20])\X|\n")
+_BETWEEN_SPACES = re.compile(r"[^\s\x00-\x20]+|\n")
+_CLUSTERS = regex.compile(r"[^\S\n]+|\X")
+_IRREGULAR_SPACE = re.compile(r"[^\S\n]{2,}|[^\S\n ]")
+
+# Curly apostrophes become straight and invisible marks go. Left to NFKC, "Apple™" would be "appletm".
+_REPLACEMENTS = {"’": "'", "‘": "'", "ʼ": "'", "\u00ad": "", "\u2060": "", "\ufeff": "", "™": " ", "℠": " "}
+_NO_BREAK_SPACE = "\u00a0"
+
+
+@dataclass(frozen=True)
+class Tokenizer:
+    name: TokenizerName = "words"
+    lowercase: bool = True
+    terms: tuple[str, ...] = ()
+
+    @staticmethod
+    def create(
+        name: TokenizerName,
+        lowercase: bool | None = None,
+        dictionary: PathLike | Iterable[str] | None = None,
+        encoding: str | None = None,
+    ) -> "Tokenizer":
+        check_choice("tokenizer", name, get_args(TokenizerName))
+        plain = Tokenizer(name, name != "whitespace" if lowercase is None else bool(lowercase))
+        if dictionary is None:
+            return plain
+        if name == "whitespace":
+            cure = f"Leave out {option('dictionary')}, or use the words tokenizer."
+            raise InvalidValueError(f"The whitespace tokenizer takes tokens as they are, without a dictionary. {cure}")
+        terms = {" ".join(plain.normalize(term).split()) for term in read_terms(dictionary, encoding)}
+        return Tokenizer(name, plain.lowercase, tuple(sorted(terms - {""})))
+
+    def normalize(self, text: str) -> str:
+        """One spelling for composed and decomposed accents, full-width letters, apostrophes and letter case."""
+        if self.name != "whitespace" and not text.isascii():
+            for character, replacement in _REPLACEMENTS.items():
+                text = text.replace(character, replacement)
+            text = unicodedata.normalize("NFKC", text)
+        if self._has_spaced_terms:
+            text = _IRREGULAR_SPACE.sub(" ", text)
+        return text.lower() if self.lowercase else text
+
+    def split(self, text: str) -> list[str]:
+        return [token for token in self.split_lines(text) if token != "\n"]
+
+    def split_lines(self, text: str) -> list[str]:
+        """The tokens of all lines in one list, in which each newline is a token too."""
+        return self._split_normalized(self.normalize(text))
+
+    def split_with_offsets(self, text: str) -> tuple[list[str], list[tuple[int, int]]]:
+        """The tokens, and where each starts and ends in `text` as it was given."""
+        normal = self.normalize(text)
+        origins = None
+        if len(normal) != len(text) or not text.isascii():
+            clusters = [(self.normalize(match[0]), match.span()) for match in _CLUSTERS.finditer(text)]
+            origins = [span for spelling, span in clusters for _ in spelling]
+            if len(origins) != len(normal):  # rare: characters that combine across clusters
+                normal = "".join(spelling for spelling, _ in clusters)
+        tokens, offsets, end = [token for token in self._split_normalized(normal) if token != "\n"], [], 0
+        for token in tokens:
+            start = normal.index(token, end)
+            end = start + len(token)
+            offsets.append((origins[start][0], origins[end - 1][1]) if origins else (start, end))
+        return tokens, offsets
+
+    def protect_terms(self, text: str) -> str:
+        """Text that may be cut at any ASCII space without changing its tokens."""
+        if not self._has_spaced_terms:
+            return text
+        pieces = self._around_terms(self.normalize(text))
+        pieces[1::2] = [term.replace(" ", _NO_BREAK_SPACE) for term in pieces[1::2]]
+        return "".join(pieces)
+
+    def _split_normalized(self, text: str) -> list[str]:
+        if not self.terms:
+            return self._split_plain(text)
+        tokens = []
+        for i, piece in enumerate(self._around_terms(text)):
+            tokens += [piece] if i % 2 else self._split_plain(piece)
+        return tokens
+
+    def _split_plain(self, text: str) -> list[str]:
+        if self.name != "words" or text.isascii() or not HAN.search(text):
+            pattern = {"words": _WORDS, "characters": _CHARACTERS, "whitespace": _BETWEEN_SPACES}[self.name]
+            return list(pattern.findall(text))
+        tokens: list[str] = []
+        for han_run, word in _HAN_RUNS_AND_WORDS.findall(text):
+            tokens += segment(han_run) if han_run else [word]
+        return tokens
+
+    def _around_terms(self, text: str) -> list[str]:
+        """Plain text and dictionary terms in turn."""
+        cuts = [0, *(cut for span in self._finder.spans(text) for cut in span), len(text)]
+        return [text[cuts[i] : cuts[i + 1]] for i in range(len(cuts) - 1)]
+
+    @cached_property
+    def _finder(self) -> TermFinder:
+        return TermFinder(self.terms)
+
+    @cached_property
+    def _has_spaced_terms(self) -> bool:
+        return any(" " in term for term in self.terms)

@@ -1,0 +1,67 @@
+"""Exact nearest neighbours by cosine, straight from the matrix, of which no normalised copy is made."""
+
+from collections.abc import Collection, Iterator
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from firth.arrays import Float32s, Int64s
+from firth.options import AnalogyRule
+
+SCORES_AT_ONCE = 1 << 24
+COSMUL_EPSILON = 1e-6
+
+
+class Neighbor(NamedTuple):
+    word: str
+    score: float
+
+
+def inverse_norms(rows: NDArray[Any]) -> Float32s:
+    """0 for a zero vector, whose cosine with anything is then 0."""
+    norms = np.sqrt(np.einsum("...i,...i->...", rows, rows, dtype=np.float64))
+    return np.divide(1, norms, out=np.zeros_like(norms), where=norms > 1e-38).astype(np.float32)
+
+
+def unit(rows: NDArray[Any]) -> Float32s:
+    return np.asarray(rows * inverse_norms(rows)[..., None], np.float32)
+
+
+def analogy_scores(a: Float32s, b: Float32s, c: Float32s, rule: AnalogyRule) -> Float32s:
+    """From every word's cosines with a, b and c, how well it completes a : b :: c : ? (Levy and Goldberg 2014)."""
+    if rule == "3cosadd":
+        scores = b - a
+        scores += c
+        return scores
+    return (1 + b) * (1 + c) / (2 * (1 + a) + 4 * COSMUL_EPSILON)
+
+
+class Space:
+    def __init__(self, matrix: Float32s) -> None:
+        self.matrix = matrix
+
+    @cached_property
+    def _scales(self) -> Float32s:
+        return inverse_norms(self.matrix)
+
+    def cosines(self, queries: Float32s) -> Float32s:
+        cosines = unit(queries) @ self.matrix.T
+        cosines *= self._scales
+        return cosines
+
+    def each_cosines(self, queries: Float32s) -> Iterator[Float32s]:
+        """One query's cosines after another, in bounded memory."""
+        step = max(SCORES_AT_ONCE // max(len(self.matrix), 1), 1)
+        for start in range(0, len(queries), step):
+            yield from self.cosines(queries[start : start + step])
+
+
+def best_rows(scores: NDArray[Any], k: int, excluded: Collection[int] = ()) -> Int64s:
+    """The rows of the `k` highest scores. Of equal ones, the earlier row comes first."""
+    wanted = k + len(excluded)
+    lowest = np.partition(scores, -wanted)[-wanted] if wanted < len(scores) else -np.inf
+    rows = np.flatnonzero(scores >= lowest)
+    rows = rows[np.argsort(-scores[rows], kind="stable")[:wanted]]
+    return np.array([row for row in rows.tolist() if row not in excluded][:k], np.int64)
