@@ -1,0 +1,203 @@
+import gzip
+import pickle
+import struct
+import tracemalloc
+
+import numpy as np
+import pytest
+from gensim.models import KeyedVectors
+from helpers import random_vectors, refused, to_gensim, warned
+from hypothesis import given
+from hypothesis import strategies as st
+
+import firth
+
+ODD_WORDS = ["the", "<unk>", "</s>", "nan", "null", "北京", "Café", "1", "\u00a0", "\u3000", "a\x85b", "c\u2028d"]
+GENSIM_OPTIONS = {"word2vec-text": {}, "word2vec-binary": {"binary": True}, "glove": {"no_header": True}}
+ROWS = "cat 1 0.5\ndog 0.25 -2\n"
+
+
+def record(word, *numbers, end=b"\n"):
+    return word + b" " + struct.pack(f"<{len(numbers)}f", *numbers) + end
+
+
+def contents(vectors):
+    return dict(zip(vectors.words, vectors.matrix.tolist(), strict=True))
+
+
+@pytest.mark.parametrize("suffix", ["vec", "gz", "bz2", "xz"])
+@pytest.mark.parametrize("format", GENSIM_OPTIONS)
+def test_gensim_reads_what_firth_writes_and_the_reverse(tmp_path, format, suffix):
+    vectors, ours, theirs = random_vectors(ODD_WORDS), tmp_path / f"ours.{suffix}", tmp_path / f"theirs.{suffix}"
+    vectors.export(ours, format=format)
+    keyed = KeyedVectors.load_word2vec_format(str(ours), **GENSIM_OPTIONS[format])
+    assert contents(firth.Vectors(keyed.index_to_key, keyed.vectors)) == contents(vectors)
+    to_gensim(vectors).save_word2vec_format(str(theirs), binary="binary" in format, write_header=format != "glove")
+    assert contents(firth.load(theirs)) == contents(firth.load(ours)) == contents(vectors)
+
+
+@pytest.mark.parametrize("format", GENSIM_OPTIONS)
+def test_files_of_many_blocks(tmp_path, format):
+    vectors = random_vectors(9000, dim=70)
+    vectors.export(tmp_path / "big", format)
+    assert contents(firth.load(tmp_path / "big")) == contents(vectors)
+
+
+@given(st.integers(1, 3), st.integers(1, 5), st.integers(0, 10**6), st.sampled_from(list(GENSIM_OPTIONS)))
+def test_the_format_of_a_tiny_file_is_known_from_its_content(tmp_path_factory, words, dim, seed, format):
+    vectors, path = random_vectors(words, dim, seed), tmp_path_factory.mktemp("tiny") / "vectors"
+    vectors.export(path, format)
+    assert contents(firth.load(path)) == contents(vectors)
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("word2vec/euclidean_vectors.bin", {"binary": True}),
+        ("word2vec/high_precision.kv.bin", {"binary": True}),
+        ("word2vec/high_precision.kv.txt", {}),
+        ("word2vec/word2vec_pre_kv_c", {}),
+        ("glove/test_glove.txt", {"no_header": True}),
+        ("fasttext/crime-and-punishment.vec", {}),
+    ],
+)
+def test_files_of_the_original_tools(data, name, options):
+    ours, theirs = (
+        firth.load(data / "formats" / name),
+        KeyedVectors.load_word2vec_format(data / "formats" / name, **options),
+    )
+    assert (ours.words, ours.matrix.tobytes()) == (theirs.index_to_key, theirs.vectors.tobytes())
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        *(
+            variant
+            for text in (ROWS, "2 2\n" + ROWS)
+            for variant in (
+                text,
+                text.rstrip(),
+                text.replace("\n", " \n"),
+                text.replace(" ", "\t"),
+                text.replace(" ", "  "),
+                text.replace("\n", "\r\n"),
+                text.replace("\n", "\r"),
+                "\ufeff" + text,
+                "\n" + text.replace("\n", "\n\n") + " \n",
+            )
+        ),
+        b"2 2\n" + record(b"cat", 1, 0.5) + record(b"dog", 0.25, -2),
+        b"2 2\n" + record(b"cat", 1, 0.5, end=b"") + record(b"dog", 0.25, -2, end=b""),
+    ],
+)
+def test_files_as_tools_and_people_write_them(write, content):
+    assert contents(firth.load(write(content, "vectors.bin"))) == {"cat": [1, 0.5], "dog": [0.25, -2]}
+
+
+@pytest.mark.parametrize("header", ["", "4 2\n"])
+def test_a_word_is_all_that_stands_before_the_numbers(write, header):
+    vectors = firth.load(write(f"{header}. . . 0 1\nthe 1 0\nat a@b.org 1 1\nwindows 7 2 2"))
+    assert contents(vectors) == {". . .": [0, 1], "the": [1, 0], "at a@b.org": [1, 1], "windows 7": [2, 2]}
+
+
+def test_a_row_with_a_number_too_many_warns(write):
+    with warned("more than 2 numbers.*'fox 0.5'"):
+        firth.load(write(ROWS + "fox 0.5 1 2"))
+
+
+def test_of_a_repeated_word_the_first_is_kept(write):
+    with warned("2 duplicate.*'cat'") as warnings:
+        assert contents(firth.load(write("4 2\ncat 1 0\ndog 0 1\ncat 5 5\ndog 6 6\n"))) == {
+            "cat": [1, 0],
+            "dog": [0, 1],
+        }
+    assert len(warnings) == 1
+
+
+@pytest.mark.parametrize("content", [b"1 2\n" + record("语言".encode()[:-1], 1, 2), "语言".encode()[:-1] + b" 1 2"])
+def test_a_word_cut_inside_a_character_loads(write, content):
+    with warned("middle of a character") as warnings:
+        assert firth.load(write(content)).words == ["语\ufffd"]
+    assert len(warnings) == 1
+
+
+@pytest.mark.parametrize("encoding", ["gbk", "utf-16"])
+def test_other_encodings_are_refused_until_named(write, encoding):
+    path = write("1 2\n北京 1 2\n".encode(encoding))
+    with refused("--encoding"):
+        firth.load(path)
+    assert contents(firth.load(path, encoding=encoding)) == {"北京": [1, 2]}
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("3 3\ncat 1 0 0\ndog 0 1\nfox 0 0 1\n", "line 3: .*3 numbers"),
+        ("2 3\ncat 1 0\ndog 0 1 0\n", "line 2: .*3 numbers"),
+        ("cat 1 0 0\r\n\r\ndog 0 1\r\nfox 0 0 1\r\n", "line 3: .*3 numbers"),
+        ("3 2\n" + ROWS, "line 1: .*claims 3 words, and 2 follow"),
+        ("1 2\n" + ROWS, "line 1: .*claims 1 words, and 2 follow"),
+        ("2 1\n" + ROWS, "line 1: .*dim 1"),
+        ("0 2\n", "no vectors"),
+        *((f"{ROWS}fox 1 {bad}\n", "line 3: .*finite") for bad in ("nan", "-inf", "1e99", "1e", "-", "1.2.3", "1_0")),
+        (ROWS * 100_000 + "fox 1", "line 200,001"),
+        ("cat 0,5 0,1\n", "line 1: .*point for decimals"),
+        ("Some prose, and no vectors.", "not a file of word vectors"),
+        ("", "empty"),
+        (b"2 2\n" + record(b"cat", 1, 0.5) + record(b"dog", 1, 2)[:-4], "ends after 1.*cut off"),
+        (b"1 2\n" + record(b"cat", 1, 0.5) + record(b"dog", 1, 2), "more follows"),
+        (b"2 2\n" + record(b"cat", 1, 0.5) + record(b"dog", 1, np.nan), "'dog'.*nan"),
+        (pickle.dumps({"cat": 1}), "pickle.*save_word2vec_format"),
+        ("<!DOCTYPE html>\n<html><body>404</body></html>", "HTML"),
+        ("version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 36\n", "Git LFS"),
+        (gzip.compress(ROWS.encode()), r"gzip.*\.gz"),
+    ],
+    ids=lambda value: ascii(value)[:30],
+)
+def test_broken_files_are_refused_with_the_cause(write, content, message):
+    with refused(f"vectors.txt.*{message}"):
+        firth.load(write(content, "vectors.txt"))
+
+
+@pytest.mark.parametrize("name", ["huge.txt", "huge.gz"])
+@pytest.mark.parametrize("header", [b"1000000000 2\n", b"1 100000000000\n"])
+@pytest.mark.parametrize("row", [b"cat 1 0\n", record(b"cat", 1, 0)])
+def test_a_huge_header_is_refused_with_nothing_allocated(write, name, header, row):
+    path = write(gzip.compress(header + row) if name.endswith("gz") else header + row, name)
+    firth.load(write(ROWS))
+    tracemalloc.start()
+    with refused("cut off"):
+        firth.load(path)
+    assert tracemalloc.get_traced_memory()[1] < 20e6
+    tracemalloc.stop()
+
+
+@pytest.mark.parametrize("format", GENSIM_OPTIONS)
+def test_a_word_that_a_format_cannot_hold_is_refused(tmp_path, format):
+    with refused("'new york'"):
+        random_vectors(["a", "new york"]).export(tmp_path / "out", format)
+    assert not list(tmp_path.iterdir())
+
+
+def test_projector_files(tmp_path):
+    vectors = random_vectors(["new york", "北京"])
+    vectors.export(tmp_path / "map.tsv", "projector")
+    np.testing.assert_array_equal(np.loadtxt(tmp_path / "map.tsv", np.float32, delimiter="\t"), vectors.matrix)
+    assert (tmp_path / "map.metadata.tsv").read_text("utf-8") == "new york\n北京\n"
+
+
+def test_an_export_replaces_a_file_only_when_told(write):
+    path = write("precious")
+    with pytest.raises(FileExistsError, match="overwrite"):
+        random_vectors().export(path)
+    assert path.read_text() == "precious"
+    random_vectors().export(path, overwrite=True)
+    assert len(firth.load(path)) == 200
+
+
+def test_cased_vectors_keep_the_case_of_queries(write):
+    vectors = firth.load(write("Apple 1 0\napple 0 1\n"))
+    assert vectors.embed(["Apple!", "apple"]).tolist() == [[1, 0], [0, 1]]
+    assert "APPLE" not in vectors
+    assert "APPLE" in firth.load(write("apple 0 1\n"))

@@ -1,0 +1,124 @@
+import json
+import mmap
+import os
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from helpers import random_vectors, refused, run
+
+import firth
+
+FIXTURES = Path(__file__).parents[1] / "fixtures"
+
+DIE_DURING_SAVE = """
+import os, sys, firth
+vectors, left = firth.Vectors(["new"], [[1.0]]), int(sys.argv[2])
+def count_down(event, arguments):
+    global left
+    if event in ("open", "os.rename", "os.remove", "os.mkdir", "os.chmod") and (left := left - 1) < 0:
+        os._exit(9)
+sys.addaudithook(count_down)
+vectors.save(sys.argv[1], overwrite=True)
+os._exit(0)
+"""
+
+
+def test_a_model_comes_back_whole_and_mapped(trained, tmp_path):
+    trained.save(tmp_path / "model")
+    loaded = firth.load(tmp_path / "model")
+    assert (loaded.words, loaded.info(), loaded.counts.tolist()) == (
+        trained.words,
+        trained.info(),
+        trained.counts.tolist(),
+    )
+    np.testing.assert_array_equal(loaded.matrix, trained.matrix)
+    assert loaded.predict_word("cat") == trained.predict_word("cat")
+    assert isinstance(loaded._model.matrix.base, mmap.mmap)
+    assert len({path.stat().st_mode for path in (tmp_path / "model").iterdir()}) == 1
+
+
+def test_any_word_can_be_stored(tmp_path):
+    words = ["a b", "line\nend", "\0", "", '"', "\ud83d", "nan", "</s>"]
+    random_vectors(words).save(tmp_path)
+    assert firth.load(tmp_path).words == words
+
+
+@pytest.mark.parametrize("folder", sorted(FIXTURES.glob("v*/*/")), ids=lambda path: f"{path.parent.name}-{path.name}")
+def test_models_of_every_format_version_still_open(folder):
+    expected, model = json.loads(folder.with_suffix(".json").read_text("utf-8")), firth.load(folder)
+    assert model.words == expected["words"]
+    np.testing.assert_allclose(model.embed(expected["text"], pooling="sif")[0], expected["embedding"], atol=1e-5)
+    if "predicted" in expected:
+        assert dict(model.predict_word(expected["text"], 3)) == pytest.approx(expected["predicted"], rel=1e-4)
+
+
+@pytest.mark.parametrize("exists", [True, False])
+def test_a_save_killed_at_any_step_leaves_the_old_model_or_the_new(tmp_path, exists):
+    outcomes = []
+    for step in range(100):
+        folder = tmp_path / str(step)
+        if exists:
+            random_vectors(["old"]).save(folder)
+        status = run(sys.executable, "-c", DIE_DURING_SAVE, folder, step).returncode
+        outcomes.append(firth.load(folder).words[0] if folder.exists() else "old")
+        if status == 0:
+            break
+    assert outcomes == sorted(outcomes, reverse=True)
+    assert (outcomes[5], outcomes[-1]) == ("old", "new")
+
+
+def test_a_failed_save_keeps_the_old_model(trained, tmp_path, monkeypatch):
+    random_vectors(["old"]).save(tmp_path)
+    before = sorted(tmp_path.iterdir())
+
+    def full_disk(descriptor):
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr(os, "fsync", full_disk)
+    with refused("No space left"):
+        trained.save(tmp_path, overwrite=True)
+    assert (firth.load(tmp_path).words, sorted(tmp_path.iterdir())) == (["old"], before)
+
+
+def test_overwriting_keeps_other_files_and_open_models(trained, tmp_path, write):
+    trained.save(tmp_path)
+    opened, notes = firth.load(tmp_path), write("mine", "notes.txt")
+    with refused("--overwrite"):
+        opened.save(tmp_path)
+    opened.save(tmp_path, overwrite=True)
+    random_vectors(["new"]).save(tmp_path, overwrite=True)
+    assert (firth.load(tmp_path).words, notes.read_text(), len(list(tmp_path.iterdir()))) == (["new"], "mine", 4)
+    assert opened.predict_word("cat") == trained.predict_word("cat")
+
+
+def test_what_is_not_a_model_is_never_replaced(trained, write):
+    precious = write("precious", "folder/thesis.txt")
+    for target in (precious, precious.parent):
+        with refused("not a firth model"):
+            trained.save(target, overwrite=True)
+    assert precious.read_text() == "precious"
+
+
+def test_lookups_need_no_training_file(trained, tmp_path):
+    trained.save(tmp_path)
+    next(tmp_path.glob("training-*")).unlink()
+    assert firth.load(tmp_path).most_similar("cat") == trained.most_similar("cat")
+    with refused("output weights"):
+        firth.load(tmp_path).predict_word("cat")
+
+
+def test_a_newer_format_is_refused_by_name(tmp_path, write):
+    write('{"format_version": 99}', "firth.json")
+    with refused("version 99.*Upgrade"):
+        firth.load(tmp_path)
+
+
+@pytest.mark.parametrize("part", ["firth.json", "words-*", "vectors-*"])
+def test_a_damaged_model_is_refused(trained, tmp_path, part):
+    trained.save(tmp_path)
+    path = next(tmp_path.glob(part))
+    path.write_bytes(path.read_bytes()[:-20])
+    with refused("damaged"):
+        firth.load(tmp_path)

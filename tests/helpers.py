@@ -1,0 +1,73 @@
+import os
+import subprocess
+import sys
+from itertools import pairwise
+
+import numpy as np
+import pytest
+
+import firth
+
+TOPICS = (
+    ["cat", "dog", "fox", "owl", "hen", "cow"],
+    ["red", "blue", "green", "pink", "grey", "gold"],
+    ["北京", "上海", "天津", "重庆", "南京", "广州"],
+    ["one", "two", "three", "four", "five", "six"],
+)
+FIRTH = [sys.executable, "-m", "firth"]
+
+
+def topic_lines(count=2000):
+    random = np.random.default_rng(0)
+    return [" ".join(random.choice(TOPICS[line % len(TOPICS)], 10)) for line in range(count)]
+
+
+def knows_topics(vectors):
+    """Whether every word's nearest neighbours are just the other words of its topic."""
+    return all(
+        {word, *(near.word for near in vectors.most_similar(word, len(topic) - 1))} == set(topic)
+        for topic in TOPICS
+        for word in topic
+    )
+
+
+def _between(corpus, starts):
+    words = np.array([*corpus.words, None], object)[corpus._text.ids].tolist()
+    return [words[start:end] for start, end in pairwise(starts)]
+
+
+def lines_of(corpus):
+    return _between(corpus, corpus._text.line_starts)
+
+
+def documents_of(corpus):
+    return _between(corpus, corpus._text.document_starts)
+
+
+def read(paths, **options):
+    return firth.Corpus.read(paths, **{"min_count": 1} | options)
+
+
+def refused(match):
+    return pytest.raises(firth.FirthError, match=match)
+
+
+def warned(match):
+    return pytest.warns(firth.FirthWarning, match=match)
+
+
+def random_vectors(words=200, dim=12, seed=0):
+    names = [f"w{i}" for i in range(words)] if isinstance(words, int) else words
+    return firth.Vectors(names, np.random.default_rng(seed).normal(size=(len(names), dim)))
+
+
+def to_gensim(vectors):
+    from gensim.models import KeyedVectors
+
+    (keyed := KeyedVectors(vectors.dim)).add_vectors(vectors.words, vectors.matrix)
+    return keyed
+
+
+def run(*command, input=None, **environment):
+    command = list(map(str, command))
+    return subprocess.run(command, input=input, capture_output=True, text=True, env=os.environ | environment)
