@@ -114,13 +114,14 @@ def read_lines(path: Path, encoding: str | None = None) -> Iterator[str]:
 
 def check_output(path: Path, overwrite: bool) -> None:
     """Raise now if `writing` would."""
-    if path.is_dir():
-        raise OutputExistsError(f"{path} is a folder, and the output is a file. Choose another name.")
-    if path.exists() and not path.is_file():
-        raise OutputExistsError(f"{path} is a device or a pipe. Give the name of a file.")
-    if path.exists() and not overwrite:
-        raise already_exists(path)
-    check_writable(path.resolve().parent)
+    with write_errors(path):
+        if path.is_dir():
+            raise OutputExistsError(f"{path} is a folder, and the output is a file. Choose another name.")
+        if path.exists() and not path.is_file():
+            raise OutputExistsError(f"{path} is a device or a pipe. Give the name of a file.")
+        if path.exists() and not overwrite:
+            raise already_exists(path)
+        check_writable(path.resolve().parent)
 
 
 def already_exists(path: Path) -> OutputExistsError:

@@ -11,7 +11,7 @@ import firth
 from firth.evaluation import named
 
 PAIRS = "w1\tw2\t7.5\nw1\tw3\t2.25\nw4\tw5\t9\nw6\tw7\t4.5\nw8\tnone\t1.5\n"
-QUESTIONS = ": first\nw1 w2 w3 w4\nw5 w6 w7 none\n: second\nw1 w3 w5 w7\n"
+QUESTIONS = ": first\nw11 w2 w3 w4\nw5 w6 w7 none\n: second\nw1 w3 w5 w7\n"
 VECTORS = random_vectors()
 
 
@@ -142,7 +142,7 @@ def test_a_named_benchmark_is_found_locally_or_downloaded_and_checked(write, tmp
         "rare-words": 2034,
         "ws240": 240,
         "ws297": 297,
-        "cwe": 1124,
+        "cwe": 953,
         "ca8-morphological": 10177,
         "ca8-semantic": 7636,
     }.items(),

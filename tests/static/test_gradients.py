@@ -49,7 +49,7 @@ class Experiment:
                 node, turn = divmod(branches[node], 2)
                 loss -= np.log(special.expit(scores[node] if turn else -scores[node]))
             return loss
-        noise_words = self.loss.targets[step, 2 : 2 + k]
+        noise_words = self.loss.targets[step, len(self.loss.span) :][:k]
         if kind == "negative":
             return -np.log(special.expit(scores[centre])) - np.log(special.expit(-scores[noise_words])).sum()
         model, noise = COUNTS / COUNTS.sum() * np.exp(scores), k * COUNTS**0.75 / (COUNTS**0.75).sum()
@@ -92,5 +92,6 @@ def test_update_and_loss_match_numpy(kind, loss, dim, negatives):
 
 def test_noise_follows_the_counts_to_the_power_of_three_quarters():
     experiment = Experiment(firth.SkipGram(dim=1), np.zeros(40_000, np.int32))
-    drawn = np.bincount(experiment.loss.targets[: experiment.steps, 2:7].ravel(), minlength=WORDS)
-    assert stats.chisquare(drawn, COUNTS**0.75 / (COUNTS**0.75).sum() * drawn.sum()).pvalue > 1e-3
+    for column in experiment.loss.targets[: experiment.steps, 2:7].T:
+        drawn = np.bincount(column, minlength=WORDS)
+        assert stats.chisquare(drawn, COUNTS**0.75 / (COUNTS**0.75).sum() * drawn.sum()).pvalue > 1e-3

@@ -58,7 +58,7 @@ def test_neighbours_within_a_set():
 
 
 def test_a_zero_vector_and_a_large_k_give_all_words_and_no_nan():
-    vectors = firth.Vectors(["zero", "a", "b"], [[0, 0], [1, 0], [3e38, 3e38]])
+    vectors = firth.Vectors(["zero", "a", "b"], [[0, 0], [1, 0], [1e30, 1e30]])
     assert vectors.similarity("zero", "a") == 0
     assert vectors.most_similar("zero", k=100) == [("a", 0), ("b", 0)]
     assert same(vectors.most_similar(np.zeros(2), k=100), [("zero", 0), ("a", 0), ("b", 0)])

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from cyclopts import Parameter
 
 import firth
-from firth.cli.options import Encoding, Json, Model, Overwrite
+from firth.cli.options import FILE_OR_STANDARD_INPUT, Encoding, Json, Model, Overwrite
 from firth.cli.output import print_json, print_table
 from firth.options import RESTRICT, AnalogyRule, Format, TokenizerName
 
@@ -24,7 +24,7 @@ def info(model: Model, /, *, encoding: Encoding = None, json: Json = False) -> N
 
 def eval(
     model: Model,
-    benchmarks: list[str],
+    benchmarks: Annotated[list[str], FILE_OR_STANDARD_INPUT],
     /,
     *,
     restrict: int = RESTRICT,

@@ -4,7 +4,16 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-Model = Annotated[str, Parameter(help="A firth model, or a word2vec or GloVe file.")]
+
+def _refuse_options(kind: object, value: str | list[str]) -> None:
+    for name in [value] if isinstance(value, str) else value:
+        if name.startswith("-") and name != "-":
+            raise ValueError(f"There is no option {name}. See --help.")
+
+
+FILE_OR_STANDARD_INPUT = Parameter(allow_leading_hyphen=True, validator=_refuse_options)
+
+Model = Annotated[str, FILE_OR_STANDARD_INPUT, Parameter(help="A firth model, or a word2vec or GloVe file.")]
 Json = Annotated[bool, Parameter(help="Print JSON instead of a table.")]
 Overwrite = Annotated[bool, Parameter(help="Replace the output if it exists.")]
 K = Annotated[int, Parameter(name=["-k", "--k"], help="How many words to show.")]

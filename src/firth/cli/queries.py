@@ -6,7 +6,7 @@ from typing import Annotated, TypeVar
 from cyclopts import Parameter
 
 import firth
-from firth.cli.options import Column, Encoding, Json, K, Model, Overwrite
+from firth.cli.options import FILE_OR_STANDARD_INPUT, Column, Encoding, Json, K, Model, Overwrite
 from firth.cli.output import print_json, print_table
 from firth.options import AnalogyRule, Pooling
 from firth.progress import Report, progress_bar
@@ -65,7 +65,7 @@ def analogy(
 
 def embed(
     model: Model,
-    file: str,
+    file: Annotated[str, FILE_OR_STANDARD_INPUT],
     /,
     *,
     output: Annotated[str, Parameter(name=["-o", "--output"])],

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 from cyclopts import App, Parameter
 
 import firth
-from firth.cli.options import Column, Encoding, Json, Overwrite, Threads
+from firth.cli.options import FILE_OR_STANDARD_INPUT, Column, Encoding, Json, Overwrite, Threads
 from firth.cli.output import print_json
 from firth.methods import METHODS, Method
 from firth.options import MIN_COUNT, SEED, Documents, TokenizerName
@@ -42,7 +42,9 @@ def app() -> App:
 
 def _command(kind: type[Method]) -> Callable[..., None]:
     def train(
-        corpus: Annotated[list[str], Parameter(help="Files, folders or globs; - is standard input.")],
+        corpus: Annotated[
+            list[str], FILE_OR_STANDARD_INPUT, Parameter(help="Files, folders or globs; - is standard input.")
+        ],
         /,
         *,
         output: Annotated[str, Parameter(name=["-o", "--output"], help="The folder to save the model as.")],

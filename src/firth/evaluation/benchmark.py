@@ -14,9 +14,13 @@ SEPARATORS = "\t;,| "
 SAMPLE = 200  # lines that decide the layout
 HEADER_WITHIN = 5  # lines, for a title and a header
 _RATING = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?", re.IGNORECASE)
-_PLACEHOLDERS = re.compile(r"a b c d|(w|word ?_?)1 (w|word ?_?)2 .*|a b c (answer|expected|target)", re.IGNORECASE)
+_PLACEHOLDERS = re.compile(
+    r"a b c d|(w|word ?_?)1 (?:\1)2 (?:\1)3 (?:\1)4|a b c (answer|expected|target)", re.IGNORECASE
+)
 
 Line = tuple[int, str]
+Columns = tuple[int, ...]
+QUESTION: Columns = (0, 1, 2, 3)
 
 
 def read_benchmark(path: Path, encoding: str | None) -> list[Pair] | list[Question]:
@@ -28,11 +32,11 @@ def read_benchmark(path: Path, encoding: str | None) -> list[Pair] | list[Questi
     ]
     sample = [line for _, line in lines[:SAMPLE] if not _section(line)]
     layouts = Counter((separator, _layout(_cells(line, separator))) for separator in SEPARATORS for line in sample)
-    for (separator, layout), _ in layouts.most_common():
-        if layout == "questions":
-            return _questions(path, lines, separator)
-        if layout is not None:
-            return _pairs(path, lines, separator, layout)
+    separator, columns = next((found for found, _ in layouts.most_common() if found[1]), (" ", ()))
+    if columns == QUESTION and (questions := _questions(path, lines, separator)):
+        return questions
+    if len(columns) == 3 and (pairs := _pairs(path, lines, separator, columns)):
+        return pairs
     raise fault(path, None, "this is no benchmark. Each line should hold two words and a rating, or four words.")
 
 
@@ -51,26 +55,26 @@ def _section(line: str) -> str:
     return line.strip(SEPARATORS + '":') or ":" if line.lstrip(SEPARATORS + '"').startswith(":") else ""
 
 
-def _layout(cells: list[str]) -> tuple[int, int, int] | str | None:
+def _layout(cells: list[str]) -> Columns:
     """For a pair, the columns of its words and its rating, which is the first number after the words."""
     numbers = [i for i, cell in enumerate(cells) if _RATING.fullmatch(cell)]
     words = [i for i, cell in enumerate(cells) if cell and i not in numbers]
     if (len(words) == 4 and not numbers) or len(numbers) == len(cells) == 4:
-        return "questions"
+        return QUESTION
     if len(words) >= 2 and numbers:
         return words[0], words[1], next((i for i in numbers if i > words[1]), numbers[-1])
-    return (0, 1, 2) if len(cells) == 3 and 2 in numbers else None
+    return (0, 1, 2) if len(cells) == 3 and 2 in numbers else ()
 
 
-def _pairs(path: Path, lines: list[Line], separator: str, columns: tuple[int, int, int] | str) -> list[Pair]:
+def _pairs(path: Path, lines: list[Line], separator: str, columns: Columns) -> list[Pair]:
     pairs: list[Pair] = []
     width = Counter(len(_cells(line, separator)) for _, line in lines[:SAMPLE]).most_common(1)[0][0]
     for i, (number, line) in enumerate(lines):
         cells = _cells(line, separator)
-        first, second, rating = (cells[int(column)] if int(column) < len(cells) else "" for column in columns)
+        first, second, rating = (cells[column] if column < len(cells) else "" for column in columns)
         if first and second and _RATING.fullmatch(rating) and len(cells) <= width:
             pairs.append(Pair(first, second, float(rating.replace(",", "."))))
-        elif pairs or i >= HEADER_WITHIN:
+        elif pairs or i >= HEADER_WITHIN or (separator != " " and first and second and not rating):
             raise fault(
                 path,
                 number,

@@ -124,9 +124,10 @@ def _write_number(text: Bytes, at: int, value: np.float32) -> int:
             break
     if digits >= POWERS_OF_TEN[WIDEST_POWER + decimals + 1]:  # rounded up to the next power of ten
         digits, exponent = digits // 10, exponent + 1
-    while decimals > 1 and digits % 10 == 0:
+    plain = -4 <= exponent <= 0
+    while decimals - exponent * plain > 1 and digits % 10 == 0:
         digits, decimals = digits // 10, decimals - 1
-    if -4 <= exponent <= 0:
+    if plain:
         return _write_digits(text, at, digits, decimals - exponent)
     at = _write_digits(text, at, digits, decimals)
     text[at], text[at + 1] = LOWER_E, MINUS if exponent < 0 else PLUS

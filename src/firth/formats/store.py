@@ -38,10 +38,11 @@ class Stored(NamedTuple):
 
 def check_output(folder: Path, overwrite: bool) -> None:
     """Raise now if `save` would."""
-    if folder.is_dir() and not any(folder.iterdir()):
-        return check_writable(folder)
-    if not folder.exists():
-        return check_writable(folder.resolve().parent)
+    with write_errors(folder):
+        if folder.is_dir() and not any(folder.iterdir()):
+            return check_writable(folder)
+        if not folder.exists():
+            return check_writable(folder.resolve().parent)
     if not _is_model(folder):
         raise OutputExistsError(
             f"{folder} exists and is not a firth model, so it is never replaced. Choose another name."

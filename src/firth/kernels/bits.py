@@ -27,6 +27,14 @@ def highest_bit(builder: Any, value: Value) -> Value:
 
 
 @primitive(types.int64)
+def choose(builder: Any, condition: Value, then: Value, otherwise: Value) -> Value:
+    """A choice that is never compiled to a branch, for a condition that the processor cannot predict."""
+    choice = builder.select(condition, then, otherwise)
+    choice.set_metadata("unpredictable", builder.module.add_metadata([]))
+    return choice
+
+
+@primitive(types.int64)
 def eight_bytes(builder: Any, data: Value, offset: Value) -> Value:
     """`data[offset:offset + 8]` as one number. Numba runs on little-endian processors only."""
     return builder.load(builder.bitcast(builder.gep(data.data, [offset]), ir.IntType(64).as_pointer()), align=1)

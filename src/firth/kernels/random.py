@@ -3,6 +3,7 @@
 import numpy as np
 
 from firth.arrays import Float64s, Int32s
+from firth.kernels.bits import choose
 from firth.kernels.compiler import inline
 
 RANGE = 1 << 31
@@ -43,4 +44,4 @@ def alias_table(weights: Float64s) -> Int32s:
 def weighted_choice(table: Int32s, bits: int) -> int:
     slot = np.uint64(below(bits, len(table)))
     chance, alias = table[slot, 0], table[slot, 1]
-    return np.int32(slot) if bits & (RANGE - 1) < chance else alias  # type: ignore[return-value]
+    return choose(bits & (RANGE - 1) < chance, slot, alias)

@@ -10,19 +10,52 @@ import numpy as np
 
 from firth.arrays import Float32s
 from firth.kernels.compiler import inline, kernel
-from firth.kernels.simd import CACHE_LINE, LANES, add_to, address, load, store, total, zeros
+from firth.kernels.simd import CACHE_LINE, LANES, Address, add_to, address, load, prefetch, store, total, zeros
+
+USUAL_WIDTHS = range(48, 513)
 
 
 def padded(dim: int) -> int:
-    return -(-dim // CACHE_LINE) * CACHE_LINE
+    return -(-dim // LANES) * LANES
 
 
 def aligned_zeros(rows: int, dim: int) -> Float32s:
-    """A matrix whose rows begin on cache lines. Training leaves the padding at zero."""
+    """A matrix whose rows are whole, aligned vectors. Training leaves the padding at zero."""
     size = rows * padded(dim)
     memory = np.zeros(size + CACHE_LINE, np.float32)
     start = -memory.ctypes.data // memory.itemsize % CACHE_LINE
     return memory[start : start + size].reshape(rows, padded(dim))
+
+
+def compiled_width(matrix: Float32s) -> tuple[tuple[()], ...]:
+    """An item for each vector of a row: the compiler knows a tuple's length, and unrolled loops are 15% faster.
+
+    That takes a compile for each width, so the unusual ones get an empty tuple and share one kernel.
+    """
+    return ((),) * (matrix.shape[1] // LANES if matrix.shape[1] in USUAL_WIDTHS else 0)
+
+
+@inline
+def width_of(matrix: Float32s, vectors: tuple[tuple[()], ...]) -> int:
+    return len(vectors) * LANES if len(vectors) else matrix.shape[1]
+
+
+@inline
+def prefetch_row(row: Address, width: int) -> None:
+    for d in range(0, width, CACHE_LINE):
+        prefetch(row, d)
+
+
+@inline
+def clear_row(row: Address, width: int) -> None:
+    for d in range(0, width, LANES):
+        store(row, d, zeros(row))
+
+
+@inline
+def add_row(row: Address, other: Address, share: float, width: int) -> None:
+    for d in range(0, width, LANES):
+        add_to(row, d, load(other, d) * share)
 
 
 class ThreadRows(NamedTuple):
@@ -31,6 +64,7 @@ class ThreadRows(NamedTuple):
     matrix: Float32s
     hot: int
     own: int  # where this thread's copy of the hot rows begins; their values at the last merge follow it
+    vectors: tuple[tuple[()], ...]  # see `compiled_width`
 
 
 class SharedRows:
@@ -40,7 +74,9 @@ class SharedRows:
         self.values = self._matrix[:rows, :dim]
 
     def for_thread(self, thread: int) -> ThreadRows:
-        return ThreadRows(self._matrix, self._hot, len(self.values) + 2 * self._hot * thread)
+        return ThreadRows(
+            self._matrix, self._hot, len(self.values) + 2 * self._hot * thread, compiled_width(self._matrix)
+        )
 
 
 @inline

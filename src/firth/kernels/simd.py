@@ -1,12 +1,13 @@
 """Explicit SIMD for kernels, in LLVM's portable instructions.
 
 A row is read `LANES` floats at a time through its address. A tile is a tuple of up to `TILE` addresses; `load`,
-`fma` and the rest work on all of its rows at once, unrolled, so that they stay in registers. The scores of two
-inputs against a tile fill one vector of `2 * TILE` lanes. Vectors take `+ - * /`, with scalars too.
+`fma` and the rest work on all of its rows at once, unrolled, so that they stay in registers. The scores of an
+input against a tile fill one vector of `TILE` lanes. Vectors take `+ - * /`, with scalars too.
 """
 
 import operator
 from collections.abc import Callable
+from functools import reduce
 from typing import Any
 
 from llvmlite import ir
@@ -22,10 +23,11 @@ Tile = Any
 _FEATURES = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
 LANES = 16 if "+avx512f" in _FEATURES else 8  # elsewhere a tile of 16-float vectors would not fit the registers
 TILE = 8
+REGISTERS = 32 if LANES == 16 else 16
 CACHE_LINE = 16  # floats
 
 _FLOAT, _INT = ir.FloatType(), ir.IntType(32)
-_lanes, _scores = FloatsType(LANES), FloatsType(2 * TILE)
+_lanes, _scores = FloatsType(LANES), FloatsType(TILE)
 _FUSE = ("contract",)
 
 
@@ -138,11 +140,38 @@ def fma(builder: Any, a: Value, b: Value, c: Value) -> Value:
 
 
 @primitive(_lanes)
+def exchange(builder: Any, tile: Value, offset: Value, vector: Value, weights: Value) -> Value:
+    """Add a multiple of `vector` to each row of a tile, and return the weighted sum of the old rows."""
+    weighted = None
+    for row, weight in zip(tile, weights, strict=True):
+        old = _load(builder, row, offset)
+        weighted = builder.fmul(weight, old) if weighted is None else _fma(builder, weight, old, weighted)
+        _store(builder, row, offset, _fma(builder, weight, vector, old))
+    return weighted
+
+
+@primitive(_lanes)
 def combine(builder: Any, weights: Value, rows: Value, start: Value) -> Value:
     """`start` plus the weighted sum of a tile's rows."""
     for weight, row in zip(weights, rows, strict=True):
         start = _fma(builder, weight, row, start)
     return start
+
+
+def _room_for(size: int) -> int:
+    return min(size, REGISTERS - size - 3)
+
+
+@primitive(lambda tile, offset: types.UniTuple(_lanes, _room_for(len(tile))))
+def hold(builder: Any, tile: Value, offset: Value) -> Value:
+    """Load as many of a tile's rows as fit the registers beside a sum for each row, and three spare."""
+    return [_load(builder, row, offset) for row in tile[: _room_for(len(tile))]]
+
+
+@primitive(lambda held, tile, offset: _like(tile, _lanes))
+def refill(builder: Any, held: Value, tile: Value, offset: Value) -> Value:
+    """The rows that `hold` loaded, and the rest from memory."""
+    return held + [_load(builder, row, offset) for row in tile[len(held) :]]
 
 
 @primitive(types.float32)
@@ -157,42 +186,31 @@ def largest(builder: Any, value: Value) -> Value:
 
 
 @primitive(_scores)
-def totals(builder: Any, first: Value, second: Value) -> Value:
-    """The total of each vector of two tiles, as one vector: a transposed reduction, one shuffle for each total."""
-    nothing = first[0].type(None)
-    vectors = [vector for half in (first, second) for vector in half + [nothing] * (TILE - len(half))]
-    step = 1
-    while step < LANES:
-        own = [lane + LANES * bool(lane & step) for lane in range(LANES)]
-        partner = [lane ^ step for lane in own]
+def totals(builder: Any, vectors: Value) -> Value:
+    """The total of each vector of a tile, as one vector: a transposed reduction, within groups of four lanes first."""
+    vectors = vectors + [vectors[0].type(None)] * (TILE - len(vectors))
+    groups = range(0, LANES, 4)
+    for low in ((0, LANES, 1, LANES + 1), (0, 1, LANES, LANES + 1)):
+        halves = [[group + half + lane for group in groups for lane in low] for half in (0, 2)]
         vectors = [
-            builder.fadd(_shuffle(builder, a, b, own), _shuffle(builder, a, b, partner))
+            builder.fadd(*(_shuffle(builder, a, b, half) for half in halves))
             for a, b in zip(vectors[::2], vectors[1::2], strict=True)
         ]
-        step *= 2
-    return _shuffle(builder, vectors[0], vectors[-1], list(range(2 * TILE)))
+    parts = [[start + group + lane for start in (0, LANES) for lane in range(4)] for group in groups]
+    return reduce(builder.fadd, [_shuffle(builder, vectors[0], vectors[1], part) for part in parts])
 
 
 @primitive(_scores)
-def load_twice(builder: Any, where: Value, offset: Value) -> Value:
-    """`TILE` floats, in both halves of a vector of scores."""
-    half = _load(builder, where, offset, TILE)
-    return _shuffle(builder, half, half, list(range(TILE)) * 2)
-
-
-@primitive(types.void)
-def store_halves(builder: Any, first: Value, second: Value, offset: Value, scores: Value) -> None:
-    for start, row in ((0, first), (TILE, second)):
-        _store(builder, row, offset, _shuffle(builder, scores, scores, list(range(start, start + TILE))))
+def load_scores(builder: Any, where: Value, offset: Value) -> Value:
+    return _load(builder, where, offset, TILE)
 
 
 @primitive(_scores)
 def ones_at(builder: Any, bits: Value) -> Value:
     """1 in lane `i` where bit `i` is set, else 0."""
-    count = 2 * TILE
-    mask = builder.bitcast(builder.trunc(bits, ir.IntType(count)), ir.VectorType(ir.IntType(1), count))
-    kind = ir.VectorType(_FLOAT, count)
-    return builder.select(mask, kind([1.0] * count), kind(None))
+    mask = builder.bitcast(builder.trunc(bits, ir.IntType(TILE)), ir.VectorType(ir.IntType(1), TILE))
+    kind = ir.VectorType(_FLOAT, TILE)
+    return builder.select(mask, kind([1.0] * TILE), kind(None))
 
 
 @primitive(lambda value, then, otherwise: value)

@@ -19,39 +19,45 @@ import numpy as np
 
 from firth.arrays import Float32s, Float64s, Int32s, Int64s
 from firth.kernels.bits import highest_bit, set_bits
-from firth.kernels.compiler import inline_methods
+from firth.kernels.compiler import inline, inline_methods
 from firth.kernels.functions import exp_of_minus
 from firth.kernels.random import alias_table, draw, weighted_choice
-from firth.kernels.rows import ThreadRows, local, padded
+from firth.kernels.rows import ThreadRows, local, padded, prefetch_row
 from firth.kernels.simd import (
     LANES,
     TILE,
+    Address,
     Floats,
+    Tile,
     address,
     largest,
     load,
-    load_twice,
+    load_scores,
     maximum,
     ones_at,
     store,
-    store_halves,
     tile_of,
     total,
     zeros,
 )
-from firth.kernels.tiles import Batch, descend, logistic_errors, pair_scores
+from firth.kernels.tiles import Batch, descend, logistic_errors, score
 from firth.methods import Word2Vec
 from firth.static.huffman import huffman_tree
 from firth.static.windows import FIRST, LOOK_AHEAD, Plan
 from firth.vectors.output_layer import OutputLayer
 
 NOISE_EXPONENT = 0.75
+NOISE_LAG = 16  # steps
 FULL_TILE, HALF_TILE = tuple(range(TILE)), tuple(range(TILE // 2))
 
 
 @inline_methods
 class SampledLoss(NamedTuple):
-    """Negative sampling and NCE. Two neighbouring windows share one draw of noise words."""
+    """Negative sampling and NCE.
+
+    Fetching a row costs more than training it. So one noise word is drawn for each step, and while it is in the
+    cache it serves `negatives` steps. They are `NOISE_LAG` apart: sharing among close neighbours costs quality.
+    """
 
     span: tuple[int, ...]
     outputs: ThreadRows
@@ -59,30 +65,35 @@ class SampledLoss(NamedTuple):
     negatives: int
     noise: Int32s
     word_offsets: Float32s  # empty for negative sampling
-    targets: Int32s  # for each step, the rows of its two centre words and then its noise words
+    meetings: Float32s  # for each tile, as `logistic_errors` takes them
+    drawn: Int32s
+    targets: Int32s  # for each step, the rows of its centre words and then its noise words
     offsets: Float32s  # what is added to their scores
 
     def prepare(self, plan: Plan, steps: int, key: int) -> None:
+        for at in range(steps + self.negatives * NOISE_LAG):
+            self.drawn[at] = weighted_choice(self.noise, draw(key, at))
         for step in range(steps):
-            for i in range(2 + self.negatives):
-                if i < 2:
-                    word = plan.words[plan.steps[step, FIRST] + i]
-                else:
-                    word = weighted_choice(self.noise, draw(key, step * self.negatives + i))
+            centres, noise = address(plan.words, plan.steps[step, FIRST]), address(self.drawn, step)
+            for i in range(len(self.span) + self.negatives):
+                word = centres[i] if i < len(self.span) else noise[(i - len(self.span)) * NOISE_LAG]
                 self.targets[step, i] = local(self.outputs, word)
                 if len(self.word_offsets):
                     self.offsets[step, i] = self.word_offsets[word]
 
     def learn(self, batch: Batch, plan: Plan, step: int, rate: float) -> Floats:
-        losses, matrix, centres = ones_at(0), self.outputs.matrix, 0b11
-        for at in range(0, 2 + self.negatives, len(self.tile)):
-            tile = tile_of(matrix, address(self.targets, step), at, self.tile)
-            used = (1 << min(2 + self.negatives - at, len(self.tile))) - 1
-            scored = used & ~(centres & 0b10), used & ~(centres & 0b01)
-            offsets = load_twice(address(self.offsets, step), at)
-            losses += logistic_errors(batch, tile, 0, offsets, centres, scored, rate)
-            descend(batch, tile, 0, tile_of(matrix, address(self.targets, step + 1), at, self.tile))
-            centres = 0
+        matrix, upcoming = self.outputs.matrix, address(self.targets, step + LOOK_AHEAD // 2)
+        for i in range(len(self.span)):
+            prefetch_row(address(matrix, upcoming[i]), batch.width)
+        losses, centres = ones_at(0), ones_at((1 << len(self.span)) - 1)
+        for part in range(len(self.meetings)):
+            tile = tile_of(matrix, address(self.targets, step), part * len(self.tile), self.tile)
+            offsets = load_scores(address(self.offsets, step if len(self.word_offsets) else 0), part * len(self.tile))
+            score(batch, tile, 0)
+            losses += logistic_errors(batch, offsets, centres, address(self.meetings, part), rate)
+            descend(batch, tile, 0)
+            centres = ones_at(0)
+        prefetch_row(address(matrix, upcoming[len(self.span) + self.negatives - 1]), batch.width)
         return losses
 
 
@@ -92,6 +103,7 @@ class HierarchicalLoss(NamedTuple):
     outputs: ThreadRows
     paths: Int32s
     codes: Int64s
+    meetings: Float32s  # for each number of nodes in a tile, as `logistic_errors` takes them
     targets: Int32s  # for each step, the rows of its centre word's path
     turns: Int64s  # and that word's code
 
@@ -99,27 +111,33 @@ class HierarchicalLoss(NamedTuple):
         for step in range(steps):
             word = plan.words[plan.steps[step, FIRST]]
             self.turns[step] = self.codes[word]
+            path, targets = address(self.paths, word), address(self.targets, step)
             for depth in range(self.paths.shape[1]):
-                self.targets[step, depth] = local(self.outputs, self.paths[word, depth])
+                targets[depth] = local(self.outputs, path[depth])
 
     def learn(self, batch: Batch, plan: Plan, step: int, rate: float) -> Floats:
         losses, matrix, code = ones_at(0), self.outputs.matrix, self.turns[step]
         path, depth = address(self.targets, step), highest_bit(code)
-        # Nodes near the root are in the cache already, so only the end of the next path is prefetched.
+        # Nodes near the root are in the cache already. The rest of the next path is fetched a little at a time.
         next_path, ahead = address(self.targets, step + 1), highest_bit(self.turns[step + 1])
         for at in range(0, depth, TILE):
-            labels, scored = code >> at & (1 << TILE) - 1, ((1 << min(depth - at, TILE)) - 1, 0)
-            ahead = max(ahead - TILE // 2, 0)
-            upcoming = tile_of(matrix, next_path, ahead, HALF_TILE)
-            if depth - at > TILE // 2:
-                tile = tile_of(matrix, path, at, FULL_TILE)
-                losses += logistic_errors(batch, tile, 0, ones_at(0), labels, scored, rate)
-                descend(batch, tile, 0, upcoming)
+            for _ in range(3):
+                ahead = max(ahead - 1, 0)
+                prefetch_row(address(matrix, next_path[ahead]), batch.width)
+            turns, meetings = ones_at(code >> at), address(self.meetings, min(depth - at, TILE))
+            if depth - at > len(HALF_TILE):
+                losses += _decide(batch, tile_of(matrix, path, at, FULL_TILE), turns, meetings, rate)
             else:
-                half = tile_of(matrix, path, at, HALF_TILE)
-                losses += logistic_errors(batch, half, 0, ones_at(0), labels, scored, rate)
-                descend(batch, half, 0, upcoming)
+                losses += _decide(batch, tile_of(matrix, path, at, HALF_TILE), turns, meetings, rate)
         return losses
+
+
+@inline
+def _decide(batch: Batch, nodes: Tile, turns: Floats, meetings: Address, rate: float) -> Floats:
+    score(batch, nodes, 0)
+    losses = logistic_errors(batch, ones_at(0), turns, meetings, rate)
+    descend(batch, nodes, 0)
+    return losses
 
 
 @inline_methods
@@ -136,16 +154,14 @@ class SoftmaxLoss(NamedTuple):
     def learn(self, batch: Batch, plan: Plan, step: int, rate: float) -> Floats:
         matrix, rows, errors = self.outputs.matrix, address(self.targets, 0), batch.errors
         for at in range(0, self.words, TILE):
-            tile = tile_of(matrix, rows, at, FULL_TILE)
-            for i in range(0, batch.size, 2):
-                store_halves(address(errors, i), address(errors, i + 1), at, pair_scores(batch, i, tile))
+            score(batch, tile_of(matrix, rows, at, FULL_TILE), at)
         loss = 0.0
         for i in range(batch.size):
             loss += self.softmax_errors(
                 errors, i, batch.examples[i], address(plan.words, plan.steps[step, FIRST]), rate
             )
         for at in range(0, self.words, TILE):
-            descend(batch, tile_of(matrix, rows, at, FULL_TILE), at, tile_of(matrix, rows, at + TILE, FULL_TILE))
+            descend(batch, tile_of(matrix, rows, at, FULL_TILE), at)
         return ones_at(1) * loss
 
     def softmax_errors(self, errors: Float32s, i: int, windows: int, centres: Int32s, rate: float) -> float:
@@ -193,20 +209,29 @@ def objective(method: Word2Vec, counts: Int64s, kept_counts: Float64s) -> Object
     if method.loss == "softmax":
         return _softmax(len(counts))
     noise = counts**NOISE_EXPONENT
-    return _sampled(method.negatives, noise / noise.sum(), frequencies, method.loss == "nce")
+    # Two skip-gram windows have most inputs in common, so one step serves both.
+    return _sampled(
+        1 if method.averages_window else 2, method.negatives, noise / noise.sum(), frequencies, method.loss == "nce"
+    )
 
 
-def _sampled(negatives: int, noise: Float64s, frequencies: Float64s, contrastive: bool) -> Objective:
+def _sampled(span: int, negatives: int, noise: Float64s, frequencies: Float64s, contrastive: bool) -> Objective:
     # At its optimum negative sampling has p(w | v) proportional to noise(w) * exp(u[w]·v).
     bias = np.log(frequencies if contrastive else noise).astype(np.float32)
     offsets = (bias - np.log(negatives * noise)).astype(np.float32) if contrastive else np.zeros(0, np.float32)
-    tiles = math.ceil((2 + negatives) / TILE)
-    tile, table = tuple(range(math.ceil((2 + negatives) / tiles))), alias_table(noise)
+    tiles = math.ceil((span + negatives) / TILE)
+    tile, table = tuple(range(math.ceil((span + negatives) / tiles))), alias_table(noise)
+    meetings = np.zeros((tiles, 1 << span, TILE), np.float32)
+    for windows in range(1 << span):
+        for target in range(span + negatives):
+            part, column = divmod(target, len(tile))
+            meetings[part, windows, column] = windows >> target & 1 if target < span else windows.bit_count()
 
     def for_thread(outputs: ThreadRows, block: int) -> SampledLoss:
         shape = block + LOOK_AHEAD, tiles * TILE
-        targets = np.full(shape, local(outputs, 0), np.int32)
-        return SampledLoss((0, 1), outputs, tile, negatives, table, offsets, targets, np.zeros(shape, np.float32))
+        drawn, targets = np.zeros(block + negatives * NOISE_LAG, np.int32), np.full(shape, local(outputs, 0), np.int32)
+        buffers = drawn, targets, np.zeros(shape, np.float32)
+        return SampledLoss(FULL_TILE[:span], outputs, tile, negatives, table, offsets, meetings, *buffers)
 
     return Objective(
         for_thread, lambda rows: OutputLayer(rows, bias=bias), 1 + negatives, (1 + negatives) * math.log(2)
@@ -215,11 +240,14 @@ def _sampled(negatives: int, noise: Float64s, frequencies: Float64s, contrastive
 
 def _hierarchical(frequencies: Float64s) -> Objective:
     tree = huffman_tree(frequencies)
+    meetings = np.tri(TILE + 1, TILE, -1, np.float32)[:, None].repeat(2, axis=1)
     depth = float(frequencies @ np.floor(np.log2(tree.codes)))
 
     def for_thread(outputs: ThreadRows, block: int) -> HierarchicalLoss:
         targets = np.zeros((block + LOOK_AHEAD, tree.paths.shape[1]), np.int32)
-        return HierarchicalLoss((0,), outputs, tree.paths, tree.codes, targets, np.ones(len(targets), np.int64))
+        return HierarchicalLoss(
+            (0,), outputs, tree.paths, tree.codes, meetings, targets, np.ones(len(targets), np.int64)
+        )
 
     return Objective(for_thread, lambda rows: OutputLayer(rows, branches=tree.branches), depth, depth * math.log(2))
 

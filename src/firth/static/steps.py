@@ -6,28 +6,12 @@ import numpy as np
 
 from firth.arrays import Float32s, Int64s
 from firth.kernels.bits import set_bits
-from firth.kernels.compiler import inline_methods, kernel
-from firth.kernels.rows import ThreadRows, aligned_zeros, local
-from firth.kernels.simd import (
-    CACHE_LINE,
-    LANES,
-    TILE,
-    Floats,
-    address,
-    combine,
-    fma,
-    load,
-    ones_at,
-    prefetch,
-    spread,
-    store,
-    store_halves,
-    total,
-    zeros,
-)
+from firth.kernels.compiler import inline, inline_methods, kernel
+from firth.kernels.rows import ThreadRows, add_row, aligned_zeros, clear_row, local, prefetch_row, width_of
+from firth.kernels.simd import TILE, Floats, address, ones_at, total
 from firth.kernels.tiles import Batch
 from firth.static.losses import ThreadLoss
-from firth.static.windows import FIRST, HIGH, LAST, LOW, REACH, Plan, windows_holding
+from firth.static.windows import FIRST, HIGH, LAST, LOW, REACH, Plan
 
 
 @inline_methods
@@ -52,39 +36,34 @@ class WindowMean(NamedTuple):
     rows: Int64s
     windows: Int64s
     errors: Float32s
-    members: Float32s  # for each word, 1 under the windows that hold it
     means: Float32s  # a row for each window, and `TILE` rows further on its gradient
     mean_rows: Int64s
     mean_windows: Int64s
 
     def train_step(self, words: Batch, loss: ThreadLoss, plan: Plan, step: int, rate: float) -> tuple[Floats, int]:
-        width, means = self.means.shape[1], address(self.means, loss.span)
-        sizes, shares = ones_at(0), address(self.members, words.size)
-        for i in range(words.size):
-            sizes += ones_at(words.examples[i])
-            store_halves(address(self.members, i), shares, 0, ones_at(words.examples[i]))
-        store(shares, 0, 1.0 / (sizes + 1e-20))
-        for d in range(0, width, LANES):
-            sums = zeros(means)
+        centres = 1 if len(loss.span) == 1 else plan.steps[step, LAST] - plan.steps[step, FIRST]
+        for window in range(centres):
+            mean, size = address(self.means, window), 0
             for i in range(words.size):
-                row = address(words.matrix, words.rows[i])
-                sums = fma(load(row, d), spread(address(self.members, i), 0, means), sums)
-            store(means, d, fma(sums, spread(shares, 0, means), zeros(means)))
-            store(means, d + TILE * width, zeros(means))
-
-        centres = plan.steps[step, LAST] - plan.steps[step, FIRST]
-        for window in range(len(loss.span) + 1):
-            self.mean_windows[window] = (window < centres) << window
-        losses = loss.learn(
-            Batch(self.means, self.mean_rows, self.mean_windows, centres, TILE, self.errors), plan, step, rate
-        )
-
-        for d in range(0, width, LANES):
-            gradients = load(means, d + TILE * width)
+                size += _holds(words, i, window, loss)
+            clear_row(mean, words.width)
+            clear_row(address(self.means, TILE + window), words.width)
             for i in range(words.size):
-                row = address(words.matrix, words.rows[i])
-                store(row, d, combine(spread(address(self.members, i), 0, means), gradients, load(row, d)))
+                if _holds(words, i, window, loss):
+                    add_row(mean, address(words.matrix, words.rows[i]), 1 / size, words.width)
+        means = Batch(self.means, words.width, self.mean_rows, self.mean_windows, centres, TILE, self.errors)
+        losses = loss.learn(means, plan, step, rate)
+        for window in range(centres):
+            for i in range(words.size):
+                if _holds(words, i, window, loss):
+                    gradient = address(words.matrix, words.rows[i] + words.gradient_shift)
+                    add_row(gradient, address(self.means, TILE + window), 1.0, words.width)
         return losses, centres
+
+
+@inline
+def _holds(words: Batch, i: int, window: int, loss: ThreadLoss) -> int:
+    return 1 if len(loss.span) == 1 else words.examples[i] >> window & 1
 
 
 Architecture = EachWord | WindowMean
@@ -96,12 +75,8 @@ def architecture(averages_window: bool, window: int, dim: int, error_columns: in
     rows, windows = np.zeros(most, np.int64), np.zeros(most, np.int64)
     if not averages_window:
         return EachWord(rows, windows, aligned_zeros(most, error_columns))
-    errors, members, means = (
-        aligned_zeros(TILE, error_columns),
-        aligned_zeros(most, TILE),
-        aligned_zeros(2 * TILE, dim),
-    )
-    return WindowMean(rows, windows, errors, members, means, np.arange(TILE), np.zeros(TILE + 1, np.int64))
+    errors, means = aligned_zeros(TILE, error_columns), aligned_zeros(2 * TILE, dim)
+    return WindowMean(rows, windows, errors, means, np.arange(TILE), 1 << np.arange(TILE))
 
 
 @kernel
@@ -111,18 +86,19 @@ def train_steps(
     """Train on a planned block. Returns the summed loss and the number of predictions behind it."""
     loss.prepare(plan, steps, key)
     losses, predictions, fetched = ones_at(0), 0, 0
+    width = width_of(inputs.matrix, inputs.vectors)
     for step in range(steps):
         while fetched < plan.steps[step + 2, HIGH]:
-            for d in range(0, inputs.matrix.shape[1], CACHE_LINE):
-                prefetch(address(inputs.matrix, local(inputs, plan.words[fetched])), d)
+            prefetch_row(address(inputs.matrix, local(inputs, plan.words[fetched])), width)
             fetched += 1
-        first, size = plan.steps[step, FIRST], 0
-        for position in range(plan.steps[step, LOW], plan.steps[step, HIGH]):
-            windows = windows_holding(position - first, plan.steps[step, LAST] - first, plan.steps[step, REACH])
+        first, low, reach, size = plan.steps[step, FIRST], plan.steps[step, LOW], plan.steps[step, REACH], 0
+        # A word stands to each window as the word before it stood to the window before.
+        every, windows = (1 << plan.steps[step, LAST] - first) - 1, (1 << min(low - first + reach, TILE)) - 1
+        for position in range(low, plan.steps[step, HIGH]):
+            windows = (windows << 1 | (position != first) & (position <= first + reach)) & every
             model.rows[size], model.windows[size] = local(inputs, plan.words[position]), windows
             size += windows != 0
-        model.windows[size] = 0
-        words = Batch(inputs.matrix, model.rows, model.windows, size, 0, model.errors)
+        words = Batch(inputs.matrix, width, model.rows, model.windows, size, 0, model.errors)
         step_losses, step_predictions = model.train_step(words, loss, plan, step, rate)
         losses += step_losses
         predictions += step_predictions

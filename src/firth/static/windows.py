@@ -77,10 +77,3 @@ def plan_block(text: Text, line: int, start: int, stop: int, key: int, window: i
                 steps += 1
         first, line = size, line + 1
     return steps
-
-
-@inline
-def windows_holding(distance: int, centres: int, reach: int) -> int:
-    """A bit for each of a step's windows that holds the word `distance` places after its first centre."""
-    windows = (1 << min(distance + reach + 1, centres)) - (1 << max(distance - reach, 0))
-    return windows & ~(1 << distance) if 0 <= distance < centres else windows

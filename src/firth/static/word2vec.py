@@ -9,7 +9,6 @@ words `c` of its window, stochastic gradient descent lowers
 with one of the four losses in `losses.py`.
 """
 
-import os
 from dataclasses import replace
 
 import numpy as np
@@ -28,8 +27,8 @@ from firth.static.windows import Plan, Text, keep_chances, plan_block
 from firth.text.reader import IndexedText
 from firth.vectors.model import StaticModel
 
-LARGEST_BLOCK = int(os.environ.get("BLOCK", 32_768))  # tokens
-HOT_IN, HOT_OUT = int(os.environ.get("HI", 0)), int(os.environ.get("HO", 512))
+LARGEST_BLOCK = 32_768  # tokens
+HOT_IN, HOT_OUT = 0, 512
 BLOCK_WORK = 2e9  # multiplications that all threads' blocks may hold together, so that Ctrl-C is quick
 
 
