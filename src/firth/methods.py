@@ -37,15 +37,15 @@ class Word2Vec(Method):
     window: int = 5
     """The farthest that a context word stands from the centre word."""
     epochs: int | None = None
-    """Passes over the corpus. By default 10, rising to 50 for a small corpus."""
-    learning_rate: float = 0.05
+    """Passes over the corpus. By default from 50 for a small corpus down to 5 for a large one."""
+    learning_rate: float = 0.025
     """The first step size. It falls to zero in a straight line."""
     loss: Loss = "negative"
     """Negative sampling, hierarchical softmax, noise-contrastive estimation or the full softmax."""
     negatives: int = 5
     """Noise words for each true pair, with the losses negative and nce."""
-    sample: float = 1e-4
-    """Words more frequent than this share of the text are skipped at random. 0 keeps them all."""
+    sample: float | None = None
+    """Words above this share of the text are skipped at random; 0 keeps all. By default 1e-4, more with few words."""
 
     def __post_init__(self) -> None:
         check_choice("loss", self.loss, get_args(Loss))
@@ -56,7 +56,7 @@ class Word2Vec(Method):
             epochs=None if self.epochs is None else check_integer("epochs", self.epochs, most=MOST_EPOCHS),
             learning_rate=check_number("learning_rate", self.learning_rate),
             negatives=check_integer("negatives", self.negatives, least=int(sampled), most=MOST_NEGATIVES),
-            sample=check_number("sample", self.sample, zero=True, most=1),
+            sample=None if self.sample is None else check_number("sample", self.sample, zero=True, most=1),
         )
 
 
@@ -74,6 +74,9 @@ class CBOW(Word2Vec):
 
     name: ClassVar[str] = "cbow"
     averages_window: ClassVar[bool] = True
+
+    learning_rate: float = 0.05
+    """The first step size. It falls to zero in a straight line."""
 
 
 METHODS: dict[str, type[Method]] = {method.name: method for method in (SkipGram, CBOW)}

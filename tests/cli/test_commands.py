@@ -126,7 +126,7 @@ def test_the_output_is_checked_before_the_corpus_is_read(cli, model, write, tmp_
         ("train skipgram x -o y --learning-rate -1", "above 0"),
         ("train skipgram x -o y --loss hinge", "hierarchical"),
         ("train skipgramm x -o y", "skipgram"),
-        ("train skipgram x -o y --dimm 3", "no option --dimm"),
+        ("train skipgram x -o y --dimm 3", "Did you mean --dim"),
         ("similar missing king", "missing: no such file"),
     ],
 )

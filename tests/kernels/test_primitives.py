@@ -48,7 +48,7 @@ def test_draws_are_uniform_and_independent():
 @pytest.mark.parametrize("dim", [1, 16, 100])
 def test_rows_are_whole_aligned_vectors(dim):
     matrix = aligned_zeros(3, dim)
-    assert matrix.ctypes.data % 64 == matrix.shape[1] % LANES == 0
+    assert matrix.ctypes.data % 64 == matrix.shape[1] % simd.LANES == 0
     assert matrix.shape[1] >= dim
 
 

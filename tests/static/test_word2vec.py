@@ -114,3 +114,8 @@ def test_paths_and_texts_stand_in_for_a_corpus(write, topics):
 def test_defaults_suit_a_small_vocabulary(topics):
     assert knows_topics(firth.train(topics, firth.SkipGram()))
     assert knows_topics(firth.train(topics, firth.CBOW()))
+
+
+def test_subsampling_that_leaves_nothing_is_refused(topics):
+    with refused("Raise sample"):
+        firth.train(topics, firth.SkipGram(sample=1e-20, epochs=1))

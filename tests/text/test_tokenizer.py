@@ -80,3 +80,9 @@ def test_offsets_index_the_users_own_text(text, terms):
     for token, (start, end) in zip(tokens, offsets, strict=True):
         assert len(tokenizer.normalize(text[start:end])) <= len(token) + 2
         assert tokenizer.normalize(token).casefold() in tokenizer.normalize(text[start:end]).casefold()
+
+
+@given(st.text("ab1_'., -\n"))
+def test_ascii_text_splits_as_it_does_beside_other_text(text):
+    tokenizer = Tokenizer()
+    assert [*tokenizer.split(text), "é"] == tokenizer.split(f"{text} é")

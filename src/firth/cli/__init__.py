@@ -1,5 +1,7 @@
 """The command line. Commands import what they need when they run, so that `--help` is quick."""
 
+import atexit
+import gc
 import os
 import sys
 import warnings
@@ -36,6 +38,7 @@ def _app() -> App:
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    atexit.register(gc.freeze)  # the last collection of Numba's objects would take a tenth of a second
     with warnings.catch_warnings():
         warnings.simplefilter("always", FirthWarning)
         warnings.showwarning = lambda message, *_, **__: print(f"firth: warning: {message}", file=sys.stderr)

@@ -10,14 +10,14 @@ import firth
 from firth.cli.options import Json, Threads
 from firth.cli.output import print_json, print_table
 
-QUERIES = ("matrix", "integer", "gaussian", "minimize", "frequency", "rows", "faster")
+QUERIES = ("matrix", "integer", "median", "sine", "frequency", "lowpass", "file")
 _DOCSTRING = re.compile(r'"""(.*?)"""', re.DOTALL)
 
 
 def demo(*, threads: Threads = None, json: Json = False) -> None:
     """Train on the docstrings of NumPy and SciPy, and show the result. Needs no download."""
     started = time.perf_counter()
-    corpus = firth.Corpus.from_texts(_paragraphs(), progress=True)
+    corpus = firth.Corpus.from_texts(_paragraphs(), min_count=20, progress=True)
     vectors = firth.train(corpus, firth.SkipGram(), threads=threads, progress=True)
     seconds, run = time.perf_counter() - started, vectors.info()["history"][0]
     rate = corpus.tokens * len(run["losses"]) / run["seconds"]

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 from numba import njit, types
+from numba.core.caching import FunctionCache
 from numba.extending import overload_method, register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -18,13 +19,21 @@ Class = TypeVar("Class", bound=type)
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
+class _QuickCache(FunctionCache):  # type: ignore[misc]
+    """Numba sets up its whole compiler, SciPy included, before it reads its cache. Kernels need none of that."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
+
+
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls."""
     # Numba checks only a kernel's own file before it trusts its cache. The name covers what is inlined.
     function.__qualname__ += f"-{_fingerprint(Path(inspect.getfile(function)).parent)}"
     compiled = njit(function, nogil=True, **_OPTIONS)
     with suppress(RuntimeError):  # no folder can be written: compile in each process
-        compiled.enable_caching()
+        compiled._cache = _QuickCache(function)
     return cast(Function, compiled)
 
 

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from firth.arrays import Float32s
 from firth.errors import InvalidValueError, option
 
 LOWEST_RATE = 1e-4  # of the first rate
@@ -70,8 +71,13 @@ class History:
         rate, loss = self.done / (time.perf_counter() - self._started), self._mean_loss(self._epoch)
         return f"epoch {self._epoch + 1}/{self._schedule.epochs}  {rate / 1e6:.1f}M words/s  loss {loss or 0:.3f}"
 
-    def finish(self) -> dict[str, Any]:
-        if (self._mean_loss(-1) or 0) > self.WORSE_THAN_UNTRAINED * self._untrained_loss:
+    def finish(self, *weights: Float32s) -> dict[str, Any]:
+        if not any(self._predictions):
+            raise InvalidValueError(
+                f"Subsampling left no two words together. Raise {option('sample')}, or set it to 0."
+            )
+        finite = all(np.isfinite([matrix.min(), matrix.max()]).all() for matrix in weights)
+        if not finite or (self._mean_loss(-1) or 0) > self.WORSE_THAN_UNTRAINED * self._untrained_loss:
             raise self.diverged()
         return {
             "seconds": round(time.perf_counter() - self._started, 4),

@@ -7,7 +7,7 @@ import numpy as np
 from firth.arrays import Float32s, Int64s
 from firth.kernels.bits import set_bits
 from firth.kernels.compiler import inline, inline_methods, kernel
-from firth.kernels.rows import ThreadRows, add_row, aligned_zeros, clear_row, local, prefetch_row, width_of
+from firth.kernels.rows import ThreadRows, add_row, aligned_zeros, clear_row, prefetch_row, width_of
 from firth.kernels.simd import TILE, Floats, address, ones_at, total
 from firth.kernels.tiles import Batch
 from firth.static.losses import ThreadLoss
@@ -89,14 +89,14 @@ def train_steps(
     width = width_of(inputs.matrix, inputs.vectors)
     for step in range(steps):
         while fetched < plan.steps[step + 2, HIGH]:
-            prefetch_row(address(inputs.matrix, local(inputs, plan.words[fetched])), width)
+            prefetch_row(address(inputs.matrix, plan.words[fetched]), width)
             fetched += 1
         first, low, reach, size = plan.steps[step, FIRST], plan.steps[step, LOW], plan.steps[step, REACH], 0
         # A word stands to each window as the word before it stood to the window before.
         every, windows = (1 << plan.steps[step, LAST] - first) - 1, (1 << min(low - first + reach, TILE)) - 1
         for position in range(low, plan.steps[step, HIGH]):
             windows = (windows << 1 | (position != first) & (position <= first + reach)) & every
-            model.rows[size], model.windows[size] = local(inputs, plan.words[position]), windows
+            model.rows[size], model.windows[size] = plan.words[position], windows
             size += windows != 0
         words = Batch(inputs.matrix, width, model.rows, model.windows, size, 0, model.errors)
         step_losses, step_predictions = model.train_step(words, loss, plan, step, rate)

@@ -5,8 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from firth.arrays import Float64s, Int32s, Int64s
+from firth.errors import InvalidValueError, brief, option
 from firth.kernels.compiler import inline, kernel
 from firth.kernels.random import RANGE, below, draw
+from firth.text.reader import IndexedText
 
 # The columns of a step: its centre words are `words[FIRST:LAST]`, and their windows cover `words[LOW:HIGH]`.
 FIRST, LAST, LOW, HIGH, REACH = range(5)
@@ -19,6 +21,29 @@ def keep_chances(counts: Int64s, sample: float) -> Float64s:
         return np.ones(len(counts))
     ratio = sample * counts.sum() / counts
     return np.minimum(np.sqrt(ratio) + ratio, 1)
+
+
+def require_pairs(corpus: IndexedText) -> None:
+    """Refuse text in which no word keeps the company of another."""
+    cure = f"Lower {option('min_count')}, or add text."
+    if len(corpus.words) == 1:
+        raise InvalidValueError(f"The vocabulary has only 1 word, {brief(corpus.words[0])}. {cure}")
+    if not _has_pair(corpus.ids, corpus.line_starts, len(corpus.words)):
+        raise InvalidValueError(
+            "No line has two words of the vocabulary, and a word is learnt from those beside it. "
+            f"Put a whole sentence on each line, check the {option('tokenizer')}, or lower {option('min_count')}."
+        )
+
+
+@kernel
+def _has_pair(ids: Int32s, line_starts: Int64s, words: int) -> bool:
+    for line in range(len(line_starts) - 1):
+        known = 0
+        for position in range(line_starts[line], line_starts[line + 1]):
+            known += ids[position] < words
+            if known == 2:
+                return True
+    return False
 
 
 class Text(NamedTuple):

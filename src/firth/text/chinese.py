@@ -1,4 +1,4 @@
-"""Word boundaries in a run of Han characters."""
+"""Word boundaries in runs of Han characters."""
 
 from collections.abc import Callable
 from functools import cache
@@ -9,13 +9,23 @@ import regex
 HAN = regex.compile(r"\p{Han}")
 
 
-def segment(run: str) -> list[str]:
-    """jieba's dictionary is in Simplified characters, so Traditional text is cut where its Simplified form is."""
+def segment(runs: list[str]) -> list[str]:
+    """Each run with spaces between its words.
+
+    jieba's dictionary is in Simplified characters, so Traditional text is cut where its Simplified form is.
+    """
     cut, simplify = _tools()
-    simplified = simplify(run)
-    if simplified == run or len(simplified) != len(run):
-        return cut(run)
-    return [run[start:end] for start, end in pairwise(accumulate(map(len, cut(simplified)), initial=0))]
+    pairs = zip(runs, simplify("\n".join(runs)).split("\n"), strict=True)
+    simplified = [simple if len(simple) == len(run) else run for run, simple in pairs]
+    spaced = " ".join(cut("\n".join(simplified))).split(" \n ")
+    return [
+        words if run == simple else _spaced_like(run, words)
+        for run, simple, words in zip(runs, simplified, spaced, strict=True)
+    ]
+
+
+def _spaced_like(run: str, words: str) -> str:
+    return " ".join(run[start:end] for start, end in pairwise(accumulate(map(len, words.split(" ")), initial=0)))
 
 
 @cache

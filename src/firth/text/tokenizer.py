@@ -18,6 +18,7 @@ from firth.text.dictionary import LETTER, TermFinder, read_terms
 # An apostrophe or a joiner may stand inside a word, and a point or a comma inside a number.
 _WORD = rf"_*[{LETTER}--[\p{{M}}_]]{LETTER}*(?:(?:['\u200c\u200d]|(?<=\d)[.,](?=\d)){LETTER}+)*"
 _WORDS = regex.compile(rf"{_WORD}|\n", regex.V1)
+_ASCII_WORDS = re.compile(r"_*[^\W_]\w*(?:(?:'|(?<=\d)[.,](?=\d))\w+)*|\n", re.ASCII)  # the same, four times as fast
 _HAN_RUNS_AND_WORDS = regex.compile(rf"(\p{{Han}}+)|({_WORD}|\n)", regex.V1)
 _CHARACTERS = regex.compile(r"(?![\s\x00-\x20])\X|\n")
 _BETWEEN_SPACES = re.compile(r"[^\s\x00-\x20]+|\n")
@@ -26,6 +27,8 @@ _IRREGULAR_SPACE = re.compile(r"[^\S\n]{2,}|[^\S\n ]")
 
 # Curly apostrophes become straight and invisible marks go. Left to NFKC, "Apple™" would be "appletm".
 _REPLACEMENTS = {"’": "'", "‘": "'", "ʼ": "'", "\u00ad": "", "\u2060": "", "\ufeff": "", "™": " ", "℠": " "}
+# NFKC would do these too, but it is slow on any line of Chinese that it has to change.
+_REPLACEMENTS |= dict(zip("，：；（）！？％", ",:;()!?%", strict=True))
 _NO_BREAK_SPACE = "\u00a0"
 
 
@@ -57,7 +60,7 @@ class Tokenizer:
         if self.name != "whitespace" and not text.isascii():
             for character, replacement in _REPLACEMENTS.items():
                 text = text.replace(character, replacement)
-            text = unicodedata.normalize("NFKC", text)
+            text = "\n".join([unicodedata.normalize("NFKC", line) for line in text.split("\n")])
         if self._has_spaced_terms:
             text = _IRREGULAR_SPACE.sub(" ", text)
         return text.lower() if self.lowercase else text
@@ -102,13 +105,14 @@ class Tokenizer:
         return tokens
 
     def _split_plain(self, text: str) -> list[str]:
-        if self.name != "words" or text.isascii() or not HAN.search(text):
+        if self.name == "words" and text.isascii():
+            return _ASCII_WORDS.findall(text)
+        if self.name != "words" or not HAN.search(text):
             pattern = {"words": _WORDS, "characters": _CHARACTERS, "whitespace": _BETWEEN_SPACES}[self.name]
             return list(pattern.findall(text))
-        tokens: list[str] = []
-        for han_run, word in _HAN_RUNS_AND_WORDS.findall(text):
-            tokens += segment(han_run) if han_run else [word]
-        return tokens
+        pieces = _HAN_RUNS_AND_WORDS.findall(text)
+        runs = iter(segment([run for run, _ in pieces if run]))
+        return " ".join([word or next(runs) for _, word in pieces]).split(" ")
 
     def _around_terms(self, text: str) -> list[str]:
         """Plain text and dictionary terms in turn."""
