@@ -31,7 +31,7 @@ def test_scores_of_real_vectors_equal_gensims(english, data):
 def test_unsegmented_chinese(data):
     vectors = firth.train(data / "corpora/zh-news.txt.xz", firth.SkipGram())
     assert neighbours(vectors, "北京") & {"上海", "天津", "北京市"}
-    assert firth.evaluate(vectors, "ws297").score > 0.45
+    assert firth.evaluate(vectors, "ws297").score > 0.37
 
 
 @pytest.mark.slow

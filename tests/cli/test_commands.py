@@ -185,4 +185,4 @@ def test_quick_commands_load_no_heavy_library(model, arguments, unwanted):
 def test_demo_finds_sensible_neighbours(cli):
     report = cli("demo", "--json")
     assert report["tokens"] > 500_000
-    assert "columns" in report["neighbors"]["rows"]
+    assert "highpass" in report["neighbors"]["lowpass"]

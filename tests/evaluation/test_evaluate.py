@@ -151,3 +151,16 @@ def test_every_named_benchmark_is_read_whole(data, name, total):
     source = named.SOURCES[name]
     assert hashlib.sha256((data / source.file).read_bytes()).hexdigest() == source.sha256
     assert firth.evaluate(VECTORS, name).total == total
+
+
+@pytest.mark.parametrize("start", ["w0,w1,NaN", "w0,w1,#DIV/0!", "first,second,rating\nw0,w1,about 7"])
+def test_a_first_pair_without_a_rating_is_not_taken_for_a_header(write, start):
+    with refused("line [12]: two words and a rating"):
+        firth.evaluate(random_vectors(), write(f"{start}\nw1,w2,3\nw2,w3,4\nw3,w4,5\n"))
+
+
+def test_ratings_may_be_full_width(write):
+    plain, wide = (
+        write(f"w0,w1,{rating}\nw1,w2,3\nw2,w3,4\n", f"{i}.csv") for i, rating in enumerate(["3.5", "３．５"])
+    )
+    assert firth.evaluate(random_vectors(), wide).score == firth.evaluate(random_vectors(), plain).score

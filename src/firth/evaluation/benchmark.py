@@ -4,6 +4,7 @@ import csv
 import re
 from collections import Counter
 from pathlib import Path
+from unicodedata import normalize
 
 from firth.errors import brief
 from firth.evaluation.analogy import Question
@@ -14,6 +15,7 @@ SEPARATORS = "\t;,| "
 SAMPLE = 200  # lines that decide the layout
 HEADER_WITHIN = 5  # lines, for a title and a header
 _RATING = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?", re.IGNORECASE)
+_NO_RATING = re.compile(r"|[-+?]|[-+]?(nan|inf|infinity)|n/?a|null|none|#.*", re.IGNORECASE)
 _PLACEHOLDERS = re.compile(
     r"a b c d|(w|word ?_?)1 (?:\1)2 (?:\1)3 (?:\1)4|a b c (answer|expected|target)", re.IGNORECASE
 )
@@ -45,10 +47,15 @@ def _cells(line: str, separator: str) -> list[str]:
         cells = line.split() if separator == " " else line.split(separator)
     else:
         cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
-    cells = [cell.strip() for cell in cells]
+    cells = [_plain_number(cell.strip()) for cell in cells]
     while cells and not cells[-1]:
         cells.pop()
     return cells
+
+
+def _plain_number(cell: str) -> str:
+    """A number typed in full-width characters, as Chinese keyboards give them, in ASCII."""
+    return plain if not cell.isascii() and _RATING.fullmatch(plain := normalize("NFKC", cell)) else cell
 
 
 def _section(line: str) -> str:
@@ -69,17 +76,21 @@ def _layout(cells: list[str]) -> Columns:
 def _pairs(path: Path, lines: list[Line], separator: str, columns: Columns) -> list[Pair]:
     pairs: list[Pair] = []
     width = Counter(len(_cells(line, separator)) for _, line in lines[:SAMPLE]).most_common(1)[0][0]
+    past_header = False
     for i, (number, line) in enumerate(lines):
         cells = _cells(line, separator)
         first, second, rating = (cells[column] if column < len(cells) else "" for column in columns)
         if first and second and _RATING.fullmatch(rating) and len(cells) <= width:
             pairs.append(Pair(first, second, float(rating.replace(",", "."))))
-        elif pairs or i >= HEADER_WITHIN or (separator != " " and first and second and not rating):
+            continue
+        # A title may hold separators too, so only a line with as many cells as a pair counts as the header.
+        is_row = separator != " " and bool(first and second)
+        is_header = is_row and len(cells) == width
+        if pairs or i >= HEADER_WITHIN or (is_row and _NO_RATING.fullmatch(rating)) or (is_header and past_header):
             raise fault(
-                path,
-                number,
-                f"two words and a rating are expected, not {brief(line)}. Mend or delete that line.",
+                path, number, f"two words and a rating are expected, not {brief(line)}. Mend or delete that line."
             )
+        past_header |= is_header
     return pairs
 
 
