@@ -4,23 +4,32 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from firth.errors import FirthError, FirthWarning
-from firth.methods import CBOW, SkipGram
+from firth.methods import CBOW, LSA, PPMI, FastText, GloVe, OneHot, SkipGram
 
 if TYPE_CHECKING:
     from firth.api import evaluate, load, train
     from firth.encoder import Encoding
     from firth.evaluation.score import Score
+    from firth.static.cooccurrence import Cooccurrence
     from firth.text.corpus import Corpus
+    from firth.vectors.alignment import Drift
     from firth.vectors.search import Neighbor
     from firth.vectors.vectors import Vectors
 
 __all__ = [
     "CBOW",
+    "LSA",
+    "PPMI",
+    "Cooccurrence",
     "Corpus",
+    "Drift",
     "Encoding",
+    "FastText",
     "FirthError",
     "FirthWarning",
+    "GloVe",
     "Neighbor",
+    "OneHot",
     "Score",
     "SkipGram",
     "Vectors",
@@ -31,7 +40,9 @@ __all__ = [
 
 # Imported on first use, so that `import firth` and `firth --help` do not wait for NumPy.
 _HOMES = {
+    "Cooccurrence": "static.cooccurrence",
     "Corpus": "text.corpus",
+    "Drift": "vectors.alignment",
     "Encoding": "encoder",
     "Neighbor": "vectors.search",
     "Score": "evaluation.score",

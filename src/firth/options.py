@@ -4,10 +4,15 @@ from typing import Literal
 
 TokenizerName = Literal["words", "whitespace", "characters"]
 Documents = Literal["blank-lines", "lines", "files"]
-Format = Literal["firth", "word2vec-text", "word2vec-binary", "glove", "projector"]
+Format = Literal["firth", "word2vec-text", "word2vec-binary", "glove", "fasttext", "projector"]
 Pooling = Literal["mean", "sif"]
+Weighting = Literal["log-entropy", "tf-idf"]
+Precision = Literal["float32", "float16", "int8"]
 AnalogyRule = Literal["3cosadd", "3cosmul"]
 
 MIN_COUNT = 5
+PHRASE_THRESHOLD = 0.5
+PAIR_MEMORY = 1.0  # gigabytes
 SEED = 1
 RESTRICT = 300_000  # words that a benchmark looks at, as in gensim
+DRIFT_RESTRICT = 5_000

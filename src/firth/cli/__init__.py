@@ -31,7 +31,7 @@ def _app() -> App:
         default_parameter=Parameter(negative=()),
         result_action="return_value",
     )
-    commands: list[Any] = [demo.demo, training.app(), queries.similar, queries.analogy, queries.embed]
+    commands: list[Any] = [demo.demo, training.app(), queries.similar, queries.analogy, queries.embed, queries.drift]
     for command in [*commands, models.info, models.eval, models.convert]:
         app.command(command)
     return app

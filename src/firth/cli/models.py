@@ -5,9 +5,10 @@ from typing import Annotated, Any
 from cyclopts import Parameter
 
 import firth
-from firth.cli.options import FILE_OR_STANDARD_INPUT, Encoding, Json, Model, Overwrite
+from firth.cli.options import FILE_OR_STANDARD_INPUT, Encoding, Json, Model, Overwrite, words_in
 from firth.cli.output import print_json, print_table
-from firth.options import RESTRICT, AnalogyRule, Format, TokenizerName
+from firth.errors import InvalidValueError, option
+from firth.options import RESTRICT, AnalogyRule, Format, Precision, TokenizerName
 
 SCORE_FIELDS = ("benchmark", "metric", "score", "covered", "total")
 
@@ -29,6 +30,7 @@ def eval(
     *,
     restrict: int = RESTRICT,
     rule: AnalogyRule = "3cosadd",
+    subwords: Annotated[bool, Parameter(negative="--no-subwords")] = True,
     encoding: Encoding = None,
     json: Json = False,
 ) -> None:
@@ -39,10 +41,11 @@ def eval(
             ca8-morphological, ca8-semantic.
         restrict: Use only so many of the most frequent words.
         rule: How analogies are answered.
+        subwords: Score a fastText model on the similarity of unseen words too.
     """
     vectors, rows = firth.load(model), []
     for benchmark in benchmarks:
-        main = firth.evaluate(vectors, benchmark, restrict=restrict, rule=rule, encoding=encoding)
+        main = firth.evaluate(vectors, benchmark, restrict=restrict, rule=rule, subwords=subwords, encoding=encoding)
         rows += [[getattr(score, field) for field in SCORE_FIELDS] for score in (main, *main.details)]
     if json:
         print_json([dict(zip(SCORE_FIELDS, row, strict=True)) for row in rows])
@@ -55,25 +58,37 @@ def convert(
     output: str,
     /,
     *,
-    format: Format,
+    format: Format = "firth",
+    max_words: int | None = None,
+    words: str | None = None,
+    dim: int | None = None,
+    precision: Precision | None = None,
     encoding: Encoding = None,
     tokenizer: TokenizerName | None = None,
     lowercase: Annotated[bool | None, Parameter(negative="--no-lowercase")] = None,
     overwrite: Overwrite = False,
     json: Json = False,
 ) -> None:
-    """Write a model in another format.
+    """Write a model in another format, or a smaller copy of it.
 
     Args:
         output: Compressed if it ends in .gz, .bz2 or .xz.
+        max_words: Keep only so many of the most frequent words.
+        words: A file of the words to keep, one to a line.
+        dim: Keep only so many principal components.
+        precision: How the firth format stores the numbers.
         tokenizer: How vectors from another tool will split texts. By default words.
         lowercase: Whether they will lower-case queries. By default, if none of their words has a capital.
     """
     from firth import files
     from firth.formats import store
 
+    if precision not in (None, "float32") and format != "firth":
+        raise InvalidValueError(f"Only the firth format stores {precision}. Leave out {option('precision')} or format.")
     (store if format == "firth" else files).check_output(files.as_path(output), overwrite)
     vectors = firth.load(model, encoding=encoding, tokenizer=tokenizer, lowercase=lowercase)
+    if any(limit is not None for limit in (max_words, words, dim, precision)):
+        vectors = vectors.shrink(max_words=max_words, words=words_in(words), dim=dim, precision=precision)
     vectors.export(output, format, overwrite=overwrite)
     if json:
         print_json({"output": output, "format": format, "words": len(vectors), "dim": vectors.dim})

@@ -11,9 +11,16 @@ def _refuse_options(kind: object, value: str | list[str]) -> None:
             raise ValueError(f"There is no option {name}. See --help.")
 
 
+def words_in(file: str | None) -> list[str] | None:
+    """The words of a file that has one to a line."""
+    from firth.files import as_path, read_lines
+
+    return None if file is None else [word for line in read_lines(as_path(file)) if (word := line.strip(" \t"))]
+
+
 FILE_OR_STANDARD_INPUT = Parameter(allow_leading_hyphen=True, validator=_refuse_options)
 
-Model = Annotated[str, FILE_OR_STANDARD_INPUT, Parameter(help="A firth model, or a word2vec or GloVe file.")]
+Model = Annotated[str, FILE_OR_STANDARD_INPUT, Parameter(help="A firth model, or a word2vec, GloVe or fastText file.")]
 Json = Annotated[bool, Parameter(help="Print JSON instead of a table.")]
 Overwrite = Annotated[bool, Parameter(help="Replace the output if it exists.")]
 K = Annotated[int, Parameter(name=["-k", "--k"], help="How many words to show.")]

@@ -1,4 +1,4 @@
-"""`firth similar`, `analogy` and `embed`."""
+"""`firth similar`, `analogy`, `embed` and `drift`."""
 
 from collections.abc import Iterable, Iterator
 from typing import Annotated, TypeVar
@@ -6,9 +6,9 @@ from typing import Annotated, TypeVar
 from cyclopts import Parameter
 
 import firth
-from firth.cli.options import FILE_OR_STANDARD_INPUT, Column, Encoding, Json, K, Model, Overwrite
+from firth.cli.options import FILE_OR_STANDARD_INPUT, Column, Encoding, Json, K, Model, Overwrite, words_in
 from firth.cli.output import print_json, print_table
-from firth.options import AnalogyRule, Pooling
+from firth.options import DRIFT_RESTRICT, AnalogyRule, Pooling
 from firth.progress import Report, progress_bar
 
 Item = TypeVar("Item")
@@ -33,10 +33,7 @@ def similar(
         negative: A word to subtract from each query. May be repeated.
         within: A file of the words to choose from, one to a line.
     """
-    from firth.files import as_path, read_lines
-
-    vectors = firth.load(model)
-    choices = None if within is None else [line.strip() for line in read_lines(as_path(within))]
+    vectors, choices = firth.load(model), words_in(within)
     found = [
         {"query": word, **neighbor._asdict()}
         for word in words
@@ -69,7 +66,7 @@ def embed(
     /,
     *,
     output: Annotated[str, Parameter(name=["-o", "--output"])],
-    pooling: Pooling = "mean",
+    pooling: Pooling | None = None,
     column: Column = None,
     encoding: Encoding = None,
     overwrite: Overwrite = False,
@@ -81,6 +78,7 @@ def embed(
         file: The texts; - is standard input.
         output: The .npy file to write.
         pooling: The mean of a text's words, or smooth inverse frequency, which plays down frequent words.
+            By default the mean; for one-hot the counts, and for LSA the text folded in.
     """
     import numpy as np
 
@@ -100,6 +98,35 @@ def embed(
         print_json({"output": output, "texts": len(matrix), "dim": vectors.dim})
     else:
         print(f"Saved {output}: {len(matrix):,} texts of dim {vectors.dim}.")
+
+
+def drift(
+    first: Model,
+    second: Model,
+    /,
+    *,
+    k: K = 20,
+    restrict: int = DRIFT_RESTRICT,
+    neighbors: int = 5,
+    json: Json = False,
+) -> None:
+    """Show the words whose meaning differs most between the models of two corpora.
+
+    Args:
+        restrict: Compare only so many words, those most frequent in both.
+        neighbors: How many to show on each side.
+    """
+    drifted = firth.load(first).drift(firth.load(second), k, restrict=restrict, neighbors=neighbors)
+    rows = [(row.word, row.distance, _words(row.first), _words(row.second)) for row in drifted]
+    if json:
+        print_json([dict(zip(firth.Drift._fields, row, strict=True)) for row in rows])
+    else:
+        table = [(word, distance, ", ".join(left), ", ".join(right)) for word, distance, left, right in rows]
+        print_table(table, header=("word", "distance", first, second))
+
+
+def _words(neighbors: "list[firth.Neighbor]") -> list[str]:
+    return [neighbor.word for neighbor in neighbors]
 
 
 def _counted(texts: Iterable[Item], report: Report) -> Iterator[Item]:

@@ -11,10 +11,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from firth.arrays import Float32s
 from firth.evaluation.score import Matcher, Score
 from firth.options import AnalogyRule
-from firth.vectors.search import SCORES_AT_ONCE, Space, analogy_scores
+from firth.vectors.search import Space, analogy_scores
+from firth.vectors.storage import Storage
 
 
 class Question(NamedTuple):
@@ -23,14 +23,14 @@ class Question(NamedTuple):
 
 
 def score_questions(
-    name: str, questions: list[Question], matrix: Float32s, matcher: Matcher, rule: AnalogyRule
+    name: str, questions: list[Question], storage: Storage, matcher: Matcher, rule: AnalogyRule
 ) -> Score:
     row_of, covered = cache(matcher.row), []
     for section, words in questions:
         rows = [row for row in map(row_of, words) if row is not None]
         if len(rows) == 4:
             covered.append((section, rows))
-    answers = _answers([rows[:3] for _, rows in covered], matrix, matcher.keys, rule)
+    answers = _answers([rows[:3] for _, rows in covered], storage, matcher.keys, rule)
     right = Counter(
         section for (section, rows), answer in zip(covered, answers, strict=True) if answer == matcher.keys[rows[3]]
     )
@@ -47,13 +47,13 @@ def _share(right: int, asked: int) -> float | None:
     return right / asked if asked else None
 
 
-def _answers(questions: list[list[int]], matrix: Float32s, keys: list[str], rule: AnalogyRule) -> Iterator[str | None]:
+def _answers(questions: list[list[int]], storage: Storage, keys: list[str], rule: AnalogyRule) -> Iterator[str | None]:
     """The best word for each question, other than the question's own words in any letter case."""
-    space, forms = Space(matrix), defaultdict(list)
+    space, forms = Space(storage), defaultdict(list)
     for row, key in enumerate(keys):
         forms[key].append(row)
-    for group, rows in _groups(questions, max(2 * SCORES_AT_ONCE // len(matrix), 3)):
-        cosines = dict(zip(rows, space.cosines(matrix[rows]), strict=True))
+    for group, rows in _groups(questions, max(2 * space.queries_at_once, 3)):
+        cosines = dict(zip(rows, space.cosines(storage.rows(rows)), strict=True))
         for a, b, c in group:
             scores = analogy_scores(cosines[a], cosines[b], cosines[c], rule)
             for row in forms[keys[a]] + forms[keys[b]] + forms[keys[c]]:

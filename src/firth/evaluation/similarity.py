@@ -1,12 +1,15 @@
 """Word similarity: how well cosines rank pairs of words as people did."""
 
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 
-from firth.arrays import Float32s
+from firth.arrays import Flags, Float32s
 from firth.evaluation.score import Matcher, Score
-from firth.vectors.search import unit
+from firth.vectors.lookup import Lookup
+from firth.vectors.model import StaticModel
+from firth.vectors.storage import in_blocks, unit
 
 
 class Pair(NamedTuple):
@@ -15,15 +18,25 @@ class Pair(NamedTuple):
     rating: float
 
 
-def score_pairs(name: str, pairs: list[Pair], matrix: Float32s, matcher: Matcher) -> Score:
+def score_pairs(name: str, pairs: list[Pair], model: StaticModel, matcher: Matcher, subwords: bool) -> Score:
     from scipy import stats
 
-    matched = [(matcher.row(first), matcher.row(second), rating) for first, second, rating in pairs]
-    covered = [pair for pair in matched if None not in pair]
-    first, second, ratings = ([pair[i] for pair in covered] for i in range(3))
-    cosines = (unit(matrix[np.array(first, int)]) * unit(matrix[np.array(second, int)])).sum(axis=1)
+    lookup, cosines, covered = Lookup(model), np.zeros(len(pairs), np.float32), np.zeros(len(pairs), bool)
+
+    def vectors(words: list[str]) -> tuple[Float32s, Flags]:
+        rows = [matcher.row(word) for word in words]
+        matrix, known = lookup.vectors(
+            [word if row is None else matcher.words[row] for word, row in zip(words, rows, strict=True)]
+        )
+        return unit(matrix), known if subwords and model.subwords else np.array([row is not None for row in rows])
+
+    for block in in_blocks(len(pairs), model.storage.dim):
+        first, has_first = vectors([pair.first for pair in pairs[block]])
+        second, has_second = vectors([pair.second for pair in pairs[block]])
+        cosines[block], covered[block] = (first * second).sum(axis=1), has_first & has_second
+    cosines, ratings = cosines[covered], [pair.rating for pair in compress(pairs, covered)]
     varied = len(set(ratings)) > 1 and len(set(cosines.tolist())) > 1
     spearman = float(stats.spearmanr(ratings, cosines).statistic) if varied else None
     pearson = float(np.corrcoef(np.array(ratings), cosines)[0, 1]) if varied else None
-    size = len(covered), len(pairs)
+    size = len(ratings), len(pairs)
     return Score(name, "spearman", spearman, *size, details=(Score(name, "pearson", pearson, *size),))

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from firth.errors import option
 from firth.files import BLOCK_BYTES, check_encoding, fault, read_blocks, reading
-from firth.formats import word2vec_binary
+from firth.formats import fasttext, word2vec_binary
 from firth.formats.table import Header, Table, read_header
 from firth.options import Format
 
@@ -23,19 +23,21 @@ _OTHER_FILES = {
     rb"\xfd7zXZ": "compressed with xz. End its name in .xz.",
     rb"PK\x03\x04": "a zip archive. Unpack it, and name the file of vectors inside.",
     rb"\x93NUMPY": "a NumPy array, which has no words. Use firth.Vectors(words, numpy.load(path)).",
-    rb"\xba\x16\x4f\x2f": "a fastText model. Load the .vec file that fastText wrote beside it.",
     rb"\xff\xfe|\xfe\xff": f"UTF-16 text. Set {option('encoding')} to utf-16.",
     rb"\s*\Z": "empty.",
 }
 _CONTROL_BYTE = re.compile(rb"[\x00-\x08\x0e-\x1f]")
 
 
-def read(path: Path, encoding: str | None) -> Table:
+def read(path: Path, encoding: str | None) -> Table | fasttext.Contents:
+    encoding = encoding and check_encoding(encoding)
     with reading(path) as stream:
         start = stream.read(BLOCK_BYTES).removeprefix(codecs.BOM_UTF8)
         blocks = chain([start], iter(partial(stream.read, BLOCK_BYTES), b""))
+        if fasttext.recognizes(start):
+            return fasttext.read(path, blocks)
         if (header := read_header(start)) and _is_binary(header, start):
-            return word2vec_binary.read(path, header, blocks, encoding and check_encoding(encoding))
+            return word2vec_binary.read(path, header, blocks, encoding)
 
         from firth.formats import word2vec_text  # loads Numba
 

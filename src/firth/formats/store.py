@@ -24,7 +24,7 @@ from firth.files import already_exists, check_writable, flush_to_disk, temporary
 VERSION = 1
 MANIFEST = "firth.json"
 _OWN_FILE = re.compile(r"(words|vectors|training)-[0-9a-f]{8}\.(json|safetensors)|\.firth-\w+\.tmp|\.tmp\w{6}")
-_DTYPES = {"F32": "<f4", "F16": "<f2", "I64": "<i8", "I32": "<i4", "I8": "i1"}
+_DTYPES = {"F32": "<f4", "F16": "<f2", "I64": "<i8", "I32": "<i4", "U32": "<u4", "I8": "i1"}
 
 Arrays = dict[str, NDArray[Any]]
 

@@ -53,17 +53,21 @@ def check_header(path: Path, header: Header, bytes_per_number: int) -> None:
 
 
 def checked_table(path: Path, spellings: list[bytes], numbers: bytearray, encoding: str | None) -> Table:
-    """Decode the words, and keep the first of any that stand twice."""
-    matrix = np.frombuffer(numbers, "<f4").reshape(len(spellings), -1)
+    words, kept = distinct_words(path, spellings, encoding)
+    return Table(words, np.frombuffer(numbers, "<f4").reshape(len(spellings), -1)[kept])
+
+
+def distinct_words(path: Path, spellings: list[bytes], encoding: str | None) -> tuple[list[str], slice | list[int]]:
+    """Decode the words, and keep the first of any that stand twice. Also returns the rows to keep."""
     words = _decode(path, spellings, encoding or "utf-8")
     if len(set(words)) == len(words):
-        return Table(words, matrix)
+        return words, slice(None)
     first_row: dict[str, int] = {}
     repeated = [word for row, word in enumerate(words) if first_row.setdefault(word, row) != row]
     warn(
         f"{path}: {len(repeated):,} duplicate word(s), such as {brief(repeated[0])}. The first vector of each is kept."
     )
-    return Table(list(first_row), matrix[list(first_row.values())])
+    return list(first_row), list(first_row.values())
 
 
 def _decode(path: Path, spellings: list[bytes], encoding: str) -> list[str]:

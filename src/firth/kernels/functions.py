@@ -1,4 +1,4 @@
-"""The exponential, sigmoid and softplus on whole vectors, to about five digits."""
+"""The exponential, logarithm, sigmoid and softplus on whole vectors, to about five digits."""
 
 import math
 from collections.abc import Callable
@@ -7,7 +7,15 @@ from typing import Any
 import numpy as np
 
 from firth.kernels.compiler import inline
-from firth.kernels.simd import Floats, magnitude, maximum, polynomial, scale_by_power_of_two, where_positive
+from firth.kernels.simd import (
+    Floats,
+    magnitude,
+    mantissa_and_exponent,
+    maximum,
+    polynomial,
+    scale_by_power_of_two,
+    where_positive,
+)
 
 
 def _fit(function: Callable[..., Any], low: float, high: float, degree: int) -> tuple[np.float32, ...]:
@@ -29,6 +37,12 @@ def exp_of_minus(x: Floats) -> Floats:
     power = maximum(x * -_LOG2_E, _LOWEST_POWER)
     biased = power + _ROUNDER
     return scale_by_power_of_two(polynomial(power - (biased - _ROUNDER), _POWER_OF_TWO), biased)
+
+
+@inline
+def logarithm(x: Floats) -> Floats:
+    mantissa, exponent = mantissa_and_exponent(x)
+    return (mantissa - 1.0) * polynomial(mantissa - 1.0, _LOG1P_OVER_X) + exponent * (1 / _LOG2_E)
 
 
 @inline

@@ -247,6 +247,18 @@ def scale_by_power_of_two(builder: Any, value: Value, biased: Value) -> Value:
     return builder.bitcast(builder.add(builder.bitcast(value, integers), exponent), value.type)
 
 
+@primitive(lambda value: types.UniTuple(value, 2))
+def mantissa_and_exponent(builder: Any, value: Value) -> Value:
+    """`m` from 1 to 2 and a whole `e`, such that a positive value is `m * 2 ** e`."""
+    integers = ir.VectorType(_INT, value.type.count)
+    bits, (fraction, one, shift) = (
+        builder.bitcast(value, integers),
+        (integers([n] * integers.count) for n in ((1 << 23) - 1, 127 << 23, 23)),
+    )
+    exponent = builder.sitofp(builder.ashr(builder.sub(bits, one), shift), value.type)
+    return [builder.bitcast(builder.or_(builder.and_(bits, fraction), one), value.type), exponent]
+
+
 def _define_arithmetic(function: Any, instruction: str) -> None:
     def result(*kinds: Any) -> Any:
         return next((kind for kind in kinds if isinstance(kind, FloatsType)), None)

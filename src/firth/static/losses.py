@@ -46,7 +46,6 @@ from firth.static.huffman import huffman_tree
 from firth.static.windows import FIRST, LOOK_AHEAD, Plan
 from firth.vectors.output_layer import OutputLayer
 
-NOISE_EXPONENT = 0.75
 NOISE_LAG = 16  # steps
 FULL_TILE, HALF_TILE = tuple(range(TILE)), tuple(range(TILE // 2))
 
@@ -208,7 +207,7 @@ def objective(method: Word2Vec, counts: Int64s, kept_counts: Float64s) -> Object
         return _hierarchical(frequencies)
     if method.loss == "softmax":
         return _softmax(len(counts))
-    noise = counts**NOISE_EXPONENT
+    noise = counts**method.noise_exponent
     # Two skip-gram windows have most inputs in common, so one step serves both.
     return _sampled(
         1 if method.averages_window else 2, method.negatives, noise / noise.sum(), frequencies, method.loss == "nce"

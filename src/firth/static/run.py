@@ -1,16 +1,17 @@
 """How one training run is carried out, and what its result remembers of it."""
 
 from dataclasses import asdict, dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from firth.arrays import Float32s
-from firth.errors import check_integer
-from firth.machine import thread_count
-from firth.methods import Method
-from firth.text.reader import IndexedText
+from firth.methods import DIM, Method
+from firth.static.start import Start
+from firth.text.indexed import IndexedText
 from firth.text.vocabulary import Vocabulary
 from firth.vectors.model import StaticModel
-from firth.vectors.output_layer import OutputLayer
+from firth.vectors.storage import Storage
+
+if TYPE_CHECKING:
+    from firth.static.cooccurrence import Cooccurrence
 
 
 @dataclass(frozen=True)
@@ -18,19 +19,15 @@ class Run:
     threads: int
     seed: int
     progress: bool
+    start: Start | None = None
+    counted: "Cooccurrence | None" = None
 
-    @staticmethod
-    def checked(threads: int | None, seed: int, progress: bool) -> "Run":
-        return Run(thread_count(threads), check_integer("seed", seed, least=0), progress)
+    def dim(self, asked: int | None) -> int:
+        return asked or (self.start.model.storage.dim if self.start else DIM)
 
     def result(
-        self,
-        corpus: IndexedText,
-        method: Method,
-        matrix: Float32s,
-        record: dict[str, Any],
-        output: OutputLayer | None,
+        self, corpus: IndexedText, method: Method, storage: Storage, record: dict[str, Any], **parts: Any
     ) -> StaticModel:
         history = [{"tokens": len(corpus.ids), "threads": self.threads, "seed": self.seed, **record}]
         vocabulary = Vocabulary(corpus.words, corpus.counts)
-        return StaticModel(vocabulary, matrix.copy(), corpus.tokenizer, method.name, asdict(method), history, output)
+        return StaticModel(vocabulary, storage, corpus.tokenizer, method.name, asdict(method), history, **parts)

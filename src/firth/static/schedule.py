@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from firth.arrays import Float32s
+from firth.arrays import Float32s, Int64s
 from firth.errors import InvalidValueError, option
 
 LOWEST_RATE = 1e-4  # of the first rate
@@ -22,6 +22,9 @@ class Block(NamedTuple):
     key: int
 
 
+EMPTY_BLOCK = Block(0, 0, 0, 0.0, 0, 0)
+
+
 @dataclass(frozen=True)
 class Schedule:
     """Every block follows from these numbers alone, whichever thread takes it."""
@@ -31,16 +34,17 @@ class Schedule:
     epochs: int
     learning_rate: float
     seed: int
+    cuts: Int64s | None = None  # where blocks begin, if not every `block_size`
 
     def blocks(self) -> Iterator[Block]:
         """Blocks are shuffled, so that a corpus sorted by topic does no harm and threads work on different topics."""
-        done = 0
+        done, cuts = 0, np.arange(0, self.size, self.block_size) if self.cuts is None else self.cuts
+        spans = np.stack([cuts, np.append(cuts[1:], self.size)], axis=1)
         for epoch in range(self.epochs):
             random = np.random.default_rng([self.seed, epoch])
-            starts = random.permutation(np.arange(0, self.size, self.block_size)).tolist()
-            epoch_key, *keys = random.integers(2**62, size=len(starts) + 1).tolist()
-            for start, key in zip(starts, keys, strict=True):
-                stop = min(start + self.block_size, self.size)
+            shuffled = spans[random.permutation(len(spans))].tolist()
+            epoch_key, *keys = random.integers(2**62, size=len(spans) + 1).tolist()
+            for (start, stop), key in zip(shuffled, keys, strict=True):
                 rate = self.learning_rate * max(1 - done / (self.size * self.epochs), LOWEST_RATE)
                 yield Block(epoch, start, stop, rate, epoch_key, key)
                 done += stop - start
@@ -49,18 +53,18 @@ class Schedule:
 class History:
     """The mean loss of each epoch. It ends a run whose loss has left the range that training can give."""
 
-    HOPELESS = 100  # times the untrained loss, in any one block
     WORSE_THAN_UNTRAINED = 1.5  # times, over the last epoch
 
-    def __init__(self, schedule: Schedule, untrained_loss: float) -> None:
-        self._schedule, self._untrained_loss = schedule, untrained_loss
+    def __init__(self, schedule: Schedule, untrained_loss: float, unit: str = "words", hopeless: float = 100) -> None:
+        """`hopeless` is the most times the untrained loss that any one block may have."""
+        self._schedule, self._untrained_loss, self._unit, self._hopeless = schedule, untrained_loss, unit, hopeless
         self._losses, self._predictions = [0.0] * schedule.epochs, [0] * schedule.epochs
         self._epoch, self._started = 0, time.perf_counter()
         self.done = 0
 
     def record(self, block: Block, result: tuple[float, int]) -> None:
         loss, predictions = result
-        if not loss <= self.HOPELESS * self._untrained_loss * predictions:
+        if not loss <= self._hopeless * self._untrained_loss * predictions:
             raise self.diverged()
         self._losses[block.epoch] += loss
         self._predictions[block.epoch] += predictions
@@ -69,7 +73,9 @@ class History:
 
     def note(self) -> str:
         rate, loss = self.done / (time.perf_counter() - self._started), self._mean_loss(self._epoch)
-        return f"epoch {self._epoch + 1}/{self._schedule.epochs}  {rate / 1e6:.1f}M words/s  loss {loss or 0:.3f}"
+        return (
+            f"epoch {self._epoch + 1}/{self._schedule.epochs}  {rate / 1e6:.1f}M {self._unit}/s  loss {loss or 0:.3f}"
+        )
 
     def finish(self, *weights: Float32s) -> dict[str, Any]:
         if not any(self._predictions):

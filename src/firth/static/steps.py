@@ -7,9 +7,10 @@ import numpy as np
 from firth.arrays import Float32s, Int64s
 from firth.kernels.bits import set_bits
 from firth.kernels.compiler import inline, inline_methods, kernel
-from firth.kernels.rows import ThreadRows, add_row, aligned_zeros, clear_row, prefetch_row, width_of
+from firth.kernels.rows import add_row, aligned_zeros, clear_row, width_of
 from firth.kernels.simd import TILE, Floats, address, ones_at, total
 from firth.kernels.tiles import Batch
+from firth.static.inputs import Inputs
 from firth.static.losses import ThreadLoss
 from firth.static.windows import FIRST, HIGH, LAST, LOW, REACH, Plan
 
@@ -81,25 +82,24 @@ def architecture(averages_window: bool, window: int, dim: int, error_columns: in
 
 @kernel
 def train_steps(
-    inputs: ThreadRows, model: Architecture, loss: ThreadLoss, plan: Plan, steps: int, key: int, rate: float
+    inputs: Inputs, model: Architecture, loss: ThreadLoss, plan: Plan, steps: int, key: int, rate: float
 ) -> tuple[float, int]:
     """Train on a planned block. Returns the summed loss and the number of predictions behind it."""
     loss.prepare(plan, steps, key)
     losses, predictions, fetched = ones_at(0), 0, 0
     width = width_of(inputs.matrix, inputs.vectors)
     for step in range(steps):
-        while fetched < plan.steps[step + 2, HIGH]:
-            prefetch_row(address(inputs.matrix, plan.words[fetched]), width)
-            fetched += 1
+        fetched = inputs.fetch(plan, step, fetched, width)
         first, low, reach, size = plan.steps[step, FIRST], plan.steps[step, LOW], plan.steps[step, REACH], 0
         # A word stands to each window as the word before it stood to the window before.
         every, windows = (1 << plan.steps[step, LAST] - first) - 1, (1 << min(low - first + reach, TILE)) - 1
         for position in range(low, plan.steps[step, HIGH]):
             windows = (windows << 1 | (position != first) & (position <= first + reach)) & every
-            model.rows[size], model.windows[size] = plan.words[position], windows
+            model.rows[size], model.windows[size] = inputs.row_at(plan, position), windows
             size += windows != 0
         words = Batch(inputs.matrix, width, model.rows, model.windows, size, 0, model.errors)
         step_losses, step_predictions = model.train_step(words, loss, plan, step, rate)
         losses += step_losses
         predictions += step_predictions
+    inputs.finish(width)
     return total(losses), predictions

@@ -8,7 +8,7 @@ from firth.arrays import Float64s, Int32s, Int64s
 from firth.errors import InvalidValueError, brief, option
 from firth.kernels.compiler import inline, kernel
 from firth.kernels.random import RANGE, below, draw
-from firth.text.reader import IndexedText
+from firth.text.indexed import IndexedText
 
 # The columns of a step: its centre words are `words[FIRST:LAST]`, and their windows cover `words[LOW:HIGH]`.
 FIRST, LAST, LOW, HIGH, REACH = range(5)
@@ -52,8 +52,8 @@ class Text(NamedTuple):
     keep: Int32s  # for each id, the highest draw that keeps it; -1 for words outside the vocabulary
 
     @staticmethod
-    def of(ids: Int32s, line_starts: Int64s, chances: Float64s) -> "Text":
-        return Text(ids, line_starts, (np.append(chances, 0) * RANGE - 1).astype(np.int32))
+    def of(ids: Int32s, line_starts: Int64s, chances: Float64s, left_out: int = 1) -> "Text":
+        return Text(ids, line_starts, (np.pad(chances, (0, left_out)) * RANGE - 1).astype(np.int32))
 
 
 class Plan(NamedTuple):
@@ -101,4 +101,5 @@ def plan_block(text: Text, line: int, start: int, stop: int, key: int, window: i
                 plan.steps[steps, REACH] = reach
                 steps += 1
         first, line = size, line + 1
+    plan.words[size] = 0  # kernels read ahead, and a skipped word that stands here may have no row
     return steps

@@ -10,93 +10,142 @@ with one of the four losses in `losses.py`.
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
+from typing import Any, TypeVar
 
 import numpy as np
 
+from firth.arrays import Flags
 from firth.errors import option
 from firth.kernels.rows import SharedRows, merge_hot_rows, padded
 from firth.kernels.runner import run_blocks
 from firth.machine import require_memory
 from firth.methods import Word2Vec
 from firth.progress import progress_bar
+from firth.static.inputs import ComposedRows, OwnRows, Pieces
 from firth.static.losses import Objective, objective
 from firth.static.run import Run
-from firth.static.schedule import Block, History, Schedule
+from firth.static.schedule import EMPTY_BLOCK, Block, History, Schedule
+from firth.static.start import Earlier
 from firth.static.steps import architecture, train_steps
 from firth.static.windows import Plan, Text, keep_chances, plan_block, require_pairs
-from firth.text.reader import IndexedText
+from firth.text.indexed import IndexedText
 from firth.vectors.model import StaticModel
+from firth.vectors.output_layer import OutputLayer
+from firth.vectors.storage import Dense, in_blocks
 
 LARGEST_BLOCK, SMALLEST_BLOCK = 32_768, 8  # tokens
 BLOCKS_PER_THREAD = 32  # at least, in an epoch: threads must see each other's work on a small corpus too
 BLOCK_WORK = 2e9  # multiplications that all threads' blocks may hold together, so that Ctrl-C is quick
 HOT_OUTPUTS = 512  # rows
 USUAL_SAMPLE = 1e-4
-EMPTY_BLOCK = Block(0, 0, 0, 0.0, 0, 0)
+USUAL_NORM = 3.0  # of a trained input vector; the default rates suit vectors of about this length
+START_LEEWAY = 3  # on text of another kind, trained vectors can have a higher loss than untrained ones
+
+Settings = TypeVar("Settings", bound=Word2Vec)
 
 
 def train(corpus: IndexedText, method: Word2Vec, run: Run) -> StaticModel:
-    require_pairs(corpus)
-    counts = corpus.counts
+    trainer = Trainer(corpus, method := with_defaults(corpus, method, run), run)
+    inputs = trainer.random_rows(len(corpus.words), hot=0)
+    if earlier := trainer.earlier:
+        inputs.values[earlier.has_vector] = earlier.vectors[earlier.has_vector]
+    record, output = trainer.fit(inputs, lambda frozen: Pieces.one_each(frozen) if frozen.any() else None)
+    return run.result(corpus, method, Dense(inputs.values / trainer.scale), record, output=output)
+
+
+def with_defaults(corpus: IndexedText, method: Settings, run: Run) -> Settings:
     epochs = method.epochs or min(max(round(40 / math.sqrt(len(corpus.ids) / 1e6)), 5), 50)
     # With few words every one of them would count as frequent, and most of the text would be skipped.
-    sample = max(USUAL_SAMPLE, 1 / len(counts)) if method.sample is None else method.sample
-    method = replace(method, epochs=epochs, sample=sample)
-    chances = keep_chances(counts, sample)
-    loss = objective(method, counts, counts * chances)
-    require_memory(
-        4 * (3 * len(counts) * padded(method.dim) + run.threads * 2 * method.window * loss.error_columns),
-        f"Training {len(counts):,} words of dim {method.dim:,}",
-        f"Lower {option('dim')} or {option('max_words')}.",
-    )
-    schedule = Schedule(len(corpus.ids), _block_size(corpus, method, loss, run), epochs, method.learning_rate, run.seed)
-    inputs = SharedRows(len(counts), method.dim, 0, run.threads)
-    outputs = SharedRows(len(counts), method.dim, HOT_OUTPUTS, run.threads)
-    inputs.values[:] = (np.random.default_rng(run.seed).random(inputs.values.shape, np.float32) * 2 - 1) / method.dim
-    text = Text.of(corpus.ids, corpus.line_starts, chances)
-    workers = [
-        _Worker(text, method, loss, inputs, outputs, schedule.block_size, thread) for thread in range(run.threads)
-    ]
-    workers[0](EMPTY_BLOCK)  # compiles here, where Ctrl-C is heard and the clock is not running
+    sample = max(USUAL_SAMPLE, 1 / len(corpus.words)) if method.sample is None else method.sample
+    return replace(method, dim=run.dim(method.dim), epochs=epochs, sample=sample)
 
-    history = History(schedule, loss.untrained_loss)
-    with progress_bar("Training", schedule.size * schedule.epochs, run.progress) as report:
-        run_blocks(workers, schedule.blocks(), history.record, lambda: report(history.done, history.note()))
-    record = history.finish(inputs.values, outputs.values)
-    return run.result(corpus, method, inputs.values, record, loss.output_layer(outputs.values))
+
+class Trainer:
+    """Trains input rows, whatever they stand for, against output rows of its own."""
+
+    def __init__(self, corpus: IndexedText, method: Word2Vec, run: Run) -> None:
+        require_pairs(corpus)
+        self._method, self._run, self._dim, counts = method, run, run.dim(method.dim), corpus.counts
+        chances = keep_chances(counts, method.sample or 0)
+        self._text = Text.of(corpus.ids, corpus.line_starts, chances, len(corpus.spellings) - len(counts))
+        self._objective, self._words = objective(method, counts, counts * chances), len(counts)
+        self._block_size = _block_size(corpus, method, self._objective, run)
+        self._old_output = run.start and run.start.output_for(method.loss)
+        self.earlier: Earlier | None = None  # multiplied by `scale`
+        self.scale = 1.0
+        if run.start:
+            earlier = run.start.earlier(corpus.words)
+            self.scale = 1.0 if self._old_output else earlier.scale_to(USUAL_NORM)
+            self.earlier = earlier._replace(vectors=earlier.vectors * self.scale)
+
+    def random_rows(self, rows: int, hot: int) -> SharedRows:
+        errors = self._run.threads * 2 * self._method.window * self._objective.error_columns
+        require_memory(
+            4 * ((2 * rows + self._words) * padded(self._dim) + errors),
+            f"Training {self._words:,} words of dim {self._dim:,}",
+            f"Lower {option('dim')} or {option('max_words')}.",
+        )
+        inputs, random = SharedRows(rows, self._dim, hot, self._run.threads), np.random.default_rng(self._run.seed)
+        for block in in_blocks(rows, self._dim):
+            inputs.values[block] = (random.random(inputs.values[block].shape, np.float32) * 2 - 1) / self._dim
+        return inputs
+
+    def fit(self, inputs: SharedRows, pieces: Callable[[Flags], Pieces | None]) -> tuple[dict[str, Any], OutputLayer]:
+        """`pieces` tells which rows make up each word while some are frozen, or None for a row each."""
+        outputs, frozen = (
+            SharedRows(self._words, self._dim, HOT_OUTPUTS, self._run.threads),
+            np.zeros(self._words, bool),
+        )
+        if self.earlier:
+            frozen = self.earlier.frozen
+            if self._old_output:
+                outputs.values[:] = self._old_output.weights_of(self.earlier.rows)
+            else:  # the old vectors would be pulled apart by output rows that have not learnt them yet
+                self._epochs("Warming up", 1, inputs, pieces(np.ones_like(frozen)), outputs)
+        record = self._epochs("Training", self._method.epochs or 1, inputs, pieces(frozen), outputs)
+        outputs.values *= self.scale
+        return record, self._objective.output_layer(outputs.values)
+
+    def _epochs(
+        self, title: str, epochs: int, inputs: SharedRows, pieces: Pieces | None, outputs: SharedRows
+    ) -> dict[str, Any]:
+        run = self._run
+        schedule = Schedule(len(self._text.ids), self._block_size, epochs, self._method.learning_rate, run.seed)
+        workers = [self._worker(thread, inputs, pieces, outputs) for thread in range(run.threads)]
+        workers[0](EMPTY_BLOCK)  # compiles here, where Ctrl-C is heard and the clock is not running
+        history = History(schedule, self._objective.untrained_loss * (START_LEEWAY if run.start else 1))
+        with progress_bar(title, schedule.size * epochs, run.progress) as report:
+            run_blocks(workers, schedule.blocks(), history.record, lambda: report(history.done, history.note()))
+        return history.finish(inputs.values, outputs.values)
+
+    def _worker(
+        self, thread: int, inputs: SharedRows, pieces: Pieces | None, outputs: SharedRows
+    ) -> Callable[[Block], tuple[float, int]]:
+        """One thread's buffers, and its view of the weights."""
+        text, window, table = self._text, self._method.window, inputs.for_thread(thread)
+        plan = Plan.for_blocks(self._block_size, window)
+        rows = OwnRows(table.matrix, table.vectors) if pieces is None else ComposedRows.of(table, pieces, plan, window)
+        loss = self._objective.for_thread(outputs.for_thread(thread), self._block_size)
+        model = architecture(self._method.averages_window, window, self._dim, self._objective.error_columns)
+
+        def merge() -> None:
+            merge_hot_rows(loss.outputs)
+            merge_hot_rows(table)
+
+        def work(block: Block) -> tuple[float, int]:
+            line = int(text.line_starts.searchsorted(block.start, "right")) - 1
+            steps = plan_block(text, line, block.start, block.stop, block.epoch_key, window, len(loss.span), plan)
+            result = train_steps(rows, model, loss, plan, steps, block.key, block.rate)
+            merge()
+            return result
+
+        merge()
+        return work
 
 
 def _block_size(corpus: IndexedText, method: Word2Vec, loss: Objective, run: Run) -> int:
-    work_per_token = padded(method.dim) * (method.window + 1) * loss.outputs_per_pair
+    work_per_token = padded(run.dim(method.dim)) * (method.window + 1) * loss.outputs_per_pair
     share = min(len(corpus.ids) / BLOCKS_PER_THREAD, BLOCK_WORK / work_per_token) / run.threads
     return min(max(int(share), SMALLEST_BLOCK), LARGEST_BLOCK)
-
-
-class _Worker:
-    """One thread's buffers, and its view of the weights."""
-
-    def __init__(
-        self,
-        text: Text,
-        method: Word2Vec,
-        loss: Objective,
-        inputs: SharedRows,
-        outputs: SharedRows,
-        block_size: int,
-        thread: int,
-    ) -> None:
-        self._text, self._window = text, method.window
-        self._plan = Plan.for_blocks(block_size, method.window)
-        self._inputs = inputs.for_thread(thread)
-        self._loss = loss.for_thread(outputs.for_thread(thread), block_size)
-        self._model = architecture(method.averages_window, method.window, method.dim, loss.error_columns)
-        merge_hot_rows(self._loss.outputs)
-
-    def __call__(self, block: Block) -> tuple[float, int]:
-        line = int(self._text.line_starts.searchsorted(block.start, "right")) - 1
-        span = len(self._loss.span)
-        steps = plan_block(self._text, line, block.start, block.stop, block.epoch_key, self._window, span, self._plan)
-        result = train_steps(self._inputs, self._model, self._loss, self._plan, steps, block.key, block.rate)
-        merge_hot_rows(self._loss.outputs)
-        return result

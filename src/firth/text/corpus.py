@@ -1,16 +1,22 @@
 """A corpus: text read once into flat word ids."""
 
-from collections.abc import Iterable
+import os
+from collections.abc import Callable, Iterable
+from itertools import chain, islice
+from typing import Any
 
 from firth.arrays import Int64s
-from firth.errors import InvalidValueError, brief, option
+from firth.errors import InvalidValueError, brief, check_integer, check_number, option
 from firth.files import PathLike, name_of, read_blocks
-from firth.options import MIN_COUNT, Documents, TokenizerName
+from firth.options import MIN_COUNT, PHRASE_THRESHOLD, Documents, TokenizerName
 from firth.progress import progress_bar
-from firth.text.reader import IndexedText, Reader
-from firth.text.sources import Sources, find_files
+from firth.text.indexed import IndexedText
+from firth.text.reader import Reader
+from firth.text.sources import Sources, find_files, names_files
 from firth.text.tables import is_table, read_column
 from firth.text.vocabulary import Text, as_texts
+
+MOST_PHRASE_ROUNDS = 5
 
 
 class Corpus:
@@ -33,10 +39,14 @@ class Corpus:
         documents: Documents = "blank-lines",
         min_count: int = MIN_COUNT,
         max_words: int | None = None,
+        phrases: bool = False,
+        phrase_threshold: float = PHRASE_THRESHOLD,
+        phrase_rounds: int = 1,
         progress: bool = False,
     ) -> "Corpus":
         """Read files, folders and globs; `-` is standard input. See docs/corpora.md for the options."""
         reader = Reader(tokenizer, lowercase, dictionary, encoding, documents, min_count, max_words)
+        learn = _phrase_learner(phrases, phrase_threshold, phrase_rounds)
         files = find_files(paths)
         if column is not None and not isinstance(column, str):
             raise InvalidValueError(f"{option('column')} is the name of a column, not {brief(column)}.")
@@ -48,7 +58,7 @@ class Corpus:
                     reader.add_file(read_blocks(path, encoding))
                 else:
                     reader.add_items(read_column(path, column, encoding))
-        return Corpus(reader.finish(name_of(files[0]) if len(files) == 1 else f"the {len(files):,} files"))
+        return Corpus(learn(reader.finish(name_of(files[0]) if len(files) == 1 else f"the {len(files):,} files")))
 
     @staticmethod
     def from_texts(
@@ -59,13 +69,17 @@ class Corpus:
         dictionary: PathLike | Iterable[str] | None = None,
         min_count: int = MIN_COUNT,
         max_words: int | None = None,
+        phrases: bool = False,
+        phrase_threshold: float = PHRASE_THRESHOLD,
+        phrase_rounds: int = 1,
         progress: bool = False,
     ) -> "Corpus":
         """Read any iterable once. Each item is a document: a string, or a list of tokens."""
         reader = Reader(tokenizer, lowercase, dictionary, None, "blank-lines", min_count, max_words)
+        learn = _phrase_learner(phrases, phrase_threshold, phrase_rounds)
         with progress_bar("Reading", None, progress) as reader.report:
             reader.add_items(as_texts(texts))
-        return Corpus(reader.finish("the texts"))
+        return Corpus(learn(reader.finish("the texts")))
 
     @property
     def words(self) -> list[str]:
@@ -92,3 +106,32 @@ class Corpus:
 
     def __repr__(self) -> str:
         return f"<Corpus: {self.tokens:,} tokens, {len(self.words):,} words, {self.documents:,} documents>"
+
+
+def as_corpus(source: Any, progress: bool, **options: Any) -> Corpus:
+    """One string is a path. An iterable holds paths if its first item names a file, and otherwise texts."""
+    if isinstance(source, Corpus):
+        return source
+    if isinstance(source, str | os.PathLike):
+        return Corpus.read(source, progress=progress, **options)
+    items: Any = iter(as_texts(source))
+    head = list(islice(items, 1))
+    read: Any = Corpus.read if head and names_files(head[0]) else Corpus.from_texts
+    return read(chain(head, items), progress=progress, **options)
+
+
+def _phrase_learner(wanted: bool, threshold: float, rounds: int) -> Callable[[IndexedText], IndexedText]:
+    """The settings are checked now, before the text is read."""
+    if not isinstance(wanted, bool):
+        cure = f"To keep given terms whole, use {option('dictionary')}."
+        raise InvalidValueError(f"{option('phrases')} is True or False, not {brief(wanted)}. {cure}")
+    threshold = check_number("phrase_threshold", threshold, most=1)
+    rounds = check_integer("phrase_rounds", rounds, most=MOST_PHRASE_ROUNDS)
+    if not wanted:
+        if (threshold, rounds) != (PHRASE_THRESHOLD, 1):
+            raise InvalidValueError(f"The threshold and rounds of phrases need {option('phrases')} to be set too.")
+        return lambda text: text
+
+    from firth.text.phrases import learn_phrases  # loads Numba
+
+    return lambda text: learn_phrases(text, threshold, rounds)

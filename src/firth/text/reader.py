@@ -1,32 +1,21 @@
 """One pass over a corpus: its lines and documents, and then the choice of its vocabulary."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from typing import get_args
 
 import numpy as np
 
-from firth.arrays import Int32s, Int64s
-from firth.errors import InvalidValueError, check_choice, check_integer, option, warn
+from firth.arrays import Int64s
+from firth.errors import check_choice, check_integer, option, warn
 from firth.files import PathLike
 from firth.options import Documents, TokenizerName
 from firth.progress import Report
 from firth.text.chinese import HAN
+from firth.text.indexed import LONGEST_TOKEN, IndexedText, Limits, count_ids, renumbered
 from firth.text.tokenizer import Tokenizer
 from firth.text.vocabulary import Text, as_words
 
-LONGEST_TOKEN = 1_000  # characters
 UNSEGMENTED_RUN = 8  # Han characters in one token: more than nearly any word has
-
-
-@dataclass(frozen=True)
-class IndexedText:
-    words: list[str]  # most frequent first
-    counts: Int64s
-    tokenizer: Tokenizer
-    ids: Int32s  # a word outside the vocabulary has the id `len(words)`
-    line_starts: Int64s  # offsets into `ids`, and then its length; none is empty
-    document_starts: Int64s  # the same
 
 
 class Reader:
@@ -41,8 +30,8 @@ class Reader:
         max_words: int | None,
     ) -> None:
         check_choice("documents", documents, get_args(Documents))
-        self._documents, self._min_count = documents, check_integer("min_count", min_count)
-        self._max_words = None if max_words is None else check_integer("max_words", max_words)
+        most = None if max_words is None else check_integer("max_words", max_words)
+        self._documents, self._limits = documents, Limits(check_integer("min_count", min_count), most)
         self._tokenizer = Tokenizer.create("words" if tokenizer is None else tokenizer, lowercase, dictionary, encoding)
         self._lowercase_tokens = bool(lowercase)
         self._only_token_lists = tokenizer is None and dictionary is None
@@ -79,27 +68,18 @@ class Reader:
 
     def finish(self, source: str) -> IndexedText:
         words, line_ends, closes_document = self._indexer.finish()
-        counts = np.zeros(len(words), np.int64)
-        for block in self._indexer.blocks:
-            np.add.at(counts, block, 1)
-        chosen = self._choose_words(words, counts, source)
-        counts = counts[chosen]
-        counts.flags.writeable = False
-
-        new_id, ids = np.full(len(words), len(chosen), np.int32), np.empty(self._indexer.size, np.int32)
-        new_id[chosen] = np.arange(len(chosen))
-        end = len(ids)
-        while self._indexer.blocks:
-            block = self._indexer.blocks.pop()
-            new_id.take(block, out=ids[end - len(block) : end], mode="clip")
-            end -= len(block)
+        counts = count_ids(self._indexer.blocks, len(words))
+        self._warn_of_odd_tokens(words, counts, source)
+        order, size = self._limits.rank(words, counts, source)
+        ids = renumbered(self._indexer.blocks, order)
 
         if self._itemized or self._documents != "blank-lines":
             closes_document[:] = self._documents == "lines" and not self._itemized
         closes_document[self._last_lines] = True
         tokenizer = Tokenizer("whitespace", self._lowercase_tokens) if self._only_token_lists else self._tokenizer
         starts = _starts(line_ends), _starts(line_ends[closes_document])
-        return IndexedText([words[i] for i in chosen.tolist()], counts, tokenizer, ids, *starts)
+        spellings = [words[i] for i in order.tolist()]
+        return IndexedText(spellings, counts[order[:size]], tokenizer, self._limits, ids, *starts)
 
     def _add_text(self, text: str) -> None:
         self._indexer.add_text(text)
@@ -109,23 +89,12 @@ class Reader:
     def _show_progress(self) -> None:
         self.report(self._indexer.size, f"{self._indexer.size / 1e6:.1f}M tokens")
 
-    def _choose_words(self, words: list[str], counts: Int64s, source: str) -> Int64s:
+    def _warn_of_odd_tokens(self, words: list[str], counts: Int64s, source: str) -> None:
         lengths = np.fromiter(map(len, words), np.int64, len(words))
         if self._tokenizer.name == "whitespace":
             _warn_of_unsegmented_chinese(words, counts, lengths)
-        fits = lengths <= LONGEST_TOKEN
-        if not fits.all():
-            warn(f"Dropped {counts[~fits].sum():,} token(s) longer than {LONGEST_TOKEN:,} characters from {source}.")
-        if not fits.any():
-            cure = f"Give it some text, or try another {option('tokenizer')}."
-            raise InvalidValueError(f"The corpus is empty: there are 0 words in {source}. {cure}")
-        chosen = np.flatnonzero(fits & (counts >= self._min_count))
-        if not len(chosen):
-            raise InvalidValueError(
-                f"No word occurs {self._min_count} times in {source}: of {counts.sum():,} tokens and {len(words):,} "
-                f"distinct words, the commonest has {counts[fits].max()}. Lower {option('min_count')}, or add text."
-            )
-        return chosen[np.argsort(-counts[chosen], kind="stable")][: self._max_words]
+        if dropped := counts[lengths > LONGEST_TOKEN].sum():
+            warn(f"Dropped {dropped:,} token(s) longer than {LONGEST_TOKEN:,} characters from {source}.")
 
 
 def _starts(ends: Int64s) -> Int64s:

@@ -2,10 +2,10 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import get_args
+from typing import Any, TypeVar, get_args
 
 import regex
 
@@ -31,12 +31,21 @@ _REPLACEMENTS = {"’": "'", "‘": "'", "ʼ": "'", "\u00ad": "", "\u2060": "", 
 _REPLACEMENTS |= dict(zip("，：；（）！？％", ",:;()!?%", strict=True))
 _NO_BREAK_SPACE = "\u00a0"
 
+Phrases = tuple[tuple[str, str], ...]
+"""The pairs of tokens that one round joins."""
+Item = TypeVar("Item")
+
+
+def phrase_of(first: str, second: str) -> str:
+    return f"{first}_{second}"
+
 
 @dataclass(frozen=True)
 class Tokenizer:
     name: TokenizerName = "words"
     lowercase: bool = True
     terms: tuple[str, ...] = ()
+    phrases: tuple[Phrases, ...] = ()
 
     @staticmethod
     def create(
@@ -55,6 +64,14 @@ class Tokenizer:
         terms = {" ".join(plain.normalize(term).split()) for term in read_terms(dictionary, encoding)}
         return Tokenizer(name, plain.lowercase, tuple(sorted(terms - {""})))
 
+    @staticmethod
+    def from_settings(settings: dict[str, Any]) -> "Tokenizer":
+        phrases = tuple(tuple((first, second) for first, second in pairs) for pairs in settings.get("phrases", ()))
+        return Tokenizer(settings["name"], settings["lowercase"], tuple(settings["terms"]), phrases)
+
+    def settings(self) -> dict[str, Any]:
+        return {"name": self.name, "lowercase": self.lowercase, "terms": self.terms, "phrases": self.phrases}
+
     def normalize(self, text: str) -> str:
         """One spelling for composed and decomposed accents, full-width letters, apostrophes and letter case."""
         if self.name != "whitespace" and not text.isascii():
@@ -65,11 +82,22 @@ class Tokenizer:
             text = _IRREGULAR_SPACE.sub(" ", text)
         return text.lower() if self.lowercase else text
 
+    def spelling(self, word: str) -> str:
+        """A query's word as the vocabulary would have it: `New York` is `new_york`, if that is a phrase."""
+        normal = self.normalize(word)
+        if self.phrases and len(tokens := self._split_normalized(normal)) > 1:
+            joined = self.join_phrases(tokens)
+            return joined[0] if len(joined) == 1 else normal
+        return normal
+
     def split(self, text: str) -> list[str]:
-        return [token for token in self.split_lines(text) if token != "\n"]
+        return [token for token in self.join_phrases(self.split_lines(text)) if token != "\n"]
+
+    def join_phrases(self, tokens: list[str]) -> list[str]:
+        return self._join(tokens, tokens, phrase_of)[0]
 
     def split_lines(self, text: str) -> list[str]:
-        """The tokens of all lines in one list, in which each newline is a token too."""
+        """The tokens of all lines in one list, in which each newline is a token too. Phrases are not joined yet."""
         return self._split_normalized(self.normalize(text))
 
     def split_with_offsets(self, text: str) -> tuple[list[str], list[tuple[int, int]]]:
@@ -81,12 +109,14 @@ class Tokenizer:
             origins = [span for spelling, span in clusters for _ in spelling]
             if len(origins) != len(normal):  # rare: characters that combine across clusters
                 normal = "".join(spelling for spelling, _ in clusters)
-        tokens, offsets, end = [token for token in self._split_normalized(normal) if token != "\n"], [], 0
+        tokens, offsets, end = self._split_normalized(normal), [], 0
         for token in tokens:
             start = normal.index(token, end)
             end = start + len(token)
             offsets.append((origins[start][0], origins[end - 1][1]) if origins else (start, end))
-        return tokens, offsets
+        tokens, offsets = self._join(tokens, offsets, lambda first, second: (first[0], second[1]))
+        kept = [i for i, token in enumerate(tokens) if token != "\n"]
+        return [tokens[i] for i in kept], [offsets[i] for i in kept]
 
     def protect_terms(self, text: str) -> str:
         """Text that may be cut at any ASCII space without changing its tokens."""
@@ -95,6 +125,21 @@ class Tokenizer:
         pieces = self._around_terms(self.normalize(text))
         pieces[1::2] = [term.replace(" ", _NO_BREAK_SPACE) for term in pieces[1::2]]
         return "".join(pieces)
+
+    def _join(
+        self, tokens: list[str], items: list[Item], merge: Callable[[Item, Item], Item]
+    ) -> tuple[list[str], list[Item]]:
+        """Join phrases from left to right, and with them an item that belongs to each token."""
+        for pairs in self._phrase_sets:
+            joined, merged, free = list[str](), list[Item](), False
+            for token, item in zip(tokens, items, strict=True):
+                if free := not (free and (joined[-1], token) in pairs):
+                    joined.append(token)
+                    merged.append(item)
+                else:
+                    joined[-1], merged[-1] = phrase_of(joined[-1], token), merge(merged[-1], item)
+            tokens, items = joined, merged
+        return tokens, items
 
     def _split_normalized(self, text: str) -> list[str]:
         if not self.terms:
@@ -118,6 +163,10 @@ class Tokenizer:
         """Plain text and dictionary terms in turn."""
         cuts = [0, *(cut for span in self._finder.spans(text) for cut in span), len(text)]
         return [text[cuts[i] : cuts[i + 1]] for i in range(len(cuts) - 1)]
+
+    @cached_property
+    def _phrase_sets(self) -> list[frozenset[tuple[str, str]]]:
+        return [frozenset(pairs) for pairs in self.phrases]
 
     @cached_property
     def _finder(self) -> TermFinder:

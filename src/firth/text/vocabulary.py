@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from functools import cached_property
 from numbers import Integral
 
+import numpy as np
+
 from firth.arrays import Int64s
 from firth.errors import InvalidValueError, UnknownWordError, brief
 
@@ -29,6 +31,11 @@ def as_words(tokens: Iterable[object]) -> list[str]:
     return [token if type(token) is str else as_word(token) for token in tokens]
 
 
+def as_word_list(words: Word | Iterable[Word]) -> list[str]:
+    """One word is a list of one, never a list of letters."""
+    return as_words([words] if isinstance(words, str) or not isinstance(words, Iterable) else words)
+
+
 def as_texts(texts: Iterable[Text]) -> Iterable[Text]:
     """One string is one text, never a list of letters."""
     if isinstance(texts, str):
@@ -51,15 +58,22 @@ class Vocabulary:
     def rows(self) -> dict[str, int]:
         return dict(zip(self.words, range(len(self.words)), strict=True))
 
-    def unknown(self, word: str) -> UnknownWordError:
-        return UnknownWordError(_NearSpellings(word, self.words))
+    def most_frequent(self, most: int | None = None) -> Int64s:
+        """Rows by falling count. Words without counts are taken to stand in that order."""
+        return (np.arange(len(self)) if self.counts is None else np.argsort(-self.counts, kind="stable"))[:most]
+
+    def ranks(self) -> Int64s:
+        return np.argsort(self.most_frequent())
+
+    def unknown(self, word: str, has_ngrams: bool) -> UnknownWordError:
+        return UnknownWordError(_NearSpellings(word, self.words, has_ngrams))
 
 
 class _NearSpellings:
     """A message that is worked out only if it is shown, so that catching the error costs nothing."""
 
-    def __init__(self, word: str, words: list[str]) -> None:
-        self._word, self._words = word, words
+    def __init__(self, word: str, words: list[str], has_ngrams: bool) -> None:
+        self._word, self._words, self._has_ngrams = word, words, has_ngrams
 
     def __repr__(self) -> str:
         word, forms = self._word.casefold(), dict[str, list[str]]()
@@ -72,4 +86,5 @@ class _NearSpellings:
         close.sort(key=lambda form: (-difflib.SequenceMatcher(None, form, word).ratio(), rank[form]))
         near = [repr(spelling) for form in close for spelling in forms[form]][:5]
         cure = f"Did you mean {', '.join(near)}?" if near else "It was not in the corpus, or under min_count."
-        return f"{brief(self._word)} is not in the vocabulary. {cure}"
+        ngrams = ", and none of its n-grams is known" if self._has_ngrams else ""
+        return f"{brief(self._word)} is not in the vocabulary{ngrams}. {cure}"

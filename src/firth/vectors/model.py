@@ -1,8 +1,8 @@
 """All that static vectors consist of, and how that maps to a stored model."""
 
 from collections import Counter
-from collections.abc import Iterable
-from dataclasses import asdict, dataclass, field
+from collections.abc import Callable, Iterable
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -13,9 +13,13 @@ from firth.arrays import Float32s
 from firth.errors import InvalidValueError, brief
 from firth.formats import store
 from firth.options import TokenizerName
+from firth.text.ngrams import NGrams
 from firth.text.tokenizer import Tokenizer
 from firth.text.vocabulary import Vocabulary, Word, as_words
 from firth.vectors.output_layer import OutputLayer
+from firth.vectors.pooling import Pooler
+from firth.vectors.storage import Dense, Identity, Storage, in_blocks
+from firth.vectors.subwords import Subwords
 
 KIND = "vectors"
 
@@ -23,24 +27,57 @@ KIND = "vectors"
 @dataclass(frozen=True)
 class StaticModel:
     vocabulary: Vocabulary
-    matrix: Float32s
+    storage: Storage
     tokenizer: Tokenizer
     method: str | None = None  # None for vectors from elsewhere
     settings: dict[str, Any] = field(default_factory=dict)
     history: list[dict[str, Any]] = field(default_factory=list)  # an entry for each training run
     output: OutputLayer | None = None
+    subwords: Subwords | None = None
+    pooler: Pooler = field(default_factory=Pooler)
 
     @staticmethod
     def imported(words: list[str], matrix: Float32s, tokenizer: TokenizerName, lowercase: bool | None) -> "StaticModel":
         """Vectors from elsewhere are cased if any of their words has a capital."""
         if lowercase is None and tokenizer != "whitespace":
             lowercase = (spellings := "".join(words)) == spellings.lower()
-        return StaticModel(Vocabulary(words), matrix, Tokenizer.create(tokenizer, lowercase))
+        return StaticModel(Vocabulary(words), Dense(matrix), Tokenizer.create(tokenizer, lowercase))
+
+    def with_storages(self, change: Callable[[Dense], Dense]) -> "StaticModel":
+        """Words and n-grams changed alike, so that unseen words stay in the same space."""
+        assert isinstance(self.storage, Dense)
+        subwords = self.subwords and replace(self.subwords, storage=change(self.subwords.storage))
+        return replace(self, storage=change(self.storage), subwords=subwords)
+
+    def mapped(self, axes: Float32s, origin: Float32s | float = 0.0) -> "StaticModel":
+        """The same model in other coordinates. Output weights are right only after a rotation."""
+
+        def project(storage: Dense) -> Dense:
+            rows = np.empty((len(storage), axes.shape[1]), np.float32)
+            for block in in_blocks(len(storage), storage.dim):
+                rows[block] = (storage.rows(block) - origin) @ axes
+            return Dense(rows)
+
+        output = self.output and replace(self.output, weights=self.output.weights @ axes)
+        return replace(self.with_storages(project), output=output)
 
     def save(self, folder: Path, overwrite: bool) -> None:
         about = {"method": self.method, "settings": self.settings, "history": self.history}
-        settings = {"kind": KIND, **about, "tokenizer": asdict(self.tokenizer)}
-        vectors = _present(matrix=self.matrix, counts=self.vocabulary.counts)
+        settings: dict[str, Any] = {
+            "kind": KIND,
+            **about,
+            "tokenizer": self.tokenizer.settings(),
+            "pooling": self.pooler.rule,
+        }
+        vectors = _present(counts=self.vocabulary.counts, word_weights=self.pooler.weights)
+        if isinstance(self.storage, Dense):
+            vectors |= _present(matrix=self.storage.values, scales=self.storage.scales)
+        else:
+            settings["identity"] = True
+        if subwords := self.subwords:
+            settings["ngrams"] = asdict(subwords.ngrams)
+            vectors |= _present(ngram_matrix=subwords.storage.values, ngram_scales=subwords.storage.scales)
+            vectors |= _present(ngram_buckets=subwords.buckets, ngram_hashes=subwords.seen)
         training = _present(**vars(self.output)) if self.output else {}
         store.save(folder, store.Stored(settings, self.vocabulary.words, vectors, training), overwrite)
 
@@ -48,17 +85,23 @@ class StaticModel:
     def load(folder: Path) -> "StaticModel":
         settings, words, vectors, training = store.load(folder)
         try:
-            matrix, tokenizer = vectors["matrix"], settings["tokenizer"]
-            if matrix.ndim != 2 or len(matrix) != len(words):
-                raise ValueError(f"{len(words):,} words for a matrix of shape {matrix.shape}")
+            storage = Identity.of_size(len(words)) if settings.get("identity") else _dense(vectors, "", len(words))
+            subwords = None
+            if "ngrams" in settings:
+                buckets, seen = vectors["ngram_buckets"], vectors.get("ngram_hashes")
+                subwords = Subwords(
+                    NGrams(**settings["ngrams"]), buckets, _dense(vectors, "ngram_", len(buckets)), seen
+                )
             return StaticModel(
                 Vocabulary(words, vectors.get("counts")),
-                matrix,
-                Tokenizer(tokenizer["name"], tokenizer["lowercase"], tuple(tokenizer["terms"])),
+                storage,
+                Tokenizer.from_settings(settings["tokenizer"]),
                 settings["method"],
                 settings["settings"],
                 settings["history"],
                 OutputLayer(**training) if training else None,
+                subwords,
+                Pooler(settings.get("pooling", "mean"), vectors.get("word_weights")),
             )
         except (LookupError, TypeError, ValueError) as error:
             raise store.damaged(folder, error) from error
@@ -91,3 +134,10 @@ def as_floats(values: ArrayLike) -> Float32s:
 
 def _present(**arrays: Any) -> store.Arrays:
     return {name: array for name, array in arrays.items() if array is not None}
+
+
+def _dense(arrays: store.Arrays, prefix: str, rows: int) -> Dense:
+    matrix = arrays[f"{prefix}matrix"]
+    if matrix.ndim != 2 or len(matrix) != rows:
+        raise ValueError(f"{rows:,} rows are named, for a matrix of shape {matrix.shape}")
+    return Dense(matrix, arrays[f"{prefix}scales"] if matrix.dtype == np.int8 else None)

@@ -1,6 +1,6 @@
 """Exact nearest neighbours by cosine, straight from the matrix, of which no normalised copy is made."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from firth.arrays import Float32s, Int64s
 from firth.options import AnalogyRule
+from firth.vectors.storage import Storage, unit
 
 SCORES_AT_ONCE = 1 << 24
 COSMUL_EPSILON = 1e-6
@@ -17,16 +18,6 @@ COSMUL_EPSILON = 1e-6
 class Neighbor(NamedTuple):
     word: str
     score: float
-
-
-def inverse_norms(rows: NDArray[Any]) -> Float32s:
-    """0 for a zero vector, whose cosine with anything is then 0."""
-    norms = np.sqrt(np.einsum("...i,...i->...", rows, rows, dtype=np.float64))
-    return np.divide(1, norms, out=np.zeros_like(norms), where=norms > 1e-38).astype(np.float32)
-
-
-def unit(rows: NDArray[Any]) -> Float32s:
-    return np.asarray(rows * inverse_norms(rows)[..., None], np.float32)
 
 
 def analogy_scores(a: Float32s, b: Float32s, c: Float32s, rule: AnalogyRule) -> Float32s:
@@ -39,23 +30,18 @@ def analogy_scores(a: Float32s, b: Float32s, c: Float32s, rule: AnalogyRule) -> 
 
 
 class Space:
-    def __init__(self, matrix: Float32s) -> None:
-        self.matrix = matrix
+    def __init__(self, storage: Storage) -> None:
+        self.storage = storage
+        self.queries_at_once = max(SCORES_AT_ONCE // max(len(storage), storage.dim), 1)
 
     @cached_property
     def _scales(self) -> Float32s:
-        return inverse_norms(self.matrix)
+        return self.storage.inverse_norms()
 
     def cosines(self, queries: Float32s) -> Float32s:
-        cosines = unit(queries) @ self.matrix.T
+        cosines = self.storage.dots(unit(queries))
         cosines *= self._scales
         return cosines
-
-    def each_cosines(self, queries: Float32s) -> Iterator[Float32s]:
-        """One query's cosines after another, in bounded memory."""
-        step = max(SCORES_AT_ONCE // max(len(self.matrix), 1), 1)
-        for start in range(0, len(queries), step):
-            yield from self.cosines(queries[start : start + step])
 
 
 def best_rows(scores: NDArray[Any], k: int, excluded: Collection[int] = ()) -> Int64s:

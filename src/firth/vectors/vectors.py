@@ -1,11 +1,12 @@
 """The result of every static method: a lookup table, and the questions that it answers."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence, Sized
 from copy import deepcopy
+from dataclasses import asdict
 from functools import cached_property
-from itertools import accumulate, islice
+from itertools import accumulate, islice, pairwise
 from numbers import Integral
-from typing import Any, get_args
+from typing import TYPE_CHECKING, Any, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -14,19 +15,26 @@ from firth.arrays import Float32s, Int64s
 from firth.encoder import Encoding
 from firth.errors import InvalidValueError, brief, check_choice, check_integer, option, warn
 from firth.files import PathLike, as_path
-from firth.formats import peers
-from firth.formats.table import Table
-from firth.options import AnalogyRule, Format, Pooling, TokenizerName
-from firth.text.vocabulary import Text, Word, as_texts, as_word, as_words
+from firth.options import DRIFT_RESTRICT, AnalogyRule, Format, Pooling, Precision, TokenizerName
+from firth.text.vocabulary import Text, Word, as_texts, as_word, as_word_list, as_words
+from firth.vectors import exchange
+from firth.vectors.alignment import Drift, aligned, most_drifted
+from firth.vectors.lookup import Lookup
 from firth.vectors.model import StaticModel, as_floats, checked_rows
-from firth.vectors.pooling import Pooler
-from firth.vectors.search import Neighbor, Space, analogy_scores, best_rows, unit
+from firth.vectors.pooling import Pooler, count_rows
+from firth.vectors.search import Neighbor, Space, analogy_scores, best_rows
+from firth.vectors.shrinking import shrunk
+from firth.vectors.storage import Dense, unit
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 Term = Word | NDArray[np.floating[Any]] | Sequence[float]
 """A word or a vector."""
 Query = Term | Iterable[Term]
 
 TEXTS_AT_ONCE = 4096
+NUMBERS_AT_ONCE = 1 << 24
 
 
 class Vectors:
@@ -61,12 +69,12 @@ class Vectors:
 
     @property
     def dim(self) -> int:
-        return int(self._model.matrix.shape[1])
+        return self._model.storage.dim
 
     @property
     def matrix(self) -> Float32s:
         """A read-only float32 row for each word."""
-        view = self._model.matrix.view()
+        view = self._model.storage.matrix().view()
         view.flags.writeable = False
         return view
 
@@ -77,13 +85,12 @@ class Vectors:
         return iter(self.words)
 
     def __contains__(self, word: object) -> bool:
-        return isinstance(word, str | Integral) and self._find(str(word)) is not None
+        return isinstance(word, str | Integral) and self._lookup.row(str(word)) is not None
 
     def __getitem__(self, words: Word | Iterable[Word]) -> Float32s:
         """A word's vector, or a row for each of a list of words."""
-        if isinstance(words, str) or not isinstance(words, Iterable):
-            return self._model.matrix[self._row(words)].copy()
-        return self._model.matrix[[self._row(word) for word in as_words(words)]]
+        matrix = self._lookup.required(as_word_list(words))
+        return matrix[0] if isinstance(words, str) or not isinstance(words, Iterable) else matrix
 
     def __repr__(self) -> str:
         return f"<Vectors: {len(self):,} words, dim {self.dim}, {self._model.method or 'imported'}>"
@@ -99,13 +106,13 @@ class Vectors:
 
         The query's own words are left out. With `within`, only those words are considered.
         """
-        return self._search([self._direction(positive, negative)], k, within)[0]
+        return self._search([(_listed(positive), _listed(negative))], k, within)[0]
 
     def most_similar_batch(
         self, queries: Iterable[Query], k: int = 10, *, within: Iterable[Word] | None = None
     ) -> list[list[Neighbor]]:
         """`most_similar` for each query, in one matrix product."""
-        return self._search([self._direction(query, ()) for query in _listed(queries)], k, within)
+        return self._search([(_listed(query), []) for query in _listed(queries)], k, within)
 
     def analogy(self, a: Word, b: Word, c: Word, k: int = 10, *, rule: AnalogyRule = "3cosadd") -> list[Neighbor]:
         """`a` is to `b` as `c` is to these."""
@@ -113,52 +120,99 @@ class Vectors:
         if rule == "3cosadd":
             return self.most_similar([b, c], k, negative=[a])
         to_a, to_b, to_c = self._space.cosines(self[[a, b, c]])
-        return self._best(analogy_scores(to_a, to_b, to_c, rule), k, {self._row(word) for word in (a, b, c)})
+        return _best(analogy_scores(to_a, to_b, to_c, rule), self.words, k, self._own_rows([a, b, c]))
 
     def predict_word(self, context: Text, k: int = 10) -> list[Neighbor]:
         """The likeliest centre words for the mean of the context's known words, with the model's probabilities."""
-        if self._model.output is None:
+        if (output := self._model.output) is None:
             raise InvalidValueError(
                 "predict_word needs word2vec's output weights, and these vectors have none. "
-                "Train SkipGram or CBOW, and keep the model in the firth format."
+                "Train SkipGram, CBOW or FastText, and keep the model in the firth format, without shrinking it."
             )
-        tokens = self._tokens(context)
-        if not tokens:
+        if not (tokens := self._lookup.tokens(context)):
             raise InvalidValueError("predict_word needs at least one word of context.")
-        rows = self._known_rows(tokens) or [self._row(tokens[0])]
-        return self._best(self._model.output.probabilities(self._model.matrix[rows].mean(axis=0)), k)
+        matrix, known = self._lookup.vectors(tokens)
+        mean = (matrix[known] if known.any() else self[tokens]).mean(axis=0)
+        words = self.words if output.rows is None else [self.words[row] for row in output.rows.tolist()]
+        return _best(output.probabilities(mean), words, k)
 
     def encode(self, texts: Iterable[Text], *, layer: int | None = None) -> list[Encoding]:
         """A row for each word of each text."""
         if layer not in (None, 0, -1):
             raise InvalidValueError(f"Static vectors have only {option('layer')} 0, not {brief(layer)}.")
-        return [self._encode(text) for text in as_texts(texts)]
+        split = [self._split(text) for text in as_texts(texts)]
+        matrix, known = self._lookup.vectors([token for tokens, _, _ in split for token in tokens])
+        spans = pairwise(accumulate((len(tokens) for tokens, _, _ in split), initial=0))
+        return [
+            Encoding(words, offsets, matrix[start:end], known[start:end])
+            for (_, words, offsets), (start, end) in zip(split, spans, strict=True)
+        ]
 
-    def embed(self, texts: Iterable[Text], *, pooling: Pooling = "mean") -> Float32s:
-        """A row for each text, from its known words. A text without any gets zeros."""
-        check_choice("pooling", pooling, get_args(Pooling))
-        pooler = self._sif if pooling == "sif" else Pooler(self._model.matrix)
-        remaining, pooled, unknown = map(self._tokens, as_texts(texts)), bytearray(), 0
-        while batch := list(islice(remaining, TEXTS_AT_ONCE)):
-            rows = [self._known_rows(tokens) for tokens in batch]
+    def embed(self, texts: Iterable[Text], *, pooling: Pooling | None = None) -> Float32s:
+        """A row for each text, from its known words. A text without any gets zeros.
+
+        By default that is their mean; for one-hot their counts, and for LSA the text folded in as a document.
+        """
+        if pooling is not None:
+            check_choice("pooling", pooling, get_args(Pooling))
+        pooler = self._sif if pooling == "sif" else Pooler() if pooling == "mean" else self._model.pooler
+        storage, texts = self._model.storage, as_texts(texts)
+        storage.allow(len(texts) if isinstance(texts, Sized) else 0)
+        remaining, pooled, done, unknown = map(self._lookup.tokens, texts), bytearray(), 0, 0
+        while batch := list(islice(remaining, min(max(NUMBERS_AT_ONCE // self.dim, 1), TEXTS_AT_ONCE))):
+            storage.allow(done := done + len(batch))
+            rows, unseen = self._lookup.find_in_texts(batch)
             unknown += sum(bool(tokens) and not known for tokens, known in zip(batch, rows, strict=True))
-            pooled += pooler.pool(rows).data
+            pooled += pooler.pool(rows, storage, unseen).data
         if unknown:
             warn(f"{unknown:,} text(s) have no known word. Their rows are zeros.")
         return np.frombuffer(pooled, np.float32).reshape(-1, self.dim)
 
+    def bag_of_words(self, texts: Iterable[Text]) -> "csr_array":
+        """How often each text holds each of `words`, as a sparse array."""
+        found = (map(self._lookup.row, self._lookup.tokens(text)) for text in as_texts(texts))
+        return count_rows([[row for row in rows if row is not None] for rows in found], len(self))
+
+    def align(self, other: "Vectors", *, words: Iterable[Word] | None = None) -> "Vectors":
+        """A copy rotated to lie as near as it can to `other`, on their shared words or the given ones."""
+        return Vectors._of(aligned(self._model, _model_of(other), None if words is None else as_word_list(words)))
+
+    def drift(
+        self, other: "Vectors", k: int = 20, *, restrict: int = DRIFT_RESTRICT, neighbors: int = 5
+    ) -> list[Drift]:
+        """The words whose use differs most in `other`, among the `restrict` that are most frequent in both."""
+        k, neighbors = check_integer("k", k), check_integer("neighbors", neighbors)
+        drifted = most_drifted(self._model, _model_of(other), check_integer("restrict", restrict))[:k]
+        sides = (side.most_similar_batch([word for word, _ in drifted], neighbors) for side in (self, other))
+        return [Drift(word, distance, *near) for (word, distance), *near in zip(drifted, *sides, strict=True)]
+
+    def shrink(
+        self,
+        *,
+        max_words: int | None = None,
+        words: Iterable[Word] | None = None,
+        dim: int | None = None,
+        precision: Precision | None = None,
+    ) -> "Vectors":
+        """A smaller copy: the most frequent words or the given ones, `dim` principal components, fewer bits."""
+        kept = None if words is None else as_word_list(words)
+        return Vectors._of(shrunk(self._model, max_words, kept, dim, precision))
+
     def info(self) -> dict[str, Any]:
         """The model's size, method, settings, tokenizer and training history, as JSON's types."""
-        model, tokenizer = self._model, self._model.tokenizer
+        model, tokenizer, subwords = self._model, self._model.tokenizer, self._model.subwords
         return {
             "method": model.method,
             "words": len(self),
             "dim": self.dim,
+            "precision": model.storage.precision,
+            "ngrams": subwords and asdict(subwords.ngrams) | {"used": len(subwords.buckets)},
             "settings": dict(model.settings),
             "tokenizer": {
                 "name": tokenizer.name,
                 "lowercase": tokenizer.lowercase,
                 "terms": len(tokenizer.terms),
+                "phrases": sum(map(len, tokenizer.phrases)),
             },
             "history": deepcopy(model.history),
         }
@@ -173,33 +227,22 @@ class Vectors:
         if format == "firth":
             self.save(path, overwrite=overwrite)
         else:
-            peers.write(as_path(path), Table(self.words, self.matrix), format, overwrite)
+            exchange.write(self._model, as_path(path), format, overwrite)
+
+    @cached_property
+    def _lookup(self) -> Lookup:
+        return Lookup(self._model)
 
     @cached_property
     def _space(self) -> Space:
-        return Space(self._model.matrix)
+        return Space(self._model.storage)
 
     @cached_property
     def _sif(self) -> Pooler:
-        return Pooler.sif(self._model.matrix, self.counts)
+        return Pooler.sif(self._model.storage, self.counts)
 
-    def _find(self, word: str) -> int | None:
-        rows = self._model.vocabulary.rows
-        row = rows.get(word)
-        return rows.get(self._model.tokenizer.normalize(word)) if row is None else row
-
-    def _row(self, word: object) -> int:
-        if (row := self._find(as_word(word))) is None:
-            raise self._model.vocabulary.unknown(as_word(word))
-        return row
-
-    def _known_rows(self, tokens: Iterable[str]) -> list[int]:
-        return [row for row in map(self._find, tokens) if row is not None]
-
-    def _tokens(self, text: Text) -> list[str]:
-        return self._model.tokenizer.split(text) if isinstance(text, str) else as_words(text)
-
-    def _encode(self, text: Text) -> Encoding:
+    def _split(self, text: Text) -> tuple[list[str], list[str], list[tuple[int, int]]]:
+        """The tokens, their spellings in the text, and their offsets."""
         if isinstance(text, str):
             tokens, offsets = self._model.tokenizer.split_with_offsets(text)
             words = [text[start:end] for start, end in offsets]
@@ -207,10 +250,7 @@ class Vectors:
             tokens = words = as_words(text)
             starts = accumulate((len(word) + 1 for word in words), initial=0)
             offsets = [(start, start + len(word)) for start, word in zip(starts, words, strict=False)]
-        known = np.array([self._find(token) is not None for token in tokens], bool)
-        matrix = np.zeros((len(tokens), self.dim), np.float32)
-        matrix[known] = self._model.matrix[self._known_rows(tokens)]
-        return Encoding(words, offsets, matrix, known)
+        return tokens, words, offsets
 
     def _vector(self, term: Any) -> Float32s:
         if isinstance(term, str) or not isinstance(term, Iterable):
@@ -220,37 +260,55 @@ class Vectors:
             raise InvalidValueError(f"A vector of {self.dim} numbers is expected, not one of shape {vector.shape}.")
         return vector
 
-    def _direction(self, positive: Query, negative: Query) -> tuple[Float32s, set[int]]:
-        """The vector to search for, and the rows of the query's own words."""
-        signed = [(sign, term) for sign, query in ((1, positive), (-1, negative)) for term in _listed(query)]
-        if not signed:
+    def _direction(self, positive: list[Term], negative: list[Term]) -> Float32s:
+        if not positive and not negative:
             raise InvalidValueError("Give at least one word or vector to search for.")
-        direction = np.sum([sign * unit(self._vector(term)) for sign, term in signed], axis=0)
-        return direction, {self._row(term) for _, term in signed if isinstance(term, str | Integral)}
+        signed = [(sign, term) for sign, terms in ((1, positive), (-1, negative)) for term in terms]
+        return np.asarray(sum(sign * unit(self._vector(term)) for sign, term in signed))
+
+    def _own_rows(self, terms: list[Term]) -> set[int]:
+        return {row for word in _words_among(terms) if (row := self._lookup.row(word)) is not None}
 
     def _search(
-        self, queries: list[tuple[Float32s, set[int]]], k: int, within: Iterable[Word] | None
+        self, queries: list[tuple[list[Term], list[Term]]], k: int, within: Iterable[Word] | None
     ) -> list[list[Neighbor]]:
-        space, rows = self._space, None
-        if within is not None:
-            rows = np.unique(np.array(self._known_rows(as_words(_listed(within))), np.int64))
-            space = Space(self._model.matrix[rows])
-        cosines = space.each_cosines(np.array([direction for direction, _ in queries]))
-        return [
-            self._best(scores.clip(-1, 1, out=scores), k, own_rows, rows)
-            for scores, (_, own_rows) in zip(cosines, queries, strict=True)
-        ]
+        space, words, places = (self._space, self.words, None) if within is None else self._candidates(within)
+        results = []
+        for start in range(0, len(queries), space.queries_at_once):
+            batch = queries[start : start + space.queries_at_once]
+            cosines = space.cosines(np.array([self._direction(*query) for query in batch]))
+            for scores, (positive, negative) in zip(cosines.clip(-1, 1, out=cosines), batch, strict=True):
+                own = self._own_rows(positive + negative)
+                if places is not None:
+                    spellings = [*(self.words[row] for row in own), *_words_among(positive + negative)]
+                    own = {places[word] for word in spellings if word in places}
+                results.append(_best(scores, words, k, own))
+        return results
 
-    def _best(
-        self, scores: NDArray[Any], k: int, excluded: Iterable[int] = (), rows: Int64s | None = None
-    ) -> list[Neighbor]:
-        """`scores` belong to `rows`, or to all words."""
-        skipped = set(excluded if rows is None else np.flatnonzero(np.isin(rows, list(excluded))).tolist())
-        best = best_rows(scores, check_integer("k", k), skipped)
-        found = best if rows is None else rows[best]
-        return [
-            Neighbor(self.words[row], score) for row, score in zip(found.tolist(), scores[best].tolist(), strict=True)
-        ]
+    def _candidates(self, within: Iterable[Word]) -> tuple[Space, list[str], dict[str, int]]:
+        """A space of only these words, those of them that have vectors, and each one's row there."""
+        found = self._lookup.find(as_word_list(within))
+        rows = sorted({row for row in found.rows.values() if row < len(self)})
+        words = [self.words[row] for row in rows] + [word for word, row in found.rows.items() if row >= len(self)]
+        storage = self._model.storage.take(rows)
+        if len(found.unseen):
+            storage = Dense(np.concatenate([storage.matrix(), found.unseen]))
+        return Space(storage), words, {word: row for row, word in enumerate(words)}
+
+
+def _model_of(vectors: object) -> StaticModel:
+    if not isinstance(vectors, Vectors):
+        raise InvalidValueError(f"Expected vectors, as firth.load gives them, not {brief(vectors)}.")
+    return vectors._model
+
+
+def _best(scores: NDArray[Any], words: list[str], k: int, excluded: Iterable[int] = ()) -> list[Neighbor]:
+    best = best_rows(scores, check_integer("k", k), set(excluded))
+    return [Neighbor(words[row], score) for row, score in zip(best.tolist(), scores[best].tolist(), strict=True)]
+
+
+def _words_among(terms: list[Term]) -> list[str]:
+    return [as_word(term) for term in terms if isinstance(term, str | Integral)]
 
 
 def _listed(query: Any) -> list[Any]:

@@ -1,0 +1,51 @@
+"""PPMI with SVD (Levy, Goldberg and Dagan 2015, "Improving Distributional Similarity").
+
+    ppmi(w, c) = max(log(p(c | w) / q(c)) - log shift, 0),   with q(c) proportional to count(c)^smoothing
+
+The truncated SVD `U S Vᵀ` of that sparse matrix gives the word vectors `U S^exponent`.
+"""
+
+import time
+from dataclasses import replace
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from firth.arrays import Float32s, Int32s
+from firth.errors import InvalidValueError, option
+from firth.methods import PPMI
+from firth.static.cooccurrence import Cooccurrence, counts_for
+from firth.static.run import Run
+from firth.static.svd import word_vectors
+from firth.text.indexed import IndexedText
+from firth.vectors.model import StaticModel
+from firth.vectors.storage import Dense
+
+
+def train(corpus: IndexedText, method: PPMI, run: Run) -> StaticModel:
+    started, words = time.perf_counter(), len(corpus.words)
+    if method.dim > words:
+        raise InvalidValueError(
+            f"PPMI of dim {method.dim} needs as many words, and the corpus has {words:,}. The largest "
+            f"{option('dim')} that works is {words}. Lower {option('min_count')} for more words."
+        )
+    counted = counts_for(corpus, method, run)
+    method, ppmi = replace(method, window=counted.window), ppmi_matrix(counted, method, run.threads)
+    del counted
+    if not ppmi.nnz:
+        raise InvalidValueError(f"No pair of words has a PMI above log {method.shift:g}. Lower {option('shift')}.")
+    matrix, record = word_vectors(ppmi, ppmi.T.tocsr(), method.dim, method.exponent, run)
+    record = {"seconds": round(time.perf_counter() - started, 4), "pairs": ppmi.nnz, **record}
+    return run.result(corpus, method, Dense(matrix), record)
+
+
+def ppmi_matrix(counted: Cooccurrence, method: PPMI, threads: int) -> csr_array:
+    totals = np.maximum(counted._pairs.totals, 1e-30)  # a word that is always alone has no pairs
+    smoothed = totals**method.smoothing
+    word_terms = np.log(totals * method.shift).astype(np.float32)
+    context_terms = np.log(smoothed / smoothed.sum()).astype(np.float32)
+
+    def pmi(words: Int32s, contexts: Int32s, counts: Float32s) -> Float32s:
+        return np.log(counts) - word_terms[words] - context_terms[contexts]
+
+    return counted._pairs.positive_matrix(pmi, threads)

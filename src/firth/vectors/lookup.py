@@ -1,0 +1,61 @@
+"""From a user's spelling to a vector: the word's own row, or else the mean of its n-grams."""
+
+from collections.abc import Iterable
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
+
+from firth.arrays import Flags, Float32s
+from firth.text.vocabulary import Text, as_words
+from firth.vectors.model import StaticModel
+
+
+class Found(NamedTuple):
+    rows: dict[str, int]  # of the words that have a vector; those past the vocabulary's are in `unseen`
+    unseen: Float32s
+
+
+class Lookup:
+    def __init__(self, model: StaticModel) -> None:
+        self._model = model
+
+    def row(self, word: str) -> int | None:
+        """A word is looked up as it is spelled, and then as the tokenizer would spell it."""
+        rows = self._model.vocabulary.rows
+        row = rows.get(word)
+        return rows.get(self._model.tokenizer.spelling(word)) if row is None else row
+
+    def tokens(self, text: Text) -> list[str]:
+        tokenizer = self._model.tokenizer
+        return tokenizer.split(text) if isinstance(text, str) else tokenizer.join_phrases(as_words(text))
+
+    def find(self, words: Iterable[str]) -> Found:
+        model, rows = self._model, {word: self.row(word) for word in dict.fromkeys(words)}
+        seen = {word: row for word, row in rows.items() if row is not None}
+        if model.subwords is None or len(seen) == len(rows):
+            return Found(seen, np.zeros((0, model.storage.dim), np.float32))
+        others = [word for word in rows if word not in seen]
+        # fastText itself hashes a word as it is spelled, and its files must give its vectors.
+        vectors, known = model.subwords.vectors(list(map(model.tokenizer.spelling, others)) if model.method else others)
+        numbered = enumerate((word for word, has in zip(others, known, strict=True) if has), len(model.storage))
+        return Found(seen | {word: row for row, word in numbered}, vectors[known])
+
+    def find_in_texts(self, texts: list[list[str]]) -> tuple[list[list[int]], Float32s]:
+        rows, unseen = self.find(chain.from_iterable(texts))
+        return [[rows[token] for token in tokens if token in rows] for tokens in texts], unseen
+
+    def vectors(self, words: list[str]) -> tuple[Float32s, Flags]:
+        """A row for each word, and whether it has a vector. If not, the row is zeros."""
+        storage, found = self._model.storage, self.find(words)
+        rows = np.array([found.rows.get(word, -1) for word in words], np.int64)
+        matrix = storage.rows(rows.clip(0, len(storage) - 1))
+        matrix[rows < 0] = 0
+        matrix[rows >= len(storage)] = found.unseen[rows[rows >= len(storage)] - len(storage)]
+        return matrix, rows >= 0
+
+    def required(self, words: list[str]) -> Float32s:
+        matrix, known = self.vectors(words)
+        if not known.all():
+            raise self._model.vocabulary.unknown(words[known.argmin()], self._model.subwords is not None)
+        return matrix
