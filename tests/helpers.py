@@ -32,7 +32,7 @@ def knows_topics(vectors):
 
 
 def _between(corpus, starts):
-    words = np.array([*corpus.words, None], object)[corpus._text.ids].tolist()
+    words = np.array([*corpus.words, None], object)[corpus._text.ids.clip(max=len(corpus.words))].tolist()
     return [words[start:end] for start, end in pairwise(starts)]
 
 

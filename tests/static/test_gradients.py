@@ -6,6 +6,7 @@ from scipy import special, stats
 
 import firth
 from firth.kernels.rows import SharedRows
+from firth.static.inputs import OwnRows
 from firth.static.losses import objective
 from firth.static.steps import architecture, train_steps
 from firth.static.windows import FIRST, LAST, REACH, Plan, Text, plan_block
@@ -29,8 +30,11 @@ class Experiment:
         self.plan, text = Plan.for_blocks(len(line), WINDOW), Text.of(line, np.array([0, len(line)]), np.ones(WORDS))
         self.steps = plan_block(text, 0, 0, len(line), 5, WINDOW, len(self.loss.span), self.plan)
         model = architecture(method.averages_window, WINDOW, method.dim, self.objective.error_columns)
-        self.result = train_steps(self.inputs.for_thread(0), model, self.loss, self.plan, self.steps, 9, RATE)
+        self.result = train_steps(self.rows(self.inputs.for_thread(0)), model, self.loss, self.plan, self.steps, 9, RATE)
         self.change = np.array([self.inputs.values, self.outputs.values]) - self.before
+
+    def rows(self, table):
+        return OwnRows(table.matrix, table.vectors)
 
     def examples(self):
         for step, columns in enumerate(self.plan.steps[: self.steps].tolist()):

@@ -13,6 +13,7 @@ from firth.kernels.compiler import inline, kernel
 from firth.kernels.simd import CACHE_LINE, LANES, Address, add_to, address, load, prefetch, store, total, zeros
 
 USUAL_WIDTHS = range(48, 513)
+ROWS_AT_ONCE = 1024
 
 
 def padded(dim: int) -> int:
@@ -77,6 +78,13 @@ class SharedRows:
         return ThreadRows(
             self._matrix, self._hot, len(self.values) + 2 * self._hot * thread, compiled_width(self._matrix)
         )
+
+    def finish(self, scale: float) -> Float32s:
+        """The scaled values without their padding, in the same memory: a copy would be the peak of the run."""
+        packed = self._matrix.reshape(-1)[: self.values.size].reshape(self.values.shape)
+        for start in range(0, len(packed), ROWS_AT_ONCE):
+            packed[start : start + ROWS_AT_ONCE] = self.values[start : start + ROWS_AT_ONCE] * scale
+        return packed
 
 
 @inline

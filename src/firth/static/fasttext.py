@@ -38,8 +38,8 @@ def train(corpus: IndexedText, method: FastText, run: Run) -> StaticModel:
     old = old if old and old.ngrams == ngrams else None
     offsets = layout.begin_from(trainer.earlier, old, trainer.scale, inputs.values) if trainer.earlier else None
     record, output = trainer.fit(inputs, layout.pieces)
-    inputs.values /= trainer.scale
-    matrix, rows = layout.word_vectors(inputs.values), inputs.values[layout.group_of_bucket]
+    table = inputs.finish(1 / trainer.scale)
+    matrix, rows = layout.word_vectors(table), table[layout.group_of_bucket]
     if offsets is not None:
         rows += offsets / trainer.scale
     subwords = Subwords(ngrams, layout.buckets, Dense(rows), layout.seen) if len(rows) else None

@@ -10,7 +10,7 @@ from firth.kernels.rows import ThreadRows, add_row, aligned_zeros, clear_row, lo
 from firth.kernels.simd import LANES, TILE, address, load, store
 from firth.static.windows import HIGH, Plan
 
-SLOTS = 256
+SLOTS = 64
 STAMPS = 1 << 13
 EMPTY = -1
 AHEAD = 2

@@ -52,7 +52,7 @@ def train(corpus: IndexedText, method: Word2Vec, run: Run) -> StaticModel:
     if earlier := trainer.earlier:
         inputs.values[earlier.has_vector] = earlier.vectors[earlier.has_vector]
     record, output = trainer.fit(inputs, lambda frozen: Pieces.one_each(frozen) if frozen.any() else None)
-    return run.result(corpus, method, Dense(inputs.values / trainer.scale), record, output=output)
+    return run.result(corpus, method, Dense(inputs.finish(1 / trainer.scale)), record, output=output)
 
 
 def with_defaults(corpus: IndexedText, method: Settings, run: Run) -> Settings:
@@ -94,10 +94,8 @@ class Trainer:
 
     def fit(self, inputs: SharedRows, pieces: Callable[[Flags], Pieces | None]) -> tuple[dict[str, Any], OutputLayer]:
         """`pieces` tells which rows make up each word while some are frozen, or None for a row each."""
-        outputs, frozen = (
-            SharedRows(self._words, self._dim, HOT_OUTPUTS, self._run.threads),
-            np.zeros(self._words, bool),
-        )
+        outputs = SharedRows(self._words, self._dim, HOT_OUTPUTS, self._run.threads)
+        frozen = np.zeros(self._words, bool)
         if self.earlier:
             frozen = self.earlier.frozen
             if self._old_output:
@@ -105,8 +103,7 @@ class Trainer:
             else:  # the old vectors would be pulled apart by output rows that have not learnt them yet
                 self._epochs("Warming up", 1, inputs, pieces(np.ones_like(frozen)), outputs)
         record = self._epochs("Training", self._method.epochs or 1, inputs, pieces(frozen), outputs)
-        outputs.values *= self.scale
-        return record, self._objective.output_layer(outputs.values)
+        return record, self._objective.output_layer(outputs.finish(self.scale))
 
     def _epochs(
         self, title: str, epochs: int, inputs: SharedRows, pieces: Pieces | None, outputs: SharedRows
