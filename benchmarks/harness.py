@@ -39,7 +39,9 @@ def data(name):
 
 @contextmanager
 def workspace():
-    print(f"{processor()}, {os.cpu_count()} cores, Python {platform.python_version()}\n", flush=True)
+    if hasattr(os, "sched_setaffinity"):  # peers that start more threads get the same cores
+        os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:THREADS])
+    print(f"{processor()}, {THREADS} cores, Python {platform.python_version()}\n", flush=True)
     with tempfile.TemporaryDirectory() as folder:
         yield Path(folder)
 
@@ -78,6 +80,26 @@ def options(settings):
 
 def train(method, corpus, model, **settings):
     return timed(*FIRTH, "train", method, corpus, "-o", model, "--overwrite", "--json", *options(settings))
+
+
+def warm_up(method, corpus, folder, **settings):
+    """Fill the compile cache."""
+    train(method, corpus, folder / "warm", **settings | {"max_words": 2000})
+
+
+def evaluate(model, benchmarks, *flags):
+    """The main score of each benchmark, by firth's own evaluators."""
+    rows = json.loads(timed(*FIRTH, "eval", model, *benchmarks, *flags, "--json").output)
+    return [next(row for row in rows if row["benchmark"] == name) for name in benchmarks]
+
+
+def shown(score):
+    value = score["score"]
+    return "none" if value is None else f"{100 * value:.1f}" if score["metric"] == "accuracy" else f"{value:.3f}"
+
+
+def megabytes(path):
+    return sum(file.stat().st_size for file in (path.iterdir() if path.is_dir() else [path])) / 1e6
 
 
 def quality(model):

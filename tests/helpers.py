@@ -22,6 +22,23 @@ def topic_lines(count=2000):
     return [" ".join(random.choice(TOPICS[line % len(TOPICS)], 10)) for line in range(count)]
 
 
+def zipf_corpus(lines=600):
+    """Some hundred words with falling counts, and a tail under `min_count`."""
+    random = np.random.default_rng(0)
+    texts = [[f"w{word % 900}" for word in random.zipf(1.1, random.integers(5, 40))] for _ in range(lines)]
+    return firth.Corpus.from_texts(texts, min_count=3)
+
+
+def ngram_hashes(word, min_n, max_n):
+    marked = f"<{word}>"
+    for n in range(min_n, max_n + 1):
+        for start in range(n == 1, len(marked) - n + (n > 1)):
+            state = 2166136261
+            for byte in marked[start : start + n].encode():
+                state = (state ^ (byte - 256 * (byte > 127))) * 16777619 % 2**32
+            yield state
+
+
 def knows_topics(vectors):
     """Whether every word's nearest neighbours are just the other words of its topic."""
     return all(

@@ -186,3 +186,38 @@ def test_demo_finds_sensible_neighbours(cli):
     report = cli("demo", "--json")
     assert report["tokens"] > 500_000
     assert "highpass" in report["neighbors"]["lowpass"]
+
+
+@pytest.mark.parametrize("method", ["one-hot", "lsa --dim 4", "ppmi --dim 4 --shift 1.5", "glove", "fasttext --min-n 2"])
+def test_every_method_trains_and_answers(cli, write, tmp_path, method):
+    name, *options = method.split()
+    cli("train", name, write("\n\n".join(topic_lines())), "-o", tmp_path / "out", *options)
+    assert len(cli("similar", tmp_path / "out", "cat", "--json")) == 10
+    shown = cli("info", tmp_path / "out")
+    assert (name in shown, "variance_explained" in shown) == (True, name in ("lsa", "ppmi"))
+
+
+def test_going_on_with_phrases_and_frozen_words(cli, model, trained, write, tmp_path):
+    text = write("\n".join(line.replace("cat", "Sea Lion") for line in topic_lines()))
+    frozen = write("\ufeffDog \r\n\r\n北京", "frozen.txt")
+    cli("train", "skipgram", text, "-o", tmp_path / "new", "--start", model, "--freeze-words", frozen, "--phrases")
+    new = firth.load(tmp_path / "new")
+    assert [np.array_equal(new[word], trained[word]) for word in ("dog", "北京", "fox")] == [True, True, False]
+    assert cli("similar", tmp_path / "new", "sea lion", "--json")[0]["word"] in TOPICS[0]
+    cli("train", "glove", text, "-o", tmp_path / "all", "--start", model, "--freeze")
+    np.testing.assert_array_equal(firth.load(tmp_path / "all")[trained.words], trained.matrix)
+
+
+def test_drift_lists_neighbours_on_each_side(cli, model, trained, tmp_path):
+    swapped = [{"cat": "red", "red": "cat"}.get(word, word) for word in trained.words]
+    firth.Vectors(swapped, trained.matrix).export(tmp_path / "other.vec")
+    rows = {row["word"]: row for row in cli("drift", model, tmp_path / "other.vec", "-k", 2, "--json")}
+    assert rows.keys() == {"cat", "red"}
+    assert (rows["cat"]["first"][0] in TOPICS[0], rows["cat"]["second"][0] in TOPICS[1]) == (True, True)
+    assert len(cli("drift", model, tmp_path / "other.vec").splitlines()) == 21
+
+
+def test_convert_shrinks(cli, model, write, tmp_path):
+    cli("convert", model, tmp_path / "small", "--words", write("cat\ndog\nred\n"), "--dim", 2, "--precision", "int8")
+    assert cli("info", tmp_path / "small", "--json").items() >= {"words": 3, "dim": 2, "precision": "int8"}.items()
+    assert "Only the firth format" in cli("convert", model, "x", "--format", "glove", "--precision", "int8", fails=True)

@@ -1,0 +1,51 @@
+"""Every method at its defaults, in English and Chinese, and what shrinking costs."""
+
+from harness import FIRTH, evaluate, header, megabytes, row, shown, timed, train, unpacked, warm_up, workspace
+
+METHODS = ("one-hot", "lsa", "ppmi", "glove", "cbow", "skipgram", "fasttext")
+BENCHMARKS = {
+    "enwiki17m.txt": (["google"], ["ws353", "simlex", "men", "rare-words"]),
+    "zh-news.txt": (["cwe", "ca8-semantic", "ca8-morphological"], ["ws240", "ws297"]),
+}
+SHRINKS = (
+    "",
+    "--precision float16",
+    "--precision int8",
+    "--dim 75",
+    "--dim 50",
+    "--max-words 30000",
+    "--max-words 30000 --dim 50 --precision int8",
+)
+
+
+def scores(model, analogies, similarities):
+    """Without fastText's unseen words, so that all methods are scored on the same items."""
+    return evaluate(model, analogies, "--restrict", 30_000) + evaluate(model, similarities, "--no-subwords")
+
+
+def compare_methods(name, folder):
+    corpus, benchmarks = unpacked(name, folder), BENCHMARKS[name]
+    header(name, "seconds", "MB on disk", *benchmarks[0], *benchmarks[1])
+    for method in METHODS:
+        warm_up(method, corpus, folder)
+        run = train(method, corpus, model := folder / f"{method}-{name}")
+        row(method, f"{run.seconds:.0f}", f"{megabytes(model):.0f}", *map(shown, found := scores(model, *benchmarks)))
+    row("items covered", "", "", *(f"{score['covered']:,} of {score['total']:,}" for score in found))
+    print()
+
+
+def compare_shrinks(name, folder):
+    benchmarks, small = BENCHMARKS[name], folder / "small"
+    header("skipgram", "MB on disk", *benchmarks[0], *benchmarks[1], "rare-words covered")
+    for flags in SHRINKS:
+        options = flags.split() or ["--precision", "float32"]  # every copy is without the output weights
+        timed(*FIRTH, "convert", folder / f"skipgram-{name}", small, "--overwrite", *options)
+        found = scores(small, *benchmarks)
+        row(f"`{' '.join(options)}`", f"{megabytes(small):.1f}", *map(shown, found), found[-1]["covered"])
+
+
+if __name__ == "__main__":
+    with workspace() as folder:
+        for name in BENCHMARKS:
+            compare_methods(name, folder)
+        compare_shrinks("enwiki17m.txt", folder)

@@ -1,0 +1,63 @@
+import numpy as np
+import pytest
+from helpers import knows_topics, refused, topic_lines, zipf_corpus
+
+import firth
+from firth.kernels.rows import aligned_zeros
+from firth.static.glove import Weights, fit_pairs
+
+WORDS = 7
+
+
+def stanford_steps(vectors, biases, pairs, method):
+    """AdaGrad with sums of squares that start at 1, as Stanford's code has it. Returns the summed loss."""
+    sums, bias_sums, loss = np.ones_like(vectors), np.ones_like(biases), 0
+    for word, context, count in pairs:
+        rows = [word, WORDS + context]
+        error = vectors[rows[0]] @ vectors[rows[1]] + biases[rows].sum() - np.log(count)
+        slope = min(1, (count / method.x_max) ** method.alpha) * error
+        loss += slope * error / 2
+        steps = method.learning_rate * slope * vectors[rows[::-1]]
+        vectors[rows] -= steps / np.sqrt(sums[rows])
+        sums[rows] += steps**2
+        biases[rows] -= slope / np.sqrt(bias_sums[rows])
+        bias_sums[rows] += slope**2
+    return loss
+
+
+@pytest.mark.parametrize("dim", [1, 17, 100])
+def test_updates_and_loss_match_numpy(dim):
+    random, method, size = np.random.default_rng(0), firth.GloVe(x_max=20, alpha=0.6, learning_rate=0.05), 300
+    records = random.integers(WORDS, size=(size, 3), dtype=np.int32)
+    records.view(np.float32)[:, 2] = counts = np.exp(random.uniform(-2, 5, size))
+    weights = Weights.random(WORDS, dim, seed=0)
+    found = weights.matrix[::2, :dim]
+    found[:] = random.normal(size=found.shape) * 0.5 * dim**-0.25
+    vectors, biases = found.astype(float), weights.biases[:, 0].astype(float)
+
+    loss = stanford_steps(vectors, biases, zip(*records.T[:2], counts, strict=True), method)
+    assert fit_pairs(weights, records, method, aligned_zeros(2, size)) == pytest.approx(loss, rel=1e-3)
+    np.testing.assert_allclose(found, vectors, atol=2e-3)
+    np.testing.assert_allclose(weights.biases[:, 0], biases, atol=2e-3)
+
+
+@pytest.mark.parametrize("threads", [1, 16])
+def test_it_learns_topics_and_its_loss_falls(threads):
+    lines = topic_lines()
+    mixed = [" ".join(np.random.default_rng(i).choice(" ".join(lines[:40]).split(), 10)) for i in range(300)]
+    vectors = firth.train(lines + mixed, firth.GloVe(dim=16, epochs=50), threads=threads)
+    losses = vectors.info()["history"][0]["losses"]
+    assert knows_topics(vectors)
+    assert losses[-1] < losses[0] / 10
+
+
+def test_one_thread_and_one_seed_give_identical_vectors():
+    first, again, other = (firth.train(zipf_corpus(), firth.GloVe(epochs=2), threads=1, seed=s) for s in (1, 1, 2))
+    np.testing.assert_array_equal(first.matrix, again.matrix)
+    assert not np.array_equal(first.matrix, other.matrix)
+
+
+@pytest.mark.parametrize("rate", [1e3, 1e30])
+def test_divergence_names_the_rate(topics, rate):
+    with refused("learning_rate"):
+        firth.train(topics, firth.GloVe(learning_rate=rate))
