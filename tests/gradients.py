@@ -30,7 +30,9 @@ class Experiment:
         self.plan, text = Plan.for_blocks(len(line), WINDOW), Text.of(line, np.array([0, len(line)]), np.ones(WORDS))
         self.steps = plan_block(text, 0, 0, len(line), 5, WINDOW, len(self.loss.span), self.plan)
         model = architecture(method.averages_window, WINDOW, method.dim, self.objective.error_columns)
-        self.result = train_steps(self.rows(self.inputs.for_thread(0)), model, self.loss, self.plan, self.steps, 9, RATE)
+        self.result = train_steps(
+            self.rows(self.inputs.for_thread(0)), model, self.loss, self.plan, self.steps, 9, RATE
+        )
         self.change = np.array([self.inputs.values, self.outputs.values]) - self.before
 
     def rows(self, table):

@@ -188,7 +188,9 @@ def test_demo_finds_sensible_neighbours(cli):
     assert "highpass" in report["neighbors"]["lowpass"]
 
 
-@pytest.mark.parametrize("method", ["one-hot", "lsa --dim 4", "ppmi --dim 4 --shift 1.5", "glove", "fasttext --min-n 2"])
+@pytest.mark.parametrize(
+    "method", ["one-hot", "lsa --dim 4", "ppmi --dim 4 --shift 1.5", "glove", "fasttext --min-n 2"]
+)
 def test_every_method_trains_and_answers(cli, write, tmp_path, method):
     name, *options = method.split()
     cli("train", name, write("\n\n".join(topic_lines())), "-o", tmp_path / "out", *options)

@@ -64,8 +64,10 @@ def test_update_and_loss_match_numpy(architecture, loss):
 def test_merged_rows_are_the_same_as_a_row_for_each_bucket(buckets):
     words = ["govern", "governs", "government", "banana", "a", "nana"]
     layout = Layout(NGrams(2, 4, buckets), words, np.arange(6, 0, -1))
-    rows = [[i, *(len(words) + layout.buckets.searchsorted(h % buckets) for h in ngram_hashes(word, 2, 4))]
-            for i, word in enumerate(words)]
+    rows = [
+        [i, *(len(words) + layout.buckets.searchsorted(h % buckets) for h in ngram_hashes(word, 2, 4))]
+        for i, word in enumerate(words)
+    ]
     uses = np.array([np.bincount(own, minlength=len(words) + len(layout.buckets)) for own in rows])
     random = np.random.default_rng(0)
     table, steps = random.normal(size=(layout.groups, 3)), random.normal(size=(len(words), 3))
