@@ -4,7 +4,7 @@ import struct
 import fasttext
 import numpy as np
 import pytest
-from helpers import random_vectors, refused, topic_lines, warned
+from helpers import random_vectors, refused, topic_lines
 
 import firth
 
@@ -105,8 +105,8 @@ def test_version_11_and_words_that_are_not_utf8(data):
     path = data / "formats/fasttext/lee_fasttext_new.bin"
     assert_same_vectors(firth.load(path), fasttext.load_model(str(path)))
     path = data / "formats/fasttext/cp852_fasttext.bin"
-    with warned("encoding"):
-        garbled = firth.load(path)
+    with refused("--encoding"):
+        firth.load(path)
     right = firth.load(path, encoding="cp852")
     assert "který" in right
-    np.testing.assert_array_equal(right.matrix, garbled.matrix)
+    np.testing.assert_array_equal(right.matrix, firth.load(path, encoding="latin-1").matrix)

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from gradients import WINDOW, WORDS, Experiment
-from helpers import knows_topics, ngram_hashes, refused, topic_lines
+from helpers import TOPICS, knows_topics, ngram_hashes, refused, topic_lines
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -38,7 +38,7 @@ class Composed(Experiment):
         self.pieces = [np.random.default_rng(word).integers(WORDS, size=2 + word % 3) for word in range(WORDS)]
         sizes = np.array([len(rows) for rows in self.pieces])
         rows, shares = np.concatenate(self.pieces).astype(np.int32), np.repeat(1 / sizes, sizes).astype(np.float32)
-        pieces = Pieces(np.append(0, sizes.cumsum()), rows, shares, np.zeros(WORDS, bool))
+        pieces = Pieces(np.append(0, sizes.cumsum()), rows, shares, np.ones_like(shares), np.zeros(WORDS, bool))
         return ComposedRows.of(table, pieces, self.plan, WINDOW)
 
     def expected(self):
@@ -72,7 +72,7 @@ def test_merged_rows_are_the_same_as_a_row_for_each_bucket(buckets):
     random = np.random.default_rng(0)
     table, steps = random.normal(size=(layout.groups, 3)), random.normal(size=(len(words), 3))
     plain = table[layout._group_of] + uses.T @ steps
-    starts, groups, _, _ = layout.pieces(np.zeros(len(words), bool))
+    starts, groups, *_ = layout.pieces(np.zeros(len(words), bool))
     np.add.at(table, groups, np.repeat(steps, np.diff(starts), axis=0))
     np.testing.assert_allclose(layout.word_vectors(table), uses @ plain / uses.sum(axis=1)[:, None], atol=1e-5)
     assert layout.groups < len(plain) or buckets < 10
@@ -108,6 +108,15 @@ def test_a_word_with_no_known_ngram_is_an_error_even_where_buckets_collide(topic
     assert vectors.encode("qqqzzz cat")[0].known.tolist() == [False, True]
 
 
+@pytest.mark.parametrize("threads", [1, 8])
+@pytest.mark.parametrize("prefix", ["item_000", "https://shop.example.org/catalogue/items/"])
+def test_words_that_share_most_of_their_ngrams_train_at_the_usual_rate(prefix, threads):
+    random = np.random.default_rng(0)
+    lines = [[f"{prefix}{kind + 7 * i:03}" for i in random.integers(0, 40, 20)] for kind in random.integers(0, 7, 4000)]
+    vectors = firth.train(lines, firth.FastText(dim=16, epochs=10), threads=threads)
+    assert {int(near.word[-3:]) % 7 for near in vectors.most_similar(f"{prefix}003")} == {3}
+
+
 def test_only_buckets_in_use_are_stored(subwords, tmp_path):
     used = {hashed % 2_000_000 for word in subwords for hashed in ngram_hashes(word, 2, 6)}
     subwords.save(tmp_path)
@@ -119,7 +128,7 @@ def test_only_buckets_in_use_are_stored(subwords, tmp_path):
 def test_ngram_lengths_suit_the_script(topics):
     method = firth.FastText(dim=8, epochs=5, sample=0)
     chinese = firth.train([line for line in topic_lines() if not line.isascii()] + topic_lines(400), method)
-    assert chinese.most_similar("东京", 1)[0].word in ("北京", "南京")
+    assert chinese.most_similar("东京", 1)[0].word in TOPICS[2]
     assert chinese.info()["settings"]["min_n"] == 1
     assert firth.train(topics, method).info()["settings"].items() >= {"min_n": 3, "max_n": 6}.items()
 

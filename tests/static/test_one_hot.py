@@ -32,7 +32,7 @@ def test_every_query_is_answered_without_a_square_array(large, write, tmp_path):
     assert vectors.most_similar("w5", within=["w9"]) == [("w9", 0)]
     assert vectors.encode("w3 w4")[0].matrix.argmax(axis=1).tolist() == [3, 4]
     assert vectors.embed("w3", pooling="sif").argmax() == 3
-    assert firth.evaluate(vectors, write("w1 w2 w3 w4\nw1 w2 w3 w0\n")).score == 0.5
+    assert firth.evaluate(vectors, write("w5 w6 w7 w8\nw5 w6 w7 w0\n")).score == 0.5
     score = firth.evaluate(vectors, write("w1 w2 1\nw1 w3 2\nw1 w4 3\n"))
     assert (score.score, score.covered) == (None, 3)
     assert vectors.shrink(max_words=5).matrix.shape == (5, 5)

@@ -25,7 +25,8 @@ def old(request, topics, trained):
 
 
 def nearest(vectors, word):
-    return vectors.most_similar(word, 1, within=[word for topic in TOPICS for word in topic])[0].word
+    """Among the topics of the new text: nothing keeps a new word away from the others."""
+    return vectors.most_similar(word, 1, within=[*ANIMALS, *COLOURS, *TOPICS[3]])[0].word
 
 
 @each_method

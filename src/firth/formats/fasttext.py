@@ -44,6 +44,7 @@ class Contents(NamedTuple):
     counts: list[int]
     inputs: Float32s
     outputs: Float32s | None  # None unless there is a row for each word
+    line_end_has_ngrams: bool  # in the oldest files
 
 
 def recognizes(start: bytes) -> bool:
@@ -78,7 +79,7 @@ def read(path: Path, blocks: Iterator[bytes]) -> Contents:
     outputs = file.matrix(settings.dim)
     per_word = not supervised and LOSSES[settings.loss] in ("negative", "softmax") and len(outputs) == words
     spellings, counts = map(list, zip(*dictionary, strict=True))
-    return Contents(settings, spellings, counts, inputs, outputs if per_word else None)
+    return Contents(settings, spellings, counts, inputs, outputs if per_word else None, not version)
 
 
 def write(

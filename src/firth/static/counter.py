@@ -5,6 +5,7 @@ time. The pairs are stored in tiles of words by contexts, shuffled within each, 
 neighbouring pairs in the cache.
 """
 
+import mmap
 from functools import partial
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -128,7 +129,9 @@ def _count_words(
 
 
 def _tiled(records: Int32s, words: int, key: int) -> Int32s:
-    tiled, (starts, ends) = np.empty_like(records), np.zeros((2, words // TILE_WORDS + 1), np.int64)
+    # Mapped, because the allocator would keep freed pieces, and PPMI needs their room for its SVD.
+    tiled = np.ndarray(records.shape, records.dtype, mmap.mmap(-1, records.nbytes, access=mmap.ACCESS_COPY))
+    starts, ends = np.zeros((2, words // TILE_WORDS + 1), np.int64)
     _deal(records, key, starts, ends, tiled)
     return tiled
 

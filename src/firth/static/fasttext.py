@@ -12,9 +12,9 @@ from dataclasses import replace
 import numpy as np
 from scipy.sparse import csr_array
 
-from firth.arrays import Flags, Float32s, Int64s
+from firth.arrays import Flags, Float32s, Float64s, Int64s
 from firth.methods import FastText
-from firth.static.inputs import Pieces
+from firth.static.inputs import SLOTS, Pieces
 from firth.static.run import Run
 from firth.static.start import Earlier
 from firth.static.word2vec import Trainer, with_defaults
@@ -27,6 +27,7 @@ from firth.vectors.subwords import Subwords, find_sorted
 
 ALPHABETIC, CHINESE = NGrams(3, 6, 2_000_000), NGrams(1, 2, 2_000_000)
 HOT_PIECES = 2048  # rows
+MOST_OVERLAP = 0.5  # words; English and Chinese text stay under half of this
 
 
 def train(corpus: IndexedText, method: FastText, run: Run) -> StaticModel:
@@ -73,13 +74,14 @@ class Layout:
         self._shares = csr_array(
             (shares, group, word.searchsorted(np.arange(len(words) + 1))), (len(words), self.groups)
         )
+        self._gains = _gains(word, group, shares, np.sqrt(counts) / np.sqrt(counts).sum())
 
     def pieces(self, frozen: Flags) -> Pieces:
         """A frozen word has a row of its own, behind the groups: its n-grams move with the other words."""
         starts, rows, shares = self._shares.indptr, self._shares.indices.astype(np.int32), self._shares.data.copy()
         firsts, kept = starts[:-1][frozen], np.repeat(~frozen, np.diff(starts))
         rows[firsts], shares[firsts], kept[firsts] = self.groups + np.flatnonzero(frozen), 1, True
-        return Pieces(np.append(0, np.cumsum(kept))[starts], rows[kept], shares[kept], frozen)
+        return Pieces(np.append(0, np.cumsum(kept))[starts], rows[kept], shares[kept], self._gains[kept], frozen)
 
     def begin_from(self, earlier: Earlier, old: Subwords | None, scale: float, table: Float32s) -> Float32s:
         """Fill the table so that each earlier word has its vector. Returns how far each bucket is from its group.
@@ -103,6 +105,21 @@ class Layout:
 
     def word_vectors(self, table: Float32s) -> Float32s:
         return self._shares @ table[: self.groups]
+
+
+def _gains(word: Int64s, row: Int64s, shares: Float32s, frequencies: Float64s) -> Float32s:
+    """1 for each row of each word, unless most words share most of their n-grams, as `item_00017` does.
+
+    The words in the ring of slots do not see each other's changes. If they overlap by much,
+    they all correct the same error and overshoot. Then the most widely shared rows take only a part of each change.
+    """
+    others = np.bincount(row, frequencies[word])[row] - frequencies[word]
+    overlaps = min(SLOTS, len(frequencies)) * frequencies[word] * shares * others
+    gains, bound = np.ones(len(row)), 1.0
+    while overlaps @ gains > MOST_OVERLAP:
+        bound /= 2
+        gains = bound / np.maximum(others, bound)
+    return gains.astype(np.float32)
 
 
 def _ngrams(method: FastText, usual: NGrams) -> NGrams:

@@ -42,12 +42,13 @@ class Pieces(NamedTuple):
     starts: Int64s
     rows: Int32s
     shares: Float32s
+    gains: Float32s  # the part of the word's change that the row takes
     frozen: Flags
 
     @staticmethod
     def one_each(frozen: Flags) -> "Pieces":
-        words = len(frozen)
-        return Pieces(np.arange(words + 1), np.arange(words, dtype=np.int32), np.ones(words, np.float32), frozen)
+        ones = np.ones(words := len(frozen), np.float32)
+        return Pieces(np.arange(words + 1), np.arange(words, dtype=np.int32), ones, ones, frozen)
 
 
 @inline_methods
@@ -126,5 +127,5 @@ def _hand_back(inputs: ComposedRows, slot: int, width: int) -> None:
         change = address(inputs.matrix, slot)
         add_row(change, address(inputs.matrix, len(inputs.owners) + slot), -1.0, width)
         for i in range(pieces.starts[word], pieces.starts[word + 1]):
-            add_row(address(table.matrix, local(table, pieces.rows[i])), change, 1.0, width)
+            add_row(address(table.matrix, local(table, pieces.rows[i])), change, pieces.gains[i], width)
     inputs.owners[slot] = EMPTY

@@ -33,9 +33,9 @@ class NGrams:
     def buckets_of(self, hashes: Hashes) -> Int64s:
         return hashes.astype(np.int64) % self.buckets
 
-    def hash(self, spellings: Sequence[bytes]) -> Hashed:
+    def hash(self, spellings: Sequence[bytes], line_end_too: bool = False) -> Hashed:
         """32-bit FNV-1a of each n-gram of `<word>`. All n-grams grow together, a byte at a time."""
-        marked = [b"" if word == WITHOUT_NGRAMS else b"<%s>" % word for word in spellings]
+        marked = [b"" if word == WITHOUT_NGRAMS and not line_end_too else b"<%s>" % word for word in spellings]
         lengths = np.fromiter(map(len, marked), np.int64, len(marked))
         ends, data = np.cumsum(lengths), np.frombuffer(b"".join(marked) + b"<", np.int8)
         begins_character, signed = data >= -64, data.astype(np.int32).view(np.uint32)  # as C's char is

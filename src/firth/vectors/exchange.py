@@ -28,11 +28,11 @@ def read(path: Path, encoding: str | None, tokenizer: TokenizerName, lowercase: 
     contents = peers.read(path, encoding)
     if isinstance(contents, Table):
         return StaticModel.imported(*contents, tokenizer, lowercase)
-    settings, spellings, counts, inputs, outputs = contents
+    settings, spellings, counts, inputs, outputs, line_end_has_ngrams = contents
     words, kept = distinct_words(path, spellings, encoding)
     matrix, subwords = inputs[: len(spellings)], _subwords(contents, encoding)
     if subwords:
-        sums, sizes, _ = subwords.sums(spellings)
+        sums, sizes, _ = subwords.sums(spellings, line_end_has_ngrams)
         matrix = np.divide(np.add(sums, matrix, out=sums), (sizes + 1)[:, None], out=sums)
     model = StaticModel.imported(words, matrix[kept], tokenizer, lowercase)
     vocabulary, loss = Vocabulary(words, np.maximum(counts, 1)[kept]), fasttext.LOSSES[settings.loss]

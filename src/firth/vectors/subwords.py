@@ -33,13 +33,13 @@ class Subwords:
         sums *= (known / np.maximum(sizes, 1))[:, None]
         return sums, known
 
-    def sums(self, spellings: list[bytes]) -> tuple[Float32s, Int64s, Flags]:
+    def sums(self, spellings: list[bytes], line_end_too: bool = False) -> tuple[Float32s, Int64s, Flags]:
         """For each word, the sum of its n-grams' rows, their number, and whether any is known."""
         sums, sizes = np.zeros((len(spellings), self.storage.dim), np.float32), np.zeros(len(spellings), np.int64)
         known = np.zeros(len(spellings), bool)
         for start in range(0, len(spellings), WORDS_AT_ONCE):
             block = slice(start, start + WORDS_AT_ONCE)
-            hashed = self.ngrams.hash(spellings[block])
+            hashed = self.ngrams.hash(spellings[block], line_end_too)
             sizes[block] = np.diff(hashed.starts)
             self._add_up(hashed, sums[block], known[block])
         return sums, sizes, known
