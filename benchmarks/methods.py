@@ -7,6 +7,7 @@ BENCHMARKS = {
     "enwiki17m.txt": (["google"], ["ws353", "simlex", "men", "rare-words"]),
     "zh-news.txt": (["cwe", "ca8-semantic", "ca8-morphological"], ["ws240", "ws297"]),
 }
+STANFORD_DEFAULTS = {"window": 15, "x_max": 100, "epochs": 25}  # but dim 100, as for every other row
 SHRINKS = (
     "",
     "--precision float16",
@@ -25,12 +26,15 @@ def scores(model, analogies, similarities):
 
 def compare_methods(name, folder):
     corpus, benchmarks = unpacked(name, folder), BENCHMARKS[name]
-    header(name, "seconds", "MB on disk", *benchmarks[0], *benchmarks[1])
+    header(name, "seconds", "peak MB", "MB on disk", *benchmarks[0], *benchmarks[1])
     for method in METHODS:
         warm_up(method, corpus, folder)
         run = train(method, corpus, model := folder / f"{method}-{name}")
-        row(method, f"{run.seconds:.0f}", f"{megabytes(model):.0f}", *map(shown, found := scores(model, *benchmarks)))
-    row("items covered", "", "", *(f"{score['covered']:,} of {score['total']:,}" for score in found))
+        costs = (f"{cost:.0f}" for cost in (run.seconds, run.megabytes, megabytes(model)))
+        row(method, *costs, *map(shown, found := scores(model, *benchmarks)))
+    costs = train("glove", corpus, model := folder / "stanford", **STANFORD_DEFAULTS)
+    row("glove at Stanford's defaults", f"{costs.seconds:.0f}", "", "", *map(shown, scores(model, *benchmarks)))
+    row("items covered", "", "", "", *(f"{score['covered']:,} of {score['total']:,}" for score in found))
     print()
 
 

@@ -161,7 +161,7 @@ class PairMethod(Method):
     usual_window: ClassVar[int]
 
     window: int | None = None
-    """Words up to so far apart are counted, each by 1 / distance. By default 10."""
+    """Words up to so far apart are counted, each by 1 / distance. By default 10 for PPMI and 20 for GloVe."""
     memory: float = PAIR_MEMORY
     """Gigabytes of counts to keep in memory. The rest go to a temporary file."""
 
@@ -206,12 +206,12 @@ class GloVe(PairMethod):
     name: ClassVar[str] = "glove"
     implementation: ClassVar[str] = "firth.static.glove:train"
     continues: ClassVar[bool] = True
-    usual_window: ClassVar[int] = 10
+    usual_window: ClassVar[int] = 20
 
     dim: int | None = None
     """Numbers in each vector. By default 100, or as many as the start has."""
     epochs: int | None = None
-    """Passes over the counts."""
+    """Passes over the counts. By default from 100 for a small corpus down to 15 for a large one."""
     learning_rate: float = 0.05
     """AdaGrad's first step size."""
     x_max: float = 10.0

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from firth.errors import InvalidValueError, check_integer, check_number, option
 from firth.machine import thread_count
-from firth.methods import MOST_WINDOW, GloVe, PairMethod
+from firth.methods import MOST_WINDOW, PPMI, PairMethod
 from firth.options import PAIR_MEMORY
 from firth.static.run import Run
 from firth.text.corpus import Corpus, as_corpus
@@ -29,7 +29,7 @@ class Cooccurrence:
     def count(
         corpus: Corpus | Sources | Iterable[Text],
         *,
-        window: int = GloVe.usual_window,
+        window: int = PPMI.usual_window,
         memory: float = PAIR_MEMORY,
         threads: int | None = None,
         progress: bool = False,

@@ -65,7 +65,8 @@ def train(corpus: IndexedText, method: GloVe, run: Run) -> StaticModel:
     cure = f"Lower {option('dim')} or {option('max_words')}."
     require_memory(4 * 6 * words * padded(dim), f"Training {words:,} words of dim {dim:,}", cure)
     counted = counts_for(corpus, method, run)
-    method = replace(method, dim=dim, window=counted.window, epochs=method.epochs or 15)
+    epochs = method.epochs or min(max(round(40 / math.sqrt(len(corpus.ids) / 1e6)), 15), 100)
+    method = replace(method, dim=dim, window=counted.window, epochs=epochs)
     weights, scale = Weights.random(words, dim, run.seed), 1.0
     values, rates = (weights.matrix.reshape(2, words, 2, -1)[:, :, part, :dim] for part in (VALUE, RATE))
     if run.start:
