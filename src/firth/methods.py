@@ -38,6 +38,7 @@ class Word2Vec(Method):
     implementation: ClassVar[str] = "firth.static.word2vec:train"
     continues: ClassVar[bool] = True
     noise_exponent: ClassVar[float] = 0.75
+    shares_noise: ClassVar[bool] = True  # among nearby windows, which is faster
 
     dim: int | None = None
     """Numbers in each vector. By default 100, or as many as the start has."""
@@ -99,6 +100,7 @@ class FastText(Word2Vec):
     name: ClassVar[str] = "fasttext"
     implementation: ClassVar[str] = "firth.static.fasttext:train"
     noise_exponent: ClassVar[float] = 0.5
+    shares_noise: ClassVar[bool] = False  # with n-grams it would cost over 5 points on analogies
 
     learning_rate: float = 0.05
     """The first step size. It falls to zero in a straight line."""

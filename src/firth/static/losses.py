@@ -56,12 +56,14 @@ class SampledLoss(NamedTuple):
 
     Fetching a row costs more than training it. So one noise word is drawn for each step, and while it is in the
     cache it serves `negatives` steps. They are `NOISE_LAG` apart: sharing among close neighbours costs quality.
+    Without such sharing, every step has noise words of its own.
     """
 
     span: tuple[int, ...]
     outputs: ThreadRows
     tile: tuple[int, ...]
     negatives: int
+    shares_noise: bool
     noise: Int32s
     word_offsets: Float32s  # empty for negative sampling
     meetings: Float32s  # for each tile, as `logistic_errors` takes them
@@ -70,19 +72,20 @@ class SampledLoss(NamedTuple):
     offsets: Float32s  # what is added to their scores
 
     def prepare(self, plan: Plan, steps: int, key: int) -> None:
-        for at in range(steps + self.negatives * NOISE_LAG):
+        draws, lag = (1, NOISE_LAG) if self.shares_noise else (self.negatives, 1)
+        for at in range(steps * draws + self.negatives * lag):
             self.drawn[at] = weighted_choice(self.noise, draw(key, at))
         for step in range(steps):
-            centres, noise = address(plan.words, plan.steps[step, FIRST]), address(self.drawn, step)
+            centres, noise = address(plan.words, plan.steps[step, FIRST]), address(self.drawn, step * draws)
             for i in range(len(self.span) + self.negatives):
-                word = centres[i] if i < len(self.span) else noise[(i - len(self.span)) * NOISE_LAG]
+                word = centres[i] if i < len(self.span) else noise[(i - len(self.span)) * lag]
                 self.targets[step, i] = local(self.outputs, word)
                 if len(self.word_offsets):
                     self.offsets[step, i] = self.word_offsets[word]
 
     def learn(self, batch: Batch, plan: Plan, step: int, rate: float) -> Floats:
         matrix, upcoming = self.outputs.matrix, address(self.targets, step + LOOK_AHEAD // 2)
-        for i in range(len(self.span)):
+        for i in range(len(self.span) + (0 if self.shares_noise else self.negatives - 1)):
             prefetch_row(address(matrix, upcoming[i]), batch.width)
         losses, centres = ones_at(0), ones_at((1 << len(self.span)) - 1)
         for part in range(len(self.meetings)):
@@ -209,12 +212,12 @@ def objective(method: Word2Vec, counts: Int64s, kept_counts: Float64s) -> Object
         return _softmax(len(counts))
     noise = counts**method.noise_exponent
     # Two skip-gram windows have most inputs in common, so one step serves both.
-    return _sampled(
-        1 if method.averages_window else 2, method.negatives, noise / noise.sum(), frequencies, method.loss == "nce"
-    )
+    span = 2 if method.shares_noise and not method.averages_window else 1
+    return _sampled(span, method, noise / noise.sum(), frequencies)
 
 
-def _sampled(span: int, negatives: int, noise: Float64s, frequencies: Float64s, contrastive: bool) -> Objective:
+def _sampled(span: int, method: Word2Vec, noise: Float64s, frequencies: Float64s) -> Objective:
+    negatives, contrastive, shared = method.negatives, method.loss == "nce", method.shares_noise
     # At its optimum negative sampling has p(w | v) proportional to noise(w) * exp(u[w]·v).
     bias = np.log(frequencies if contrastive else noise).astype(np.float32)
     offsets = (bias - np.log(negatives * noise)).astype(np.float32) if contrastive else np.zeros(0, np.float32)
@@ -228,9 +231,9 @@ def _sampled(span: int, negatives: int, noise: Float64s, frequencies: Float64s, 
 
     def for_thread(outputs: ThreadRows, block: int) -> SampledLoss:
         shape = block + LOOK_AHEAD, tiles * TILE
-        drawn, targets = np.zeros(block + negatives * NOISE_LAG, np.int32), np.full(shape, local(outputs, 0), np.int32)
-        buffers = drawn, targets, np.zeros(shape, np.float32)
-        return SampledLoss(FULL_TILE[:span], outputs, tile, negatives, table, offsets, meetings, *buffers)
+        drawn = np.zeros(block * (1 if shared else negatives) + negatives * NOISE_LAG, np.int32)
+        buffers = drawn, np.full(shape, local(outputs, 0), np.int32), np.zeros(shape, np.float32)
+        return SampledLoss(FULL_TILE[:span], outputs, tile, negatives, shared, table, offsets, meetings, *buffers)
 
     return Objective(
         for_thread, lambda rows: OutputLayer(rows, bias=bias), 1 + negatives, (1 + negatives) * math.log(2)
