@@ -49,7 +49,8 @@ def test_any_word_can_be_stored(tmp_path):
 def test_models_of_every_format_version_still_open(folder):
     expected, model = json.loads(folder.with_suffix(".json").read_text("utf-8")), firth.load(folder)
     assert model.words == expected["words"]
-    np.testing.assert_allclose(model.embed(expected["text"], pooling="sif")[0], expected["embedding"], atol=1e-5)
+    embedding = model.embed(expected["text"], pooling=expected.get("pooling", "sif"))[0]
+    np.testing.assert_allclose(embedding, expected["embedding"], atol=1e-5)
     if "predicted" in expected:
         assert dict(model.predict_word(expected["text"], 3)) == pytest.approx(expected["predicted"], rel=1e-4)
 

@@ -39,7 +39,7 @@ def test_any_small_corpus_is_counted_right(lines, window):
     np.testing.assert_allclose(counted.matrix.toarray(), brute_force(corpus, window), rtol=1e-6)
 
 
-@pytest.mark.parametrize("method", [firth.GloVe(dim=8, epochs=2), firth.PPMI(dim=8)])
+@pytest.mark.parametrize("method", [firth.GloVe(dim=8, window=10, epochs=2), firth.PPMI(dim=8)])
 def test_counting_once_or_spilling_changes_nothing(method):
     corpus = zipf_corpus()
     spilled, direct = firth.Cooccurrence.count(corpus, memory=0), firth.train(corpus, method, threads=1)
