@@ -7,7 +7,7 @@ import numpy as np
 from firth.arrays import Flags, Float32s, Int32s, Int64s
 from firth.kernels.compiler import inline, inline_methods
 from firth.kernels.rows import ThreadRows, add_row, aligned_zeros, clear_row, local, prefetch_row
-from firth.kernels.simd import LANES, TILE, address, load, store
+from firth.kernels.simd import LANES, TILE, address, load, prefetch, store
 from firth.static.windows import HIGH, Plan
 
 SLOTS = 64
@@ -79,14 +79,16 @@ class ComposedRows(NamedTuple):
     def fetch(self, plan: Plan, step: int, fetched: int, width: int) -> int:
         while fetched < plan.steps[step, HIGH]:
             word, upcoming = plan.words[fetched], plan.words[fetched + AHEAD]
-            if not _has_slot(self, upcoming):
-                for i in range(self.pieces.starts[upcoming], self.pieces.starts[upcoming + 1]):
-                    prefetch_row(address(self.table.matrix, local(self.table, self.pieces.rows[i])), width)
+            _prefetch_list(self.pieces, plan.words[fetched + 2 * AHEAD])
+            wanted, end = self.pieces.starts[upcoming], self.pieces.starts[upcoming + 1]
+            wanted = end if _has_slot(self, upcoming) else wanted
             if not _has_slot(self, word):
                 self.stamps[word & STAMPS - 1] = taken = self.stamps[STAMPS]
                 self.stamps[STAMPS] += 1
-                _hand_back(self, taken & len(self.owners) - 1, width)
+                wanted = _hand_back(self, taken & len(self.owners) - 1, width, wanted, end)
                 _compose(self, taken & len(self.owners) - 1, word, width)
+            while wanted < end:
+                wanted = _prefetch(self, wanted, width)
             self.slots[fetched] = self.stamps[word & STAMPS - 1] & len(self.owners) - 1
             fetched += 1
         return fetched
@@ -96,7 +98,7 @@ class ComposedRows(NamedTuple):
 
     def finish(self, width: int) -> None:
         for slot in range(len(self.owners)):
-            _hand_back(self, slot, width)
+            _hand_back(self, slot, width, 0, 0)
 
 
 Inputs = OwnRows | ComposedRows
@@ -121,11 +123,29 @@ def _compose(inputs: ComposedRows, slot: int, word: int, width: int) -> None:
 
 
 @inline
-def _hand_back(inputs: ComposedRows, slot: int, width: int) -> None:
+def _prefetch_list(pieces: Pieces, word: int) -> None:
+    for i in (pieces.starts[word], pieces.starts[word + 1] - 1):
+        prefetch(address(pieces.rows, i), 0)
+        prefetch(address(pieces.shares, i), 0)
+        prefetch(address(pieces.gains, i), 0)
+
+
+@inline
+def _prefetch(inputs: ComposedRows, piece: int, width: int) -> int:
+    prefetch_row(address(inputs.table.matrix, local(inputs.table, inputs.pieces.rows[piece])), width)
+    return piece + 1
+
+
+@inline
+def _hand_back(inputs: ComposedRows, slot: int, width: int, wanted: int, end: int) -> int:
+    """Between its rows, the pieces from `wanted` on are prefetched: a burst would stall. Returns the next of those."""
     word, pieces, table = inputs.owners[slot], inputs.pieces, inputs.table
     if word != EMPTY and not pieces.frozen[word]:
         change = address(inputs.matrix, slot)
         add_row(change, address(inputs.matrix, len(inputs.owners) + slot), -1.0, width)
         for i in range(pieces.starts[word], pieces.starts[word + 1]):
             add_row(address(table.matrix, local(table, pieces.rows[i])), change, pieces.gains[i], width)
+            if wanted < end:
+                wanted = _prefetch(inputs, wanted, width)
     inputs.owners[slot] = EMPTY
+    return wanted
