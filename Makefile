@@ -24,5 +24,6 @@ lint: .venv/installed-dev
 	touch $@
 
 .venv/installed-dev: .venv/installed
+	$(BIN)/pip install --quiet torch==2.13.0
 	$(BIN)/pip install --quiet --editable ".[dev]"
 	touch $@

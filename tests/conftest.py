@@ -1,11 +1,15 @@
+import json
 import os
+from functools import cache
 from pathlib import Path
 
+import grammar
 import pytest
 from helpers import topic_lines
 from hypothesis import settings
 
 import firth
+from firth.cli import main
 
 settings.register_profile("firth", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("firth")
@@ -38,3 +42,23 @@ def topics():
 @pytest.fixture(scope="session")
 def trained(topics):
     return firth.train(topics, firth.SkipGram(dim=16, epochs=5, sample=0), threads=1)
+
+
+@pytest.fixture(scope="session")
+def language_model():
+    return cache(lambda name: firth.train(grammar.sample(), grammar.METHODS[name], threads=1, precision="float32"))
+
+
+@pytest.fixture
+def cli(capsys):
+    def cli(*arguments, fails=False):
+        try:
+            main(list(map(str, arguments)))
+        except SystemExit as exit:
+            assert bool(exit.code) == fails, capsys.readouterr().err
+        else:
+            assert not fails
+        printed = capsys.readouterr()
+        return printed.err if fails else json.loads(printed.out) if "--json" in arguments else printed.out
+
+    return cli

@@ -1,15 +1,20 @@
 """Word vectors from your own text. Everything outside `__all__` is private."""
 
+from contextlib import suppress
 from importlib import import_module
+from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
-from firth.errors import FirthError, FirthWarning
-from firth.methods import CBOW, LSA, PPMI, FastText, GloVe, OneHot, SkipGram
+from firth.errors import FirthError, FirthWarning, require_extra
+from firth.methods.neural import NNLM, RNNLM, ELMo
+from firth.methods.static import CBOW, LSA, PPMI, FastText, GloVe, OneHot, SkipGram
 
 if TYPE_CHECKING:
     from firth.api import evaluate, load, train
-    from firth.encoder import Encoding
+    from firth.encoder import Encoding, Perplexity
     from firth.evaluation.score import Score
+    from firth.language_model import LanguageModel
+    from firth.neural.scalar_mix import ScalarMix as ScalarMix
     from firth.static.cooccurrence import Cooccurrence
     from firth.text.corpus import Corpus
     from firth.vectors.alignment import Drift
@@ -19,17 +24,22 @@ if TYPE_CHECKING:
 __all__ = [
     "CBOW",
     "LSA",
+    "NNLM",
     "PPMI",
+    "RNNLM",
     "Cooccurrence",
     "Corpus",
     "Drift",
+    "ELMo",
     "Encoding",
     "FastText",
     "FirthError",
     "FirthWarning",
     "GloVe",
+    "LanguageModel",
     "Neighbor",
     "OneHot",
+    "Perplexity",
     "Score",
     "SkipGram",
     "Vectors",
@@ -44,6 +54,9 @@ _HOMES = {
     "Corpus": "text.corpus",
     "Drift": "vectors.alignment",
     "Encoding": "encoder",
+    "LanguageModel": "language_model",
+    "Perplexity": "encoder",
+    "ScalarMix": "neural.scalar_mix",
     "Neighbor": "vectors.search",
     "Score": "evaluation.score",
     "Vectors": "vectors.vectors",
@@ -53,10 +66,14 @@ _HOMES = {
 }
 
 if not TYPE_CHECKING:
+    with suppress(ImportError):  # `from firth import *` must work without PyTorch
+        __all__ += ["ScalarMix"] if find_spec("torch") else []
 
     def __getattr__(name: str) -> object:
         if name not in _HOMES:
             raise AttributeError(f"module 'firth' has no attribute {name!r}")
+        if _HOMES[name].startswith("neural."):
+            require_extra("neural", "torch", f"firth.{name}")
         return getattr(import_module(f"firth.{_HOMES[name]}"), name)
 
     def __dir__() -> list[str]:

@@ -2,19 +2,30 @@
 
 import os
 from collections.abc import Iterable
-from dataclasses import replace
-from pkgutil import resolve_name
-from typing import TYPE_CHECKING, get_args
+from typing import TYPE_CHECKING, Any, Protocol, get_args, overload
 
-from firth.errors import InvalidValueError, brief, check_choice, check_integer, option
+from firth.errors import (
+    InvalidValueError,
+    brief,
+    check_choice,
+    check_integer,
+    check_number,
+    option,
+    require_extra,
+)
 from firth.files import PathLike, as_path
+from firth.formats import allennlp, store
+from firth.language_model import LanguageModel, Model
 from firth.machine import thread_count
-from firth.methods import METHODS, Method, PairMethod
-from firth.options import RESTRICT, SEED, AnalogyRule, TokenizerName
+from firth.methods import METHODS
+from firth.methods.base import Method
+from firth.methods.neural import NeuralMethod, WordModelMethod
+from firth.methods.static import StaticMethod
+from firth.options import RESTRICT, SEED, AnalogyRule, ComputePrecision, Layer, TokenizerName
+from firth.static import training as static_training
 from firth.static.cooccurrence import Cooccurrence
 from firth.static.run import Run
-from firth.static.start import Start
-from firth.text.corpus import Corpus, as_corpus
+from firth.text.corpus import Corpus
 from firth.text.sources import Sources
 from firth.text.vocabulary import Text, Word
 from firth.vectors import exchange
@@ -23,55 +34,106 @@ from firth.vectors.vectors import Vectors
 
 if TYPE_CHECKING:
     from firth.evaluation.score import Score
+    from firth.neural.word_model import WordModel
+
+Texts = Corpus | Sources | Iterable[Text]
+
+
+class Plan(Protocol):
+    def starting_at(self, start: Model, freeze: bool | Iterable[Word]) -> "Plan": ...
+
+    def reading_options(self, **given: Any) -> dict[str, Any]: ...
+
+    def train(self, corpus: Any, dev: Any) -> Model: ...
+
+
+@overload
+def train(
+    corpus: Texts | Cooccurrence,
+    method: StaticMethod,
+    *,
+    threads: int | None = None,
+    seed: int = SEED,
+    start: Model | PathLike | None = None,
+    freeze: bool | Iterable[Word] = False,
+    progress: bool = False,
+) -> Vectors: ...
+
+
+@overload
+def train(
+    corpus: Texts,
+    method: NeuralMethod,
+    *,
+    threads: int | None = None,
+    seed: int = SEED,
+    start: Model | PathLike | None = None,
+    freeze: bool | Iterable[Word] = False,
+    dev: Texts | None = None,
+    minutes: float | None = None,
+    device: str | None = None,
+    precision: ComputePrecision | None = None,
+    progress: bool = False,
+) -> LanguageModel: ...
 
 
 def train(
-    corpus: Corpus | Cooccurrence | Sources | Iterable[Text],
+    corpus: Texts | Cooccurrence,
     method: Method,
     *,
     threads: int | None = None,
     seed: int = SEED,
-    start: Vectors | PathLike | None = None,
+    start: Model | PathLike | None = None,
     freeze: bool | Iterable[Word] = False,
+    dev: Texts | None = None,
+    minutes: float | None = None,
+    device: str | None = None,
+    precision: ComputePrecision | None = None,
     progress: bool = False,
-) -> Vectors:
+) -> Model:
     """Train `method`, by default on every core. Paths or texts are read with `Corpus`'s default options.
 
-    With `start`, training goes on from a copy of those vectors, and reads text as they do. `freeze` keeps all
-    of their words as they are, or the given ones.
+    With `start`, training goes on from a copy of that model, and reads text as it does. `freeze` keeps all of its
+    words as they are, or the given ones. Neural methods validate on `dev`, or else on a held-out part of the corpus,
+    and fit their schedule to `minutes`.
     """
-    run = plan_run(method, threads, seed, start, freeze, progress)
-    counted = corpus if isinstance(corpus, Cooccurrence) else None
-    if counted and not isinstance(method, PairMethod):
-        raise InvalidValueError(f"{type(method).__name__} needs the text. Only GloVe and PPMI fit a Cooccurrence.")
-    text = (counted or as_corpus(corpus, progress, **(run.start.reading_options() if run.start else {})))._text
-    if run.start:
-        text = run.start.adopt(text, is_counted=bool(counted))
-    model = resolve_name(method.implementation)(text, method, replace(run, counted=counted))
-    return Vectors._of(run.start.joined(model) if run.start else model)
+    return plan_run(method, threads, seed, start, freeze, dev, minutes, device, precision, progress).train(corpus, dev)
 
 
 def plan_run(
     method: Method,
     threads: int | None,
     seed: int,
-    start: Vectors | PathLike | None,
+    start: Model | PathLike | None,
     freeze: bool | Iterable[Word],
+    dev: object,
+    minutes: float | None,
+    device: str | None,
+    precision: ComputePrecision | None,
     progress: bool,
-) -> Run:
+) -> Plan:
     """Check all that can be checked before the text is read."""
     if type(method) not in METHODS.values():
         examples = " or ".join(f"firth.{kind.__name__}()" for kind in METHODS.values())
         raise InvalidValueError(f"method must be {examples}, not {brief(method)}.")
-    run = Run(thread_count(threads), check_integer("seed", seed, least=0), progress)
-    if start is None:
-        if freeze is not False and freeze is not None:
-            raise InvalidValueError(
-                f"{option('freeze')} keeps words of earlier vectors. Name those: {option('start')}."
-            )
-        return run
-    earlier = start if isinstance(start, Vectors) else load(start)
-    return replace(run, start=Start.checked(earlier._model, method, freeze))
+    threads, seed = thread_count(threads), check_integer("seed", seed, least=0)
+    plan: Plan
+    if isinstance(method, WordModelMethod):
+        require_extra("neural", "torch", type(method).__name__)
+        from firth.neural import hardware, training
+
+        minutes = None if minutes is None else check_number("minutes", minutes)
+        plan = training.Plan(method, hardware.Hardware.choose(device, precision), threads, seed, minutes, progress)
+    else:
+        for name, value in (("dev", dev), ("minutes", minutes), ("device", device), ("precision", precision)):
+            if value is not None:
+                raise InvalidValueError(f"{option(name)} is for neural methods. Leave it out for {method.name}.")
+        plan = static_training.Plan(method, Run(threads, seed, progress))
+    if start is not None:
+        return plan.starting_at(start if isinstance(start, Model) else load(start, device=device), freeze)
+    if freeze is not False and freeze is not None:
+        raise InvalidValueError(f"{option('freeze')} keeps words of earlier vectors. Name those: {option('start')}.")
+    return plan
 
 
 def load(
@@ -80,47 +142,64 @@ def load(
     encoding: str | None = None,
     tokenizer: TokenizerName | None = None,
     lowercase: bool | None = None,
-) -> Vectors:
-    """Open a firth model, or a word2vec, GloVe or fastText file. The keywords are for reading such a file."""
+    device: str | None = None,
+    precision: ComputePrecision | None = None,
+) -> Any:
+    """Open a firth model, a word2vec, GloVe or fastText file, or a published ELMo: `Vectors` or a `LanguageModel`.
+
+    The first three keywords say how another tool's model reads text. The last two say where a network runs.
+    """
     source = as_path(path)
+    if precision is not None:
+        check_choice("precision", precision, get_args(ComputePrecision))
     if not os.path.isdir(source):  # Path.is_dir raises for a name that is too long
         return Vectors._of(exchange.read(source, encoding, tokenizer or "words", lowercase))
+    if not store.recognizes(source) and allennlp.recognizes(source):
+        require_extra("neural", "h5py", "A published ELMo")
+        return _word_models().published(source, tokenizer or "words", lowercase, device, precision)
+    stored = store.load(source)
     if tokenizer is not None or lowercase is not None:
         raise InvalidValueError(
             f"{source} keeps the tokenizer it was trained with. Leave out {option('tokenizer')} and lowercase."
         )
-    return Vectors._of(StaticModel.load(source))
+    if stored.settings.get("kind") == store.LANGUAGE_MODEL:
+        return _word_models().restore(source, stored, device, precision)
+    return Vectors._of(StaticModel.restore(source, stored))
+
+
+def _word_models() -> "type[WordModel]":
+    require_extra("neural", "torch", "A language model")
+    from firth.neural.word_model import WordModel
+
+    return WordModel
 
 
 def evaluate(
-    model: Vectors,
+    model: Model,
     benchmark: PathLike,
     *,
     restrict: int = RESTRICT,
     rule: AnalogyRule = "3cosadd",
     subwords: bool = True,
+    layer: Layer | None = None,
     encoding: str | None = None,
 ) -> "Score":
-    """Score a model on a named benchmark or a file, using its `restrict` most frequent words.
+    """Score a model on a named benchmark, a file, or a folder of words in context.
 
-    With `subwords`, a fastText model is scored on the similarity of unseen words too.
+    Word benchmarks use the `restrict` most frequent words. A language model encodes each alone, by default on layer
+    0. With `subwords`, a model that can spell out unseen words is scored on their similarity too.
     """
-    from firth.evaluation.analogy import score_questions
     from firth.evaluation.benchmark import read_benchmark
+    from firth.evaluation.in_context import score_in_context
     from firth.evaluation.named import find_benchmark
-    from firth.evaluation.score import Matcher
-    from firth.evaluation.similarity import Pair, score_pairs
+    from firth.evaluation.words import score_words
 
-    if not isinstance(model, Vectors):
+    if not isinstance(model, Model):
         raise InvalidValueError(f"evaluate takes a model, as firth.load gives one, not {brief(model)}.")
     check_choice("rule", rule, get_args(AnalogyRule))
-    restrict = check_integer("restrict", restrict)
-    items = read_benchmark(find_benchmark(benchmark), encoding)
-    name, static = os.fspath(benchmark), model._model
-    rows = static.vocabulary.most_frequent(restrict)
-    matcher = Matcher([model.words[row] for row in rows.tolist()], static.tokenizer)
-    if isinstance(items[0], Pair):
-        return score_pairs(name, items, static, matcher, subwords)
-    in_order = rows.tolist() == list(range(len(rows)))  # then no copy is needed
-    storage = static.storage.take(slice(len(rows)) if in_order else rows)
-    return score_questions(name, items, storage, matcher, rule)
+    if layer == "all":
+        raise InvalidValueError(f"A word is scored by one vector. Set {option('layer')} to a number or to mean.")
+    restrict, path = check_integer("restrict", restrict), find_benchmark(benchmark)
+    if path.is_dir():
+        return score_in_context(os.fspath(benchmark), path, model, layer, encoding)
+    return score_words(os.fspath(benchmark), read_benchmark(path, encoding), model, restrict, rule, subwords, layer)

@@ -2,7 +2,8 @@
 
 import math
 import warnings
-from collections.abc import Collection
+from collections.abc import Collection, Hashable
+from importlib import import_module
 from numbers import Integral, Real
 
 
@@ -37,6 +38,18 @@ class OutputExistsError(FileError, FileExistsError):
     """An output is in the way."""
 
 
+class MissingExtraError(FirthError, ImportError):
+    """A feature needs packages that the base install leaves out."""
+
+
+def require_extra(extra: str, module: str, purpose: str) -> None:
+    try:
+        import_module(module)
+    except ImportError as error:
+        cure = f'Install it with: pip install "firth[{extra}]"'
+        raise MissingExtraError(f"{purpose} needs the {extra} extra ({error}). {cure}") from error
+
+
 def warn(message: str) -> None:
     warnings.warn(message, FirthWarning, stacklevel=3)
 
@@ -68,6 +81,12 @@ def check_number(keyword: str, value: object, *, zero: bool = False, most: float
             return number
     allowed = ("of 0 or more" if zero else "above 0") + (f", up to {most:g}" if most < math.inf else "")
     raise InvalidValueError(f"{option(keyword)} must be a number {allowed}, not {brief(value)}.")
+
+
+def check_flag(keyword: str, value: object) -> bool:
+    if not isinstance(value, Hashable) or value not in (True, False):
+        raise InvalidValueError(f"{option(keyword)} must be True or False, not {brief(value)}.")
+    return bool(value)
 
 
 def check_choice(keyword: str, value: object, choices: Collection[str]) -> None:

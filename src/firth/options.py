@@ -8,11 +8,14 @@ Format = Literal["firth", "word2vec-text", "word2vec-binary", "glove", "fasttext
 Pooling = Literal["mean", "sif"]
 Weighting = Literal["log-entropy", "tf-idf"]
 Precision = Literal["float32", "float16", "int8"]
+ComputePrecision = Literal["float32", "bfloat16"]
+Layer = int | Literal["mean", "all"]
 AnalogyRule = Literal["3cosadd", "3cosmul"]
 
 MIN_COUNT = 5
 PHRASE_THRESHOLD = 0.5
 PAIR_MEMORY = 1.0  # gigabytes
 SEED = 1
+MAX_TOKENS = 50
 RESTRICT = 300_000  # words that a benchmark looks at, as in gensim
 DRIFT_RESTRICT = 5_000

@@ -1,4 +1,3 @@
-import json
 import os
 import signal
 import subprocess
@@ -10,22 +9,6 @@ import pytest
 from helpers import FIRTH, TOPICS, knows_topics, random_vectors, run, topic_lines
 
 import firth
-from firth.cli import main
-
-
-@pytest.fixture
-def cli(capsys):
-    def cli(*arguments, fails=False):
-        try:
-            main(list(map(str, arguments)))
-        except SystemExit as exit:
-            assert bool(exit.code) == fails, capsys.readouterr().err
-        else:
-            assert not fails
-        printed = capsys.readouterr()
-        return printed.err if fails else json.loads(printed.out) if "--json" in arguments else printed.out
-
-    return cli
 
 
 @pytest.fixture

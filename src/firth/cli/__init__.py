@@ -10,7 +10,7 @@ from typing import Any
 
 from cyclopts import App, CycloptsError, Parameter
 
-from firth.cli import demo, models, queries, training
+from firth.cli import demo, language, models, queries, training
 from firth.errors import FirthError, FirthWarning
 
 USAGE_ERROR, INTERRUPTED, CLOSED_PIPE = 2, 130, 141
@@ -32,7 +32,7 @@ def _app() -> App:
         result_action="return_value",
     )
     commands: list[Any] = [demo.demo, training.app(), queries.similar, queries.analogy, queries.embed, queries.drift]
-    for command in [*commands, models.info, models.eval, models.convert]:
+    for command in [*commands, language.perplexity, language.generate, models.info, models.eval, models.convert]:
         app.command(command)
     return app
 

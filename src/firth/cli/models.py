@@ -5,10 +5,22 @@ from typing import Annotated, Any
 from cyclopts import Parameter
 
 import firth
-from firth.cli.options import FILE_OR_STANDARD_INPUT, Encoding, Json, Model, Overwrite, words_in
+from firth.cli.options import (
+    FILE_OR_STANDARD_INPUT,
+    Device,
+    Encoding,
+    Json,
+    Layer,
+    Model,
+    Overwrite,
+    Precision,
+    layer_named,
+    words_in,
+)
 from firth.cli.output import print_json, print_table
 from firth.errors import InvalidValueError, option
-from firth.options import RESTRICT, AnalogyRule, Format, Precision, TokenizerName
+from firth.options import RESTRICT, AnalogyRule, Format, TokenizerName
+from firth.options import Precision as StoredPrecision
 
 SCORE_FIELDS = ("benchmark", "metric", "score", "covered", "total")
 
@@ -31,21 +43,32 @@ def eval(
     restrict: int = RESTRICT,
     rule: AnalogyRule = "3cosadd",
     subwords: Annotated[bool, Parameter(negative="--no-subwords")] = True,
+    layer: Layer = None,
     encoding: Encoding = None,
+    device: Device = None,
+    precision: Precision = None,
     json: Json = False,
 ) -> None:
-    """Score a model on word similarity or analogies.
+    """Score a model on word similarity, analogies or words in context.
 
     Args:
-        benchmarks: Your own files, or google, ws353, simlex, men, rare-words; in Chinese ws240, ws297, cwe,
+        benchmarks: Your own files, or google, ws353, simlex, men, rare-words, wic; in Chinese ws240, ws297, cwe,
             ca8-morphological, ca8-semantic.
         restrict: Use only so many of the most frequent words.
         rule: How analogies are answered.
-        subwords: Score a fastText model on the similarity of unseen words too.
+        subwords: Score the similarity of unseen words too, where a model can spell them out.
     """
-    vectors, rows = firth.load(model), []
+    loaded, rows = firth.load(model, device=device, precision=precision), []
     for benchmark in benchmarks:
-        main = firth.evaluate(vectors, benchmark, restrict=restrict, rule=rule, subwords=subwords, encoding=encoding)
+        main = firth.evaluate(
+            loaded,
+            benchmark,
+            restrict=restrict,
+            rule=rule,
+            subwords=subwords,
+            layer=layer_named(layer),
+            encoding=encoding,
+        )
         rows += [[getattr(score, field) for field in SCORE_FIELDS] for score in (main, *main.details)]
     if json:
         print_json([dict(zip(SCORE_FIELDS, row, strict=True)) for row in rows])
@@ -62,7 +85,7 @@ def convert(
     max_words: int | None = None,
     words: str | None = None,
     dim: int | None = None,
-    precision: Precision | None = None,
+    precision: StoredPrecision | None = None,
     encoding: Encoding = None,
     tokenizer: TokenizerName | None = None,
     lowercase: Annotated[bool | None, Parameter(negative="--no-lowercase")] = None,
@@ -82,18 +105,20 @@ def convert(
     """
     from firth import files
     from firth.formats import store
+    from firth.language_model import table_of
 
     if precision not in (None, "float32") and format != "firth":
         raise InvalidValueError(f"Only the firth format stores {precision}. Leave out {option('precision')} or format.")
     (store if format == "firth" else files).check_output(files.as_path(output), overwrite)
-    vectors = firth.load(model, encoding=encoding, tokenizer=tokenizer, lowercase=lowercase)
+    loaded = firth.load(model, encoding=encoding, tokenizer=tokenizer, lowercase=lowercase)
     if any(limit is not None for limit in (max_words, words, dim, precision)):
-        vectors = vectors.shrink(max_words=max_words, words=words_in(words), dim=dim, precision=precision)
-    vectors.export(output, format, overwrite=overwrite)
+        loaded = table_of(loaded).shrink(max_words=max_words, words=words_in(words), dim=dim, precision=precision)
+    loaded.export(output, format, overwrite=overwrite)
+    written = loaded if format == "firth" else table_of(loaded)
     if json:
-        print_json({"output": output, "format": format, "words": len(vectors), "dim": vectors.dim})
+        print_json({"output": output, "format": format, "words": len(written.words), "dim": written.dim})
     else:
-        print(f"Saved {output}: {len(vectors):,} words of dim {vectors.dim}, as {format}.")
+        print(f"Saved {output}: {len(written.words):,} words of dim {written.dim}, as {format}.")
 
 
 def _described(value: Any) -> str:

@@ -1,8 +1,13 @@
 """Arguments that several commands take."""
 
-from typing import Annotated
+from typing import Annotated, cast
 
 from cyclopts import Parameter
+
+import firth
+from firth.errors import InvalidValueError, brief, option
+from firth.options import ComputePrecision
+from firth.options import Layer as LayerChoice
 
 
 def _refuse_options(kind: object, value: str | list[str]) -> None:
@@ -18,12 +23,38 @@ def words_in(file: str | None) -> list[str] | None:
     return None if file is None else [word for line in read_lines(as_path(file)) if (word := line.strip(" \t"))]
 
 
+def layer_named(name: str | None) -> LayerChoice | None:
+    if name is None or name in ("mean", "all"):
+        return cast(LayerChoice | None, name)
+    try:
+        return int(name)
+    except ValueError:
+        raise InvalidValueError(f"{option('layer')} is a number or mean, not {brief(name)}.") from None
+
+
+def vectors_in(model: str) -> "firth.Vectors":
+    """Static vectors, or a language model's table."""
+    from firth.language_model import table_of
+
+    return table_of(firth.load(model))
+
+
 FILE_OR_STANDARD_INPUT = Parameter(allow_leading_hyphen=True, validator=_refuse_options)
 
-Model = Annotated[str, FILE_OR_STANDARD_INPUT, Parameter(help="A firth model, or a word2vec, GloVe or fastText file.")]
+Model = Annotated[
+    str,
+    FILE_OR_STANDARD_INPUT,
+    Parameter(help="A firth model, a word2vec, GloVe or fastText file, or a published model."),
+]
 Json = Annotated[bool, Parameter(help="Print JSON instead of a table.")]
 Overwrite = Annotated[bool, Parameter(help="Replace the output if it exists.")]
 K = Annotated[int, Parameter(name=["-k", "--k"], help="How many words to show.")]
 Threads = Annotated[int | None, Parameter(help="By default, every core that firth may use.")]
 Encoding = Annotated[str | None, Parameter(help="Of text that is not UTF-8: gbk, big5, utf-16, latin-1...")]
 Column = Annotated[str | None, Parameter(help="The column of a CSV, TSV or JSON Lines file that holds the text.")]
+Device = Annotated[str | None, Parameter(help="Where a network runs: cpu, cuda or mps. By default a GPU, if any.")]
+Precision = Annotated[ComputePrecision | None, Parameter(help="Of a network's arithmetic. float32 is exact.")]
+Layer = Annotated[
+    str | None,
+    Parameter(help="Of a language model: a number, with 0 for the input, or mean.", allow_leading_hyphen=True),
+]

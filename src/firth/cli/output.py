@@ -12,6 +12,10 @@ def print_json(result: object) -> None:
     _print(json.dumps(result, ensure_ascii=not (sys.stdout.encoding or "").lower().startswith("utf"), indent=1))
 
 
+def print_text(text: str) -> None:
+    _print("\n".join(map(_shown, text.split("\n"))))
+
+
 def print_table(rows: Iterable[Sequence[Cell]], header: Sequence[str] = ()) -> None:
     """Columns that hold numbers stand to the right."""
     body = list(rows)

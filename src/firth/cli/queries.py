@@ -6,7 +6,21 @@ from typing import Annotated, TypeVar
 from cyclopts import Parameter
 
 import firth
-from firth.cli.options import FILE_OR_STANDARD_INPUT, Column, Encoding, Json, K, Model, Overwrite, words_in
+from firth.cli.options import (
+    FILE_OR_STANDARD_INPUT,
+    Column,
+    Device,
+    Encoding,
+    Json,
+    K,
+    Layer,
+    Model,
+    Overwrite,
+    Precision,
+    layer_named,
+    vectors_in,
+    words_in,
+)
 from firth.cli.output import print_json, print_table
 from firth.options import DRIFT_RESTRICT, AnalogyRule, Pooling
 from firth.progress import Report, progress_bar
@@ -33,7 +47,7 @@ def similar(
         negative: A word to subtract from each query. May be repeated.
         within: A file of the words to choose from, one to a line.
     """
-    vectors, choices = firth.load(model), words_in(within)
+    vectors, choices = vectors_in(model), words_in(within)
     found = [
         {"query": word, **neighbor._asdict()}
         for word in words
@@ -53,7 +67,7 @@ def analogy(
     Args:
         rule: Add the three cosines, or multiply them.
     """
-    neighbors = firth.load(model).analogy(a, b, c, k, rule=rule)
+    neighbors = vectors_in(model).analogy(a, b, c, k, rule=rule)
     if json:
         print_json([neighbor._asdict() for neighbor in neighbors])
     else:
@@ -67,8 +81,11 @@ def embed(
     *,
     output: Annotated[str, Parameter(name=["-o", "--output"])],
     pooling: Pooling | None = None,
+    layer: Layer = None,
     column: Column = None,
     encoding: Encoding = None,
+    device: Device = None,
+    precision: Precision = None,
     overwrite: Overwrite = False,
     json: Json = False,
 ) -> None:
@@ -87,17 +104,17 @@ def embed(
 
     source, target = as_path(file), as_path(output)
     check_output(target, overwrite)
-    vectors = firth.load(model)
+    loaded = firth.load(model, device=device, precision=precision)
     texts = read_column(source, column, encoding) if column or is_table(source) else read_lines(source, encoding)
     with progress_bar("Embedding", None, shown=True) as report:
-        matrix = vectors.embed(_counted(texts, report), pooling=pooling)
+        matrix = loaded.embed(_counted(texts, report), pooling=pooling, layer=layer_named(layer))
     with writing(target, overwrite) as stream:
         np.lib.format.write_array_header_1_0(stream, np.lib.format.header_data_from_array_1_0(matrix))
         stream.write(matrix.data)
     if json:
-        print_json({"output": output, "texts": len(matrix), "dim": vectors.dim})
+        print_json({"output": output, "texts": len(matrix), "dim": matrix.shape[1]})
     else:
-        print(f"Saved {output}: {len(matrix):,} texts of dim {vectors.dim}.")
+        print(f"Saved {output}: {len(matrix):,} texts of dim {matrix.shape[1]}.")
 
 
 def drift(
@@ -116,7 +133,7 @@ def drift(
         restrict: Compare only so many words, those most frequent in both.
         neighbors: How many to show on each side.
     """
-    drifted = firth.load(first).drift(firth.load(second), k, restrict=restrict, neighbors=neighbors)
+    drifted = vectors_in(first).drift(vectors_in(second), k, restrict=restrict, neighbors=neighbors)
     rows = [(row.word, row.distance, _words(row.first), _words(row.second)) for row in drifted]
     if json:
         print_json([dict(zip(firth.Drift._fields, row, strict=True)) for row in rows])

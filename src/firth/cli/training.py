@@ -1,5 +1,6 @@
 """`firth train METHOD`: a command for each method, with the method's fields as its options."""
 
+import math
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -8,10 +9,24 @@ from typing import Annotated, Any
 from cyclopts import App, Parameter
 
 import firth
-from firth.cli.options import FILE_OR_STANDARD_INPUT, Column, Encoding, Json, Overwrite, Threads, words_in
+from firth.cli.options import (
+    FILE_OR_STANDARD_INPUT,
+    Column,
+    Device,
+    Encoding,
+    Json,
+    Overwrite,
+    Precision,
+    Threads,
+    words_in,
+)
 from firth.cli.output import print_json
-from firth.methods import METHODS, Method
+from firth.methods import METHODS
+from firth.methods.base import Method
+from firth.methods.neural import NeuralMethod
 from firth.options import MIN_COUNT, PHRASE_THRESHOLD, SEED, Documents, TokenizerName
+
+SPLITTING = ("tokenizer", "lowercase", "dictionary", "encoding", "column")  # the options that hold for --dev too
 
 
 @Parameter(name="*", group="Corpus")
@@ -39,8 +54,18 @@ class CorpusOptions:
     """Each further round joins the phrases into longer ones."""
 
 
+@dataclass(frozen=True, kw_only=True)
+class NeuralOptions:
+    dev: str | None = None
+    """Text to validate on. By default a part of the corpus is held out."""
+    minutes: float | None = None
+    """A time budget, to which the schedule is fitted."""
+    device: Device = None
+    precision: Precision = None
+
+
 def app() -> App:
-    train = App(name="train", help="Train vectors on your text.")
+    train = App(name="train", help="Train a model on your text.")
     for kind in METHODS.values():
         train.command(_command(kind), name=kind.name, help=kind.__doc__)
     return train
@@ -56,10 +81,11 @@ def _command(kind: type[Method]) -> Callable[..., None]:
         output: Annotated[str, Parameter(name=["-o", "--output"], help="The folder to save the model as.")],
         method: Any = kind(),  # noqa: B008  # frozen
         reading: CorpusOptions = CorpusOptions(),
+        neural: Any = NeuralOptions(),
         threads: Threads = None,
         seed: Annotated[int, Parameter(help="With one thread, the same seed gives the same vectors.")] = SEED,
         start: Annotated[
-            str | None, Parameter(help="Vectors to go on from, left as they are.", show=kind.continues)
+            str | None, Parameter(help="A model to go on from, left as it is.", show=kind.continues)
         ] = None,
         freeze: Annotated[bool, Parameter(help="Train only words that the start lacks.", show=kind.continues)] = False,
         freeze_words: Annotated[
@@ -74,20 +100,29 @@ def _command(kind: type[Method]) -> Callable[..., None]:
 
         started = time.perf_counter()
         check_output(as_path(output), overwrite)
-        earlier = None if start is None else firth.load(start)
         frozen = freeze or (False if freeze_words is None else words_in(freeze_words) or [])
-        run, options = plan_run(method, threads, seed, earlier, bool(frozen), progress=True), vars(reading)
-        if run.start:
-            options = run.start.reading_options(**options)
+        plan = plan_run(method, threads, seed, start, frozen, progress=True, **vars(neural))
+        options = plan.reading_options(**vars(reading))
+        dev = neural.dev and firth.Corpus.read(neural.dev, **{name: options[name] for name in SPLITTING}, min_count=1)
         text = firth.Corpus.read(corpus, **options, progress=True)
-        vectors = firth.train(text, method, threads=threads, seed=seed, start=earlier, freeze=frozen, progress=True)
-        vectors.save(output, overwrite=overwrite)
-        seconds = time.perf_counter() - started
+        (model := plan.train(text, dev)).save(output, overwrite=overwrite)
+        seconds, facts = time.perf_counter() - started, model.info()
+        run = facts["history"][-1]
         if json:
-            print_json({"output": output, "seconds": round(seconds, 3), **vectors.info()})
+            print_json({"output": output, "seconds": round(seconds, 3), **facts})
         else:
-            size = f"{len(vectors):,} words of dim {vectors.dim}"
+            size = f"{facts['words']:,} words of dim {model.dim}"
             print(f"Saved {output}: {size}, from {text.tokens:,} tokens in {seconds:.1f} s.")
+            if run.get("dev_losses"):
+                print(f"Perplexity on the validation text: {math.exp(min(run['dev_losses'])):,.1f}")
+        if run.get("stopped") == "interrupted":
+            raise KeyboardInterrupt
 
-    train.__annotations__["method"] = Annotated[kind, Parameter(name="*", group="Method")]
+    train.__annotations__["method"] = Annotated[
+        kind,
+        Parameter(
+            name="*", group="Method", negative_bool="no-", negative=None, negative_iterable=(), consume_multiple=True
+        ),
+    ]
+    train.__annotations__["neural"] = Annotated[NeuralOptions, Parameter(name="*", show=issubclass(kind, NeuralMethod))]
     return train

@@ -81,10 +81,22 @@ def find_benchmark(benchmark: PathLike) -> Path:
     if isinstance(benchmark, str) and (source := SOURCES.get(benchmark.lower())):
         data = os.environ.get("FIRTH_DATA")
         return path if data and (path := as_path(data) / source.file).is_file() else _download(benchmark, source)
+    if isinstance(benchmark, str) and benchmark.lower() == "wic":
+        return _word_in_context()
     path = as_path(benchmark)
     if str(path) != STANDARD_INPUT and not os.path.lexists(path):
-        raise MissingFileError(f"{brief(str(path), 200)} is neither a file nor one of: {', '.join(SOURCES)}.")
+        raise MissingFileError(f"{brief(str(path), 200)} is neither a file nor one of: {', '.join(SOURCES)}, wic.")
     return path
+
+
+def _word_in_context() -> Path:
+    data = os.environ.get("FIRTH_DATA")
+    if data and (folder := as_path(data) / "words/wic").is_dir():
+        return folder
+    raise MissingFileError(
+        "firth has no pinned address for wic. Get the data set from its authors, and give the path of its folder, "
+        "or keep that as words/wic in the folder that FIRTH_DATA names."
+    )
 
 
 def _download(name: str, source: Source) -> Path:

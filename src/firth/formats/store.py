@@ -23,6 +23,7 @@ from firth.files import already_exists, check_writable, flush_to_disk, temporary
 
 VERSION = 1
 MANIFEST = "firth.json"
+VECTORS, LANGUAGE_MODEL = "vectors", "language-model"  # the kinds of model
 _OWN_FILE = re.compile(r"(words|vectors|training)-[0-9a-f]{8}\.(json|safetensors)|\.firth-\w+\.tmp|\.tmp\w{6}")
 _DTYPES = {"F32": "<f4", "F16": "<f2", "I64": "<i8", "I32": "<i4", "U32": "<u4", "I8": "i1"}
 
@@ -67,8 +68,12 @@ def save(folder: Path, stored: Stored, overwrite: bool) -> None:
             shutil.rmtree(draft, ignore_errors=True)
 
 
+def recognizes(folder: Path) -> bool:
+    return (folder / MANIFEST).is_file()
+
+
 def load(folder: Path) -> Stored:
-    if not (folder / MANIFEST).is_file():
+    if not recognizes(folder):
         raise InvalidValueError(f"{folder} is a folder without {MANIFEST}. Name a firth model or a file of vectors.")
     try:
         settings = json.loads((folder / MANIFEST).read_bytes())

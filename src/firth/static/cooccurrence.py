@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING
 
 from firth.errors import InvalidValueError, check_integer, check_number, option
 from firth.machine import thread_count
-from firth.methods import MOST_WINDOW, PPMI, PairMethod
+from firth.methods.base import MOST_WINDOW
+from firth.methods.static import PPMI, PairMethod
 from firth.options import PAIR_MEMORY
 from firth.static.run import Run
 from firth.text.corpus import Corpus, as_corpus

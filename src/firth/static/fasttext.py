@@ -13,7 +13,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from firth.arrays import Flags, Float32s, Float64s, Int64s
-from firth.methods import FastText
+from firth.methods.static import FastText
 from firth.static.inputs import SLOTS, Pieces
 from firth.static.run import Run
 from firth.static.start import Earlier

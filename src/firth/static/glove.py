@@ -24,7 +24,7 @@ from firth.kernels.rows import aligned_zeros, compiled_width, padded, prefetch_r
 from firth.kernels.runner import run_blocks
 from firth.kernels.simd import LANES, Address, Floats, address, load, maximum, store, total, zeros
 from firth.machine import require_memory
-from firth.methods import GloVe
+from firth.methods.static import GloVe
 from firth.progress import progress_bar
 from firth.static.cooccurrence import counts_for
 from firth.static.pairs import CONTEXT, COUNT, WORD, Pairs

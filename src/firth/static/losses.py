@@ -41,7 +41,7 @@ from firth.kernels.simd import (
     zeros,
 )
 from firth.kernels.tiles import Batch, descend, logistic_errors, score
-from firth.methods import Word2Vec
+from firth.methods.static import Word2Vec
 from firth.static.huffman import huffman_tree
 from firth.static.windows import FIRST, LOOK_AHEAD, Plan
 from firth.vectors.output_layer import OutputLayer

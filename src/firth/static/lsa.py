@@ -15,7 +15,7 @@ from scipy.sparse import csr_array
 from firth.arrays import Float32s, Int32s, Int64s
 from firth.errors import InvalidValueError, option
 from firth.kernels.compiler import kernel
-from firth.methods import LSA
+from firth.methods.static import LSA
 from firth.options import Weighting
 from firth.static.run import Run
 from firth.static.svd import word_vectors

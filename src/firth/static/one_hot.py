@@ -1,6 +1,6 @@
 """One-hot vectors: word `i` is the `i`-th axis. Any two words have cosine 0, which is why the other methods exist."""
 
-from firth.methods import OneHot
+from firth.methods.static import OneHot
 from firth.static.run import Run
 from firth.text.indexed import IndexedText
 from firth.vectors.model import StaticModel

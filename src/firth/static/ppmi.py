@@ -13,7 +13,7 @@ from scipy.sparse import csr_array
 
 from firth.arrays import Float32s, Int32s
 from firth.errors import InvalidValueError, option
-from firth.methods import PPMI
+from firth.methods.static import PPMI
 from firth.static.cooccurrence import Cooccurrence, counts_for
 from firth.static.run import Run
 from firth.static.svd import word_vectors

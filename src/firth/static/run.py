@@ -3,7 +3,8 @@
 from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Any
 
-from firth.methods import DIM, Method
+from firth.methods.base import Method
+from firth.methods.static import DIM
 from firth.static.start import Start
 from firth.text.indexed import IndexedText
 from firth.text.vocabulary import Vocabulary

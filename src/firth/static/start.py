@@ -11,13 +11,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from firth.arrays import Flags, Float32s, Int64s
-from firth.errors import InvalidValueError, brief, option, warn
-from firth.methods import METHODS, Method
-from firth.text.dictionary import read_terms
+from firth.errors import InvalidValueError, option, warn
+from firth.methods import METHODS
+from firth.methods.base import Method
+from firth.text.adoption import adopted, reading_options
 from firth.text.indexed import IndexedText
-from firth.text.tokenizer import Tokenizer
-from firth.text.vocabulary import Vocabulary, Word, as_word_list
-from firth.vectors.lookup import Lookup
+from firth.text.vocabulary import Vocabulary, Word
+from firth.vectors.lookup import frozen_rows
 from firth.vectors.model import StaticModel
 from firth.vectors.output_layer import OutputLayer
 from firth.vectors.storage import Dense, in_blocks, require_dense
@@ -52,39 +52,16 @@ class Start:
         dim = require_dense(model.storage, "to go on from").dim
         if (asked := getattr(method, "dim", None)) not in (None, dim):
             raise InvalidValueError(f"The start has dim {dim}, not {asked}. Leave out {option('dim')}.")
-        if freeze is None or isinstance(freeze, bool | np.bool_):
-            return Start(model, np.full(len(model.storage), bool(freeze)))
-        frozen, words = np.zeros(len(model.storage), bool), as_word_list(freeze)
-        rows = list(map(Lookup(model).row, words))
-        if None in rows:
-            example = brief(words[rows.index(None)])
-            warn(f"{rows.count(None):,} word(s) to freeze are not in the start, such as {example}.")
-        frozen[[row for row in rows if row is not None]] = True
-        return Start(model, frozen)
+        return Start(model, frozen_rows(model, freeze))
 
     def reading_options(self, **given: Any) -> dict[str, Any]:
-        """The options that read a corpus as the start's was read, unless others are given."""
-        old, options = self.model.tokenizer, dict(given)
-        if given.get("tokenizer") in (None, old.name):
-            options["tokenizer"] = old.name
-            if given.get("lowercase") is None:
-                options["lowercase"] = old.lowercase
-            if old.terms:
-                more = given.get("dictionary")
-                options["dictionary"] = [*old.terms, *(read_terms(more, given.get("encoding")) if more else ())]
-        return options
+        return reading_options(self.model.tokenizer, **given)
 
     def adopt(self, text: IndexedText, is_counted: bool) -> IndexedText:
         """The text with the start's phrases, and with all of the start's words in its vocabulary."""
-        tokenizer = self._agreed(text.tokenizer)
-        missing = [phrases for phrases in self.model.tokenizer.phrases if phrases not in text.tokenizer.phrases]
-        if is_counted and missing:
+        if is_counted and any(phrases not in text.tokenizer.phrases for phrases in self.model.tokenizer.phrases):
             raise InvalidValueError("The start has phrases that these counts lack. Train on the corpus itself.")
-        text = replace(text, tokenizer=tokenizer)
-        for phrases in missing:
-            from firth.text.phrases import join_phrases  # loads Numba
-
-            text = join_phrases(text, phrases)
+        text = adopted(text, self.model.tokenizer, is_guess=self.model.method is None)
         text = text if is_counted else text.rechosen(self.model.vocabulary.rows)
         if not any(word in self.model.vocabulary.rows for word in text.words):
             warn("The corpus has no word of the start, so nothing ties the new vectors to the old ones.")
@@ -129,19 +106,3 @@ class Start:
 
     def _rows(self, words: list[str]) -> Int64s:
         return np.array([self.model.vocabulary.rows.get(word, -1) for word in words], np.int64)
-
-    def _agreed(self, new: Tokenizer) -> Tokenizer:
-        """The tokenizer of the result."""
-        old = self.model.tokenizer
-        if new.name == "whitespace":  # prepared tokens, which are as the user wants them
-            return replace(old, phrases=new.phrases)
-        if (new.name, new.lowercase) == (old.name, old.lowercase) and set(new.terms) >= set(old.terms):
-            return new
-        if self.model.method is None:  # its tokenizer is only a guess
-            if new.lowercase != old.lowercase:
-                warn(f"The start and the corpus differ in letter case. Set {option('lowercase')} to {old.lowercase}.")
-            return replace(new, lowercase=new.lowercase and old.lowercase)
-        raise InvalidValueError(
-            f"The start was read with the {old.name} tokenizer, lowercase {old.lowercase} and {len(old.terms):,} "
-            "dictionary term(s), and this corpus was not. Read it so, or give its paths and no such options."
-        )

@@ -21,7 +21,7 @@ from firth.errors import option
 from firth.kernels.rows import SharedRows, merge_hot_rows, padded
 from firth.kernels.runner import run_blocks
 from firth.machine import require_memory
-from firth.methods import Word2Vec
+from firth.methods.static import Word2Vec
 from firth.progress import progress_bar
 from firth.static.inputs import ComposedRows, OwnRows, Pieces
 from firth.static.losses import Objective, objective

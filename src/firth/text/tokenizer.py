@@ -14,6 +14,7 @@ from firth.files import PathLike
 from firth.options import TokenizerName
 from firth.text.chinese import HAN, segment
 from firth.text.dictionary import LETTER, TermFinder, read_terms
+from firth.text.vocabulary import Text, as_words
 
 # An apostrophe or a joiner may stand inside a word, and a point or a comma inside a number.
 _WORD = rf"_*[{LETTER}--[\p{{M}}_]]{LETTER}*(?:(?:['\u200c\u200d]|(?<=\d)[.,](?=\d)){LETTER}+)*"
@@ -23,6 +24,7 @@ _HAN_RUNS_AND_WORDS = regex.compile(rf"(\p{{Han}}+)|({_WORD}|\n)", regex.V1)
 _CHARACTERS = regex.compile(r"(?![\s\x00-\x20])\X|\n")
 _BETWEEN_SPACES = re.compile(r"[^\s\x00-\x20]+|\n")
 _CLUSTERS = regex.compile(r"[^\S\n]+|\X")
+_SPACE_WITHIN_HAN = regex.compile(r"(?<=\p{Han}) (?=\p{Han})")
 _IRREGULAR_SPACE = re.compile(r"[^\S\n]{2,}|[^\S\n ]")
 
 # Curly apostrophes become straight and invisible marks go. Left to NFKC, "Apple™" would be "appletm".
@@ -72,6 +74,9 @@ class Tokenizer:
     def settings(self) -> dict[str, Any]:
         return {"name": self.name, "lowercase": self.lowercase, "terms": self.terms, "phrases": self.phrases}
 
+    def info(self) -> dict[str, Any]:
+        return self.settings() | {"terms": len(self.terms), "phrases": sum(map(len, self.phrases))}
+
     def normalize(self, text: str) -> str:
         """One spelling for composed and decomposed accents, full-width letters, apostrophes and letter case."""
         if self.name != "whitespace" and not text.isascii():
@@ -92,6 +97,14 @@ class Tokenizer:
 
     def split(self, text: str) -> list[str]:
         return [token for token in self.join_phrases(self.split_lines(text)) if token != "\n"]
+
+    def tokens(self, text: Text) -> list[str]:
+        return self.split(text) if isinstance(text, str) else self.join_phrases(as_words(text))
+
+    def join(self, tokens: list[str]) -> str:
+        """Text as people write it: Chinese has no spaces, unless the corpus was prepared with them."""
+        text = ("" if self.name == "characters" else " ").join(tokens)
+        return _SPACE_WITHIN_HAN.sub("", text) if self.name == "words" else text
 
     def join_phrases(self, tokens: list[str]) -> list[str]:
         return self._join(tokens, tokens, phrase_of)[0]

@@ -14,7 +14,7 @@ import numpy as np
 from firth.arrays import Float32s
 from firth.formats import fasttext, peers
 from firth.formats.table import Table, check_words, distinct_words
-from firth.methods import FastText
+from firth.methods.static import FastText
 from firth.options import Format, TokenizerName
 from firth.text.ngrams import NGrams
 from firth.text.vocabulary import Vocabulary

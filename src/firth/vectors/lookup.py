@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from firth.arrays import Flags, Float32s
-from firth.text.vocabulary import Text, as_words
+from firth.errors import brief, warn
+from firth.text.vocabulary import Word, as_word_list
 from firth.vectors.model import StaticModel
 
 
@@ -25,10 +26,6 @@ class Lookup:
         rows = self._model.vocabulary.rows
         row = rows.get(word)
         return rows.get(self._model.tokenizer.spelling(word)) if row is None else row
-
-    def tokens(self, text: Text) -> list[str]:
-        tokenizer = self._model.tokenizer
-        return tokenizer.split(text) if isinstance(text, str) else tokenizer.join_phrases(as_words(text))
 
     def find(self, words: Iterable[str]) -> Found:
         model, rows = self._model, {word: self.row(word) for word in dict.fromkeys(words)}
@@ -59,3 +56,15 @@ class Lookup:
         if not known.all():
             raise self._model.vocabulary.unknown(words[known.argmin()], self._model.subwords is not None)
         return matrix
+
+
+def frozen_rows(model: StaticModel, freeze: bool | Iterable[Word] | None) -> Flags:
+    """All rows, none, or those of the given words."""
+    if freeze is None or isinstance(freeze, bool | np.bool_):
+        return np.full(len(model.storage), bool(freeze))
+    frozen, words = np.zeros(len(model.storage), bool), as_word_list(freeze)
+    rows = list(map(Lookup(model).row, words))
+    if None in rows:
+        warn(f"{rows.count(None):,} word(s) to freeze are not in the start, such as {brief(words[rows.index(None)])}.")
+    frozen[[row for row in rows if row is not None]] = True
+    return frozen

@@ -21,8 +21,6 @@ from firth.vectors.pooling import Pooler
 from firth.vectors.storage import Dense, Identity, Storage, in_blocks
 from firth.vectors.subwords import Subwords
 
-KIND = "vectors"
-
 
 @dataclass(frozen=True)
 class StaticModel:
@@ -64,7 +62,7 @@ class StaticModel:
     def save(self, folder: Path, overwrite: bool) -> None:
         about = {"method": self.method, "settings": self.settings, "history": self.history}
         settings: dict[str, Any] = {
-            "kind": KIND,
+            "kind": store.VECTORS,
             **about,
             "tokenizer": self.tokenizer.settings(),
             "pooling": self.pooler.rule,
@@ -82,8 +80,8 @@ class StaticModel:
         store.save(folder, store.Stored(settings, self.vocabulary.words, vectors, training), overwrite)
 
     @staticmethod
-    def load(folder: Path) -> "StaticModel":
-        settings, words, vectors, training = store.load(folder)
+    def restore(folder: Path, stored: store.Stored) -> "StaticModel":
+        settings, words, vectors, training = stored
         try:
             storage = Identity.of_size(len(words)) if settings.get("identity") else _dense(vectors, "", len(words))
             subwords = None

@@ -12,11 +12,11 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from firth.arrays import Float32s, Int64s
-from firth.encoder import Encoding
+from firth.encoder import Encoding, split_text
 from firth.errors import InvalidValueError, brief, check_choice, check_integer, option, warn
 from firth.files import PathLike, as_path
-from firth.options import DRIFT_RESTRICT, AnalogyRule, Format, Pooling, Precision, TokenizerName
-from firth.text.vocabulary import Text, Word, as_texts, as_word, as_word_list, as_words
+from firth.options import DRIFT_RESTRICT, AnalogyRule, Format, Layer, Pooling, Precision, TokenizerName
+from firth.text.vocabulary import Text, Word, as_texts, as_word, as_word_list
 from firth.vectors import exchange
 from firth.vectors.alignment import Drift, aligned, most_drifted
 from firth.vectors.lookup import Lookup
@@ -129,36 +129,36 @@ class Vectors:
                 "predict_word needs word2vec's output weights, and these vectors have none. "
                 "Train SkipGram, CBOW or FastText, and keep the model in the firth format, without shrinking it."
             )
-        if not (tokens := self._lookup.tokens(context)):
+        if not (tokens := self._model.tokenizer.tokens(context)):
             raise InvalidValueError("predict_word needs at least one word of context.")
         matrix, known = self._lookup.vectors(tokens)
         mean = (matrix[known] if known.any() else self[tokens]).mean(axis=0)
         words = self.words if output.rows is None else [self.words[row] for row in output.rows.tolist()]
         return _best(output.probabilities(mean), words, k)
 
-    def encode(self, texts: Iterable[Text], *, layer: int | None = None) -> list[Encoding]:
+    def encode(self, texts: Iterable[Text], *, layer: Layer | None = None) -> list[Encoding]:
         """A row for each word of each text."""
-        if layer not in (None, 0, -1):
-            raise InvalidValueError(f"Static vectors have only {option('layer')} 0, not {brief(layer)}.")
-        split = [self._split(text) for text in as_texts(texts)]
+        check_only_layer(layer, "all")
+        split = [split_text(text, self._model.tokenizer) for text in as_texts(texts)]
         matrix, known = self._lookup.vectors([token for tokens, _, _ in split for token in tokens])
         spans = pairwise(accumulate((len(tokens) for tokens, _, _ in split), initial=0))
         return [
-            Encoding(words, offsets, matrix[start:end], known[start:end])
+            Encoding(words, offsets, matrix[None, start:end] if layer == "all" else matrix[start:end], known[start:end])
             for (_, words, offsets), (start, end) in zip(split, spans, strict=True)
         ]
 
-    def embed(self, texts: Iterable[Text], *, pooling: Pooling | None = None) -> Float32s:
+    def embed(self, texts: Iterable[Text], *, pooling: Pooling | None = None, layer: Layer | None = None) -> Float32s:
         """A row for each text, from its known words. A text without any gets zeros.
 
         By default that is their mean; for one-hot their counts, and for LSA the text folded in as a document.
         """
+        check_only_layer(layer)
         if pooling is not None:
             check_choice("pooling", pooling, get_args(Pooling))
         pooler = self._sif if pooling == "sif" else Pooler() if pooling == "mean" else self._model.pooler
         storage, texts = self._model.storage, as_texts(texts)
         storage.allow(len(texts) if isinstance(texts, Sized) else 0)
-        remaining, pooled, done, unknown = map(self._lookup.tokens, texts), bytearray(), 0, 0
+        remaining, pooled, done, unknown = map(self._model.tokenizer.tokens, texts), bytearray(), 0, 0
         while batch := list(islice(remaining, min(max(NUMBERS_AT_ONCE // self.dim, 1), TEXTS_AT_ONCE))):
             storage.allow(done := done + len(batch))
             rows, unseen = self._lookup.find_in_texts(batch)
@@ -170,7 +170,7 @@ class Vectors:
 
     def bag_of_words(self, texts: Iterable[Text]) -> "csr_array":
         """How often each text holds each of `words`, as a sparse array."""
-        found = (map(self._lookup.row, self._lookup.tokens(text)) for text in as_texts(texts))
+        found = (map(self._lookup.row, self._model.tokenizer.tokens(text)) for text in as_texts(texts))
         return count_rows([[row for row in rows if row is not None] for rows in found], len(self))
 
     def align(self, other: "Vectors", *, words: Iterable[Word] | None = None) -> "Vectors":
@@ -200,7 +200,7 @@ class Vectors:
 
     def info(self) -> dict[str, Any]:
         """The model's size, method, settings, tokenizer and training history, as JSON's types."""
-        model, tokenizer, subwords = self._model, self._model.tokenizer, self._model.subwords
+        model, subwords = self._model, self._model.subwords
         return {
             "method": model.method,
             "words": len(self),
@@ -208,12 +208,7 @@ class Vectors:
             "precision": model.storage.precision,
             "ngrams": subwords and asdict(subwords.ngrams) | {"used": len(subwords.buckets)},
             "settings": dict(model.settings),
-            "tokenizer": {
-                "name": tokenizer.name,
-                "lowercase": tokenizer.lowercase,
-                "terms": len(tokenizer.terms),
-                "phrases": sum(map(len, tokenizer.phrases)),
-            },
+            "tokenizer": model.tokenizer.info(),
             "history": deepcopy(model.history),
         }
 
@@ -240,17 +235,6 @@ class Vectors:
     @cached_property
     def _sif(self) -> Pooler:
         return Pooler.sif(self._model.storage, self.counts)
-
-    def _split(self, text: Text) -> tuple[list[str], list[str], list[tuple[int, int]]]:
-        """The tokens, their spellings in the text, and their offsets."""
-        if isinstance(text, str):
-            tokens, offsets = self._model.tokenizer.split_with_offsets(text)
-            words = [text[start:end] for start, end in offsets]
-        else:
-            tokens = words = as_words(text)
-            starts = accumulate((len(word) + 1 for word in words), initial=0)
-            offsets = [(start, start + len(word)) for start, word in zip(starts, words, strict=False)]
-        return tokens, words, offsets
 
     def _vector(self, term: Any) -> Float32s:
         if isinstance(term, str) or not isinstance(term, Iterable):
@@ -294,6 +278,11 @@ class Vectors:
         if len(found.unseen):
             storage = Dense(np.concatenate([storage.matrix(), found.unseen]))
         return Space(storage), words, {word: row for row, word in enumerate(words)}
+
+
+def check_only_layer(layer: Layer | None, *also_allowed: Layer) -> None:
+    if layer not in (None, 0, -1, "mean", *also_allowed):
+        raise InvalidValueError(f"Static vectors have only {option('layer')} 0, not {brief(layer)}.")
 
 
 def _model_of(vectors: object) -> StaticModel:

@@ -1,38 +1,28 @@
-"""Each method's hyperparameters. The command line takes its options and their help from here."""
+"""The methods that give each word one vector."""
 
 from dataclasses import dataclass
 from typing import ClassVar, Literal, get_args
 
 from firth.errors import check_choice, check_integer, check_number
+from firth.methods.base import MOST_EPOCHS, MOST_WINDOW, Method, optional_integer
 from firth.options import PAIR_MEMORY, Weighting
 
 Loss = Literal["negative", "hierarchical", "nce", "softmax"]
 Architecture = Literal["skipgram", "cbow"]
 
 DIM = 100
-MOST_WINDOW = 10_000
 MOST_NEGATIVES = 1_000
-MOST_EPOCHS = 100_000
 MOST_NGRAM = 32
 MOST_BUCKETS = 2**31 - 1
 
 
 @dataclass(frozen=True, kw_only=True)
-class Method:
-    """A way to turn a corpus into a model."""
-
-    name: ClassVar[str]  # on the command line and in saved models
-    implementation: ClassVar[str]  # "module:function", imported when training starts
-    continues: ClassVar[bool] = False  # whether it can go on from earlier vectors
-
-    def _settle(self, **checked: object) -> None:
-        """Keep checked values, so that NumPy's numbers become plain ones that JSON can hold."""
-        for field, value in checked.items():
-            object.__setattr__(self, field, value)
+class StaticMethod(Method):
+    """`implementation` names a function of the text, the method and the run."""
 
 
 @dataclass(frozen=True, kw_only=True)
-class Word2Vec(Method):
+class Word2Vec(StaticMethod):
     """What skip-gram, CBOW and fastText have in common."""
 
     implementation: ClassVar[str] = "firth.static.word2vec:train"
@@ -59,9 +49,9 @@ class Word2Vec(Method):
         check_choice("loss", self.loss, get_args(Loss))
         sampled = self.loss in ("negative", "nce")
         self._settle(
-            dim=_optional_integer("dim", self.dim),
+            dim=optional_integer("dim", self.dim),
             window=check_integer("window", self.window, most=MOST_WINDOW),
-            epochs=_optional_integer("epochs", self.epochs, most=MOST_EPOCHS),
+            epochs=optional_integer("epochs", self.epochs, most=MOST_EPOCHS),
             learning_rate=check_number("learning_rate", self.learning_rate),
             negatives=check_integer("negatives", self.negatives, least=int(sampled), most=MOST_NEGATIVES),
             sample=None if self.sample is None else check_number("sample", self.sample, zero=True, most=1),
@@ -116,10 +106,10 @@ class FastText(Word2Vec):
     def __post_init__(self) -> None:
         super().__post_init__()
         check_choice("architecture", self.architecture, get_args(Architecture))
-        self._settle(min_n=_optional_integer("min_n", self.min_n, most=MOST_NGRAM))
+        self._settle(min_n=optional_integer("min_n", self.min_n, most=MOST_NGRAM))
         self._settle(
-            max_n=_optional_integer("max_n", self.max_n, least=self.min_n or 1, most=MOST_NGRAM),
-            buckets=_optional_integer("buckets", self.buckets, most=MOST_BUCKETS),
+            max_n=optional_integer("max_n", self.max_n, least=self.min_n or 1, most=MOST_NGRAM),
+            buckets=optional_integer("buckets", self.buckets, most=MOST_BUCKETS),
         )
 
     @property
@@ -128,7 +118,7 @@ class FastText(Word2Vec):
 
 
 @dataclass(frozen=True, kw_only=True)
-class OneHot(Method):
+class OneHot(StaticMethod):
     """One-hot: each word is an axis of its own, so no two words are alike. A text is a bag of words."""
 
     name: ClassVar[str] = "one-hot"
@@ -136,7 +126,7 @@ class OneHot(Method):
 
 
 @dataclass(frozen=True, kw_only=True)
-class LSA(Method):
+class LSA(StaticMethod):
     """Latent semantic analysis: a truncated SVD of which documents each word stands in."""
 
     name: ClassVar[str] = "lsa"
@@ -157,7 +147,7 @@ class LSA(Method):
 
 
 @dataclass(frozen=True, kw_only=True)
-class PairMethod(Method):
+class PairMethod(StaticMethod):
     """A method that is fitted to co-occurrence counts."""
 
     usual_window: ClassVar[int]
@@ -169,7 +159,7 @@ class PairMethod(Method):
 
     def __post_init__(self) -> None:
         self._settle(
-            window=_optional_integer("window", self.window, most=MOST_WINDOW),
+            window=optional_integer("window", self.window, most=MOST_WINDOW),
             memory=check_number("memory", self.memory, zero=True),
         )
 
@@ -224,16 +214,9 @@ class GloVe(PairMethod):
     def __post_init__(self) -> None:
         super().__post_init__()
         self._settle(
-            dim=_optional_integer("dim", self.dim),
-            epochs=_optional_integer("epochs", self.epochs, most=MOST_EPOCHS),
+            dim=optional_integer("dim", self.dim),
+            epochs=optional_integer("epochs", self.epochs, most=MOST_EPOCHS),
             learning_rate=check_number("learning_rate", self.learning_rate),
             x_max=check_number("x_max", self.x_max),
             alpha=check_number("alpha", self.alpha, zero=True, most=2),
         )
-
-
-def _optional_integer(keyword: str, value: int | None, least: int = 1, most: int | None = None) -> int | None:
-    return None if value is None else check_integer(keyword, value, least, most)
-
-
-METHODS: dict[str, type[Method]] = {kind.name: kind for kind in (SkipGram, CBOW, FastText, GloVe, PPMI, LSA, OneHot)}

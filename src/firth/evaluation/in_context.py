@@ -1,0 +1,96 @@
+"""Word in Context (Pilehvar and Camacho-Collados 2019): does a word mean the same in two sentences?
+
+The answer is yes from some cosine up. That threshold is fitted on the training split, and scored on dev.
+"""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from firth.arrays import Flags, Float32s
+from firth.encoder import Encoder
+from firth.errors import MissingFileError, brief
+from firth.evaluation.score import Score
+from firth.files import fault, read_lines
+from firth.options import Layer
+from firth.vectors.storage import unit
+
+_LABELS = {"t": True, "true": True, "1": True, "f": False, "false": False, "0": False}
+_ROW = re.compile(r"[^\t]+\t[^\t]*\t *(\d{1,9})-(\d{1,9}) *\t([^\t]+)\t([^\t]+)")
+USES_AT_ONCE = 2048
+
+
+class Use(NamedTuple):
+    tokens: list[str]
+    place: int
+
+
+def score_in_context(name: str, folder: Path, model: Encoder, layer: Layer | None, encoding: str | None) -> Score:
+    splits = [_read_split(folder, split, encoding) for split in ("train", "dev")]
+    (train, train_labels), (dev, labels) = (_cosines(model, *split, layer) for split in splits)
+    total = len(splits[1][1])
+    if not (len(train) and len(dev)):
+        return Score(name, "accuracy", None, len(dev), total)
+    threshold, sizes = best_threshold(train, train_labels), (len(train), len(splits[0][1]))
+    details = (
+        Score(name, "accuracy/train", float(((train > threshold) == train_labels).mean()), *sizes),
+        Score(name, "threshold", threshold, *sizes),
+    )
+    return Score(name, "accuracy", float(((dev > threshold) == labels).mean()), len(dev), total, details)
+
+
+def best_threshold(cosines: Float32s, same: Flags) -> float:
+    """Halfway between two neighbouring cosines, or past all of them."""
+    values, groups = np.unique(cosines.astype(np.float64), return_inverse=True)
+    gains = np.append(0, np.cumsum(np.bincount(groups, np.where(same, -1, 1))))
+    bounds = np.concatenate([[min(values[0], -1) - 0.01], values, [max(values[-1], 1) + 0.01]])
+    return float(bounds[gains.argmax() :][:2].mean())
+
+
+def _cosines(model: Encoder, uses: list[Use], labels: list[bool], layer: Layer | None) -> tuple[Float32s, Flags]:
+    """Of the pairs in which the model knows the word on both sides."""
+    cosines, covered = [], []
+    for start in range(0, len(uses), USES_AT_ONCE):
+        some = uses[start : start + USES_AT_ONCE]
+        found = [
+            (model_text, use)
+            for use, model_text in zip(some, model.encode([use.tokens for use in some], layer=layer), strict=True)
+        ]
+        rows = unit(np.array([text.matrix[use.place] for text, use in found]))
+        known = np.array([text.known[use.place] for text, use in found])
+        cosines.append((rows[::2] * rows[1::2]).sum(axis=1).round(5))  # or rounding would rank equal vectors
+        covered.append(known[::2] & known[1::2])
+    return np.concatenate(cosines)[np.concatenate(covered)], np.array(labels)[np.concatenate(covered)]
+
+
+def _read_split(folder: Path, split: str, encoding: str | None) -> tuple[list[Use], list[bool]]:
+    data, gold = (_find(folder, split, f"{split}.{part}.txt") for part in ("data", "gold"))
+    uses, labels = [], []
+    for number, line in _filled_lines(data, encoding):
+        if not (row := _ROW.fullmatch(line)):
+            expected = "a word, its part of speech, two positions such as 2-1 and two sentences, with tabs between"
+            raise fault(data, number, f"expected {expected}, not {brief(line)}.")
+        for place, sentence in (row.group(1, 3), row.group(2, 4)):
+            uses.append(use := Use(list(filter(None, sentence.split(" "))), int(place)))
+            if use.place >= len(use.tokens):
+                raise fault(data, number, f"there is no word {place} in {brief(sentence)}. Positions count from 0.")
+    for number, line in _filled_lines(gold, encoding):
+        if line.lower() not in _LABELS:
+            raise fault(gold, number, f"a label is T or F, not {brief(line)}.")
+        labels.append(_LABELS[line.lower()])
+    if not labels or len(uses) != 2 * len(labels):
+        raise fault(gold, None, f"it has {len(labels):,} labels for {len(uses) // 2:,} rows. Give each row one.")
+    return uses, labels
+
+
+def _filled_lines(path: Path, encoding: str | None) -> Iterator[tuple[int, str]]:
+    return ((number, line.strip()) for number, line in enumerate(read_lines(path, encoding), 1) if line.strip())
+
+
+def _find(folder: Path, split: str, name: str) -> Path:
+    for path in filter(Path.is_file, (folder / name, folder / split / name)):
+        return path
+    raise MissingFileError(f"{folder} has no {name}. A folder as a benchmark holds WiC's train and dev files.")

@@ -1,0 +1,95 @@
+"""What every neural method gives. This module needs no PyTorch, so that any program can name the class."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from firth.arrays import Float32s
+from firth.encoder import Encoding, Perplexity
+from firth.files import PathLike
+from firth.options import MAX_TOKENS, Format, Layer, Pooling
+from firth.text.corpus import Corpus
+from firth.text.sources import Sources
+from firth.text.tokenizer import Tokenizer
+from firth.text.vocabulary import Text
+from firth.vectors.vectors import Vectors
+
+
+class LanguageModel(ABC):
+    """Vectors of words in their context, and probabilities of text. Get one from `firth.train` or `firth.load`."""
+
+    @property
+    @abstractmethod
+    def words(self) -> list[str]:
+        """The vocabulary. A published ELMo has none."""
+
+    @property
+    @abstractmethod
+    def dim(self) -> int:
+        """Of the rows that `encode` and `embed` give by default."""
+
+    @property
+    @abstractmethod
+    def vectors(self) -> Vectors:
+        """The lookup table; for a model that reads characters, its token layer's vector for each of `words`."""
+
+    def encode(self, texts: Iterable[Text], *, layer: Layer | None = None) -> list[Encoding]:
+        """A row for each word of each text, from a layer (0 is the input), their `mean`, or `all` of them.
+
+        By default that is the top layer, and for ELMo the mean.
+        """
+        return list(self._encodings(texts, layer))
+
+    @abstractmethod
+    def embed(self, texts: Iterable[Text], *, pooling: Pooling | None = None, layer: Layer | None = None) -> Float32s:
+        """A row for each text: the mean of its known words. A text without any gets zeros."""
+
+    @abstractmethod
+    def perplexity(
+        self, texts: Corpus | Sources | Iterable[Text], *, encoding: str | None = None, column: str | None = None
+    ) -> Perplexity:
+        """Of files or texts, over every word and line end. For ELMo, of both directions together."""
+
+    @abstractmethod
+    def generate(
+        self,
+        prompt: Text = "",
+        *,
+        max_tokens: int = MAX_TOKENS,
+        temperature: float = 1.0,
+        top_k: int | None = None,
+        top_p: float = 1.0,
+        seed: int | None = None,
+    ) -> str:
+        """The text that follows the prompt. Temperature 0 always takes the likeliest token."""
+
+    @abstractmethod
+    def info(self) -> dict[str, Any]:
+        """The model's size, method, settings, tokenizer and training history, as JSON's types."""
+
+    @abstractmethod
+    def save(self, path: PathLike, *, overwrite: bool = False) -> None:
+        """Save everything, as a folder in firth's own format."""
+
+    def export(self, path: PathLike, format: Format = "word2vec-text", *, overwrite: bool = False) -> None:
+        """Write the lookup table for another tool."""
+        if format == "firth":
+            return self.save(path, overwrite=overwrite)
+        return self.vectors.export(path, format, overwrite=overwrite)
+
+    def __repr__(self) -> str:
+        return f"<LanguageModel: {self.info()['method']}, {len(self.words):,} words, dim {self.dim}>"
+
+    @property
+    @abstractmethod
+    def _tokenizer(self) -> Tokenizer: ...
+
+    @abstractmethod
+    def _encodings(self, texts: Iterable[Text], layer: Layer | None) -> Iterator[Encoding]: ...
+
+
+Model = Vectors | LanguageModel
+
+
+def table_of(model: Model) -> Vectors:
+    return model if isinstance(model, Vectors) else model.vectors

@@ -1,0 +1,27 @@
+"""What every method's dataclass has."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+from firth.errors import check_integer
+
+MOST_WINDOW = 10_000
+MOST_EPOCHS = 100_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class Method:
+    """A way to turn a corpus into a model."""
+
+    name: ClassVar[str]  # on the command line and in saved models
+    implementation: ClassVar[str]  # "module:name", imported when it is needed
+    continues: ClassVar[bool] = False  # whether it can go on from an earlier model
+
+    def _settle(self, **checked: object) -> None:
+        """Keep checked values, so that NumPy's numbers become plain ones that JSON can hold."""
+        for field, value in checked.items():
+            object.__setattr__(self, field, value)
+
+
+def optional_integer(keyword: str, value: int | None, least: int = 1, most: int | None = None) -> int | None:
+    return None if value is None else check_integer(keyword, value, least, most)

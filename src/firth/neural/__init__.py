@@ -1,0 +1,1 @@
+"""Models on PyTorch, which the `neural` extra installs."""

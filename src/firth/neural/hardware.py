@@ -1,0 +1,56 @@
+"""Where a network runs, in which precision, and on how many threads."""
+
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
+from typing import get_args
+
+import torch
+
+from firth.errors import InvalidValueError, brief, check_choice, option
+from firth.options import ComputePrecision
+
+
+@dataclass(frozen=True)
+class Hardware:
+    device: torch.device
+    precision: ComputePrecision
+
+    @staticmethod
+    def choose(device: str | None, precision: ComputePrecision | None) -> "Hardware":
+        """By default a GPU if there is one, and bfloat16 where the device has instructions for it."""
+        chosen = _device(device)
+        if precision is not None:
+            check_choice("precision", precision, get_args(ComputePrecision))
+        return Hardware(chosen, precision or ("bfloat16" if _has_bfloat16(chosen) else "float32"))
+
+    def autocast(self) -> AbstractContextManager[object]:
+        return torch.autocast(self.device.type, torch.bfloat16, enabled=self.precision == "bfloat16")
+
+    @contextmanager
+    def reserved(self, threads: int, seed: int) -> Iterator[None]:
+        """PyTorch's thread count and random state are global, and the caller gets its own back."""
+        before, on_gpu = torch.get_num_threads(), self.device.type != "cpu"
+        torch.set_num_threads(threads)
+        try:
+            with torch.random.fork_rng([self.device.index or 0] * on_gpu, device_type=self.device.type):
+                torch.manual_seed(seed % 2**63)
+                yield
+        finally:
+            torch.set_num_threads(before)
+
+
+def _device(name: str | None) -> torch.device:
+    gpus = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
+    present = ["cuda"] * bool(gpus) + gpus + ["mps"] * torch.backends.mps.is_available() + ["cpu"]
+    wanted = present[0] if name is None or name == "auto" else str(name).lower()
+    if wanted not in present:
+        raise InvalidValueError(f"{option('device')} {brief(name)} is not here. PyTorch finds: {', '.join(present)}.")
+    return torch.device(wanted)
+
+
+def _has_bfloat16(device: torch.device) -> bool:
+    if device.type == "cuda":
+        return torch.cuda.get_device_capability(device)[0] >= 8
+    features = torch.cpu.get_capabilities() if device.type == "cpu" else {}
+    return any(features.get(name) for name in ("avx512_bf16", "amx_bf16"))

@@ -1,0 +1,38 @@
+"""The feed-forward language model (Bengio et al. 2003, "A Neural Probabilistic Language Model").
+
+    x = the table's rows for the last `window` words, joined
+    p(next word) = softmax(b + U tanh(d + H x) + W x)
+
+`W` holds the direct connections, which are optional.
+"""
+
+import torch
+from torch import Tensor, nn
+
+from firth.methods.neural import NNLM
+from firth.neural.network import Carried, CausalNetwork, Reading, Shape, Table
+from firth.neural.softmax import Softmax
+from firth.neural.streams import MARK
+
+
+class FeedForward(CausalNetwork):
+    steps = 2  # few, so that a batch draws on many places in the text
+
+    def __init__(self, method: NNLM, shape: Shape) -> None:
+        super().__init__()
+        assert method.dim
+        self.window, self.direct, self.widths = method.window, method.direct, [method.dim, method.hidden]
+        self.table = Table(shape.classes, method.dim)
+        self.hidden = nn.Linear(method.window * method.dim, method.hidden)
+        self.dropout = nn.Dropout(method.dropout)
+        self.output = Softmax(shape.classes, method.hidden + method.direct * self.hidden.in_features, shape.clusters)
+
+    def forward(self, ids: Tensor, carried: Carried) -> Reading:
+        """The words before `ids` are carried."""
+        before = ids.new_full((self.window - 1, ids.shape[1]), MARK) if carried is None else carried
+        known = torch.cat([before, ids])
+        rows = self.table(known.unfold(0, self.window, 1))
+        window = self.dropout(rows.flatten(2))
+        hidden = self.hidden(window).tanh()
+        features = torch.cat([self.dropout(hidden), window], -1) if self.direct else self.dropout(hidden)
+        return Reading([rows[:, :, -1], hidden], features, known[len(ids) :])

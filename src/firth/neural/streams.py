@@ -1,0 +1,103 @@
+"""Text as a language model reads it: one stream of ids, with a mark before, between and after the lines."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from firth.arrays import Int32s, Int64s
+from firth.files import STANDARD_INPUT
+from firth.text.adoption import adopted, reading_options
+from firth.text.corpus import Corpus, as_corpus
+from firth.text.indexed import IndexedText
+from firth.text.sources import names_files
+from firth.text.tokenizer import Tokenizer
+
+MARK, UNKNOWN, FIRST_WORD = range(3)
+HELD_OUT_SHARE, MOST_HELD_OUT, LEAST_HELD_OUT = 0.05, 20_000, 200  # tokens
+HELD_OUT_PARTS = 10  # spread over the text, which may be sorted by topic
+
+
+@dataclass(frozen=True)
+class Stream:
+    ids: Int32s  # a word outside the vocabulary has an id past it, for models that read its spelling
+    spellings: list[str]  # of every id
+
+    @property
+    def tokens(self) -> int:
+        """Words and line ends."""
+        return len(self.ids) - 1
+
+    def split(self) -> "tuple[Stream, Stream | None]":
+        """The text to train on, and some to validate on if there is enough."""
+        size = min(int(self.tokens * HELD_OUT_SHARE), MOST_HELD_OUT)
+        if size < LEAST_HELD_OUT:
+            return self, None
+        ends = np.linspace(0, self.tokens, HELD_OUT_PARTS + 1).astype(np.int64)[1:]
+        cuts = np.stack([ends - size // HELD_OUT_PARTS, ends], axis=1).ravel()
+        marks = np.flatnonzero(self.ids == MARK)
+        next_marks = marks[marks.searchsorted(cuts)]
+        parts = np.split(self.ids, np.where(next_marks - cuts < size // HELD_OUT_PARTS, next_marks, cuts))
+        return self._joined(parts[:-1:2]), self._joined(parts[1::2])
+
+    def _joined(self, parts: list[Int32s]) -> "Stream":
+        mark = np.array([MARK], np.int32)
+        ids = np.concatenate([mark, *(piece for part in parts for piece in (part, mark))])
+        return Stream(ids[np.append(True, (ids[1:] != MARK) | (ids[:-1] != MARK))], self.spellings)
+
+
+@dataclass(frozen=True)
+class Lexicon:
+    """A model's words, and its way of splitting text."""
+
+    words: list[str]
+    counts: Int64s
+    tokenizer: Tokenizer
+
+    @property
+    def classes(self) -> int:
+        return FIRST_WORD + len(self.words)
+
+    @cached_property
+    def ids(self) -> dict[str, int]:
+        return dict(zip(self.words, range(FIRST_WORD, self.classes), strict=True))
+
+    def with_words_of(self, text: IndexedText) -> "Lexicon":
+        """Old words keep their ids, and new ones follow."""
+        words = self.words + [word for word in text.words if word not in self.ids]
+        grown = Lexicon(words, np.pad(self.counts, (0, len(words) - len(self.words))), text.tokenizer)
+        grown.counts[[grown.ids[word] - FIRST_WORD for word in text.words]] += text.counts
+        return grown
+
+    def id_of(self, word: str) -> int | None:
+        """A word is tried as it is, and then as the tokenizer would spell it."""
+        return self.ids.get(word) or self.ids.get(self.tokenizer.spelling(word))
+
+    def number(self, words: Iterable[str]) -> tuple[Int32s, list[str]]:
+        """Each word's id, and the spelling of each id."""
+        others: dict[str, int] = {}
+
+        def number(word: str) -> int:
+            return self.id_of(word) or others.setdefault(self.tokenizer.normalize(word), self.classes + len(others))
+
+        return np.fromiter(map(number, words), np.int32), [*self._spellings, *others]
+
+    def stream(self, text: IndexedText) -> Stream:
+        ids, spellings = self.number(text.spellings)
+        return Stream(np.insert(ids[text.ids], text.line_starts, MARK), spellings)
+
+    def read(self, source: Any, encoding: str | None = None, column: str | None = None) -> Stream:
+        """Files or texts, split as the model's own corpus was. One string is a text, unless it names a file."""
+        options = reading_options(self.tokenizer) | {"min_count": 1}
+        if encoding or column:
+            corpus = Corpus.read(source, encoding=encoding, column=column, **options)
+        else:
+            is_text = isinstance(source, str) and source != STANDARD_INPUT and not names_files(source)
+            corpus = as_corpus([source] if is_text else source, progress=False, **options)
+        return self.stream(adopted(corpus._text, self.tokenizer))
+
+    @cached_property
+    def _spellings(self) -> list[str]:
+        return [""] * FIRST_WORD + self.words

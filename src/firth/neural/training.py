@@ -1,0 +1,158 @@
+"""Trains a word-level language model: from nothing, with its table from static vectors, or on from an earlier one."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import asdict, dataclass, fields, replace
+from typing import Any
+
+import numpy as np
+import torch
+
+from firth.arrays import Flags, Float32s
+from firth.errors import InvalidValueError, option
+from firth.language_model import Model, table_of
+from firth.methods.neural import WordModelMethod
+from firth.neural.hardware import Hardware
+from firth.neural.network import TABLE_SCALE, Network, Shape
+from firth.neural.parts import Parts, build
+from firth.neural.softmax import cluster_starts
+from firth.neural.streams import FIRST_WORD, UNKNOWN, Lexicon, Stream
+from firth.neural.trainer import Job, Trainer
+from firth.neural.word_model import WordModel
+from firth.text.adoption import adopted, reading_options
+from firth.text.corpus import as_corpus
+from firth.text.indexed import IndexedText
+from firth.text.tokenizer import Tokenizer
+from firth.text.vocabulary import Word
+from firth.vectors.lookup import Lookup, frozen_rows
+from firth.vectors.model import StaticModel
+from firth.vectors.storage import require_dense
+
+USUAL_TOKENS, MOST_EPOCHS = 10_000_000, 30  # in a run with no budget
+LARGE_VOCABULARY = 30_000
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A run whose settings have been checked, before the text is read."""
+
+    method: WordModelMethod
+    hardware: Hardware
+    threads: int
+    seed: int
+    minutes: float | None
+    progress: bool
+    earlier: Parts | None = None
+    table: StaticModel | None = None  # of the start
+    frozen: Flags | None = None  # of its rows
+
+    def starting_at(self, start: Model, freeze: bool | Iterable[Word]) -> "Plan":
+        if isinstance(start, WordModel) and start._parts.method.name == self.method.name:
+            plan = replace(self, method=_with_network_of(start._parts, self.method), earlier=start._parts)
+            if freeze is False:
+                return plan
+        else:
+            if self.method.dim not in (None, dim := table_of(start).dim):
+                raise InvalidValueError(f"The start has dim {dim}, not {self.method.dim}. Leave out {option('dim')}.")
+            plan = replace(self, method=replace(self.method, dim=dim))
+        if not plan.method.has_table:
+            raise InvalidValueError(
+                "A model that reads characters has no table of words to start or to freeze. "
+                "Set characters to False (--no-characters)."
+            )
+        table = table_of(start)._model
+        require_dense(table.storage, "to go on from")
+        return replace(plan, table=table, frozen=frozen_rows(table, freeze))
+
+    def reading_options(self, **given: Any) -> dict[str, Any]:
+        return reading_options(self._tokenizer, **given) if self._tokenizer else given
+
+    def train(self, corpus: Any, dev: Any) -> WordModel:
+        text = as_corpus(corpus, self.progress, **self.reading_options())._text
+        if self.earlier:
+            text = adopted(text, self.earlier.lexicon.tokenizer).rechosen(self.earlier.lexicon.ids)
+            lexicon = self.earlier.lexicon.with_words_of(text)
+        else:
+            if self.table and self.table.tokenizer.phrases:
+                text = adopted(text, self.table.tokenizer).rechosen()
+            lexicon = Lexicon(text.words, text.counts, text.tokenizer)
+        whole = lexicon.stream(text)
+        stream, held_out = whole.split() if dev is None else (whole, lexicon.read(dev))
+        method = self._with_defaults(lexicon, stream)
+        with self.hardware.reserved(self.threads, self.seed):
+            network = self._network(method, lexicon, stream)
+            job = Job(
+                network,
+                network.loss,
+                lambda random: network.batches(stream, method.batch_tokens or 1, random),
+                stream.tokens,
+                held_out and (lambda: network.batches(held_out, method.batch_tokens or 1, None)),
+                self._fill_table(network.to(self.hardware.device), lexicon),
+            )
+            record = Trainer(job, method, self.hardware, self.minutes, self.seed).fit(self.progress)
+        history = [*(self.earlier.history if self.earlier else []), self._facts(text, held_out) | record]
+        return WordModel(Parts(method, lexicon, network, history), replace(self.hardware, precision="float32"))
+
+    @property
+    def _tokenizer(self) -> Tokenizer | None:
+        return self.earlier.lexicon.tokenizer if self.earlier else self.table and self.table.tokenizer
+
+    def _facts(self, text: IndexedText, held_out: Stream | None) -> dict[str, Any]:
+        start = self.earlier.method.name if self.earlier else self.table and (self.table.method or "imported")
+        sizes = {"tokens": len(text.ids), "dev_tokens": held_out.tokens if held_out else 0}
+        return sizes | {"threads": self.threads, "seed": self.seed} | ({"start": start} if start else {})
+
+    def _with_defaults(self, lexicon: Lexicon, stream: Stream) -> WordModelMethod:
+        """Each step updates every word's weights, so a large vocabulary needs large batches to be worth it."""
+        method, epochs = self.method, min(max(round(USUAL_TOKENS / stream.tokens), 1), MOST_EPOCHS)
+        return replace(
+            method,
+            dim=method.dim or method.usual_dim,
+            epochs=method.epochs or (None if self.minutes else epochs),
+            batch_tokens=method.batch_tokens or method.usual_batch * (1 if lexicon.classes < LARGE_VOCABULARY else 2),
+        )
+
+    def _network(self, method: WordModelMethod, lexicon: Lexicon, stream: Stream) -> Network:
+        old = self.earlier
+        clusters = old.clusters if old and not old.is_published else cluster_starts(lexicon.classes, method.softmax)
+        network = build(method, Shape(lexicon.classes, clusters))
+        counts = np.bincount(np.where(stream.ids < lexicon.classes, stream.ids, UNKNOWN), minlength=lexicon.classes)
+        assert network.output
+        network.output.start_at(torch.from_numpy(counts))
+        weights = network.state_dict()
+        for name, weight in old.network.state_dict().items() if old else ():
+            weights[name][: len(weight)] = weight  # rows past the old ones are new words'
+        return network
+
+    def _fill_table(self, network: Network, lexicon: Lexicon) -> Callable[[], None]:
+        """Returns what puts the frozen rows back after a step."""
+        if self.table is None or self.frozen is None or network.table is None:
+            return lambda: None
+        lookup, table = Lookup(self.table), network.table.weight.detach()[FIRST_WORD:]
+        vectors, known = lookup.vectors(lexicon.words)
+        if not known.any():
+            raise InvalidValueError(f"The corpus has no word of the {option('start')}. Check its language and case.")
+        frozen = np.flatnonzero([(row := lookup.row(word)) is not None and self.frozen[row] for word in lexicon.words])
+        if not len(frozen):
+            vectors *= TABLE_SCALE / (_root_mean_square(vectors[known]) or 1)
+        rows, places = torch.from_numpy(vectors).to(table.device), torch.from_numpy(frozen).to(table.device)
+        if not self.earlier:
+            table[known] = rows[known]
+        kept = rows[places]
+
+        def restore() -> None:
+            table[places] = kept
+
+        return restore
+
+
+def _root_mean_square(values: Float32s) -> float:
+    return float(np.sqrt(np.square(values, dtype=np.float64).mean()))
+
+
+def _with_network_of(earlier: Parts, method: WordModelMethod) -> WordModelMethod:
+    """The fields that shape the network are the start's. Asking for other values is a mistake."""
+    old, usual = asdict(earlier.method), {field.name: field.default for field in fields(method)}
+    for name in method.shaping:
+        if (asked := getattr(method, name)) not in (usual[name], old[name]):
+            raise InvalidValueError(f"The start has {name} {old[name]}, not {asked}. Leave out {option(name)}.")
+    return replace(method, **{name: old[name] for name in method.shaping})

@@ -1,0 +1,42 @@
+"""Trains any static method, from nothing or on from earlier vectors."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from pkgutil import resolve_name
+from typing import Any
+
+from firth.errors import InvalidValueError
+from firth.language_model import Model, table_of
+from firth.methods.base import Method
+from firth.methods.static import PairMethod
+from firth.static.cooccurrence import Cooccurrence
+from firth.static.run import Run
+from firth.static.start import Start
+from firth.text.corpus import as_corpus
+from firth.text.vocabulary import Word
+from firth.vectors.vectors import Vectors
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A run whose settings have been checked, before the text is read."""
+
+    method: Method
+    run: Run
+
+    def starting_at(self, start: Model, freeze: bool | Iterable[Word]) -> "Plan":
+        return replace(self, run=replace(self.run, start=Start.checked(table_of(start)._model, self.method, freeze)))
+
+    def reading_options(self, **given: Any) -> dict[str, Any]:
+        return self.run.start.reading_options(**given) if self.run.start else given
+
+    def train(self, corpus: Any, dev: None) -> Vectors:
+        method, start = self.method, self.run.start
+        counted = corpus if isinstance(corpus, Cooccurrence) else None
+        if counted and not isinstance(method, PairMethod):
+            raise InvalidValueError(f"{type(method).__name__} needs the text. Only GloVe and PPMI fit a Cooccurrence.")
+        text = (counted or as_corpus(corpus, self.run.progress, **self.reading_options()))._text
+        if start:
+            text = start.adopt(text, is_counted=bool(counted))
+        model = resolve_name(method.implementation)(text, method, replace(self.run, counted=counted))
+        return Vectors._of(start.joined(model) if start else model)

@@ -1,0 +1,49 @@
+"""Reading more text in the way that a model's own corpus was read."""
+
+from dataclasses import replace
+from typing import Any
+
+from firth.errors import InvalidValueError, option, warn
+from firth.text.dictionary import read_terms
+from firth.text.indexed import IndexedText
+from firth.text.tokenizer import Tokenizer
+
+
+def reading_options(old: Tokenizer, /, **given: Any) -> dict[str, Any]:
+    """The options of `Corpus.read` that give this tokenizer, unless others are given."""
+    options = dict(given)
+    if given.get("tokenizer") in (None, old.name):
+        options["tokenizer"] = old.name
+        if given.get("lowercase") is None:
+            options["lowercase"] = old.lowercase
+        if old.terms:
+            more = given.get("dictionary")
+            options["dictionary"] = [*old.terms, *(read_terms(more, given.get("encoding")) if more else ())]
+    return options
+
+
+def adopted(text: IndexedText, old: Tokenizer, is_guess: bool = False) -> IndexedText:
+    """The text with the model's phrases joined. Its vocabulary must be chosen again afterwards."""
+    missing = [phrases for phrases in old.phrases if phrases not in text.tokenizer.phrases]
+    text = replace(text, tokenizer=_agreed(old, text.tokenizer, is_guess))
+    for phrases in missing:
+        from firth.text.phrases import join_phrases  # loads Numba
+
+        text = join_phrases(text, phrases)
+    return text
+
+
+def _agreed(old: Tokenizer, new: Tokenizer, is_guess: bool) -> Tokenizer:
+    """The tokenizer of the result. That of imported vectors is only a guess."""
+    if new.name == "whitespace":  # prepared tokens, which are as the user wants them
+        return replace(old, phrases=new.phrases)
+    if (new.name, new.lowercase) == (old.name, old.lowercase) and set(new.terms) >= set(old.terms):
+        return new
+    if is_guess:
+        if new.lowercase != old.lowercase:
+            warn(f"The start and the corpus differ in letter case. Set {option('lowercase')} to {old.lowercase}.")
+        return replace(new, lowercase=new.lowercase and old.lowercase)
+    raise InvalidValueError(
+        f"The model's text was read with the {old.name} tokenizer, lowercase {old.lowercase} and {len(old.terms):,} "
+        "dictionary term(s), and this corpus was not. Read it so, or give its paths and no such options."
+    )
