@@ -62,3 +62,26 @@ def cli(capsys):
         return printed.err if fails else json.loads(printed.out) if "--json" in arguments else printed.out
 
     return cli
+
+
+@pytest.fixture(scope="session")
+def tiny_folder(tmp_path_factory):
+    from tiny_transformers import write_model
+
+    return cache(lambda kind: write_model(kind, tmp_path_factory.mktemp(kind)))
+
+
+@pytest.fixture(scope="session")
+def tiny(tiny_folder):
+    return cache(lambda kind, precision="float32": firth.load(tiny_folder(kind), precision=precision))
+
+
+@pytest.fixture(scope="session")
+def published():
+    def load(name, **options):
+        try:
+            return firth.load(name, **options)
+        except FileNotFoundError as error:
+            pytest.skip(str(error))
+
+    return load

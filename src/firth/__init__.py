@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from firth.api import evaluate, load, train
     from firth.encoder import Encoding, Perplexity
     from firth.evaluation.score import Score
+    from firth.evaluation.senses import Sense, senses
     from firth.language_model import LanguageModel
     from firth.neural.scalar_mix import ScalarMix as ScalarMix
     from firth.static.cooccurrence import Cooccurrence
@@ -41,10 +42,12 @@ __all__ = [
     "OneHot",
     "Perplexity",
     "Score",
+    "Sense",
     "SkipGram",
     "Vectors",
     "evaluate",
     "load",
+    "senses",
     "train",
 ]
 
@@ -59,6 +62,8 @@ _HOMES = {
     "ScalarMix": "neural.scalar_mix",
     "Neighbor": "vectors.search",
     "Score": "evaluation.score",
+    "Sense": "evaluation.senses",
+    "senses": "evaluation.senses",
     "Vectors": "vectors.vectors",
     "evaluate": "api",
     "load": "api",

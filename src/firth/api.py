@@ -14,7 +14,7 @@ from firth.errors import (
     require_extra,
 )
 from firth.files import PathLike, as_path
-from firth.formats import allennlp, store
+from firth.formats import allennlp, hub, huggingface, store
 from firth.language_model import LanguageModel, Model
 from firth.machine import thread_count
 from firth.methods import METHODS
@@ -34,7 +34,7 @@ from firth.vectors.vectors import Vectors
 
 if TYPE_CHECKING:
     from firth.evaluation.score import Score
-    from firth.neural.word_model import WordModel
+    from firth.neural.loading import Loader
 
 Texts = Corpus | Sources | Iterable[Text]
 
@@ -145,33 +145,41 @@ def load(
     device: str | None = None,
     precision: ComputePrecision | None = None,
 ) -> Any:
-    """Open a firth model, a word2vec, GloVe or fastText file, or a published ELMo: `Vectors` or a `LanguageModel`.
+    """Open a firth model, another tool's vectors, a published ELMo, or a Hugging Face id or folder.
 
-    The first three keywords say how another tool's model reads text. The last two say where a network runs.
+    The result is `Vectors` or a `LanguageModel`. The first three keywords say how another tool's model reads text.
+    The last two say where and how exactly a network runs.
     """
+
+    def neural() -> "Loader":
+        for module in ("torch", "tokenizers"):
+            require_extra("neural", module, "A language model")
+        from firth.neural.loading import Loader
+
+        return Loader(tokenizer, lowercase, device, precision)
+
     source = as_path(path)
     if precision is not None:
         check_choice("precision", precision, get_args(ComputePrecision))
+    if isinstance(path, str) and (model_id := hub.id_named(path)):
+        source = hub.download(model_id, check=huggingface.read_config)
     if not os.path.isdir(source):  # Path.is_dir raises for a name that is too long
         return Vectors._of(exchange.read(source, encoding, tokenizer or "words", lowercase))
+    if not store.recognizes(source) and huggingface.recognizes(source):
+        return neural().transformer(source, None)
     if not store.recognizes(source) and allennlp.recognizes(source):
         require_extra("neural", "h5py", "A published ELMo")
-        return _word_models().published(source, tokenizer or "words", lowercase, device, precision)
+        return neural().published_elmo(source)
     stored = store.load(source)
+    if (kind := stored.settings.get("kind")) == store.TRANSFORMER:
+        return neural().transformer(source, stored)
     if tokenizer is not None or lowercase is not None:
         raise InvalidValueError(
             f"{source} keeps the tokenizer it was trained with. Leave out {option('tokenizer')} and lowercase."
         )
-    if stored.settings.get("kind") == store.LANGUAGE_MODEL:
-        return _word_models().restore(source, stored, device, precision)
+    if kind == store.LANGUAGE_MODEL:
+        return neural().word_model(source, stored)
     return Vectors._of(StaticModel.restore(source, stored))
-
-
-def _word_models() -> "type[WordModel]":
-    require_extra("neural", "torch", "A language model")
-    from firth.neural.word_model import WordModel
-
-    return WordModel
 
 
 def evaluate(

@@ -32,6 +32,10 @@ class Perplexity:
     """The tokens and line ends that were scored."""
     unknown_rate: float
     """The share of words outside the vocabulary. They are scored as one word, which lowers the perplexity."""
+    word_perplexity: float
+    """The same total loss, shared among `words`. It compares across tokenizers."""
+    words: int
+    """With the line ends."""
 
 
 class Encoder(Protocol):

@@ -4,14 +4,18 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+import numpy as np
+
 from firth.arrays import Float32s
 from firth.encoder import Encoding, Perplexity
+from firth.errors import InvalidValueError
 from firth.files import PathLike
 from firth.options import MAX_TOKENS, Format, Layer, Pooling
 from firth.text.corpus import Corpus
 from firth.text.sources import Sources
 from firth.text.tokenizer import Tokenizer
 from firth.text.vocabulary import Text
+from firth.vectors.search import Neighbor
 from firth.vectors.vectors import Vectors
 
 
@@ -21,7 +25,7 @@ class LanguageModel(ABC):
     @property
     @abstractmethod
     def words(self) -> list[str]:
-        """The vocabulary. A published ELMo has none."""
+        """The vocabulary; of word pieces, those that are whole words. A published ELMo has none."""
 
     @property
     @abstractmethod
@@ -34,15 +38,21 @@ class LanguageModel(ABC):
         """The lookup table; for a model that reads characters, its token layer's vector for each of `words`."""
 
     def encode(self, texts: Iterable[Text], *, layer: Layer | None = None) -> list[Encoding]:
-        """A row for each word of each text, from a layer (0 is the input), their `mean`, or `all` of them.
+        """A row for each word of each text, by default from the top layer, and for ELMo the mean of all.
 
-        By default that is the top layer, and for ELMo the mean.
+        `layer` is a number (0 is the input), a list of layers to average, `mean`, or `all`.
         """
         return list(self._encodings(texts, layer))
 
-    @abstractmethod
     def embed(self, texts: Iterable[Text], *, pooling: Pooling | None = None, layer: Layer | None = None) -> Float32s:
-        """A row for each text: the mean of its known words. A text without any gets zeros."""
+        """A row for each text: the mean of its known words or of its pieces, or a published model's own pooling.
+
+        A text without any gets zeros.
+        """
+        rows = bytearray()
+        for block in self._embeddings(texts, pooling, layer):
+            rows += block.data
+        return np.frombuffer(rows, np.float32).reshape(-1, block.shape[1])
 
     @abstractmethod
     def perplexity(
@@ -63,6 +73,14 @@ class LanguageModel(ABC):
     ) -> str:
         """The text that follows the prompt. Temperature 0 always takes the likeliest token."""
 
+    def fill_mask(self, text: Text, k: int = 10) -> list[list[Neighbor]]:
+        """For each `[MASK]` of the text, the likeliest pieces with their probabilities."""
+        raise InvalidValueError(f"{self.info()['method']} was not trained to fill masks. Use a BERT.")
+
+    def next_sentence(self, first: Text, second: Text) -> float:
+        """The probability that the second text follows the first."""
+        raise InvalidValueError(f"{self.info()['method']} was not trained on pairs of sentences. Use a BERT.")
+
     @abstractmethod
     def info(self) -> dict[str, Any]:
         """The model's size, method, settings, tokenizer and training history, as JSON's types."""
@@ -72,7 +90,7 @@ class LanguageModel(ABC):
         """Save everything, as a folder in firth's own format."""
 
     def export(self, path: PathLike, format: Format = "word2vec-text", *, overwrite: bool = False) -> None:
-        """Write the lookup table for another tool."""
+        """Write the lookup table for another tool; or a BERT or GPT, as `huggingface` (its default) or `onnx`."""
         if format == "firth":
             return self.save(path, overwrite=overwrite)
         return self.vectors.export(path, format, overwrite=overwrite)
@@ -86,6 +104,10 @@ class LanguageModel(ABC):
 
     @abstractmethod
     def _encodings(self, texts: Iterable[Text], layer: Layer | None) -> Iterator[Encoding]: ...
+
+    @abstractmethod
+    def _embeddings(self, texts: Iterable[Text], pooling: Pooling | None, layer: Layer | None) -> Iterator[Float32s]:
+        """The rows of `embed`, in one block at least."""
 
 
 Model = Vectors | LanguageModel

@@ -4,12 +4,13 @@ from typing import Literal
 
 TokenizerName = Literal["words", "whitespace", "characters"]
 Documents = Literal["blank-lines", "lines", "files"]
-Format = Literal["firth", "word2vec-text", "word2vec-binary", "glove", "fasttext", "projector"]
-Pooling = Literal["mean", "sif"]
+Format = Literal["firth", "word2vec-text", "word2vec-binary", "glove", "fasttext", "projector", "huggingface", "onnx"]
+Pooling = Literal["mean", "sif", "cls"]
+WORD_POOLINGS = ("mean", "sif")
 Weighting = Literal["log-entropy", "tf-idf"]
 Precision = Literal["float32", "float16", "int8"]
-ComputePrecision = Literal["float32", "bfloat16"]
-Layer = int | Literal["mean", "all"]
+ComputePrecision = Literal["float32", "bfloat16", "int8"]
+Layer = int | list[int] | tuple[int, ...] | range | Literal["mean", "all"]
 AnalogyRule = Literal["3cosadd", "3cosmul"]
 
 MIN_COUNT = 5
@@ -17,5 +18,6 @@ PHRASE_THRESHOLD = 0.5
 PAIR_MEMORY = 1.0  # gigabytes
 SEED = 1
 MAX_TOKENS = 50
+MOST_USES = 500  # of a word, to find its senses in
 RESTRICT = 300_000  # words that a benchmark looks at, as in gensim
 DRIFT_RESTRICT = 5_000

@@ -38,3 +38,30 @@ def test_generate(cli, language_model, trained, tmp_path):
     assert cli("generate", tmp_path / "model", "the cat often", "--temperature", 0) == "runs\n"
     trained.save(tmp_path / "static")
     assert "static vectors" in cli("generate", tmp_path / "static", "the", fails=True)
+
+
+def test_every_command_takes_a_published_model(cli, tiny, tiny_folder, write, tmp_path):
+    bert, gpt, text, exact = (
+        tiny_folder("bert"),
+        tiny_folder("gpt2"),
+        write("\n".join(SENTENCES)),
+        ["--precision", "float32"],
+    )
+    guess = tiny("bert").fill_mask("the [MASK]")[0][0]
+    assert cli("fill-mask", bert, "the [MASK]", "--json")[0] == {"mask": 1, **guess._asdict()}
+    assert cli("next-sentence", bert, "the", "cat", "--json") == {
+        "probability": tiny("bert").next_sentence("the", "cat")
+    }
+    assert cli("generate", gpt, "the", "--seed", 3, *exact, "--json")["text"] == tiny("gpt2").generate("the", seed=3)
+    assert cli("perplexity", gpt, text, "--json") == vars(tiny("gpt2").perplexity(SENTENCES))
+    assert "use(s)" in cli("senses", bert, "runs", text, "-k", 2)
+    assert "distill" in cli("similar", bert, "cat", fails=True)
+    cli("embed", bert, text, "-o", tmp_path / "out.npy", "--pooling", "cls", "--layer", "1,2", "--lowercase", *exact)
+    np.testing.assert_array_equal(
+        np.load(tmp_path / "out.npy"), tiny("bert").embed(SENTENCES, pooling="cls", layer=[1, 2])
+    )
+    for format in ("firth", "huggingface"):
+        cli("convert", bert, tmp_path / format, "--format", format)
+        assert cli("info", tmp_path / format, "--json") == cli("info", bert, "--json")
+    cli("convert", bert, tmp_path / "model.onnx", "--format", "onnx", "--precision", "int8")
+    assert b"Quantize" in (tmp_path / "model.onnx").read_bytes()

@@ -47,10 +47,13 @@ def test_any_word_can_be_stored(tmp_path):
 
 @pytest.mark.parametrize("folder", sorted(FIXTURES.glob("v*/*/")), ids=lambda path: f"{path.parent.name}-{path.name}")
 def test_models_of_every_format_version_still_open(folder):
-    expected, model = json.loads(folder.with_suffix(".json").read_text("utf-8")), firth.load(folder)
+    expected = json.loads(folder.with_suffix(".json").read_text("utf-8"))
+    model = firth.load(folder, precision="float32")
     assert model.words == expected["words"]
     embedding = model.embed(expected["text"], pooling=expected.get("pooling", "sif"))[0]
     np.testing.assert_allclose(embedding, expected["embedding"], atol=1e-5)
+    if "perplexity" in expected:
+        assert model.perplexity(expected["text"]).perplexity == pytest.approx(expected["perplexity"], rel=1e-4)
     if "predicted" in expected:
         assert dict(model.predict_word(expected["text"], 3)) == pytest.approx(expected["predicted"], rel=1e-4)
 

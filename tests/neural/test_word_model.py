@@ -31,11 +31,8 @@ def test_a_text_depends_on_neither_its_batch_nor_earlier_calls(language_model, n
 
 @each_family
 def test_every_word_gets_a_row_in_order(language_model, name):
-    model, raw, tokens = (
-        language_model(name),
-        "The 🙂 Café ＣＡＴ runs",
-        ["the", "\u200b", "", "\u00ad", "[SEP]", "cat"],
-    )
+    model, raw = language_model(name), "The 🙂 Café ＣＡＴ runs"
+    tokens = ["the", "\u200b", "", "\u00ad", "[SEP]", "cat"]
     first, second, long = model.encode([raw, tokens, "the cat " * 3000])
     assert [raw[start:end] for start, end in first.offsets] == first.words == ["The", "Café", "ＣＡＴ", "runs"]
     assert first.known.tolist() == [True, name == "elmo", True, True]

@@ -32,7 +32,8 @@ def _app() -> App:
         result_action="return_value",
     )
     commands: list[Any] = [demo.demo, training.app(), queries.similar, queries.analogy, queries.embed, queries.drift]
-    for command in [*commands, language.perplexity, language.generate, models.info, models.eval, models.convert]:
+    commands += [language.perplexity, language.generate, language.fill_mask, language.next_sentence, language.senses]
+    for command in [*commands, models.info, models.eval, models.convert]:
         app.command(command)
     return app
 

@@ -7,13 +7,12 @@ from cyclopts import Parameter
 import firth
 from firth.cli.options import (
     FILE_OR_STANDARD_INPUT,
-    Device,
     Encoding,
     Json,
     Layer,
+    Loading,
     Model,
     Overwrite,
-    Precision,
     layer_named,
     words_in,
 )
@@ -45,8 +44,7 @@ def eval(
     subwords: Annotated[bool, Parameter(negative="--no-subwords")] = True,
     layer: Layer = None,
     encoding: Encoding = None,
-    device: Device = None,
-    precision: Precision = None,
+    loading: Loading = Loading(),
     json: Json = False,
 ) -> None:
     """Score a model on word similarity, analogies or words in context.
@@ -58,7 +56,7 @@ def eval(
         rule: How analogies are answered.
         subwords: Score the similarity of unseen words too, where a model can spell them out.
     """
-    loaded, rows = firth.load(model, device=device, precision=precision), []
+    loaded, rows = loading.load(model), []
     for benchmark in benchmarks:
         main = firth.evaluate(
             loaded,
@@ -99,22 +97,26 @@ def convert(
         max_words: Keep only so many of the most frequent words.
         words: A file of the words to keep, one to a line.
         dim: Keep only so many principal components.
-        precision: How the firth format stores the numbers.
+        precision: How the firth format stores vectors; int8 is for the onnx format too.
         tokenizer: How vectors from another tool will split texts. By default words.
         lowercase: Whether they will lower-case queries. By default, if none of their words has a capital.
     """
     from firth import files
-    from firth.formats import store
+    from firth.formats import huggingface, store
     from firth.language_model import table_of
 
-    if precision not in (None, "float32") and format != "firth":
+    quantizes = (format, precision) == ("onnx", "int8")
+    if precision not in (None, "float32") and format != "firth" and not quantizes:
         raise InvalidValueError(f"Only the firth format stores {precision}. Leave out {option('precision')} or format.")
-    (store if format == "firth" else files).check_output(files.as_path(output), overwrite)
-    loaded = firth.load(model, encoding=encoding, tokenizer=tokenizer, lowercase=lowercase)
-    if any(limit is not None for limit in (max_words, words, dim, precision)):
+    {"firth": store, "huggingface": huggingface}.get(format, files).check_output(files.as_path(output), overwrite)
+    loaded = firth.load(
+        model, encoding=encoding, tokenizer=tokenizer, lowercase=lowercase, precision="int8" if quantizes else None
+    )
+    is_network = format in ("huggingface", "onnx")
+    if any(limit is not None for limit in (max_words, words, dim, None if is_network else precision)):
         loaded = table_of(loaded).shrink(max_words=max_words, words=words_in(words), dim=dim, precision=precision)
     loaded.export(output, format, overwrite=overwrite)
-    written = loaded if format == "firth" else table_of(loaded)
+    written = loaded if format == "firth" or is_network else table_of(loaded)
     if json:
         print_json({"output": output, "format": format, "words": len(written.words), "dim": written.dim})
     else:

@@ -1,6 +1,7 @@
 """Arguments that several commands take."""
 
-from typing import Annotated, cast
+from dataclasses import dataclass
+from typing import Annotated, Any, cast
 
 from cyclopts import Parameter
 
@@ -27,9 +28,12 @@ def layer_named(name: str | None) -> LayerChoice | None:
     if name is None or name in ("mean", "all"):
         return cast(LayerChoice | None, name)
     try:
-        return int(name)
+        numbers = [int(part) for part in name.split(",")]
     except ValueError:
-        raise InvalidValueError(f"{option('layer')} is a number or mean, not {brief(name)}.") from None
+        raise InvalidValueError(
+            f"{option('layer')} is a number, several with commas, or mean; not {brief(name)}."
+        ) from None
+    return numbers if len(numbers) > 1 else numbers[0]
 
 
 def vectors_in(model: str) -> "firth.Vectors":
@@ -44,7 +48,9 @@ FILE_OR_STANDARD_INPUT = Parameter(allow_leading_hyphen=True, validator=_refuse_
 Model = Annotated[
     str,
     FILE_OR_STANDARD_INPUT,
-    Parameter(help="A firth model, a word2vec, GloVe or fastText file, or a published model."),
+    Parameter(
+        help="A firth model, a word2vec, GloVe or fastText file, a Hugging Face id or folder, or an ELMo folder."
+    ),
 ]
 Json = Annotated[bool, Parameter(help="Print JSON instead of a table.")]
 Overwrite = Annotated[bool, Parameter(help="Replace the output if it exists.")]
@@ -53,8 +59,26 @@ Threads = Annotated[int | None, Parameter(help="By default, every core that firt
 Encoding = Annotated[str | None, Parameter(help="Of text that is not UTF-8: gbk, big5, utf-16, latin-1...")]
 Column = Annotated[str | None, Parameter(help="The column of a CSV, TSV or JSON Lines file that holds the text.")]
 Device = Annotated[str | None, Parameter(help="Where a network runs: cpu, cuda or mps. By default a GPU, if any.")]
-Precision = Annotated[ComputePrecision | None, Parameter(help="Of a network's arithmetic. float32 is exact.")]
+Precision = Annotated[
+    ComputePrecision | None,
+    Parameter(help="Of a network's arithmetic. float32 is exact; int8, for BERT and GPT, is fastest."),
+]
 Layer = Annotated[
     str | None,
-    Parameter(help="Of a language model: a number, with 0 for the input, or mean.", allow_leading_hyphen=True),
+    Parameter(
+        help="Of a language model: a number, with 0 for the input; several with commas; or mean.",
+        allow_leading_hyphen=True,
+    ),
 ]
+
+
+@Parameter(name="*")
+@dataclass(frozen=True, kw_only=True)
+class Loading:
+    device: Device = None
+    precision: Precision = None
+    lowercase: Annotated[bool | None, Parameter(negative="--no-lowercase")] = None
+    """Whether a published model reads text in lower case. By default as it was published."""
+
+    def load(self, model: str) -> Any:
+        return firth.load(model, **vars(self))

@@ -9,14 +9,13 @@ import firth
 from firth.cli.options import (
     FILE_OR_STANDARD_INPUT,
     Column,
-    Device,
     Encoding,
     Json,
     K,
     Layer,
+    Loading,
     Model,
     Overwrite,
-    Precision,
     layer_named,
     vectors_in,
     words_in,
@@ -84,8 +83,7 @@ def embed(
     layer: Layer = None,
     column: Column = None,
     encoding: Encoding = None,
-    device: Device = None,
-    precision: Precision = None,
+    loading: Loading = Loading(),
     overwrite: Overwrite = False,
     json: Json = False,
 ) -> None:
@@ -94,27 +92,25 @@ def embed(
     Args:
         file: The texts; - is standard input.
         output: The .npy file to write.
-        pooling: The mean of a text's words, or smooth inverse frequency, which plays down frequent words.
-            By default the mean; for one-hot the counts, and for LSA the text folded in.
+        pooling: The mean; smooth inverse frequency, which plays down frequent words; or BERT's [CLS]. By default
+            the mean; for one-hot the counts, for LSA the text folded in, and for a published model its own rule.
     """
-    import numpy as np
-
-    from firth.files import as_path, check_output, read_lines, writing
+    from firth.files import as_path, check_output, read_lines
+    from firth.formats import npy
     from firth.text.tables import is_table, read_column
 
     source, target = as_path(file), as_path(output)
     check_output(target, overwrite)
-    loaded = firth.load(model, device=device, precision=precision)
+    loaded = loading.load(model)
     texts = read_column(source, column, encoding) if column or is_table(source) else read_lines(source, encoding)
     with progress_bar("Embedding", None, shown=True) as report:
-        matrix = loaded.embed(_counted(texts, report), pooling=pooling, layer=layer_named(layer))
-    with writing(target, overwrite) as stream:
-        np.lib.format.write_array_header_1_0(stream, np.lib.format.header_data_from_array_1_0(matrix))
-        stream.write(matrix.data)
+        count, dim = npy.write(
+            target, loaded._embeddings(_counted(texts, report), pooling, layer_named(layer)), overwrite
+        )
     if json:
-        print_json({"output": output, "texts": len(matrix), "dim": matrix.shape[1]})
+        print_json({"output": output, "texts": count, "dim": dim})
     else:
-        print(f"Saved {output}: {len(matrix):,} texts of dim {matrix.shape[1]}.")
+        print(f"Saved {output}: {count:,} texts of dim {dim}.")
 
 
 def drift(

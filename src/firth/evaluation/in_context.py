@@ -55,10 +55,7 @@ def _cosines(model: Encoder, uses: list[Use], labels: list[bool], layer: Layer |
     cosines, covered = [], []
     for start in range(0, len(uses), USES_AT_ONCE):
         some = uses[start : start + USES_AT_ONCE]
-        found = [
-            (model_text, use)
-            for use, model_text in zip(some, model.encode([use.tokens for use in some], layer=layer), strict=True)
-        ]
+        found = list(zip(model.encode([use.tokens for use in some], layer=layer), some, strict=True))
         rows = unit(np.array([text.matrix[use.place] for text, use in found]))
         known = np.array([text.known[use.place] for text, use in found])
         cosines.append((rows[::2] * rows[1::2]).sum(axis=1).round(5))  # or rounding would rank equal vectors

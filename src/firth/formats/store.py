@@ -23,9 +23,9 @@ from firth.files import already_exists, check_writable, flush_to_disk, temporary
 
 VERSION = 1
 MANIFEST = "firth.json"
-VECTORS, LANGUAGE_MODEL = "vectors", "language-model"  # the kinds of model
+VECTORS, LANGUAGE_MODEL, TRANSFORMER = "vectors", "language-model", "transformer"  # the kinds of model
 _OWN_FILE = re.compile(r"(words|vectors|training)-[0-9a-f]{8}\.(json|safetensors)|\.firth-\w+\.tmp|\.tmp\w{6}")
-_DTYPES = {"F32": "<f4", "F16": "<f2", "I64": "<i8", "I32": "<i4", "U32": "<u4", "I8": "i1"}
+_DTYPES = {"F32": "<f4", "F16": "<f2", "I64": "<i8", "I32": "<i4", "U32": "<u4", "I8": "i1", "U8": "u1"}
 
 Arrays = dict[str, NDArray[Any]]
 
@@ -74,7 +74,9 @@ def recognizes(folder: Path) -> bool:
 
 def load(folder: Path) -> Stored:
     if not recognizes(folder):
-        raise InvalidValueError(f"{folder} is a folder without {MANIFEST}. Name a firth model or a file of vectors.")
+        raise InvalidValueError(
+            f"{folder} has no {MANIFEST} or config.json. Name a model's folder or a file of vectors."
+        )
     try:
         settings = json.loads((folder / MANIFEST).read_bytes())
         if (version := settings.pop("format_version")) > VERSION:

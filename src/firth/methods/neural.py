@@ -98,7 +98,7 @@ class NNLM(WordModelMethod):
     """Units of the tanh layer."""
     direct: bool = False
     """Connect the window's vectors to the output too."""
-    dropout: float = 0.2
+    dropout: float = 0.3
     """The share of features left out in training."""
 
     def __post_init__(self) -> None:

@@ -2,41 +2,21 @@
 
 from collections.abc import Iterable, Iterator
 from itertools import chain, pairwise
-from numbers import Integral
-from typing import NamedTuple
 
 import numpy as np
 import torch
 
 from firth.arrays import Float32s
 from firth.encoder import Encoding, Split, split_text
-from firth.errors import InvalidValueError, brief, option
 from firth.neural.batches import by_length, gather
 from firth.neural.hardware import Hardware
+from firth.neural.layers import Choice
 from firth.neural.parts import Parts
 from firth.neural.streams import MARK, Stream
-from firth.options import Layer
 from firth.text.vocabulary import Text
 
 BATCH_TOKENS = 2048
 SORTED_TOKENS = 1 << 15  # are read ahead and grouped by length
-
-
-class Choice(NamedTuple):
-    layers: list[int]
-    stacked: bool  # or else averaged
-    width: int
-
-
-def choose_layers(parts: Parts, layer: Layer | None) -> Choice:
-    widths, layer = parts.network.widths, parts.network.usual_layer if layer is None else layer
-    if isinstance(layer, Integral) and not isinstance(layer, bool) and -len(widths) <= int(layer) < len(widths):
-        return Choice([int(layer) % len(widths)], False, widths[int(layer)])
-    if not (isinstance(layer, str) and layer in ("mean", "all")):
-        raise InvalidValueError(f"{option('layer')} is 0 to {len(widths) - 1}, mean or all; not {brief(layer)}.")
-    if len(set(widths)) > 1:
-        raise InvalidValueError(f"The layers have the widths {widths}, so they cannot be combined. Name one layer.")
-    return Choice(list(range(len(widths))), layer == "all", widths[0])
 
 
 def encode(parts: Parts, hardware: Hardware, texts: Iterable[Text], choice: Choice) -> Iterator[Encoding]:
@@ -55,11 +35,8 @@ def _encode_together(
     read = [_tokens_to_read(text, split, parts.is_published) for text, split in texts]
     ids, spellings = parts.lexicon.number(chain.from_iterable(tokens for tokens, _ in read))
     bounds = np.cumsum([0, *(len(tokens) for tokens, _ in read)])
-    stream, starts, lengths = (
-        Stream(np.insert(ids, bounds, MARK), spellings),
-        bounds + np.arange(len(bounds)),
-        np.diff(bounds) + 2,
-    )
+    stream = Stream(np.insert(ids, bounds, MARK), spellings)
+    starts, lengths = bounds + np.arange(len(bounds)), np.diff(bounds) + 2
     matrices: dict[int, Float32s] = {}
     for group in by_length(lengths, BATCH_TOKENS):
         with torch.no_grad(), hardware.autocast():
@@ -83,4 +60,4 @@ def _tokens_to_read(text: Text, split: Split, reads_punctuation: bool) -> tuple[
         tokens += [*"".join(text[done:start].split()), token]
         places.append(len(tokens) - 1)
         done = end
-    return tokens + [*"".join(text[done:].split())], places
+    return [*tokens, *"".join(text[done:].split())], places

@@ -17,11 +17,15 @@ class Hardware:
     precision: ComputePrecision
 
     @staticmethod
-    def choose(device: str | None, precision: ComputePrecision | None) -> "Hardware":
+    def choose(device: str | None, precision: ComputePrecision | None, has_int8: bool = False) -> "Hardware":
         """By default a GPU if there is one, and bfloat16 where the device has instructions for it."""
-        chosen = _device(device)
         if precision is not None:
-            check_choice("precision", precision, get_args(ComputePrecision))
+            check_choice(
+                "precision", precision, [kind for kind in get_args(ComputePrecision) if has_int8 or kind != "int8"]
+            )
+        chosen = _device("cpu" if precision == "int8" and device in (None, "auto") else device)
+        if precision == "int8" and chosen.type != "cpu":
+            raise InvalidValueError(f"int8 runs on the processor. Leave out {option('device')}, or use bfloat16.")
         return Hardware(chosen, precision or ("bfloat16" if _has_bfloat16(chosen) else "float32"))
 
     def autocast(self) -> AbstractContextManager[object]:

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from firth.methods.neural import NNLM
-from firth.neural.network import Carried, CausalNetwork, Reading, Shape, Table
+from firth.neural.network import Carried, CausalNetwork, Reading, Shape, Table, drop
 from firth.neural.softmax import Softmax
 from firth.neural.streams import MARK
 
@@ -24,7 +24,7 @@ class FeedForward(CausalNetwork):
         self.window, self.direct, self.widths = method.window, method.direct, [method.dim, method.hidden]
         self.table = Table(shape.classes, method.dim)
         self.hidden = nn.Linear(method.window * method.dim, method.hidden)
-        self.dropout = nn.Dropout(method.dropout)
+        self.dropout = method.dropout
         self.output = Softmax(shape.classes, method.hidden + method.direct * self.hidden.in_features, shape.clusters)
 
     def forward(self, ids: Tensor, carried: Carried) -> Reading:
@@ -32,7 +32,8 @@ class FeedForward(CausalNetwork):
         before = ids.new_full((self.window - 1, ids.shape[1]), MARK) if carried is None else carried
         known = torch.cat([before, ids])
         rows = self.table(known.unfold(0, self.window, 1))
-        window = self.dropout(rows.flatten(2))
+        window = drop(rows.flatten(2), self.dropout, self.training)
         hidden = self.hidden(window).tanh()
-        features = torch.cat([self.dropout(hidden), window], -1) if self.direct else self.dropout(hidden)
+        features = drop(hidden, self.dropout, self.training)
+        features = torch.cat([features, window], -1) if self.direct else features
         return Reading([rows[:, :, -1], hidden], features, known[len(ids) :])

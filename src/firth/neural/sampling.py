@@ -25,9 +25,15 @@ class Sampler:
         )
 
     def draw(self, log_probabilities: Float64s) -> int:
+        """Logits serve too."""
         if self.temperature < 1e-6:
             return int(log_probabilities.argmax())
-        order = np.argsort(-log_probabilities, kind="stable")[: self.top_k]
-        sums = np.exp((log_probabilities[order] - log_probabilities.max()) / self.temperature).cumsum()
+        weights = np.exp((log_probabilities - log_probabilities.max()) / self.temperature)
+        order = np.arange(len(weights))
+        if self.top_k and self.top_k < len(weights):
+            order = np.argpartition(-weights, self.top_k)[: self.top_k]
+        if self.top_p < 1:
+            order = order[np.argsort(-weights[order])]
+        sums = weights[order].cumsum()
         kept = sums.searchsorted(self.top_p * sums[-1])  # the fewest tokens that reach `top_p`
-        return int(order[sums.searchsorted(self.random.random() * sums[kept])])
+        return int(order[sums.searchsorted(self.random.random() * sums[kept], "right")])

@@ -90,7 +90,7 @@ class Lexicon:
 
     def read(self, source: Any, encoding: str | None = None, column: str | None = None) -> Stream:
         """Files or texts, split as the model's own corpus was. One string is a text, unless it names a file."""
-        options = reading_options(self.tokenizer) | {"min_count": 1}
+        options: dict[str, Any] = reading_options(self.tokenizer) | {"min_count": 1}
         if encoding or column:
             corpus = Corpus.read(source, encoding=encoding, column=column, **options)
         else:

@@ -85,7 +85,7 @@ class Plan:
                 network.loss,
                 lambda random: network.batches(stream, method.batch_tokens or 1, random),
                 stream.tokens,
-                held_out and (lambda: network.batches(held_out, method.batch_tokens or 1, None)),
+                (lambda: network.batches(held_out, method.batch_tokens or 1, None)) if held_out else None,
                 self._fill_table(network.to(self.hardware.device), lexicon),
             )
             record = Trainer(job, method, self.hardware, self.minutes, self.seed).fit(self.progress)
@@ -94,7 +94,7 @@ class Plan:
 
     @property
     def _tokenizer(self) -> Tokenizer | None:
-        return self.earlier.lexicon.tokenizer if self.earlier else self.table and self.table.tokenizer
+        return self.earlier.lexicon.tokenizer if self.earlier else self.table.tokenizer if self.table else None
 
     def _facts(self, text: IndexedText, held_out: Stream | None) -> dict[str, Any]:
         start = self.earlier.method.name if self.earlier else self.table and (self.table.method or "imported")
@@ -136,7 +136,7 @@ class Plan:
             vectors *= TABLE_SCALE / (_root_mean_square(vectors[known]) or 1)
         rows, places = torch.from_numpy(vectors).to(table.device), torch.from_numpy(frozen).to(table.device)
         if not self.earlier:
-            table[known] = rows[known]
+            table[torch.from_numpy(known)] = rows[torch.from_numpy(known)]
         kept = rows[places]
 
         def restore() -> None:

@@ -5,8 +5,7 @@ from collections.abc import Iterable, Iterator
 from copy import deepcopy
 from dataclasses import asdict, replace
 from functools import cached_property
-from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 import numpy as np
 import torch
@@ -15,16 +14,16 @@ from firth.arrays import Float32s
 from firth.encoder import Encoding, Perplexity
 from firth.errors import InvalidValueError, check_choice, check_integer, option, warn
 from firth.files import PathLike, as_path
-from firth.formats.store import Stored
 from firth.language_model import LanguageModel
-from firth.neural.encoding import BATCH_TOKENS, choose_layers, encode
+from firth.neural.encoding import BATCH_TOKENS, encode
 from firth.neural.hardware import Hardware
+from firth.neural.layers import Choice, choose_layers
 from firth.neural.network import CausalNetwork
 from firth.neural.parts import Parts
 from firth.neural.sampling import Sampler
 from firth.neural.streams import FIRST_WORD, MARK, UNKNOWN
 from firth.neural.trainer import mean_loss
-from firth.options import MAX_TOKENS, ComputePrecision, Layer, Pooling, TokenizerName
+from firth.options import MAX_TOKENS, WORD_POOLINGS, Layer, Pooling
 from firth.text.corpus import Corpus
 from firth.text.sources import Sources
 from firth.text.tokenizer import Tokenizer
@@ -37,22 +36,8 @@ from firth.vectors.vectors import Vectors
 
 class WordModel(LanguageModel):
     def __init__(self, parts: Parts, hardware: Hardware) -> None:
-        self._parts, self._hardware, self._sifs = parts, hardware, dict[Layer | None, Pooler]()
+        self._parts, self._hardware, self._sifs = parts, hardware, dict[Choice, Pooler]()
         parts.network.to(hardware.device)
-
-    @staticmethod
-    def restore(folder: Path, stored: Stored, device: str | None, precision: ComputePrecision | None) -> "WordModel":
-        return WordModel(Parts.restore(folder, stored), Hardware.choose(device, precision or "float32"))
-
-    @staticmethod
-    def published(
-        folder: Path,
-        tokenizer: TokenizerName,
-        lowercase: bool | None,
-        device: str | None,
-        precision: ComputePrecision | None,
-    ) -> "WordModel":
-        return WordModel(Parts.published(folder, tokenizer, lowercase), Hardware.choose(device, precision or "float32"))
 
     @property
     def words(self) -> list[str]:
@@ -60,7 +45,7 @@ class WordModel(LanguageModel):
 
     @property
     def dim(self) -> int:
-        return choose_layers(self._parts, None).width
+        return self._choice(None).width
 
     @cached_property
     def vectors(self) -> Vectors:
@@ -76,20 +61,6 @@ class WordModel(LanguageModel):
             StaticModel(vocabulary, Dense(matrix), lexicon.tokenizer, method.name, asdict(method), history)
         )
 
-    def embed(self, texts: Iterable[Text], *, pooling: Pooling | None = None, layer: Layer | None = None) -> Float32s:
-        check_choice("pooling", pooling or "mean", get_args(Pooling))
-        if (choice := choose_layers(self._parts, layer)).stacked:
-            raise InvalidValueError(f"A text gets one row. Set {option('layer')} to a number or to mean.")
-        sif, pooled, unknown = self._sif(layer) if pooling == "sif" else None, bytearray(), 0
-        for text in self._encodings(texts, layer):
-            shares = text.known / max(text.known.sum(), 1)
-            row = shares @ text.matrix if sif is None else self._sif_row(sif, text, shares)
-            pooled += row.astype(np.float32).data
-            unknown += bool(text.words) and not text.known.any()
-        if unknown:
-            warn(f"{unknown:,} text(s) have no known word. Their rows are zeros.")
-        return np.frombuffer(pooled, np.float32).reshape(-1, choice.width)
-
     def perplexity(
         self, texts: Corpus | Sources | Iterable[Text], *, encoding: str | None = None, column: str | None = None
     ) -> Perplexity:
@@ -102,7 +73,7 @@ class WordModel(LanguageModel):
         stream, exact = lexicon.read(texts, encoding, column), replace(self._hardware, precision="float32")
         loss = mean_loss(network, network.loss, network.batches(stream, BATCH_TOKENS, None), exact)
         unknown = int((stream.ids >= lexicon.classes).sum()) / int((stream.ids != MARK).sum())
-        return Perplexity(math.exp(min(loss, 700)), stream.tokens, unknown)
+        return Perplexity(value := math.exp(min(loss, 700)), stream.tokens, unknown, value, stream.tokens)
 
     @torch.no_grad()
     def generate(
@@ -119,11 +90,8 @@ class WordModel(LanguageModel):
         if not isinstance(network, CausalNetwork):
             raise InvalidValueError(f"{self._parts.method.name} reads both ways. To generate, train nnlm or rnnlm.")
         sampler, max_tokens = Sampler.checked(temperature, top_k, top_p, seed), check_integer("max_tokens", max_tokens)
-        unread, carried, words = (
-            [MARK, *lexicon.number(lexicon.tokenizer.tokens(prompt))[0].tolist()],
-            None,
-            list[str](),
-        )
+        unread = [MARK, *lexicon.number(lexicon.tokenizer.tokens(prompt))[0].tolist()]
+        carried, words = None, list[str]()
         while len(words) < max_tokens:
             scores, carried = network.next_word(torch.tensor(unread, device=self._hardware.device), carried)
             scores[[UNKNOWN] if words else [UNKNOWN, MARK]] = -math.inf
@@ -154,7 +122,22 @@ class WordModel(LanguageModel):
         return self._parts.lexicon.tokenizer
 
     def _encodings(self, texts: Iterable[Text], layer: Layer | None) -> Iterator[Encoding]:
-        return encode(self._parts, self._hardware, as_texts(texts), choose_layers(self._parts, layer))
+        return encode(self._parts, self._hardware, as_texts(texts), self._choice(layer))
+
+    def _embeddings(self, texts: Iterable[Text], pooling: Pooling | None, layer: Layer | None) -> Iterator[Float32s]:
+        check_choice("pooling", pooling or "mean", WORD_POOLINGS)
+        yield self._choice(layer).for_one_row().no_rows()
+        sif, unknown = self._sif(layer) if pooling == "sif" else None, 0
+        for text in self._encodings(texts, layer):
+            shares = text.known / max(text.known.sum(), 1)
+            row = shares @ text.matrix if sif is None else self._sif_row(sif, text, shares)
+            yield row[None].astype(np.float32)
+            unknown += bool(text.words) and not text.known.any()
+        if unknown:
+            warn(f"{unknown:,} text(s) have no known word. Their rows are zeros.")
+
+    def _choice(self, layer: Layer | None) -> Choice:
+        return choose_layers(self._parts.network.widths, self._parts.network.usual_layer if layer is None else layer)
 
     def _alone(self, layer: Layer | None) -> Float32s:
         return self.embed(([word] for word in self.words), layer=layer)
@@ -162,9 +145,9 @@ class WordModel(LanguageModel):
     def _sif(self, layer: Layer | None) -> Pooler:
         if not self.words:
             raise InvalidValueError(f"sif needs word counts, and this model has none. Leave out {option('pooling')}.")
-        if layer not in self._sifs:
-            self._sifs[layer] = Pooler.sif(Dense(self._alone(layer)), self._parts.lexicon.counts)
-        return self._sifs[layer]
+        if (choice := self._choice(layer)) not in self._sifs:
+            self._sifs[choice] = Pooler.sif(Dense(self._alone(layer)), self._parts.lexicon.counts)
+        return self._sifs[choice]
 
     def _sif_row(self, sif: Pooler, text: Encoding, shares: np.ndarray) -> np.ndarray:
         assert sif.weights is not None

@@ -15,7 +15,7 @@ from firth.arrays import Float32s, Int64s
 from firth.encoder import Encoding, split_text
 from firth.errors import InvalidValueError, brief, check_choice, check_integer, option, warn
 from firth.files import PathLike, as_path
-from firth.options import DRIFT_RESTRICT, AnalogyRule, Format, Layer, Pooling, Precision, TokenizerName
+from firth.options import DRIFT_RESTRICT, WORD_POOLINGS, AnalogyRule, Format, Layer, Pooling, Precision, TokenizerName
 from firth.text.vocabulary import Text, Word, as_texts, as_word, as_word_list
 from firth.vectors import exchange
 from firth.vectors.alignment import Drift, aligned, most_drifted
@@ -154,7 +154,7 @@ class Vectors:
         """
         check_only_layer(layer)
         if pooling is not None:
-            check_choice("pooling", pooling, get_args(Pooling))
+            check_choice("pooling", pooling, WORD_POOLINGS)
         pooler = self._sif if pooling == "sif" else Pooler() if pooling == "mean" else self._model.pooler
         storage, texts = self._model.storage, as_texts(texts)
         storage.allow(len(texts) if isinstance(texts, Sized) else 0)
@@ -219,10 +219,15 @@ class Vectors:
     def export(self, path: PathLike, format: Format = "word2vec-text", *, overwrite: bool = False) -> None:
         """Write words and vectors for another tool, compressed if the name ends in .gz, .bz2 or .xz."""
         check_choice("format", format, get_args(Format))
+        if format in ("huggingface", "onnx"):
+            raise InvalidValueError(f"The {format} format is for BERT and GPT. Choose another {option('format')}.")
         if format == "firth":
             self.save(path, overwrite=overwrite)
         else:
             exchange.write(self._model, as_path(path), format, overwrite)
+
+    def _embeddings(self, texts: Iterable[Text], pooling: Pooling | None, layer: Layer | None) -> Iterator[Float32s]:
+        yield self.embed(texts, pooling=pooling, layer=layer)
 
     @cached_property
     def _lookup(self) -> Lookup:

@@ -1,0 +1,1 @@
+"""BERT and GPT: one block, two networks, and what runs them quickly."""

@@ -1,0 +1,84 @@
+"""GPT as a language model: the probability of a text, and text drawn from it."""
+
+import math
+from array import array
+from collections.abc import Callable, Iterator
+from itertools import islice
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from firth.encoder import Perplexity
+from firth.errors import InvalidValueError
+from firth.neural.layers import Choice
+from firth.neural.sampling import Sampler
+from firth.neural.transformers.attention import KeyValueCache
+from firth.neural.transformers.encoding import WORDS, read
+from firth.neural.transformers.engines import HalfDense, TorchEngine
+from firth.neural.transformers.gpt import Gpt
+from firth.neural.transformers.parts import Parts
+from firth.text.chinese import HAN
+
+LINES_AT_ONCE, ROWS_AT_ONCE = 4096, 256
+END_OF_TEXT = "<|endoftext|>"
+
+
+@torch.inference_mode()
+def perplexity(parts: Parts, engine: TorchEngine, lines: Iterator[str]) -> Perplexity:
+    """Every piece and line end is scored once. The first is predicted from a line end."""
+    network, tokenizer, line_end = parts.network, parts.tokenizer, _line_end(parts)
+    assert isinstance(network, Gpt)
+    stream, words, ends = array("q", [line_end]), 0, 0
+    while some := list(islice(lines, LINES_AT_ONCE)):
+        for line, pieced in zip(some, tokenizer.split(some), strict=True):
+            stream.extend([*pieced.ids.tolist(), line_end])
+            words, ends = words + len(WORDS.split(line) if HAN.search(line) else line.split()), ends + 1
+    if not ends:
+        raise InvalidValueError("The text is empty, so it has no perplexity.")
+    ids, loss = np.frombuffer(stream, np.int64), 0.0
+    for _, window, top in read(parts, engine, [ids[:-1]], Choice((parts.shape.layers,), False, parts.shape.dim)):
+        rows, targets = (
+            torch.from_numpy(x).to(engine.device) for x in (top[window.kept_rows(0)], ids[1:][window.kept])
+        )
+        for some_rows, some_targets in zip(rows.split(ROWS_AT_ONCE), targets.split(ROWS_AT_ONCE), strict=True):
+            loss += float(functional.cross_entropy(network.piece_logits(some_rows), some_targets, reduction="sum"))
+    tokens, unknown = len(ids) - 1, int((ids == tokenizer.unknown).sum())
+    per_piece, per_word = (math.exp(min(loss / count, 700)) for count in (tokens, words + ends))
+    return Perplexity(per_piece, tokens, unknown / max(tokens - ends, 1), per_word, words + ends)
+
+
+class Writer:
+    def __init__(self, parts: Parts, engine: TorchEngine) -> None:
+        assert isinstance(engine.network, Gpt)
+        self._parts, self._engine, table = parts, engine, engine.network.table.weight
+        # GPT-2's logits all lie near -100, where bfloat16 is coarse. The softmax ignores what they have in common.
+        self._logits: Callable[[Tensor], Tensor] = (
+            engine.network.piece_logits if engine.is_exact else HalfDense(table - table.mean(0), None, None)
+        )
+
+    @torch.inference_mode()
+    def write(self, prompt: str, max_tokens: int, sampler: Sampler) -> str:
+        """When the context is full, its later half is read afresh."""
+        shape, tokenizer, device = self._parts.shape, self._parts.tokenizer, self._engine.device
+        end = tokenizer.id_of(END_OF_TEXT)
+        ids = tokenizer.split([prompt])[0].ids.tolist() or [_line_end(self._parts) if end is None else end]
+        given, cache, unread = len(ids), None, ids[-shape.positions :]
+        while len(ids) < given + max_tokens:
+            if cache is None or cache.length == shape.positions:
+                unread = unread if cache is None else ids[-shape.positions // 2 :]
+                cache = KeyValueCache(shape, min(len(unread) + max_tokens, shape.positions), device)
+            (top,) = self._engine.network(
+                torch.tensor(unread, device=device), cache.extend(len(unread)), [shape.layers]
+            )
+            if (unread := [sampler.draw(self._logits(top[-1:])[0, : len(tokenizer)].cpu().double().numpy())]) == [end]:
+                break
+            ids += unread
+        return tokenizer.join(ids[given:])
+
+
+def _line_end(parts: Parts) -> int:
+    if (id := parts.tokenizer.line_end) is None:
+        raise InvalidValueError("This model's vocabulary has no piece for the end of a line.")
+    return id

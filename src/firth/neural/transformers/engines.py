@@ -1,0 +1,66 @@
+"""Running a network in float32 or bfloat16. Speed is added from outside, and the networks stay plain."""
+
+from copy import deepcopy
+from typing import Protocol
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from firth.arrays import Float32s, Int64s
+from firth.neural.hardware import Hardware
+from firth.neural.transformers.attention import Packed
+from firth.neural.transformers.transformer import ACTIVATIONS, Dense, Transformer
+
+TOKEN_MULTIPLE = 32  # oneDNN compiles a kernel for each shape that it meets
+CPU_BATCH, GPU_BATCH = 1024, 16384  # tokens
+_FUSED = {None: ("none", ""), "gelu": ("gelu", "none"), "gelu_tanh": ("gelu", "tanh"), "relu": ("relu", "")}
+
+
+class Engine(Protocol):
+    batch_tokens: int
+
+    def run(self, sequences: list[Int64s], layers: tuple[int, ...]) -> list[Float32s]:
+        """For each sequence, an array of layers by tokens by numbers."""
+
+
+class TorchEngine:
+    def __init__(self, network: Transformer, hardware: Hardware) -> None:
+        self.device, self.is_exact = hardware.device, hardware.precision == "float32"
+        self.network = network.to(self.device) if self.is_exact else _in_bfloat16(network.to(self.device))
+        self.batch_tokens = CPU_BATCH if self.device.type == "cpu" else GPU_BATCH
+
+    @torch.inference_mode()
+    def run(self, sequences: list[Int64s], layers: tuple[int, ...]) -> list[Float32s]:
+        lengths = [len(ids) for ids in sequences]
+        filler = [1] * (-sum(lengths) % TOKEN_MULTIPLE)
+        ids = torch.from_numpy(np.concatenate([*sequences, np.zeros(len(filler), np.int64)])).to(self.device)
+        found = self.network(ids, Packed(lengths + filler, self.network.shape, self.device), layers)
+        return np.split(torch.stack(found).cpu().numpy(), np.cumsum(lengths), axis=1)[:-1]
+
+
+class HalfDense(nn.Module):
+    """In bfloat16. On a processor the weights are laid out for oneDNN once, and the activation is fused."""
+
+    def __init__(self, weight: Tensor, bias: Tensor | None, activation: str | None) -> None:
+        super().__init__()
+        self._weight, self._activation = weight.detach().bfloat16(), activation
+        self._bias = None if bias is None else bias.detach().bfloat16()
+        if weight.is_cpu and torch.backends.mkldnn.is_available() and torch.ops.mkldnn._is_mkldnn_bf16_supported():
+            self._weight = torch.ops.mkldnn._reorder_linear_weight(self._weight, CPU_BATCH)
+
+    def forward(self, values: Tensor) -> Tensor:
+        if not self._weight.is_mkldnn:
+            return ACTIVATIONS[self._activation](functional.linear(values.bfloat16(), self._weight, self._bias))
+        name, variant = _FUSED[self._activation]
+        return torch.ops.mkldnn._linear_pointwise(values.bfloat16(), self._weight, self._bias, name, [], variant)
+
+
+def _in_bfloat16(network: Transformer) -> Transformer:
+    """Only the blocks' products. The sums between them stay float32, because a few of their channels are huge."""
+    halved: dict[int, object] = {id(weight): weight for weight in network.parameters()}
+    for dense in network.blocks.modules():
+        if isinstance(dense, Dense):
+            halved[id(dense)] = HalfDense(dense.weight, dense.bias, dense.activation)
+    return deepcopy(network, halved)

@@ -1,0 +1,60 @@
+"""BERT as a language model: the piece behind a mask, and whether one text follows another."""
+
+import re
+from itertools import chain
+
+import numpy as np
+import torch
+
+from firth.errors import InvalidValueError, brief, warn
+from firth.neural.layers import Choice
+from firth.neural.transformers.attention import Packed
+from firth.neural.transformers.bert import Bert
+from firth.neural.transformers.encoding import piece_vectors
+from firth.neural.transformers.engines import TorchEngine
+from firth.neural.transformers.parts import Parts
+from firth.text.pieces import MASK, UnknownTally
+from firth.vectors.search import Neighbor
+
+
+@torch.inference_mode()
+def fill_mask(parts: Parts, engine: TorchEngine, text: str, k: int) -> list[list[Neighbor]]:
+    network, tokenizer, tally = _with_head(parts, "masked_word"), parts.tokenizer, UnknownTally(parts.tokenizer)
+    spans, mask = re.split(re.escape(MASK), text, flags=re.IGNORECASE), tokenizer.id_of(MASK)
+    if len(spans) == 1 or mask is None:
+        raise InvalidValueError(f"There is no {MASK} in {brief(text) if mask else 'the vocabulary'}. Put one in.")
+    for span, found in zip(spans, pieced := tokenizer.split(spans), strict=True):
+        tally.add(span, found)
+    tally.report()
+    ids = np.array([*chain.from_iterable([*span.ids, mask] for span in pieced)][:-1], np.int64)
+    (top,) = piece_vectors(parts, engine, [ids], Choice((parts.shape.layers,), False, parts.shape.dim))
+    guesses = []
+    for row in torch.from_numpy(top[ids == mask]).to(engine.device):
+        chances, best = network.piece_logits(row).softmax(0).topk(min(k, parts.shape.pieces))
+        guesses.append(
+            [Neighbor(tokenizer.piece(id), p) for id, p in zip(best.tolist(), chances.tolist(), strict=True)]
+        )
+    return guesses
+
+
+@torch.inference_mode()
+def next_sentence(parts: Parts, engine: TorchEngine, first: str, second: str) -> float:
+    network, (begin, end), room = _with_head(parts, "next_sentence"), parts.frame, parts.shape.positions - 3
+    left, right = (text.ids.tolist() for text in parts.tokenizer.split([first, second]))
+    if len(left) + len(right) > room:
+        warn(f"The two texts have {len(left) + len(right):,} pieces. Only the {room} around their joint are read.")
+        left = left[-max(room - len(right), room // 2) :]
+        right = right[: room - len(left)]
+    ids = torch.tensor([begin, *left, end, *right, end], device=engine.device)
+    attention = Packed([len(ids)], parts.shape, engine.device)
+    (top,) = network(ids, attention, [parts.shape.layers], (attention.positions > len(left) + 1).long())
+    return float(network.sentence_logits(top[0]).softmax(0)[0])
+
+
+def _with_head(parts: Parts, head: str) -> Bert:
+    if not (isinstance(parts.network, Bert) and head in parts.shape.outputs):
+        raise InvalidValueError(
+            f"This model has no {head.replace('_', '-')} head. Use a BERT as it was pretrained, such as "
+            "google-bert/bert-base-uncased."
+        )
+    return parts.network

@@ -1,0 +1,149 @@
+"""The language model that BERT and GPT give."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict, replace
+from functools import cached_property
+from typing import Any
+
+from firth.arrays import Float32s
+from firth.encoder import Encoding, Perplexity
+from firth.errors import InvalidValueError, check_choice, check_integer, require_extra
+from firth.files import PathLike, as_path
+from firth.language_model import LanguageModel
+from firth.neural.hardware import Hardware
+from firth.neural.layers import Choice, choose_layers
+from firth.neural.sampling import Sampler
+from firth.neural.transformers import causal, encoding, masked
+from firth.neural.transformers.engines import Engine, TorchEngine
+from firth.neural.transformers.parts import Parts
+from firth.options import MAX_TOKENS, Format, Layer, Pooling
+from firth.text.corpus import Corpus
+from firth.text.lines import as_string, written_lines
+from firth.text.sources import Sources
+from firth.text.tokenizer import Tokenizer
+from firth.text.vocabulary import Text, as_texts
+from firth.vectors.search import Neighbor
+from firth.vectors.storage import unit
+from firth.vectors.vectors import Vectors
+
+
+class TransformerModel(LanguageModel):
+    """Vectors and generated text follow the chosen precision. Probabilities are always worked out in float32."""
+
+    def __init__(self, parts: Parts, hardware: Hardware) -> None:
+        self._parts, self._hardware = parts, hardware
+
+    @property
+    def words(self) -> list[str]:
+        return self._parts.tokenizer.words
+
+    @property
+    def dim(self) -> int:
+        return self._parts.shape.dim
+
+    @property
+    def vectors(self) -> Vectors:
+        raise InvalidValueError(
+            f"{self._name} has a table of word pieces, not of words. To distill one for your own words, in Python: "
+            "firth.Vectors(words, model.embed(words, layer=1))."
+        )
+
+    def perplexity(
+        self, texts: Corpus | Sources | Iterable[Text], *, encoding: str | None = None, column: str | None = None
+    ) -> Perplexity:
+        self._require_causal("gives a text no probability")
+        return causal.perplexity(self._parts, self._exact, written_lines(texts, encoding, column))
+
+    def generate(
+        self,
+        prompt: Text = "",
+        *,
+        max_tokens: int = MAX_TOKENS,
+        temperature: float = 1.0,
+        top_k: int | None = None,
+        top_p: float = 1.0,
+        seed: int | None = None,
+    ) -> str:
+        self._require_causal("does not write text")
+        sampler = Sampler.checked(temperature, top_k, top_p, seed)
+        return self._writer.write(as_string(prompt), check_integer("max_tokens", max_tokens), sampler)
+
+    def fill_mask(self, text: Text, k: int = 10) -> list[list[Neighbor]]:
+        return masked.fill_mask(self._parts, self._exact, as_string(text), check_integer("k", k))
+
+    def next_sentence(self, first: Text, second: Text) -> float:
+        return masked.next_sentence(self._parts, self._exact, as_string(first), as_string(second))
+
+    def info(self) -> dict[str, Any]:
+        parts = self._parts
+        return {
+            "method": self._name,
+            "words": len(self.words),
+            "dim": self.dim,
+            "layers": parts.shape.layers + 1,
+            "parameters": sum(weight.numel() for weight in parts.network.parameters()),
+            "precision": self._hardware.precision,
+            "pooling": dict(parts.pooling),
+            "settings": asdict(parts.shape),
+            "tokenizer": {"name": "pieces", "lowercase": parts.tokenizer.lowercase},
+            "history": [],
+        }
+
+    def save(self, path: PathLike, *, overwrite: bool = False) -> None:
+        self._parts.save(as_path(path), overwrite)
+
+    def export(self, path: PathLike, format: Format = "huggingface", *, overwrite: bool = False) -> None:
+        check_choice("format", format, ("firth", "huggingface", "onnx"))
+        if format != "onnx":
+            return (self._parts.save if format == "firth" else self._parts.export)(as_path(path), overwrite)
+        require_extra("onnx", "onnx", "The onnx format")
+        from firth.neural.transformers import onnx_engine
+
+        return onnx_engine.export(self._parts, as_path(path), self._hardware.precision == "int8", overwrite)
+
+    @property
+    def _name(self) -> str:
+        return "gpt" if self._parts.shape.is_causal else "bert"
+
+    @property
+    def _tokenizer(self) -> Tokenizer:
+        return replace(encoding.WORDS, lowercase=self._parts.tokenizer.lowercase)
+
+    @cached_property
+    def _exact(self) -> TorchEngine:
+        return TorchEngine(self._parts.network, replace(self._hardware, precision="float32"))
+
+    @cached_property
+    def _torch(self) -> TorchEngine:
+        """int8 is for vectors alone. Text is then generated as by default."""
+        is_int8 = self._hardware.precision == "int8"
+        return TorchEngine(self._parts.network, Hardware.choose("cpu", None) if is_int8 else self._hardware)
+
+    @cached_property
+    def _engine(self) -> Engine:
+        if self._hardware.precision != "int8":
+            return self._torch
+        from firth.neural.transformers.onnx_engine import Int8Engine
+
+        return Int8Engine(self._parts)
+
+    @cached_property
+    def _writer(self) -> causal.Writer:
+        return causal.Writer(self._parts, self._torch)
+
+    def _choice(self, layer: Layer | None) -> Choice:
+        return choose_layers([self.dim] * (self._parts.shape.layers + 1), -1 if layer is None else layer)
+
+    def _encodings(self, texts: Iterable[Text], layer: Layer | None) -> Iterator[Encoding]:
+        return encoding.encode(self._parts, self._engine, as_texts(texts), self._choice(layer))
+
+    def _embeddings(self, texts: Iterable[Text], pooling: Pooling | None, layer: Layer | None) -> Iterator[Float32s]:
+        rule, choice = pooling or self._parts.pooling["rule"], self._choice(layer).for_one_row()
+        check_choice("pooling", rule, ["mean"] if self._parts.shape.is_causal else ["mean", "cls"])
+        yield choice.no_rows()
+        for rows in encoding.embed(self._parts, self._engine, as_texts(texts), choice, rule):
+            yield unit(rows) if pooling is None and self._parts.pooling["unit"] else rows
+
+    def _require_causal(self, consequence: str) -> None:
+        if not self._parts.shape.is_causal:
+            raise InvalidValueError(f"BERT reads both ways, so it {consequence}. Use a GPT, or try fill-mask.")

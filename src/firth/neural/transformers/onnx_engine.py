@@ -1,0 +1,62 @@
+"""int8 inference through ONNX Runtime, and the `onnx` format."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from firth.arrays import Float32s, Int64s
+from firth.errors import InvalidValueError
+from firth.files import check_output, writing
+from firth.machine import in_units
+from firth.neural.transformers import onnx_graph
+from firth.neural.transformers.parts import Parts
+from firth.neural.transformers.quantization import Quantizer
+
+LARGEST_FILE = 2**31 - 2**24  # bytes; a protocol buffer holds no more
+
+
+class Int8Engine:
+    batch_tokens = 512
+
+    def __init__(self, parts: Parts) -> None:
+        self._parts, self._latest = parts, dict[tuple[int, ...], Any]()
+
+    def run(self, sequences: list[Int64s], layers: tuple[int, ...]) -> list[Float32s]:
+        lengths = np.array([len(ids) for ids in sequences])
+        real = np.arange(lengths.max()) < lengths[:, None]
+        ids = np.zeros(real.shape, np.int64)
+        ids[real] = np.concatenate(sequences)
+        given = zip(onnx_graph.inputs_of(self._parts.network), (ids, real.astype(np.int64), 0 * ids), strict=False)
+        found = np.stack(self._session(layers).run(None, dict(given)), axis=1)
+        return [values[:, :length] for values, length in zip(found, lengths, strict=True)]
+
+    def _session(self, layers: tuple[int, ...]) -> Any:
+        """A graph ends at the last layer that is asked for."""
+        import onnxruntime
+
+        if (session := self._latest.get(layers)) is None:
+            options, outputs = onnxruntime.SessionOptions(), {f"output_{i}": layer for i, layer in enumerate(layers)}
+            options.intra_op_num_threads, options.log_severity_level = torch.get_num_threads(), 3
+            graph = _serialized(self._parts, outputs, int8=True)
+            session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+            self._latest = {layers: session}
+        return session
+
+
+def export(parts: Parts, path: Path, int8: bool, overwrite: bool) -> None:
+    check_output(path, overwrite)
+    graph = _serialized(parts, {"last_hidden_state": parts.shape.layers}, int8)
+    with writing(path, overwrite) as file:
+        file.write(graph)
+
+
+def _serialized(parts: Parts, outputs: dict[str, int], int8: bool) -> bytes:
+    network = parts.network
+    in_blocks = sum(weight.numel() for weight in network.blocks.parameters())
+    size = network.table.weight.nbytes + in_blocks * (1 if int8 else 4)
+    if size > LARGEST_FILE:
+        raise InvalidValueError(f"This model would take {in_units(size)} in ONNX, which holds 2 GB. Use a smaller one.")
+    product = Quantizer(parts, max(outputs.values())).product if int8 else onnx_graph.float_product
+    return onnx_graph.build(network, outputs, product).SerializeToString()

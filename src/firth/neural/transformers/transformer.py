@@ -1,0 +1,115 @@
+"""The transformer (Vaswani et al. 2017, "Attention Is All You Need"), which BERT and GPT share.
+
+    attention(x) = softmax(Q Kᵀ / √d) V      for each head, with Q, K and V linear in x
+    block(x) = norm(y + contract(expand(y))),   where y = norm(x + attention(x))
+
+GPT-2 moves each norm to the start of its branch. Tokens lie in one flat run, with no axis for the batch: only
+attention needs to know where a sequence ends.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Protocol
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+ACTIVATIONS: dict[str | None, Callable[[Tensor], Tensor]] = {
+    None: lambda values: values,
+    "gelu": functional.gelu,
+    "gelu_tanh": partial(functional.gelu, approximate="tanh"),
+    "relu": functional.relu,
+}
+
+
+@dataclass(frozen=True)
+class Architecture:
+    family: str  # bert, openai-gpt or gpt2
+    pieces: int
+    positions: int
+    dim: int
+    hidden: int
+    layers: int
+    heads: int
+    activation: str
+    epsilon: float
+    segments: int
+    outputs: list[str]  # the heads that a BERT has
+
+    def __post_init__(self) -> None:
+        if not (self.heads > 0 and self.dim % self.heads == 0 and self.epsilon >= 0):
+            raise ValueError(f"dim {self.dim} cannot have {self.heads} heads and epsilon {self.epsilon}")
+
+    @property
+    def is_causal(self) -> bool:
+        return self.family != "bert"
+
+
+class Attention(Protocol):
+    """Knows which tokens each one may look at."""
+
+    positions: Tensor
+
+    def __call__(self, layer: int, projected: Tensor) -> Tensor:
+        """From each token's query, key and value, joined, to its heads' results, joined."""
+
+
+class Dense(nn.Linear):
+    def __init__(self, inputs: int, outputs: int, activation: str | None = None) -> None:
+        super().__init__(inputs, outputs)
+        self.activation = activation
+
+    def forward(self, input: Tensor) -> Tensor:
+        return ACTIVATIONS[self.activation](super().forward(input))
+
+
+class Block(nn.Module):
+    def __init__(self, shape: Architecture) -> None:
+        super().__init__()
+        self.norm_first = shape.family == "gpt2"
+        self.attention_in, self.attention_out = Dense(shape.dim, 3 * shape.dim), Dense(shape.dim, shape.dim)
+        self.expand, self.contract = Dense(shape.dim, shape.hidden, shape.activation), Dense(shape.hidden, shape.dim)
+        self.attention_norm, self.output_norm = (nn.LayerNorm(shape.dim, shape.epsilon) for _ in range(2))
+
+    def forward(self, values: Tensor, attend: Callable[[Tensor], Tensor]) -> Tensor:
+        if self.norm_first:
+            values = values + self.attention_out(attend(self.attention_in(self.attention_norm(values))))
+            return values + self.contract(self.expand(self.output_norm(values)))
+        values = self.attention_norm(values + self.attention_out(attend(self.attention_in(values))))
+        return self.output_norm(values + self.contract(self.expand(values)))
+
+
+class Table(nn.Module):
+    """Unlike `nn.Embedding`, it is not filled with random numbers, which is slow even for an outline."""
+
+    def __init__(self, rows: int, dim: int) -> None:
+        super().__init__()
+        self.weight = nn.Parameter(torch.empty(rows, dim))
+
+    def forward(self, ids: Tensor) -> Tensor:
+        return functional.embedding(ids, self.weight)
+
+
+class Transformer(nn.Module):
+    def __init__(self, shape: Architecture) -> None:
+        super().__init__()
+        self.shape = shape
+        self.table, self.positions = Table(shape.pieces, shape.dim), Table(shape.positions, shape.dim)
+        self.blocks = nn.ModuleList(Block(shape) for _ in range(shape.layers))
+        self.final_norm = nn.LayerNorm(shape.dim, shape.epsilon) if shape.family == "gpt2" else nn.Identity()
+
+    def embed(self, ids: Tensor, positions: Tensor, segments: Tensor | None) -> Tensor:
+        return self.table(ids) + self.positions(positions)
+
+    def forward(
+        self, ids: Tensor, attention: Attention, layers: Sequence[int], segments: Tensor | None = None
+    ) -> list[Tensor]:
+        """Each token's vector on the given layers, where 0 is the input. No later layer is computed."""
+        values, found = self.embed(ids, attention.positions, segments), {}
+        for layer in range(max(layers) + 1):
+            values = self.blocks[layer - 1](values, partial(attention, layer)) if layer else values
+            if layer in layers:
+                found[layer] = self.final_norm(values) if layer == len(self.blocks) else values
+        return [found[layer] for layer in layers]

@@ -1,0 +1,33 @@
+"""The lines of files or texts as they were written, for models that split text in their own way."""
+
+import os
+from collections.abc import Iterator
+from itertools import chain, islice
+from typing import Any
+
+from firth.errors import InvalidValueError
+from firth.files import STANDARD_INPUT, read_lines
+from firth.text.corpus import Corpus
+from firth.text.sources import find_files, names_files
+from firth.text.tables import is_table, read_column
+from firth.text.vocabulary import Text, as_texts, as_words
+
+
+def as_string(text: Text) -> str:
+    return text if isinstance(text, str) else " ".join(as_words(text))
+
+
+def written_lines(source: Any, encoding: str | None, column: str | None) -> Iterator[str]:
+    """Those that are not blank. Items are paths if the first names a file, or if a file's options are given."""
+    if isinstance(source, Corpus):
+        raise InvalidValueError("A Corpus holds word ids, and this needs the text. Give the paths or the texts.")
+    several: Any = [source] if isinstance(source, os.PathLike) else source
+    items: Any = iter(as_texts(several))
+    head = list(islice(items, 1))
+    texts = chain(head, items)
+    if encoding or column or (head and (names_files(head[0]) or head == [STANDARD_INPUT])):
+        texts = chain.from_iterable(
+            read_column(path, column, encoding) if column or is_table(path) else read_lines(path, encoding)
+            for path in find_files(list(texts))
+        )
+    return (line for text in texts for part in as_string(text).splitlines() if (line := part.strip()))

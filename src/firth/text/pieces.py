@@ -1,0 +1,95 @@
+"""Word pieces, by the `tokenizers` library: WordPiece for BERT and byte-pair encoding for GPT."""
+
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from tokenizers import Tokenizer, normalizers
+
+from firth.arrays import Int64s
+from firth.errors import brief, option, warn
+
+MASK = "[MASK]"
+LINE_ENDS = ("Ċ", "\n</w>", "[SEP]")  # in GPT-2's, GPT-1's and BERT's vocabulary
+MANY_UNKNOWN = 0.03  # of the pieces
+
+
+class Pieced(NamedTuple):
+    ids: Int64s
+    offsets: list[tuple[int, int]]
+
+
+class PieceTokenizer:
+    """Special pieces are never read from text: a literal `[SEP]` is a word in brackets."""
+
+    def __init__(self, definition: str, lowercase: bool | None = None) -> None:
+        self._library = library = Tokenizer.from_str(definition)
+        library.no_padding()
+        library.no_truncation()
+        if isinstance(library.normalizer, normalizers.BertNormalizer) and lowercase is not None:
+            library.normalizer.lowercase = lowercase
+        elif lowercase:
+            library.normalizer = normalizers.Sequence([*filter(None, [library.normalizer]), normalizers.Lowercase()])
+        library.encode_special_tokens = True
+        self.unknown = self.id_of(getattr(library.model, "unk_token", None) or "")
+
+    def __len__(self) -> int:
+        return self._library.get_vocab_size()
+
+    @property
+    def definition(self) -> str:
+        """The content of a `tokenizer.json`."""
+        return self._library.to_str()
+
+    @property
+    def lowercase(self) -> bool:
+        return self._library.normalizer is not None and self._library.normalizer.normalize_str("A") == "a"
+
+    @cached_property
+    def words(self) -> list[str]:
+        """The pieces that are whole words, in the vocabulary's order."""
+        spelled = [text.strip() for text in self._library.decode_batch([[id] for id in range(len(self))])]
+        words = list(dict.fromkeys(filter(str.isalnum, spelled)))
+        return [
+            word for word, found in zip(words, self.split([f" {w}" for w in words]), strict=True) if len(found.ids) == 1
+        ]
+
+    @property
+    def line_end(self) -> int | None:
+        return next((id for id in map(self.id_of, LINE_ENDS) if id is not None), None)
+
+    def id_of(self, piece: str) -> int | None:
+        return self._library.token_to_id(piece)
+
+    def piece(self, id: int) -> str:
+        return self._library.id_to_token(id) or f"[{id}]"
+
+    def split(self, texts: list[str]) -> list[Pieced]:
+        """The library refuses a lone surrogate. A question mark in its place keeps the offsets."""
+        valid = [text.encode(errors="replace").decode() for text in texts]
+        found = self._library.encode_batch(valid, add_special_tokens=False)
+        return [Pieced(np.array(text.ids, np.int64), text.offsets) for text in found]
+
+    def join(self, ids: list[int]) -> str:
+        return self._library.decode(ids)
+
+
+class UnknownTally:
+    """Counts words that became the unknown piece, to warn once if there are many."""
+
+    def __init__(self, tokenizer: PieceTokenizer) -> None:
+        self._tokenizer, self._pieces, self._unknown, self._example = tokenizer, 0, 0, ""
+
+    def add(self, text: str, pieced: Pieced) -> None:
+        self._pieces += len(pieced.ids)
+        for place in np.flatnonzero(pieced.ids == self._tokenizer.unknown).tolist():
+            if (word := text[slice(*pieced.offsets[place])]).isalnum():
+                self._unknown += 1
+                self._example = self._example if self._example.lower() != self._example else word
+
+    def report(self) -> None:
+        if self._unknown > MANY_UNKNOWN * self._pieces:
+            has_capital = self._example.lower() != self._example and not self._tokenizer.lowercase
+            cure = f"Load it with {option('lowercase')}." if has_capital else "Is it a model for this language?"
+            piece = self._tokenizer.piece(self._tokenizer.unknown or 0)
+            warn(f"The model reads {self._unknown:,} word(s) as {piece}, such as {brief(self._example)}. {cure}")

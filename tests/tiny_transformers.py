@@ -1,0 +1,53 @@
+"""Tiny BERTs and GPTs with random weights, written by transformers, and transformers' results for them."""
+
+import string
+
+import tokenizers
+import torch
+import transformers
+from grammar import CHINESE, SENTENCES
+
+KINDS = ["bert", "openai-gpt", "gpt2"]
+POSITIONS, DIM, LAYERS = 24, 16, 2
+TEXTS = ["The cat often runs.", "dogs never, ever run", "foxes", "北京 Café!", "the dog never runs"]
+
+
+def write_model(kind, folder):
+    torch.manual_seed(0)
+    if kind == "bert":
+        words = sorted({*" ".join(SENTENCES).split(), *"".join(CHINESE), *string.ascii_lowercase, *"[].,!"})
+        pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *words, *(f"##{c}" for c in string.ascii_lowercase)]
+        (folder / "vocab.txt").write_text("\n".join(pieces), "utf-8")
+        sizes = {"hidden_size": DIM, "num_hidden_layers": LAYERS, "num_attention_heads": 2, "intermediate_size": 24}
+        config = transformers.BertConfig(vocab_size=len(pieces), max_position_embeddings=POSITIONS, **sizes)
+        model = transformers.BertForPreTraining(config)
+    else:
+        is_first = kind == "openai-gpt"
+        tokenizer = tokenizers.CharBPETokenizer(lowercase=True) if is_first else tokenizers.ByteLevelBPETokenizer()
+        special = ["<unk>", "\n</w>"] if is_first else ["<|endoftext|>"]
+        tokenizer.train_from_iterator([*SENTENCES, *TEXTS, *CHINESE], 300, show_progress=False, special_tokens=special)
+        tokenizer.save_model(str(folder))
+        sizes = {"n_embd": DIM, "n_layer": LAYERS, "n_head": 2, "n_positions": POSITIONS}
+        ends = {} if is_first else {"bos_token_id": 0, "eos_token_id": 0}
+        config = transformers.AutoConfig.for_model(kind, vocab_size=tokenizer.get_vocab_size(), **sizes, **ends)
+        model = transformers.AutoModelForCausalLM.from_config(config)
+    for weight in model.parameters():
+        weight.data += torch.randn_like(weight) * 0.2  # so that no bias is zero and no two norms are equal
+    model.save_pretrained(folder)
+    return folder
+
+
+class Oracle:
+    def __init__(self, name):
+        self.tokenizer = transformers.AutoTokenizer.from_pretrained(name)
+        is_bert = transformers.AutoConfig.from_pretrained(name).model_type == "bert"
+        kind = transformers.BertForPreTraining if is_bert else transformers.AutoModelForCausalLM
+        self.model = kind.from_pretrained(name)
+
+    @torch.no_grad()
+    def __call__(self, *texts):
+        inputs = self.tokenizer(*texts, return_tensors="pt")
+        return inputs, self.model(**inputs, output_hidden_states=True)
+
+    def states(self, text):
+        return torch.cat(self(text)[1].hidden_states).numpy()
