@@ -2,14 +2,19 @@
 
 import string
 
+import numpy as np
+import pytest
 import tokenizers
 import torch
 import transformers
 from grammar import CHINESE, SENTENCES
 
+from firth.neural.transformers.attention import Packed
+
 KINDS = ["bert", "openai-gpt", "gpt2"]
 POSITIONS, DIM, LAYERS = 24, 16, 2
 TEXTS = ["The cat often runs.", "dogs never, ever run", "foxes", "北京 Café!", "the dog never runs"]
+HARD_TEXT = "Naïve Zoë's GPU costs $1,299.99 — 北京很大 🙂\tisn't it?  Antidisestablishmentarianism"
 
 
 def write_model(kind, folder):
@@ -51,3 +56,24 @@ class Oracle:
 
     def states(self, text):
         return torch.cat(self(text)[1].hidden_states).numpy()
+
+
+def assert_close(found, expected):
+    np.testing.assert_allclose(found, expected, atol=2e-5 * max(abs(np.asarray(expected)).max(), 5))
+
+
+def assert_parity(model, oracle, texts):
+    parts = model._parts
+    for text in texts:
+        inputs, outputs = oracle(text)
+        ids = [*parts.frame[:1], *parts.tokenizer.split([text])[0].ids, *parts.frame[1:]]
+        assert ids == inputs["input_ids"][0].tolist()
+        attention = Packed([len(ids)], parts.shape, "cpu")
+        states = parts.network.cpu()(torch.tensor(ids), attention, range(parts.shape.layers + 1))
+        for found, expected in zip(states, outputs.hidden_states, strict=True):
+            assert_close(found, expected[0])
+        if parts.shape.is_causal or "masked_word" in parts.shape.outputs:
+            assert_close(parts.network.piece_logits(states[-1]), outputs[0][0])
+    if "next_sentence" in parts.shape.outputs:
+        expected = oracle(*texts[:2])[1].seq_relationship_logits.softmax(1)[0, 0]
+        assert model.next_sentence(*texts[:2]) == pytest.approx(float(expected), abs=1e-4)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from firth.errors import FirthError, FirthWarning, require_extra
 from firth.methods.neural import NNLM, RNNLM, ELMo
 from firth.methods.static import CBOW, LSA, PPMI, FastText, GloVe, OneHot, SkipGram
+from firth.methods.transformers import BERT, GPT
 
 if TYPE_CHECKING:
     from firth.api import evaluate, load, train
@@ -23,7 +24,9 @@ if TYPE_CHECKING:
     from firth.vectors.vectors import Vectors
 
 __all__ = [
+    "BERT",
     "CBOW",
+    "GPT",
     "LSA",
     "NNLM",
     "PPMI",

@@ -118,12 +118,14 @@ def plan_run(
         raise InvalidValueError(f"method must be {examples}, not {brief(method)}.")
     threads, seed = thread_count(threads), check_integer("seed", seed, least=0)
     plan: Plan
-    if isinstance(method, WordModelMethod):
+    if isinstance(method, NeuralMethod):
         require_extra("neural", "torch", type(method).__name__)
         from firth.neural import hardware, training
+        from firth.neural.transformers.pretraining import plan as pretraining
 
         minutes = None if minutes is None else check_number("minutes", minutes)
-        plan = training.Plan(method, hardware.Hardware.choose(device, precision), threads, seed, minutes, progress)
+        kind: Any = training.Plan if isinstance(method, WordModelMethod) else pretraining.Plan
+        plan = kind(method, hardware.Hardware.choose(device, precision), threads, seed, minutes, progress)
     else:
         for name, value in (("dev", dev), ("minutes", minutes), ("device", device), ("precision", precision)):
             if value is not None:

@@ -8,6 +8,11 @@ Report = Callable[[float, str], None]
 """Takes the amount done so far and a short note, such as the rate and the loss."""
 
 
+def announce(line: str) -> None:
+    """Unlike a bar, this belongs in a log too."""
+    print(line, file=sys.stderr, flush=True)
+
+
 @contextmanager
 def progress_bar(title: str, total: float | None, shown: bool) -> Iterator[Report]:
     if not (shown and sys.stderr.isatty()):

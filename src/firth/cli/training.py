@@ -20,13 +20,13 @@ from firth.cli.options import (
     Threads,
     words_in,
 )
-from firth.cli.output import print_json
+from firth.cli.output import print_json, print_table
 from firth.methods import METHODS
 from firth.methods.base import Method
 from firth.methods.neural import NeuralMethod
 from firth.options import MIN_COUNT, PHRASE_THRESHOLD, SEED, Documents, TokenizerName
 
-SPLITTING = ("tokenizer", "lowercase", "dictionary", "encoding", "column")  # the options that hold for --dev too
+SPLITTING = ("tokenizer", "lowercase", "dictionary", "encoding", "column", "documents")  # these hold for --dev too
 
 
 @Parameter(name="*", group="Corpus")
@@ -113,7 +113,12 @@ def _command(kind: type[Method]) -> Callable[..., None]:
         else:
             size = f"{facts['words']:,} words of dim {model.dim}"
             print(f"Saved {output}: {size}, from {text.tokens:,} tokens in {seconds:.1f} s.")
-            if run.get("dev_losses"):
+            if "held_out" in run:
+                stages = {"before": run.get("held_out_before"), "held out": run["held_out"]}
+                stages = {name: scores for name, scores in stages.items() if scores}
+                rows = [[name, *(scores[name] for scores in stages.values())] for name in run["held_out"]]
+                print_table(rows, header=["", *stages])
+            elif run.get("dev_losses"):
                 print(f"Perplexity on the validation text: {math.exp(min(run['dev_losses'])):,.1f}")
         if run.get("stopped") == "interrupted":
             raise KeyboardInterrupt

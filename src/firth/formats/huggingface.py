@@ -52,6 +52,13 @@ def read_config(folder: Path) -> dict[str, Any]:
     return config
 
 
+def new_config(family: str) -> dict[str, Any]:
+    """Of a network that firth makes. An export adds its sizes."""
+    if family == "bert":
+        return {"model_type": family, "hidden_act": "gelu"}
+    return {"model_type": family, "activation_function": "gelu", "bos_token_id": None, "eos_token_id": None}
+
+
 def activation(config: dict[str, Any]) -> str | None:
     name = str(_activation_name(config))
     return "gelu_tanh" if (config["model_type"], name) == ("openai-gpt", "gelu") else _ACTIVATIONS.get(name)
@@ -142,17 +149,19 @@ def _activation_name(config: dict[str, Any]) -> object:
 
 
 def _tokenizer_config(config: dict[str, Any], definition: dict[str, Any]) -> dict[str, Any]:
+    """A family's own class builds its usual steps and drops any other, so the rest get the general class."""
+    family, normalizer = config["model_type"], definition["normalizer"] or {}
     settings = {"model_max_length": config.get("max_position_embeddings") or config["n_positions"]}
-    normalizer = definition["normalizer"] or {}
-    if definition["model"]["type"] == "WordPiece" and normalizer.get("type") == "BertNormalizer":
+    steps = normalizer.get("type"), (definition["pre_tokenizer"] or {}).get("type")
+    is_usual = steps == ((None, "ByteLevel") if family == "gpt2" else ("BertNormalizer", "BertPreTokenizer"))
+    settings["tokenizer_class"] = _TOKENIZER_CLASSES[family] if is_usual else "PreTrainedTokenizerFast"
+    if family != "bert":
+        return settings
+    if is_usual:
         names = {"do_lower_case": "lowercase", "tokenize_chinese_chars": "handle_chinese_chars"}
-        settings |= {name: normalizer[own] for name, own in (names | {"strip_accents": "strip_accents"}).items()}
-        return settings | {"tokenizer_class": _TOKENIZER_CLASSES["bert"]}
-    # A class of its own would build its usual normalizer, and drop any other.
-    is_usual = config["model_type"] != "bert" and normalizer.get("type") in (None, "BertNormalizer")
-    return settings | {
-        "tokenizer_class": _TOKENIZER_CLASSES[config["model_type"]] if is_usual else "PreTrainedTokenizerFast"
-    }
+        return settings | {name: normalizer[own] for name, own in (names | {"strip_accents": "strip_accents"}).items()}
+    specials = {f"{name}_token": f"[{name.upper()}]" for name in ("pad", "unk", "cls", "sep", "mask")}
+    return settings | specials | {"model_input_names": ["input_ids", "token_type_ids", "attention_mask"]}
 
 
 def _pooling_files(config: dict[str, Any], pooling: dict[str, Any]) -> dict[str, Any]:

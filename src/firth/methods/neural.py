@@ -20,7 +20,7 @@ MOST_DROPOUT = 0.95
 
 @dataclass(frozen=True, kw_only=True)
 class NeuralMethod(Method):
-    """The settings of the trainer. `implementation` names the network."""
+    """The settings of the trainer. `implementation` names the network, or a transformer's objective."""
 
     continues: ClassVar[bool] = True
     shaping: ClassVar[tuple[str, ...]]  # the fields that a model to go on from has fixed
@@ -28,7 +28,7 @@ class NeuralMethod(Method):
 
     epochs: int | None = None
     """Passes over the corpus. By default as many as fit the minutes, or else about 10M tokens' worth."""
-    learning_rate: float = 0.003
+    learning_rate: float | None = None
     """AdamW's highest rate. It rises to this, and falls to zero in a straight line."""
     weight_decay: float = 0.1
     """AdamW's, of every matrix."""
@@ -46,7 +46,7 @@ class NeuralMethod(Method):
     def __post_init__(self) -> None:
         self._settle(
             epochs=optional_integer("epochs", self.epochs, most=MOST_EPOCHS),
-            learning_rate=check_number("learning_rate", self.learning_rate),
+            learning_rate=None if self.learning_rate is None else check_number("learning_rate", self.learning_rate),
             weight_decay=check_number("weight_decay", self.weight_decay, zero=True),
             dropout=check_number("dropout", self.dropout, zero=True, most=MOST_DROPOUT),
             batch_tokens=optional_integer("batch_tokens", self.batch_tokens, most=MOST_BATCH_TOKENS),
@@ -65,6 +65,8 @@ class WordModelMethod(NeuralMethod):
     dim: int | None = None
     """Numbers in a word's input vector. By default as many as the start has, or else 128, and 256 for RNNLM."""
     window: int
+    learning_rate: float = 0.003
+    """AdamW's highest rate. It rises to this, and falls to zero in a straight line."""
     softmax: SoftmaxKind | None = None
     """The output layer. By default full up to 4,000 words, and adaptive above."""
 
@@ -74,6 +76,7 @@ class WordModelMethod(NeuralMethod):
             check_choice("softmax", self.softmax, get_args(SoftmaxKind))
         self._settle(
             dim=optional_integer("dim", self.dim, most=MOST_WIDTH),
+            learning_rate=check_number("learning_rate", self.learning_rate),
             window=check_integer("window", self.window, most=MOST_WINDOW),
         )
 

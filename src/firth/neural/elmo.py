@@ -17,7 +17,8 @@ from torch import Tensor, nn
 from firth.methods.neural import ELMo
 from firth.neural.batches import PADDING, Batch, lines
 from firth.neural.characters import CharacterCNN
-from firth.neural.network import Carried, Network, Shape, Table, as_classes, drop_features
+from firth.neural.dropout import drop_features
+from firth.neural.network import Carried, Network, Shape, Table, as_classes
 from firth.neural.softmax import Softmax
 from firth.neural.streams import Stream
 

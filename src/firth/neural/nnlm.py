@@ -10,7 +10,8 @@ import torch
 from torch import Tensor, nn
 
 from firth.methods.neural import NNLM
-from firth.neural.network import Carried, CausalNetwork, Reading, Shape, Table, drop
+from firth.neural.dropout import drop
+from firth.neural.network import Carried, CausalNetwork, Reading, Shape, Table
 from firth.neural.softmax import Softmax
 from firth.neural.streams import MARK
 

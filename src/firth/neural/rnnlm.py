@@ -12,7 +12,8 @@ from itertools import pairwise
 from torch import Tensor, nn
 
 from firth.methods.neural import RNNLM
-from firth.neural.network import Carried, CausalNetwork, Reading, Shape, Table, drop_features
+from firth.neural.dropout import drop_features
+from firth.neural.network import Carried, CausalNetwork, Reading, Shape, Table
 from firth.neural.softmax import Softmax
 
 CELLS = {"elman": nn.RNN, "gru": nn.GRU, "lstm": nn.LSTM}

@@ -16,10 +16,12 @@ from firth.errors import InvalidValueError, option, warn
 from firth.methods.neural import NeuralMethod
 from firth.neural.hardware import Hardware
 from firth.neural.schedule import Schedule
-from firth.progress import Report, progress_bar
+from firth.progress import Report, announce, progress_bar
 
 CHECKS = 10  # in a run at least, and one after each epoch
 LEAST_STEPS = 20  # between two checks, where epochs are tiny
+USUAL_TOKENS, MOST_USUAL_EPOCHS = 10_000_000, 30  # in a run with no budget
+TRIAL_STEPS, TRIAL_SECONDS, LONG_RUN = 3, 3, 60  # after the first two, a run of more seconds is announced
 BETAS = 0.9, 0.99
 USUAL_LOSS = 5.0  # a mean loss of twice this, and twice the first batch's, has diverged
 
@@ -43,6 +45,10 @@ class Job:
     tokens: int  # in one epoch
     dev_batches: Callable[[], Iterable[Batch]] | None
     after_step: Callable[[], None] = lambda: None
+
+
+def usual_epochs(tokens: int) -> int:
+    return min(max(round(USUAL_TOKENS / tokens), 1), MOST_USUAL_EPOCHS)
 
 
 @torch.no_grad()
@@ -72,13 +78,17 @@ class Trainer:
         self._best: dict[str, Tensor] | None = None
         self._carried: Any = None
         self._loss, self._tokens, self._steps, self._worst_loss = 0.0, 0, 0, 0.0  # the first three since the last check
-        self._checking_seconds = 0.0
+        self._checking_seconds, self._highest_rate = 0.0, method.learning_rate or 0.0
+
+    @property
+    def done(self) -> float:
+        return self._schedule.done
 
     def fit(self, progress: bool) -> dict[str, Any]:
         """Returns the history of the run."""
         try:
             with progress_bar("Training", 1, progress) as report:
-                self._run(report)
+                self._run(report, progress)
             stopped = self._schedule.reason
         except KeyboardInterrupt:
             stopped = "interrupted"
@@ -92,10 +102,13 @@ class Trainer:
             warn("Training was interrupted. The result is the best model so far.")
         return self._history(stopped)
 
-    def _run(self, report: Report) -> None:
+    def _run(self, report: Report, announces: bool) -> None:
         checked_at = 0.0
-        for batches, ends_epoch in self._steps_of_batches():
+        for step, (batches, ends_epoch) in enumerate(self._steps_of_batches(), 1):
             self._step(batches)
+            if announces and step >= TRIAL_STEPS and self._schedule.seconds >= TRIAL_SECONDS:
+                announces = False
+                self._announce()
             report(done := self._schedule.done, self._note())
             if done >= 1:
                 return
@@ -125,7 +138,7 @@ class Trainer:
         if not math.isfinite(total):
             raise self._diverged()
         nn.utils.clip_grad_norm_(self._weights, self._method.clip, foreach=self._hardware.device.type != "mps")
-        rate = self._method.learning_rate * self._schedule.advance(tokens)
+        rate = self._highest_rate * self._schedule.advance(tokens)
         for group in self._optimizer.param_groups:
             group["lr"] = rate
         self._optimizer.step()
@@ -155,6 +168,12 @@ class Trainer:
     def _speed(self) -> float:
         return self._schedule.tokens / (self._schedule.seconds - self._checking_seconds)
 
+    def _announce(self) -> None:
+        if (seconds := self._schedule.seconds / self._schedule.done) > LONG_RUN:
+            span = f"{seconds / 3600:,.1f} hours" if seconds > 2 * 3600 else f"{seconds / 60:.0f} minute(s)"
+            work = f"{seconds * self._speed() / self._job.tokens:.2g} epoch(s) at {self._speed():,.0f} tokens/s"
+            announce(f"Training will take about {span}: {work}. Ctrl-C keeps the best model so far.")
+
     def _note(self) -> str:
         note = f"epoch {self._schedule.tokens / self._job.tokens:.1f}  {self._speed():,.0f} tokens/s"
         return f"{note}  loss {self._loss / self._tokens:.3f}" + "".join(
@@ -174,7 +193,7 @@ class Trainer:
         }
 
     def _diverged(self) -> InvalidValueError:
-        rate = self._method.learning_rate
+        rate = self._highest_rate
         return InvalidValueError(
             "Training diverged: the loss grew instead of falling. "
             f"Lower {option('learning_rate')} from {rate:g}, to {min(rate / 4, 0.003):g} or less."

@@ -16,7 +16,7 @@ from firth.neural.network import TABLE_SCALE, Network, Shape
 from firth.neural.parts import Parts, build
 from firth.neural.softmax import cluster_starts
 from firth.neural.streams import FIRST_WORD, UNKNOWN, Lexicon, Stream
-from firth.neural.trainer import Job, Trainer
+from firth.neural.trainer import Job, Trainer, usual_epochs
 from firth.neural.word_model import WordModel
 from firth.text.adoption import adopted, reading_options
 from firth.text.corpus import as_corpus
@@ -27,7 +27,6 @@ from firth.vectors.lookup import Lookup, frozen_rows
 from firth.vectors.model import StaticModel
 from firth.vectors.storage import require_dense
 
-USUAL_TOKENS, MOST_EPOCHS = 10_000_000, 30  # in a run with no budget
 LARGE_VOCABULARY = 30_000
 
 
@@ -103,11 +102,11 @@ class Plan:
 
     def _with_defaults(self, lexicon: Lexicon, stream: Stream) -> WordModelMethod:
         """Each step updates every word's weights, so a large vocabulary needs large batches to be worth it."""
-        method, epochs = self.method, min(max(round(USUAL_TOKENS / stream.tokens), 1), MOST_EPOCHS)
+        method = self.method
         return replace(
             method,
             dim=method.dim or method.usual_dim,
-            epochs=method.epochs or (None if self.minutes else epochs),
+            epochs=method.epochs or (None if self.minutes else usual_epochs(stream.tokens)),
             batch_tokens=method.batch_tokens or method.usual_batch * (1 if lexicon.classes < LARGE_VOCABULARY else 2),
         )
 

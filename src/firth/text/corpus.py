@@ -1,13 +1,13 @@
 """A corpus: text read once into flat word ids."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice
 from typing import Any
 
 from firth.arrays import Int64s
 from firth.errors import InvalidValueError, brief, check_integer, check_number, option
-from firth.files import PathLike, name_of, read_blocks
+from firth.files import PathLike, name_of
 from firth.options import MIN_COUNT, PHRASE_THRESHOLD, Documents, TokenizerName
 from firth.progress import progress_bar
 from firth.text.indexed import IndexedText
@@ -15,6 +15,7 @@ from firth.text.reader import Reader
 from firth.text.sources import Sources, find_files, names_files
 from firth.text.tables import is_table, read_column
 from firth.text.vocabulary import Text, as_texts
+from firth.text.written import WrittenText
 
 MOST_PHRASE_ROUNDS = 5
 
@@ -22,10 +23,10 @@ MOST_PHRASE_ROUNDS = 5
 class Corpus:
     """Text as word ids, ready for any method. Make one with `read` or `from_texts`."""
 
-    def __init__(self, text: IndexedText) -> None:
+    def __init__(self, text: IndexedText, written: WrittenText | None = None) -> None:
         if not isinstance(text, IndexedText):
             raise InvalidValueError("Make a corpus with Corpus.read(paths) or Corpus.from_texts(texts).")
-        self._text = text
+        self._text, self._written = text, written
 
     @staticmethod
     def read(
@@ -52,13 +53,15 @@ class Corpus:
             raise InvalidValueError(f"{option('column')} is the name of a column, not {brief(column)}.")
         for table in filter(is_table, files if column is None else []):
             next(read_column(table, None, encoding), None)  # refuses, with the list of its columns
+        written = WrittenText(encoding, column, documents)
         with progress_bar("Reading", None, progress) as reader.report:
             for path in files:
                 if column is None:
-                    reader.add_file(read_blocks(path, encoding))
+                    reader.add_file(written.blocks(path))
                 else:
-                    reader.add_items(read_column(path, column, encoding))
-        return Corpus(learn(reader.finish(name_of(files[0]) if len(files) == 1 else f"the {len(files):,} files")))
+                    reader.add_items(written.rows(path))
+        source = name_of(files[0]) if len(files) == 1 else f"the {len(files):,} files"
+        return Corpus(learn(reader.finish(source)), written)
 
     @staticmethod
     def from_texts(
@@ -77,9 +80,10 @@ class Corpus:
         """Read any iterable once. Each item is a document: a string, or a list of tokens."""
         reader = Reader(tokenizer, lowercase, dictionary, None, "blank-lines", min_count, max_words)
         learn = _phrase_learner(phrases, phrase_threshold, phrase_rounds)
+        written = WrittenText(None, None, "blank-lines")
         with progress_bar("Reading", None, progress) as reader.report:
-            reader.add_items(as_texts(texts))
-        return Corpus(learn(reader.finish("the texts")))
+            reader.add_items(written.items(as_texts(texts)))
+        return Corpus(learn(reader.finish("the texts")), written)
 
     @property
     def words(self) -> list[str]:
@@ -103,6 +107,10 @@ class Corpus:
     @property
     def documents(self) -> int:
         return len(self._text.document_starts) - 1
+
+    def _lines(self) -> Iterator[tuple[int, str]]:
+        assert self._written
+        return self._written.lines()
 
     def __repr__(self) -> str:
         return f"<Corpus: {self.tokens:,} tokens, {len(self.words):,} words, {self.documents:,} documents>"

@@ -5,22 +5,17 @@ from collections.abc import Iterator
 from itertools import chain, islice
 from typing import Any
 
-from firth.errors import InvalidValueError
 from firth.files import STANDARD_INPUT, read_lines
 from firth.text.corpus import Corpus
 from firth.text.sources import find_files, names_files
 from firth.text.tables import is_table, read_column
-from firth.text.vocabulary import Text, as_texts, as_words
-
-
-def as_string(text: Text) -> str:
-    return text if isinstance(text, str) else " ".join(as_words(text))
+from firth.text.vocabulary import as_string, as_texts
 
 
 def written_lines(source: Any, encoding: str | None, column: str | None) -> Iterator[str]:
     """Those that are not blank. Items are paths if the first names a file, or if a file's options are given."""
     if isinstance(source, Corpus):
-        raise InvalidValueError("A Corpus holds word ids, and this needs the text. Give the paths or the texts.")
+        return (line for _, line in source._lines())
     several: Any = [source] if isinstance(source, os.PathLike) else source
     items: Any = iter(as_texts(several))
     head = list(islice(items, 1))

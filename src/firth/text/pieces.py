@@ -6,10 +6,11 @@ from typing import NamedTuple
 import numpy as np
 from tokenizers import Tokenizer, normalizers
 
-from firth.arrays import Int64s
+from firth.arrays import Flags, Int64s
 from firth.errors import brief, option, warn
 
-MASK = "[MASK]"
+MASK, UNKNOWN = "[MASK]", "[UNK]"
+SPECIALS = ["[PAD]", UNKNOWN, "[CLS]", "[SEP]", MASK]
 LINE_ENDS = ("Ċ", "\n</w>", "[SEP]")  # in GPT-2's, GPT-1's and BERT's vocabulary
 MANY_UNKNOWN = 0.03  # of the pieces
 
@@ -53,6 +54,16 @@ class PieceTokenizer:
         return [
             word for word, found in zip(words, self.split([f" {w}" for w in words]), strict=True) if len(found.ids) == 1
         ]
+
+    @cached_property
+    def is_special(self) -> Flags:
+        added = [id for id, token in self._library.get_added_tokens_decoder().items() if token.special]
+        return np.isin(np.arange(len(self)), added + [id for id in map(self.id_of, SPECIALS) if id is not None])
+
+    @cached_property
+    def continues_word(self) -> Flags:
+        """Of WordPiece's pieces."""
+        return np.array([self.piece(id).startswith("##") for id in range(len(self))])
 
     @property
     def line_end(self) -> int | None:

@@ -31,6 +31,10 @@ def as_words(tokens: Iterable[object]) -> list[str]:
     return [token if type(token) is str else as_word(token) for token in tokens]
 
 
+def as_string(text: Text) -> str:
+    return text if isinstance(text, str) else " ".join(as_words(text))
+
+
 def as_word_list(words: Word | Iterable[Word]) -> list[str]:
     """One word is a list of one, never a list of letters."""
     return as_words([words] if isinstance(words, str) or not isinstance(words, Iterable) else words)

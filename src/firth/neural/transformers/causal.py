@@ -28,12 +28,12 @@ END_OF_TEXT = "<|endoftext|>"
 @torch.inference_mode()
 def perplexity(parts: Parts, engine: TorchEngine, lines: Iterator[str]) -> Perplexity:
     """Every piece and line end is scored once. The first is predicted from a line end."""
-    network, tokenizer, line_end = parts.network, parts.tokenizer, _line_end(parts)
+    network, tokenizer, end = parts.network, parts.tokenizer, line_end(parts)
     assert isinstance(network, Gpt)
-    stream, words, ends = array("q", [line_end]), 0, 0
+    stream, words, ends = array("q", [end]), 0, 0
     while some := list(islice(lines, LINES_AT_ONCE)):
         for line, pieced in zip(some, tokenizer.split(some), strict=True):
-            stream.extend([*pieced.ids.tolist(), line_end])
+            stream.extend([*pieced.ids.tolist(), end])
             words, ends = words + len(WORDS.split(line) if HAN.search(line) else line.split()), ends + 1
     if not ends:
         raise InvalidValueError("The text is empty, so it has no perplexity.")
@@ -63,7 +63,7 @@ class Writer:
         """When the context is full, its later half is read afresh."""
         shape, tokenizer, device = self._parts.shape, self._parts.tokenizer, self._engine.device
         end = tokenizer.id_of(END_OF_TEXT)
-        ids = tokenizer.split([prompt])[0].ids.tolist() or [_line_end(self._parts) if end is None else end]
+        ids = tokenizer.split([prompt])[0].ids.tolist() or [line_end(self._parts) if end is None else end]
         given, cache, unread = len(ids), None, ids[-shape.positions :]
         while len(ids) < given + max_tokens:
             if cache is None or cache.length == shape.positions:
@@ -78,7 +78,7 @@ class Writer:
         return tokenizer.join(ids[given:])
 
 
-def _line_end(parts: Parts) -> int:
+def line_end(parts: Parts) -> int:
     if (id := parts.tokenizer.line_end) is None:
         raise InvalidValueError("This model's vocabulary has no piece for the end of a line.")
     return id

@@ -12,10 +12,9 @@ from firth.neural.layers import Choice
 from firth.neural.transformers.engines import Engine
 from firth.neural.transformers.parts import Parts
 from firth.neural.transformers.windows import Window, cover
-from firth.text.lines import as_string
 from firth.text.pieces import Pieced, UnknownTally
 from firth.text.tokenizer import Tokenizer
-from firth.text.vocabulary import Text, as_words
+from firth.text.vocabulary import Text, as_string, as_words
 
 SORTED_CHARACTERS = 1 << 19  # are read ahead, so that each batch has sequences of like length
 CHARACTERS_PER_TEXT = 32  # at least, for that count

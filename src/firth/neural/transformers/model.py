@@ -1,6 +1,7 @@
 """The language model that BERT and GPT give."""
 
 from collections.abc import Iterable, Iterator
+from copy import deepcopy
 from dataclasses import asdict, replace
 from functools import cached_property
 from typing import Any
@@ -18,10 +19,10 @@ from firth.neural.transformers.engines import Engine, TorchEngine
 from firth.neural.transformers.parts import Parts
 from firth.options import MAX_TOKENS, Format, Layer, Pooling
 from firth.text.corpus import Corpus
-from firth.text.lines import as_string, written_lines
+from firth.text.lines import written_lines
 from firth.text.sources import Sources
 from firth.text.tokenizer import Tokenizer
-from firth.text.vocabulary import Text, as_texts
+from firth.text.vocabulary import Text, as_string, as_texts
 from firth.vectors.search import Neighbor
 from firth.vectors.storage import unit
 from firth.vectors.vectors import Vectors
@@ -86,7 +87,7 @@ class TransformerModel(LanguageModel):
             "pooling": dict(parts.pooling),
             "settings": asdict(parts.shape),
             "tokenizer": {"name": "pieces", "lowercase": parts.tokenizer.lowercase},
-            "history": [],
+            "history": deepcopy(parts.history),
         }
 
     def save(self, path: PathLike, *, overwrite: bool = False) -> None:

@@ -28,6 +28,7 @@ class Parts:
     tokenizer: PieceTokenizer
     pooling: dict[str, Any]  # the model's own: a `rule`, and whether the result has `unit` length
     config: dict[str, Any]  # as published, for an export
+    history: list[dict[str, Any]]
 
     def __post_init__(self) -> None:
         if len(self.tokenizer) > self.shape.pieces:
@@ -54,9 +55,8 @@ class Parts:
         pooling, weights = huggingface.read_pooling(folder), _read_weights(folder)
         try:
             fields, arrays = checkpoint.imported(config, weights)
-            parts = Parts(
-                _filled(Architecture(**fields), arrays), PieceTokenizer(tokenizer, lowercase), pooling, config
-            )
+            network = _filled(Architecture(**fields), arrays)
+            parts = Parts(network, PieceTokenizer(tokenizer, lowercase), pooling, config, [])
         except (LookupError, TypeError, ValueError, RuntimeError) as error:
             cause = f"it has no {error}" if isinstance(error, KeyError) else str(error).splitlines()[-1].strip()[:200]
             raise fault(
@@ -75,7 +75,11 @@ class Parts:
     def save(self, folder: Path, overwrite: bool) -> None:
         settings = {"architecture": asdict(self.shape), "pooling": self.pooling, "published": self.config}
         arrays = self._arrays() | {"tokenizer": np.frombuffer(self.tokenizer.definition.encode(), np.uint8)}
-        store.save(folder, store.Stored({"kind": store.TRANSFORMER, **settings}, [], arrays, {}), overwrite)
+        store.save(
+            folder,
+            store.Stored(settings | {"kind": store.TRANSFORMER, "history": self.history}, [], arrays, {}),
+            overwrite,
+        )
 
     @staticmethod
     def restore(folder: Path, stored: store.Stored, lowercase: bool | None) -> "Parts":
@@ -83,7 +87,7 @@ class Parts:
         try:
             tokenizer = PieceTokenizer(arrays.pop("tokenizer").tobytes().decode(), lowercase)
             network = _filled(Architecture(**settings["architecture"]), arrays)
-            return Parts(network, tokenizer, settings["pooling"], settings["published"])
+            return Parts(network, tokenizer, settings["pooling"], settings["published"], settings.get("history", []))
         except MemoryError:
             raise
         except Exception as error:  # `tokenizers` raises no narrower class
@@ -108,9 +112,14 @@ def _read_weights(folder: Path) -> store.Arrays:
     return weights
 
 
-def _filled(shape: Architecture, arrays: store.Arrays) -> Transformer:
+def outline(shape: Architecture) -> Transformer:
+    """A network whose weights take no memory."""
     with torch.device("meta"):
-        network = Gpt(shape) if shape.is_causal else Bert(shape)
+        return Gpt(shape) if shape.is_causal else Bert(shape)
+
+
+def _filled(shape: Architecture, arrays: store.Arrays) -> Transformer:
+    network = outline(shape)
     weights = {name: torch.from_numpy(np.require(array, np.float32, ["C", "W"])) for name, array in arrays.items()}
     network.load_state_dict(weights, assign=True)
     return network.eval().requires_grad_(False)

@@ -16,6 +16,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from firth.neural.dropout import drop
+
 ACTIVATIONS: dict[str | None, Callable[[Tensor], Tensor]] = {
     None: lambda values: values,
     "gelu": functional.gelu,
@@ -68,17 +70,20 @@ class Dense(nn.Linear):
 class Block(nn.Module):
     def __init__(self, shape: Architecture) -> None:
         super().__init__()
-        self.norm_first = shape.family == "gpt2"
+        self.norm_first, self.dropout = shape.family == "gpt2", 0.0
         self.attention_in, self.attention_out = Dense(shape.dim, 3 * shape.dim), Dense(shape.dim, shape.dim)
         self.expand, self.contract = Dense(shape.dim, shape.hidden, shape.activation), Dense(shape.hidden, shape.dim)
         self.attention_norm, self.output_norm = (nn.LayerNorm(shape.dim, shape.epsilon) for _ in range(2))
 
-    def forward(self, values: Tensor, attend: Callable[[Tensor], Tensor]) -> Tensor:
-        if self.norm_first:
-            values = values + self.attention_out(attend(self.attention_in(self.attention_norm(values))))
-            return values + self.contract(self.expand(self.output_norm(values)))
-        values = self.attention_norm(values + self.attention_out(attend(self.attention_in(values))))
-        return self.output_norm(values + self.contract(self.expand(values)))
+    def forward(self, values: Tensor, attend: Callable[[Tensor], Tensor], rows: Tensor | None = None) -> Tensor:
+        attended = attend(self.attention_in(self.attention_norm(values) if self.norm_first else values))
+        if rows is not None:
+            values, attended = values.index_select(0, rows), attended.index_select(0, rows)
+        values = values + drop(self.attention_out(attended), self.dropout, self.training)
+        values = values if self.norm_first else self.attention_norm(values)
+        change = self.contract(self.expand(self.output_norm(values) if self.norm_first else values))
+        values = values + drop(change, self.dropout, self.training)
+        return values if self.norm_first else self.output_norm(values)
 
 
 class Table(nn.Module):
@@ -95,21 +100,37 @@ class Table(nn.Module):
 class Transformer(nn.Module):
     def __init__(self, shape: Architecture) -> None:
         super().__init__()
-        self.shape = shape
+        self.shape, self.dropout = shape, 0.0
         self.table, self.positions = Table(shape.pieces, shape.dim), Table(shape.positions, shape.dim)
         self.blocks = nn.ModuleList(Block(shape) for _ in range(shape.layers))
         self.final_norm = nn.LayerNorm(shape.dim, shape.epsilon) if shape.family == "gpt2" else nn.Identity()
+
+    def set_dropout(self, rate: float) -> None:
+        for module in self.modules():
+            if isinstance(module, Transformer | Block):
+                module.dropout = rate
 
     def embed(self, ids: Tensor, positions: Tensor, segments: Tensor | None) -> Tensor:
         return self.table(ids) + self.positions(positions)
 
     def forward(
-        self, ids: Tensor, attention: Attention, layers: Sequence[int], segments: Tensor | None = None
+        self,
+        ids: Tensor,
+        attention: Attention,
+        layers: Sequence[int],
+        segments: Tensor | None = None,
+        rows: Tensor | None = None,
     ) -> list[Tensor]:
-        """Each token's vector on the given layers, where 0 is the input. No later layer is computed."""
-        values, found = self.embed(ids, attention.positions, segments), {}
+        """Each token's vector on the given layers, where 0 is the input. No later layer is computed.
+
+        `rows` names the only tokens that the last block computes.
+        """
+        values, found = drop(self.embed(ids, attention.positions, segments), self.dropout, self.training), {}
         for layer in range(max(layers) + 1):
-            values = self.blocks[layer - 1](values, partial(attention, layer)) if layer else values
+            if layer:
+                values = self.blocks[layer - 1](
+                    values, partial(attention, layer), rows if layer == max(layers) else None
+                )
             if layer in layers:
                 found[layer] = self.final_norm(values) if layer == len(self.blocks) else values
         return [found[layer] for layer in layers]

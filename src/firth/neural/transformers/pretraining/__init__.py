@@ -1,0 +1,1 @@
+"""Training GPT and BERT on plain text."""

@@ -1,0 +1,201 @@
+"""Pretrains a GPT or a BERT: from nothing, or on from a published or saved one."""
+
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, replace
+from itertools import islice
+from pkgutil import resolve_name
+from typing import Any
+
+import numpy as np
+import torch
+
+from firth.errors import InvalidValueError, option
+from firth.formats import huggingface
+from firth.language_model import Model
+from firth.methods.transformers import BERT, SIZES, TransformerMethod
+from firth.neural.hardware import Hardware
+from firth.neural.trainer import Job, Trainer, usual_epochs
+from firth.neural.transformers.causal import line_end
+from firth.neural.transformers.model import TransformerModel
+from firth.neural.transformers.parts import Parts
+from firth.neural.transformers.pretraining import weights
+from firth.neural.transformers.pretraining.objective import Objective, PackedBatch
+from firth.neural.transformers.pretraining.text import LEAST_DOCUMENTS, PieceText
+from firth.neural.transformers.transformer import Architecture
+from firth.options import MIN_COUNT
+from firth.text import piece_learning
+from firth.text.corpus import Corpus, as_corpus
+from firth.text.pieces import MASK
+from firth.text.vocabulary import Word
+
+USUAL_WINDOW, HEAD_DIM = 128, 64
+NEW_RATE, START_RATE = 0.4, 0.08  # divided by dim
+SAMPLE_WORDS = 4_000_000  # that the pieces are learnt from
+VALIDATION_WORK, LEAST_VALIDATED = 2e11, 12_000  # weights times pieces; pieces
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A run whose settings have been checked, before the text is read."""
+
+    method: TransformerMethod
+    hardware: Hardware
+    threads: int
+    seed: int
+    minutes: float | None
+    progress: bool
+    earlier: Parts | None = None
+
+    def starting_at(self, start: Model, freeze: bool | Iterable[Word]) -> "Plan":
+        method, name = self.method, start.info()["method"] or "imported vectors"
+        if not (isinstance(start, TransformerModel) and name == method.name):
+            raise InvalidValueError(f"{method.name} goes on only from a {method.name}, and the start is {name}.")
+        if freeze is not False:
+            raise InvalidValueError(f"{method.name} has no table of words to keep. Leave out {option('freeze')}.")
+        shape = start._parts.shape
+        size = next((name for name, numbers in SIZES.items() if numbers == (shape.layers, shape.dim)), "of its own")
+        for field, value in (("size", size), *((field, getattr(shape, field)) for field in method.shaping[1:])):
+            if (asked := getattr(method, field)) not in (None, value):
+                raise InvalidValueError(f"The start has {field} {value}, not {asked}. Leave out {option(field)}.")
+        if (method.window or 0) > shape.positions:
+            raise InvalidValueError(f"The start reads {shape.positions} pieces at once. Lower {option('window')}.")
+        if isinstance(method, BERT) and start._parts.tokenizer.id_of(MASK) is None:
+            raise InvalidValueError(f"The start's vocabulary has no {MASK}, so it cannot be trained on masked words.")
+        if self._pairs and shape.segments < 2:
+            raise InvalidValueError("The start cannot read pairs. Set next_sentence to False (--no-next-sentence).")
+        return replace(self, earlier=start._parts)
+
+    def reading_options(self, **given: Any) -> dict[str, Any]:
+        unused = {"phrases": False, "max_words": None, "min_count": MIN_COUNT}
+        for name in (name for name, usual in unused.items() if given.get(name, usual) != usual):
+            if (name, given[name]) != ("min_count", 1):
+                raise InvalidValueError(f"{self.method.name} reads word pieces. Leave out {option(name)}.")
+        if self.method.add_terms and not self.earlier:
+            raise InvalidValueError(f"{option('add_terms')} adds to a start's pieces. Name one: {option('start')}.")
+        usual = self.method.lowercases and given.get("tokenizer") != "whitespace"
+        lowercase = self.earlier.tokenizer.lowercase if self.earlier else usual
+        if self.earlier and given.get("lowercase") not in (None, lowercase):
+            cure = f"Start from a copy that was converted with {option('lowercase')}, or leave that out."
+            raise InvalidValueError(f"Letter case is a part of the start's tokenizer. {cure}")
+        return given | {
+            "min_count": 1,
+            "lowercase": lowercase if given.get("lowercase") is None else given["lowercase"],
+        }
+
+    def train(self, corpus: Any, dev: Any) -> TransformerModel:
+        corpus = as_corpus(corpus, self.progress, **(options := self.reading_options()))
+        dev = None if dev is None else as_corpus(dev, False, **options)
+        for source, least in ((corpus, 2 if dev else LEAST_DOCUMENTS), (dev, 2)):
+            self._require_documents(source, least)
+        with self.hardware.reserved(self.threads, self.seed):
+            parts = self._continued(self.earlier, corpus) if self.earlier else self._new(corpus)
+            whole = self._pieces(corpus, parts)
+            text, held_out = (whole, self._pieces(dev, parts)) if dev else whole.split()
+            method = self._with_defaults(parts.shape, len(text.ids))
+            if not (self.earlier and "masked_word" in self.earlier.shape.outputs):
+                counts = np.bincount(text.ids, minlength=parts.shape.pieces)
+                weights.start_as_unigram_model(parts.network, torch.from_numpy(counts))
+            parts.network.to(self.hardware.device).set_dropout(method.dropout)
+            record = self._fit(resolve_name(method.implementation)(parts, method, not self.earlier), text, held_out)
+        parts.network.requires_grad_(False)
+        facts = {"tokens": len(whole.ids), "threads": self.threads, "seed": self.seed, "settings": asdict(method)}
+        return TransformerModel(replace(parts, history=[*parts.history, facts | record]), self.hardware)
+
+    @property
+    def _pairs(self) -> bool:
+        return isinstance(self.method, BERT) and self.method.next_sentence
+
+    def _require_documents(self, corpus: Corpus | None, least: int) -> None:
+        if self._pairs and corpus and corpus.documents < least:
+            raise InvalidValueError(
+                f"Next-sentence training needs {least} documents, and this text has {corpus.documents}. Put blank "
+                f"lines between them, set {option('documents')}, or set next_sentence to False (--no-next-sentence)."
+            )
+
+    def _new(self, corpus: Corpus) -> Parts:
+        method, is_bert = self.method, isinstance(self.method, BERT)
+        layers, dim = SIZES[method.size or "tiny"]
+        dim = method.dim or dim
+        heads = method.heads or next(count for count in range(max(dim // HEAD_DIM, 1), 0, -1) if dim % count == 0)
+        replace(method, dim=dim, heads=heads)  # refuses heads that do not divide it
+        sample = [line for _, line in islice(corpus._lines(), 0, None, -(-corpus.tokens // SAMPLE_WORDS))]
+        learn = piece_learning.learn_word_pieces if is_bert else piece_learning.learn_byte_pairs
+        tokenizer = learn(sample, corpus.tokens, method.pieces, corpus._text.tokenizer)
+        config = huggingface.new_config("bert" if is_bert else "gpt2")
+        shape = Architecture(
+            family=config["model_type"],
+            pieces=len(tokenizer),
+            positions=method.window or USUAL_WINDOW,
+            dim=dim,
+            hidden=4 * dim,
+            layers=method.layers or layers,
+            heads=heads,
+            activation="gelu",
+            epsilon=1e-5,
+            segments=2 * is_bert,
+            outputs=self._outputs(),
+        )
+        return Parts(weights.new_network(shape), tokenizer, {"rule": "mean", "unit": False}, config, [])
+
+    def _continued(self, earlier: Parts, corpus: Corpus) -> Parts:
+        tokenizer, origins = earlier.tokenizer, list[list[int]]()
+        if self.method.add_terms:
+            frequent = corpus.words[: (corpus.counts >= piece_learning.LEAST_TERM_COUNT).sum()]
+            terms = dict.fromkeys([*corpus._text.tokenizer.terms, *frequent])
+            tokenizer, origins = piece_learning.with_terms(tokenizer, terms, self.method.add_terms)
+        network = weights.continued(earlier.network, self._outputs(), len(earlier.tokenizer), origins)
+        return replace(earlier, network=network, tokenizer=tokenizer)
+
+    def _outputs(self) -> list[str]:
+        return ["pooler", "masked_word", *["next_sentence"] * self._pairs] if isinstance(self.method, BERT) else []
+
+    def _pieces(self, corpus: Corpus, parts: Parts) -> PieceText:
+        words = corpus._text.tokenizer if isinstance(self.method, BERT) and self.method.whole_words else None
+        text = PieceText.of(corpus._lines(), parts.tokenizer, [line_end(parts)] if parts.shape.is_causal else [], words)
+        if np.diff(text.document_starts).max(initial=0) < 2 or (self._pairs and text.documents < 2):
+            raise InvalidValueError("No document has two word pieces, so there is nothing to learn. Give more text.")
+        return text
+
+    def _with_defaults(self, shape: Architecture, pieces: int) -> TransformerMethod:
+        method = self.method
+        window = method.window or min(USUAL_WINDOW, shape.positions)
+        return replace(
+            method,
+            window=window,
+            epochs=method.epochs or (None if self.minutes else 1 if self.earlier else usual_epochs(pieces)),
+            learning_rate=method.learning_rate or (START_RATE if self.earlier else NEW_RATE) / max(shape.dim, 128),
+            batch_tokens=method.batch_tokens or min(method.usual_batch, max(pieces // 32, window)),
+        )
+
+    def _fit(self, objective: Objective, text: PieceText, held_out: PieceText | None) -> dict[str, Any]:
+        network, hardware = objective.parts.network, self.hardware
+        validation = _validation(objective, held_out) if held_out else []
+
+        @torch.no_grad()
+        def scores() -> dict[str, float]:
+            network.eval()
+            with hardware.autocast():
+                return objective.scores(batch.to(hardware.device) for batch in validation)
+
+        before = {"held_out_before": scores()} if self.earlier and validation else {}
+        job = Job(
+            network,
+            objective.loss,
+            lambda random: objective.batches(text, random, lambda: trainer.done),
+            len(text.ids),
+            (lambda: validation) if validation else None,
+        )
+        trainer: Trainer = Trainer(job, objective.method, hardware, self.minutes, self.seed)
+        record = trainer.fit(self.progress) | {"dev_tokens": sum(batch.tokens for batch in validation)}
+        return record | before | ({"held_out": scores()} if validation else {})
+
+
+def _validation(objective: Objective, held_out: PieceText) -> list[PackedBatch]:
+    """The same examples and masks at every check. A large network gets fewer."""
+    size = sum(weight.numel() for weight in objective.parts.network.parameters())
+    left, batches = max(VALIDATION_WORK / size, LEAST_VALIDATED), []
+    for batch in objective.batches(held_out, np.random.default_rng(0), lambda: 1):
+        batches.append(batch)
+        if (left := left - batch.tokens) <= 0:
+            break
+    return batches

@@ -1,0 +1,35 @@
+import gc
+import io
+import tempfile
+
+import pytest
+
+import firth
+
+TEXT = "A b.\r\n c\n\n\nD\n"
+
+
+@pytest.mark.parametrize(
+    ("documents", "numbers"), [("blank-lines", [0, 0, 1]), ("lines", [0, 1, 2]), ("files", [0] * 3)]
+)
+def test_files_and_standard_input_keep_their_lines_and_documents(write, monkeypatch, documents, numbers):
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(TEXT.encode("utf-16"))))
+    for source in (write(TEXT.encode("utf-16")), "-"):
+        corpus = firth.Corpus.read(source, documents=documents, encoding="utf-16", min_count=1)
+        assert list(corpus._lines()) == list(zip(numbers, ["A b.", "c", "D"], strict=True))
+        assert corpus.documents == numbers[-1] + 1
+
+
+def test_rows_and_items_are_documents(write):
+    table = firth.Corpus.read(write('id,text\n1,"A\n\nb"\n2,c 7', "t.csv"), column="text", min_count=1)
+    items = firth.Corpus.from_texts(iter(["A\n\nb", iter(["c", 7])]), min_count=1)
+    assert list(table._lines()) == list(items._lines()) == [(0, "A"), (0, "b"), (1, "c 7")]
+
+
+def test_the_copy_goes_with_its_corpus(tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    corpus = firth.Corpus.from_texts(["a b"], min_count=1)
+    assert len(list(tmp_path.iterdir())) == 1
+    del corpus
+    gc.collect()
+    assert not list(tmp_path.iterdir())
