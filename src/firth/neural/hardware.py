@@ -18,7 +18,7 @@ class Hardware:
 
     @staticmethod
     def choose(device: str | None, precision: ComputePrecision | None, has_int8: bool = False) -> "Hardware":
-        """By default a GPU if there is one, and bfloat16 where the device has instructions for it."""
+        """By default a GPU if there is one, and bfloat16 where it is faster than float32."""
         if precision is not None:
             check_choice(
                 "precision", precision, [kind for kind in get_args(ComputePrecision) if has_int8 or kind != "int8"]
@@ -26,7 +26,7 @@ class Hardware:
         chosen = _device("cpu" if precision == "int8" and device in (None, "auto") else device)
         if precision == "int8" and chosen.type != "cpu":
             raise InvalidValueError(f"int8 runs on the processor. Leave out {option('device')}, or use bfloat16.")
-        return Hardware(chosen, precision or ("bfloat16" if _has_bfloat16(chosen) else "float32"))
+        return Hardware(chosen, precision or ("bfloat16" if _gains_from_bfloat16(chosen) else "float32"))
 
     def autocast(self) -> AbstractContextManager[object]:
         return torch.autocast(self.device.type, torch.bfloat16, enabled=self.precision == "bfloat16")
@@ -53,8 +53,9 @@ def _device(name: str | None) -> torch.device:
     return torch.device(wanted)
 
 
-def _has_bfloat16(device: torch.device) -> bool:
+def _gains_from_bfloat16(device: torch.device) -> bool:
+    """AVX-512 BF16 doubles the rate of products on AMD, which alone has SSE4a, and halves it on Intel."""
     if device.type == "cuda":
         return torch.cuda.get_device_capability(device)[0] >= 8
     features = torch.cpu.get_capabilities() if device.type == "cpu" else {}
-    return any(features.get(name) for name in ("avx512_bf16", "amx_bf16"))
+    return bool(features.get("amx_bf16") or (features.get("avx512_bf16") and features.get("sse4a")))
