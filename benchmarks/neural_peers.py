@@ -1,5 +1,6 @@
-"""Plain PyTorch, as a user would write it without firth."""
+"""Plain PyTorch and transformers, as a user would write them without firth."""
 
+import itertools
 import time
 
 import torch
@@ -36,6 +37,33 @@ def plain_lstm_speed(path, method, seconds):
         if time.perf_counter() - started > seconds:
             break
     return tokens / (time.perf_counter() - started)
+
+
+def bert_pretraining_speed(start, path, method, seconds):
+    """Tokens of text a second, in float32. Every example is full, and the optimizer and dropout are firth's."""
+    import transformers
+
+    tokenizer = transformers.AutoTokenizer.from_pretrained(start)
+    dropouts = dict.fromkeys(("hidden_dropout_prob", "attention_probs_dropout_prob"), method.dropout)
+    model = transformers.BertForPreTraining.from_pretrained(start, **dropouts).train()
+    collate = transformers.DataCollatorForLanguageModeling(tokenizer)
+    optimizer = torch.optim.AdamW(model.parameters(), 1e-4, fused=True)
+    lines = tokenizer(path.read_text("utf-8").splitlines(), add_special_tokens=False, verbose=False).input_ids
+    ids, size, count = [id for line in lines for id in line], method.window - 3, method.batch_tokens // method.window
+    first, joint, half = [tokenizer.cls_token_id], [tokenizer.sep_token_id], size // 2
+    for step in itertools.count():
+        if step <= 1:
+            started, tokens = time.perf_counter(), 0
+        texts = [ids[at : at + size] for at in torch.randint(len(ids) - size, [count]).tolist()]
+        batch = collate([{"input_ids": first + text[:half] + joint + text[half:] + joint} for text in texts])
+        segments = (torch.arange(method.window) > half + 1).long().expand(count, -1)
+        optimizer.zero_grad()
+        model(**batch, token_type_ids=segments, next_sentence_label=torch.zeros(count).long()).loss.backward()
+        nn.utils.clip_grad_norm_(model.parameters(), 1)
+        optimizer.step()
+        tokens += count * size
+        if step and time.perf_counter() - started > seconds:
+            return tokens / (time.perf_counter() - started)
 
 
 def part_of_speech_accuracy(model, folder):
