@@ -1,8 +1,8 @@
 """Products in int8 that keep a transformer's vectors.
 
 Plain int8 ruins them, because a few channels of the activations are huge, and so are a few tokens. So each channel's
-range is shared with the weights (Xiao et al. 2023, "SmoothQuant"), and each token gets a scale of its own: in BERT
-after the activation, and in GPT everywhere.
+range is shared with the weights (Xiao et al. 2023, "SmoothQuant"), and each token gets a scale of its own. GPT needs
+both everywhere. BERT needs the first only after its norms, and the second only after the activation.
 """
 
 import numpy as np
@@ -32,6 +32,7 @@ class Quantizer:
         self._ranges: dict[object, Tensor] = {}
         self._is_causal = parts.shape.is_causal
         self._contractions = {block.contract for block in parts.network.blocks}
+        self._follow_norms = {dense for block in parts.network.blocks for dense in (block.attention_in, block.expand)}
         products = [module for module in parts.network.blocks.modules() if isinstance(module, Dense)]
         hooks = [dense.register_forward_pre_hook(self._note_ranges) for dense in products]
         frame, room = np.array(parts.frame, np.int64), parts.shape.positions - len(parts.frame)
@@ -44,9 +45,12 @@ class Quantizer:
 
     def product(self, graph: Graph, dense: Dense, values: str) -> str:
         follows_activation = dense in self._contractions
-        ranges = self._ranges[dense].clamp(min=1 if follows_activation else 1e-3)  # a unit may rest in the sample
-        shares = ranges**SMOOTHING / dense.weight.abs().amax(0).clamp(min=1e-6) ** (1 - SMOOTHING)
-        values, weights = graph("Mul", values, 1 / shares), _rounded(dense.weight * shares)
+        shares = torch.ones(())
+        if dense in self._follow_norms or self._is_causal:
+            ranges = self._ranges[dense].clamp(min=1 if follows_activation else 1e-3)  # a unit may rest in the sample
+            shares = ranges**SMOOTHING / dense.weight.abs().amax(0).clamp(min=1e-6) ** (1 - SMOOTHING)
+            values = graph("Mul", values, 1 / shares)
+        weights = _rounded(dense.weight * shares)
         if not (follows_activation or self._is_causal):
             return graph("DynamicQuantizeMatMul", values, *weights, "", dense.bias, domain=RUNTIME_DOMAIN)
         sizes = values if follows_activation else graph("Abs", values)  # GELU is never far below zero
