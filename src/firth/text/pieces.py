@@ -76,10 +76,16 @@ class PieceTokenizer:
         return self._library.id_to_token(id) or f"[{id}]"
 
     def split(self, texts: list[str]) -> list[Pieced]:
-        """The library refuses a lone surrogate. A question mark in its place keeps the offsets."""
-        valid = [text.encode(errors="replace").decode() for text in texts]
-        found = self._library.encode_batch(valid, add_special_tokens=False)
+        found = self._library.encode_batch(_valid(texts), add_special_tokens=False)
         return [Pieced(np.array(text.ids, np.int64), text.offsets) for text in found]
+
+    def split_quickly(self, texts: list[str]) -> list[Pieced]:
+        """Only a text with an unknown piece gets offsets, which `UnknownTally` needs."""
+        found = (text.ids for text in self._library.encode_batch_fast(_valid(texts), add_special_tokens=False))
+        return [
+            self.split([text])[0] if self.unknown in ids else Pieced(np.array(ids, np.int64), [])
+            for text, ids in zip(texts, found, strict=True)
+        ]
 
     def join(self, ids: list[int]) -> str:
         return self._library.decode(ids)
@@ -104,3 +110,8 @@ class UnknownTally:
             cure = f"Load it with {option('lowercase')}." if has_capital else "Is it a model for this language?"
             piece = self._tokenizer.piece(self._tokenizer.unknown or 0)
             warn(f"The model reads {self._unknown:,} word(s) as {piece}, such as {brief(self._example)}. {cure}")
+
+
+def _valid(texts: list[str]) -> list[str]:
+    """The library refuses a lone surrogate. A question mark in its place keeps the offsets."""
+    return [text.encode(errors="replace").decode() for text in texts]

@@ -31,10 +31,14 @@ MASKED, REPLACED = 0.8, 0.1
 FOLLOWS, FOREIGN = range(2)
 ROW_MULTIPLE = 32
 BATCHES_AT_ONCE = 32
-SHORT_WINDOW, SHORT_SHARE = 32, 0.5  # a new model spends this share of its run on short examples, which are cheaper
+# A new model leaves the unigram plateau sooner on short examples. Some stay whole, so that all positions are trained.
+SHORT_WINDOW, STILL_WHOLE = 32, 1 / 8
+SHORT_SHARE, MOST_SHORT = 0.5, 8_000_000  # of the run; pieces
 
 
 class MaskedWords(Objective):
+    _short_pieces = 0
+
     def batches(self, text: PieceText, random: np.random.Generator, done: Callable[[], float]) -> Iterator[PackedBatch]:
         method, specials = self.method, 3 if self.method.next_sentence else 2
         documents = np.stack([text.document_starts[:-1], text.document_starts[1:]], axis=1)
@@ -42,8 +46,10 @@ class MaskedWords(Objective):
         sentences = np.append(np.flatnonzero(text.begins_sentence), len(text.ids))
         rounds = np.diff(spans)[:, 0].cumsum() // (BATCHES_AT_ONCE * method.batch_tokens)
         for some in np.split(spans, np.flatnonzero(np.diff(rounds)) + 1):
-            if self.is_new and done() < SHORT_SHARE:
-                some = cut(some, SHORT_WINDOW - specials, random)
+            if self.is_new and done() < SHORT_SHARE and self._short_pieces < MOST_SHORT:
+                whole, rest = np.split(some, [int(len(some) * STILL_WHOLE)])
+                some = np.concatenate([whole, cut(rest, SHORT_WINDOW - specials, random)])
+                self._short_pieces += int(np.diff(some).sum())
             segments, labels = some[:, None], np.full(len(some), PADDING)
             if method.next_sentence:
                 segments, labels = pairs(some, spans, sentences, text.document_starts, random)

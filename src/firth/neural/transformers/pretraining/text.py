@@ -35,7 +35,7 @@ class PieceText:
         remaining, tally, ending = iter(lines), UnknownTally(tokenizer), np.array(line_end, np.int64)
         blocks, word_flags, lengths, numbers = [np.zeros(0, np.int32)], [np.zeros(0, bool)], [0], [-1]
         while some := list(islice(remaining, LINES_AT_ONCE)):
-            pieced = tokenizer.split([line for _, line in some])
+            pieced = (tokenizer.split if words else tokenizer.split_quickly)([line for _, line in some])
             blocks.append(np.concatenate([part for line in pieced for part in (line.ids, ending)]).astype(np.int32))
             for (number, line), found in zip(some, pieced, strict=True):
                 tally.add(line, found)
