@@ -42,7 +42,7 @@ def speed(folder, minutes):
 
 def gpt(folder, minutes):
     splits = {split: data(f"corpora/ptb/ptb.{split}.txt") for split in ("train", "valid", "test")}
-    settings = {"tokenizer": "whitespace", "dev": splits["valid"], "minutes": minutes or 10, "threads": THREADS}
+    settings = {"tokenizer": "whitespace", "dev": splits["valid"], "minutes": minutes or 4, "threads": THREADS}
     print(work(last_run(train("gpt", splits["train"], folder / "gpt", **settings))))
     for split in ("valid", "test"):
         score = json.loads(timed(*FIRTH, "perplexity", folder / "gpt", splits[split], "--json").output)
@@ -51,7 +51,7 @@ def gpt(folder, minutes):
 
 def bert(folder, minutes):
     corpus, model = unpacked("enwiki17m.txt", folder), folder / "bert"
-    run = last_run(train("bert", corpus, model, pieces=8000, minutes=minutes or 10, threads=THREADS))
+    run = last_run(train("bert", corpus, model, pieces=8000, minutes=minutes or 25, threads=THREADS))
     firth.load(model).export(folder / "export")
     tokenizer = Tokenizer.from_file(str(folder / "export/tokenizer.json"))
     lines = corpus.read_text().splitlines()[::10]

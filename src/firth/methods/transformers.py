@@ -42,7 +42,7 @@ class TransformerMethod(NeuralMethod):
     epochs: int | None = None
     """Passes over the corpus. By default as many as fit the minutes, or else 10M pieces' worth; with a start, 1."""
     learning_rate: float | None = None
-    """AdamW's highest rate. By default 0.4 / dim, and a fifth of that with a start."""
+    """The highest rate. By default 0.4 / dim; twice that for a tiny or mini GPT, and a fifth with a start."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -67,6 +67,7 @@ class GPT(TransformerMethod):
     name: ClassVar[str] = "gpt"
     implementation: ClassVar[str] = "firth.neural.transformers.pretraining.next_piece:NextPiece"
     lowercases: ClassVar[bool] = False
+    usual_batch: ClassVar[int] = 1024
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import count, islice
@@ -15,6 +15,7 @@ from torch import Tensor, nn
 from firth.errors import InvalidValueError, option, warn
 from firth.methods.neural import NeuralMethod
 from firth.neural.hardware import Hardware
+from firth.neural.muon import Muon
 from firth.neural.schedule import Schedule
 from firth.progress import Report, announce, progress_bar
 
@@ -45,6 +46,7 @@ class Job:
     tokens: int  # in one epoch
     dev_batches: Callable[[], Iterable[Batch]] | None
     after_step: Callable[[], None] = lambda: None
+    for_muon: Sequence[Tensor] = ()  # AdamW trains all other weights
 
 
 def usual_epochs(tokens: int) -> int:
@@ -68,11 +70,13 @@ class Trainer:
     def __init__(self, job: Job, method: NeuralMethod, hardware: Hardware, minutes: float | None, seed: int) -> None:
         self._job, self._method, self._hardware, self._seed = job, method, hardware, seed
         self._weights = [weight for weight in job.network.to(hardware.device).parameters() if weight.numel()]
+        for_adam = [weight for weight in self._weights if not any(weight is other for other in job.for_muon)]
         groups = [
-            {"params": [weight for weight in self._weights if (weight.ndim > 1) == decays], "weight_decay": decay}
+            {"params": [weight for weight in for_adam if (weight.ndim > 1) == decays], "weight_decay": decay}
             for decays, decay in ((True, method.weight_decay), (False, 0))
         ]
-        self._optimizer = torch.optim.AdamW(groups, betas=BETAS, fused=hardware.device.type != "mps")
+        adam = torch.optim.AdamW(groups, betas=BETAS, fused=hardware.device.type != "mps")
+        self._optimizers = [adam, Muon(job.for_muon, method.weight_decay)] if job.for_muon else [adam]
         self._schedule = Schedule(job.tokens * (method.epochs or math.inf), 60 * (minutes or math.inf))
         self._checks: list[dict[str, Any]] = []
         self._best: dict[str, Tensor] | None = None
@@ -127,8 +131,7 @@ class Trainer:
                 yield current, not upcoming
 
     def _step(self, batches: list[Batch]) -> None:
-        self._job.network.train()
-        self._optimizer.zero_grad()
+        self._job.network.train().zero_grad()
         tokens, total = sum(batch.tokens for batch in batches), 0.0
         for batch in batches:
             with self._hardware.autocast():
@@ -139,9 +142,10 @@ class Trainer:
             raise self._diverged()
         nn.utils.clip_grad_norm_(self._weights, self._method.clip, foreach=self._hardware.device.type != "mps")
         rate = self._highest_rate * self._schedule.advance(tokens)
-        for group in self._optimizer.param_groups:
-            group["lr"] = rate
-        self._optimizer.step()
+        for optimizer in self._optimizers:
+            for group in optimizer.param_groups:
+                group["lr"] = rate
+            optimizer.step()
         self._job.after_step()
         self._worst_loss = self._worst_loss or 2 * max(total / tokens, USUAL_LOSS)
         self._loss, self._tokens, self._steps = self._loss + total, self._tokens + tokens, self._steps + 1

@@ -16,6 +16,7 @@ from firth.text.pieces import SPECIALS, UNKNOWN, PieceTokenizer
 from firth.text.tokenizer import Tokenizer as WordTokenizer
 
 COVERAGE = 0.9999  # of the text's characters, by WordPiece's alphabet
+WORD_PIECES, BYTE_PAIRS = 4, 20  # times the root of the words. GPT samples its softmax, so its pieces cost little
 MOST_USUAL_PIECES = 32_000
 LEAST_TERM_COUNT = 5
 
@@ -32,7 +33,7 @@ def learn_word_pieces(lines: list[str], words: int, pieces: int | None, splittin
     alphabet = _alphabet(lines, tokenizer)
     inner = [f"##{c}" for c in alphabet if len(_pre_split(tokenizer, f"a{c}")) == 1]
     trainer = trainers.WordPieceTrainer(
-        vocab_size=_size(pieces, words, len(SPECIALS) + len(alphabet) + len(inner)),
+        vocab_size=_size(pieces, WORD_PIECES * words**0.5, len(SPECIALS) + len(alphabet) + len(inner)),
         special_tokens=SPECIALS + inner,  # or the library would number these, and so break ties, at random
         initial_alphabet=alphabet,
         limit_alphabet=len(alphabet),
@@ -57,7 +58,7 @@ def learn_byte_pairs(lines: list[str], words: int, pieces: int | None, splitting
         steps = [pre_tokenizers.Split(alone, "isolated"), pre_tokenizers.ByteLevel(add_prefix_space=False)]
     tokenizer.pre_tokenizer, tokenizer.decoder = pre_tokenizers.Sequence(steps), decoders.ByteLevel()
     alphabet = pre_tokenizers.ByteLevel.alphabet()
-    size = _size(pieces, words, len(alphabet))
+    size = _size(pieces, BYTE_PAIRS * words**0.5, len(alphabet))
     trainer = trainers.BpeTrainer(vocab_size=size, initial_alphabet=alphabet, show_progress=False)
     tokenizer.train_from_iterator(lines, trainer)
     return PieceTokenizer(tokenizer.to_str())
@@ -103,10 +104,10 @@ def _split_words(tokenizer: PieceTokenizer, words: Iterable[str]) -> Iterable[tu
             yield word, [tokenizer.piece(id) for id in ids]
 
 
-def _size(asked: int | None, words: int, alphabet: int) -> int:
+def _size(asked: int | None, usual: float, alphabet: int) -> int:
     if asked is not None and asked < alphabet:
         raise InvalidValueError(f"This text's characters alone take {alphabet:,} pieces. Raise {option('pieces')}.")
-    return asked or max(min(round(4 * words**0.5), MOST_USUAL_PIECES), alphabet + 256)
+    return asked or max(min(round(usual), MOST_USUAL_PIECES), alphabet + 256)
 
 
 def _or_characters(usual: Any, splitting: WordTokenizer) -> Any:

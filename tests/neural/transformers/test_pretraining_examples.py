@@ -9,7 +9,7 @@ import firth
 from firth.neural.batches import PADDING
 from firth.neural.transformers.pretraining import weights
 from firth.neural.transformers.pretraining.masked_words import FOLLOWS, MaskedWords, pairs
-from firth.neural.transformers.pretraining.next_piece import NextPiece
+from firth.neural.transformers.pretraining.next_piece import NextPiece, sampled
 from firth.neural.transformers.pretraining.objective import cut
 from firth.neural.transformers.pretraining.text import PieceText
 from firth.text.tokenizer import Tokenizer
@@ -145,3 +145,13 @@ def test_a_step_has_the_loss_and_gradients_of_transformers(tiny, tiny_folder, ki
     gradients = firth.load(tmp_path)._parts.network.state_dict()
     for name, weight in objective.parts.network.named_parameters():
         torch.testing.assert_close(weight.grad, gradients[name], atol=1e-5, rtol=1e-3)
+
+
+def test_the_sampled_softmax_estimates_the_whole_sum():
+    random = np.random.default_rng(0)
+    logits, weights, targets = random.normal(size=6000), 1 / np.sqrt(np.arange(1, 6001)), np.array([5999, 3, 3, 4000])
+    draws = [sampled(targets, weights, random) for _ in range(300)]
+    sums = [np.exp(logits[draw["pieces"]] + draw["offsets"].numpy()).sum() for draw in draws]
+    assert np.mean(sums) == pytest.approx(np.exp(logits).sum(), rel=0.01)
+    assert all(draw["pieces"][draw["targets"][:4]].tolist() == targets.tolist() for draw in draws)
+    assert max(len(draw["pieces"]) for draw in draws) < 1200

@@ -28,8 +28,9 @@ from firth.text.corpus import Corpus, as_corpus
 from firth.text.pieces import MASK
 from firth.text.vocabulary import Word
 
-USUAL_WINDOW, HEAD_DIM = 128, 64
-NEW_RATE, START_RATE = 0.4, 0.08  # divided by dim
+USUAL_WINDOW, HEAD_DIM, LARGER_BATCH = 128, 64, 2048
+MUON_RATE, NEW_RATE, START_RATE = 0.8, 0.4, 0.08  # divided by dim
+MUON_TOKENS = 8  # in a step, for each of dim. With fewer, Muon takes too large a share of the step
 SAMPLE_WORDS = 4_000_000  # that the pieces are learnt from
 VALIDATION_WORK, LEAST_VALIDATED = 2e11, 12_000  # weights times pieces; pieces
 
@@ -159,13 +160,20 @@ class Plan:
     def _with_defaults(self, shape: Architecture, pieces: int) -> TransformerMethod:
         method = self.method
         window = method.window or min(USUAL_WINDOW, shape.positions)
+        usual = method.usual_batch if shape.dim <= 128 else LARGER_BATCH
+        batch = method.batch_tokens or min(usual, max(pieces // 32, window))
+        rate = START_RATE if self.earlier else MUON_RATE if self._uses_muon(shape, batch) else NEW_RATE
         return replace(
             method,
             window=window,
             epochs=method.epochs or (None if self.minutes else 1 if self.earlier else usual_epochs(pieces)),
-            learning_rate=method.learning_rate or (START_RATE if self.earlier else NEW_RATE) / max(shape.dim, 128),
-            batch_tokens=method.batch_tokens or min(method.usual_batch, max(pieces // 32, window)),
+            learning_rate=method.learning_rate or rate / max(shape.dim, 128),
+            batch_tokens=batch,
         )
+
+    def _uses_muon(self, shape: Architecture, batch_tokens: int) -> bool:
+        """BERT's gradients come from few of its pieces, and with Muon it learns more slowly."""
+        return shape.is_causal and not self.earlier and batch_tokens * self.method.accumulate >= MUON_TOKENS * shape.dim
 
     def _fit(self, objective: Objective, text: PieceText, held_out: PieceText | None) -> dict[str, Any]:
         network, hardware = objective.parts.network, self.hardware
@@ -178,12 +186,14 @@ class Plan:
                 return objective.scores(batch.to(hardware.device) for batch in validation)
 
         before = {"held_out_before": scores()} if self.earlier and validation else {}
+        uses_muon = self._uses_muon(network.shape, objective.method.batch_tokens)
         job = Job(
             network,
             objective.loss,
             lambda random: objective.batches(text, random, lambda: trainer.done),
             len(text.ids),
             (lambda: validation) if validation else None,
+            for_muon=[weight for weight in network.blocks.parameters() if weight.ndim > 1 and uses_muon],
         )
         trainer: Trainer = Trainer(job, objective.method, hardware, self.minutes, self.seed)
         record = trainer.fit(self.progress) | {"dev_tokens": sum(batch.tokens for batch in validation)}
