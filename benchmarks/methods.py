@@ -1,5 +1,7 @@
 """Every method at its defaults, in English and Chinese, and what shrinking costs."""
 
+import argparse
+
 from harness import FIRTH, evaluate, header, megabytes, row, shown, timed, train, unpacked, warm_up, workspace
 
 METHODS = ("one-hot", "lsa", "ppmi", "glove", "cbow", "skipgram", "fasttext")
@@ -24,16 +26,17 @@ def scores(model, analogies, similarities):
     return evaluate(model, analogies, "--restrict", 30_000) + evaluate(model, similarities, "--no-subwords")
 
 
-def compare_methods(name, folder):
+def compare_methods(name, folder, methods):
     corpus, benchmarks = unpacked(name, folder), BENCHMARKS[name]
     header(name, "seconds", "peak MB", "MB on disk", *benchmarks[0], *benchmarks[1])
-    for method in METHODS:
+    for method in methods:
         warm_up(method, corpus, folder)
         run = train(method, corpus, model := folder / f"{method}-{name}")
         costs = (f"{cost:.0f}" for cost in (run.seconds, run.megabytes, megabytes(model)))
         row(method, *costs, *map(shown, found := scores(model, *benchmarks)))
-    costs = train("glove", corpus, model := folder / "stanford", **STANFORD_DEFAULTS)
-    row("glove at Stanford's defaults", f"{costs.seconds:.0f}", "", "", *map(shown, scores(model, *benchmarks)))
+    if "glove" in methods:
+        costs = train("glove", corpus, model := folder / "stanford", **STANFORD_DEFAULTS)
+        row("glove at Stanford's defaults", f"{costs.seconds:.0f}", "", "", *map(shown, scores(model, *benchmarks)))
     row("items covered", "", "", "", *(f"{score['covered']:,} of {score['total']:,}" for score in found))
     print()
 
@@ -49,7 +52,11 @@ def compare_shrinks(name, folder):
 
 
 if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("methods", nargs="*", default=METHODS, help=", ".join(METHODS))
+    methods = parser.parse_args().methods
     with workspace() as folder:
         for name in BENCHMARKS:
-            compare_methods(name, folder)
-        compare_shrinks("enwiki17m.txt", folder)
+            compare_methods(name, folder, methods)
+        if "skipgram" in methods:
+            compare_shrinks("enwiki17m.txt", folder)
