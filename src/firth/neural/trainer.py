@@ -14,6 +14,7 @@ from torch import Tensor, nn
 
 from firth.errors import InvalidValueError, option, warn
 from firth.methods.neural import NeuralMethod
+from firth.neural.allocation import freed_memory_kept
 from firth.neural.hardware import Hardware
 from firth.neural.muon import Muon
 from firth.neural.schedule import Schedule
@@ -91,7 +92,7 @@ class Trainer:
     def fit(self, progress: bool) -> dict[str, Any]:
         """Returns the history of the run."""
         try:
-            with progress_bar("Training", 1, progress) as report:
+            with freed_memory_kept(), progress_bar("Training", 1, progress) as report:
                 self._run(report, progress)
             stopped = self._schedule.reason
         except KeyboardInterrupt:

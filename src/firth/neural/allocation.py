@@ -1,0 +1,27 @@
+"""glibc gives each large tensor back to the system, and BERT then spends a quarter of its step on fresh pages."""
+
+import ctypes
+import platform
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+TRIM_THRESHOLD, MMAP_THRESHOLD, MMAP_MAX = -1, -3, -4  # mallopt's parameters
+KEEPING = {TRIM_THRESHOLD: 2**31 - 1, MMAP_MAX: 0}
+# Any setting stops glibc from adjusting its thresholds, so they are left where that would have ended.
+USUAL = {TRIM_THRESHOLD: 64 << 20, MMAP_THRESHOLD: 32 << 20, MMAP_MAX: 65536}
+
+
+@contextmanager
+def freed_memory_kept() -> Iterator[None]:
+    if platform.libc_ver()[0] != "glibc":
+        yield
+        return
+    library = ctypes.CDLL(None)
+    for setting in KEEPING.items():
+        library.mallopt(*setting)
+    try:
+        yield
+    finally:
+        for setting in USUAL.items():
+            library.mallopt(*setting)
+        library.malloc_trim(0)
