@@ -66,6 +66,30 @@ def bert_pretraining_speed(start, path, method, seconds):
             return tokens / (time.perf_counter() - started)
 
 
+def trainer_on_pairs(name, train, dev, settings, folder):
+    """The seconds of transformers' Trainer in float32 with dynamic padding, and its F1 on `dev`."""
+    import transformers
+    from sklearn.metrics import f1_score
+
+    tokenizer = transformers.AutoTokenizer.from_pretrained(name)
+    train, dev = ([{**tokenizer(a, b), "label": int(label)} for a, b, label in rows] for rows in (train, dev))
+    arguments = transformers.TrainingArguments(
+        str(folder / "trainer"),
+        per_device_train_batch_size=settings["batch_size"],
+        num_train_epochs=settings["epochs"],
+        learning_rate=settings["learning_rate"],
+        weight_decay=settings["weight_decay"],
+        warmup_steps=0.05,
+        save_strategy="no",
+        report_to="none",
+        disable_tqdm=True,
+    )
+    model = transformers.AutoModelForSequenceClassification.from_pretrained(name)
+    trainer = transformers.Trainer(model, arguments, train_dataset=train, processing_class=tokenizer)
+    seconds = trainer.train().metrics["train_runtime"]
+    return seconds, f1_score([row["label"] for row in dev], trainer.predict(dev).predictions.argmax(1))
+
+
 def part_of_speech_accuracy(model, folder):
     """Of a linear probe on each layer, fitted on CoNLL-2003's training set and scored on `eng.testa`."""
     tags, splits = {}, []

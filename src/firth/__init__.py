@@ -8,16 +8,18 @@ from typing import TYPE_CHECKING
 from firth.errors import FirthError, FirthWarning, require_extra
 from firth.methods.neural import NNLM, RNNLM, ELMo
 from firth.methods.static import CBOW, LSA, PPMI, FastText, GloVe, OneHot, SkipGram
+from firth.methods.tasks import Answer, Choice, Classify, Pair, Similarity, Tag
 from firth.methods.transformers import BERT, GPT
 
 if TYPE_CHECKING:
-    from firth.api import evaluate, load, train
+    from firth.api import evaluate, finetune, load, train
     from firth.encoder import Encoding, Perplexity
     from firth.evaluation.score import Score
     from firth.evaluation.senses import Sense, senses
     from firth.language_model import LanguageModel
     from firth.neural.scalar_mix import ScalarMix as ScalarMix
     from firth.static.cooccurrence import Cooccurrence
+    from firth.task_model import Entity, Prediction, Rating, Span, Tagging, TaskModel
     from firth.text.corpus import Corpus
     from firth.vectors.alignment import Drift
     from firth.vectors.search import Neighbor
@@ -31,11 +33,15 @@ __all__ = [
     "NNLM",
     "PPMI",
     "RNNLM",
+    "Answer",
+    "Choice",
+    "Classify",
     "Cooccurrence",
     "Corpus",
     "Drift",
     "ELMo",
     "Encoding",
+    "Entity",
     "FastText",
     "FirthError",
     "FirthWarning",
@@ -43,12 +49,21 @@ __all__ = [
     "LanguageModel",
     "Neighbor",
     "OneHot",
+    "Pair",
     "Perplexity",
+    "Prediction",
+    "Rating",
     "Score",
     "Sense",
+    "Similarity",
     "SkipGram",
+    "Span",
+    "Tag",
+    "Tagging",
+    "TaskModel",
     "Vectors",
     "evaluate",
+    "finetune",
     "load",
     "senses",
     "train",
@@ -71,6 +86,8 @@ _HOMES = {
     "evaluate": "api",
     "load": "api",
     "train": "api",
+    "finetune": "api",
+    **dict.fromkeys(("Entity", "Prediction", "Rating", "Span", "Tagging", "TaskModel"), "task_model"),
 }
 
 if not TYPE_CHECKING:

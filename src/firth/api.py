@@ -1,13 +1,14 @@
-"""train, load and evaluate: each finds the implementation and imports it only then."""
+"""train, finetune, load and evaluate: each finds the implementation and imports it only then."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any, Protocol, get_args, overload
 
 from firth.errors import (
     InvalidValueError,
     brief,
     check_choice,
+    check_flag,
     check_integer,
     check_number,
     option,
@@ -21,10 +22,12 @@ from firth.methods import METHODS
 from firth.methods.base import Method
 from firth.methods.neural import NeuralMethod, WordModelMethod
 from firth.methods.static import StaticMethod
+from firth.methods.tasks import TASKS, Task
 from firth.options import RESTRICT, SEED, AnalogyRule, ComputePrecision, Layer, TokenizerName
 from firth.static import training as static_training
 from firth.static.cooccurrence import Cooccurrence
 from firth.static.run import Run
+from firth.task_model import Examples, TaskModel, encoder_of
 from firth.text.corpus import Corpus
 from firth.text.sources import Sources
 from firth.text.vocabulary import Text, Word
@@ -34,7 +37,7 @@ from firth.vectors.vectors import Vectors
 
 if TYPE_CHECKING:
     from firth.evaluation.score import Score
-    from firth.neural.loading import Loader
+    from firth.tasks.loading import TaskLoader
 
 Texts = Corpus | Sources | Iterable[Text]
 
@@ -132,10 +135,60 @@ def plan_run(
                 raise InvalidValueError(f"{option(name)} is for neural methods. Leave it out for {method.name}.")
         plan = static_training.Plan(method, Run(threads, seed, progress))
     if start is not None:
-        return plan.starting_at(start if isinstance(start, Model) else load(start, device=device), freeze)
+        return plan.starting_at(_encoder(start, device), freeze)
     if freeze is not False and freeze is not None:
         raise InvalidValueError(f"{option('freeze')} keeps words of earlier vectors. Name those: {option('start')}.")
     return plan
+
+
+def finetune(
+    model: Model | TaskModel | PathLike | Sequence[Model | TaskModel | PathLike],
+    task: Task,
+    *,
+    train: Examples,
+    dev: Examples | None = None,
+    frozen: bool | None = None,
+    encoding: str | None = None,
+    column: str | None = None,
+    second_column: str | None = None,
+    label_column: str | None = None,
+    option_columns: Sequence[str] | None = None,
+    threads: int | None = None,
+    seed: int = SEED,
+    minutes: float | None = None,
+    device: str | None = None,
+    precision: ComputePrecision | None = None,
+    progress: bool = False,
+) -> TaskModel:
+    """Train a copy of a BERT or a GPT on a task, and keep the best epoch on `dev` or on a held-out tenth.
+
+    With `frozen`, a small BiLSTM is trained on the model's vectors instead. Other models, and several at once, always
+    serve like that. Columns are found by their usual names, or else named or numbered by the four keywords.
+    """
+    if type(task) not in TASKS.values():
+        examples = " or ".join(f"firth.{kind.__name__}()" for kind in TASKS.values())
+        raise InvalidValueError(f"task must be {examples}, not {brief(task)}.")
+    for module in ("torch", "tokenizers"):
+        require_extra("neural", module, "Fine-tuning")
+    from firth.neural.hardware import Hardware
+    from firth.tasks import training
+    from firth.tasks.data.columns import Columns
+
+    threads, seed = thread_count(threads), check_integer("seed", seed, least=0)
+    minutes = None if minutes is None else check_number("minutes", minutes)
+    if not (models := [_encoder(one, device) for one in (model if isinstance(model, list | tuple) else [model])]):
+        raise InvalidValueError("finetune needs a model, and the list is empty.")
+    frozen = training.Plan.is_frozen(models, None if frozen is None else check_flag("frozen", frozen))
+    hardware = Hardware.choose(device, precision or ("float32" if frozen else None))
+    asked = Columns.asked_for(
+        column=column, second_column=second_column, label_column=label_column, option_columns=option_columns
+    )
+    plan = training.Plan(task, models, frozen, hardware, threads, seed, minutes, progress)
+    return plan.train(train, dev, encoding, asked)
+
+
+def _encoder(model: Any, device: str | None) -> Model:
+    return encoder_of(model if isinstance(model, Model | TaskModel) else load(model, device=device))
 
 
 def load(
@@ -149,16 +202,16 @@ def load(
 ) -> Any:
     """Open a firth model, another tool's vectors, a published ELMo, or a Hugging Face id or folder.
 
-    The result is `Vectors` or a `LanguageModel`. The first three keywords say how another tool's model reads text.
-    The last two say where and how exactly a network runs.
+    The result is `Vectors`, a `LanguageModel` or a `TaskModel`. The first three keywords say how another tool's model
+    reads text. The last two say where and how exactly a network runs.
     """
 
-    def neural() -> "Loader":
+    def neural() -> "TaskLoader":
         for module in ("torch", "tokenizers"):
             require_extra("neural", module, "A language model")
-        from firth.neural.loading import Loader
+        from firth.tasks.loading import TaskLoader
 
-        return Loader(tokenizer, lowercase, device, precision)
+        return TaskLoader(tokenizer, lowercase, device, precision)
 
     source = as_path(path)
     if precision is not None:
@@ -168,7 +221,7 @@ def load(
     if not os.path.isdir(source):  # Path.is_dir raises for a name that is too long
         return Vectors._of(exchange.read(source, encoding, tokenizer or "words", lowercase))
     if not store.recognizes(source) and huggingface.recognizes(source):
-        return neural().transformer(source, None)
+        return neural().published(source)
     if not store.recognizes(source) and allennlp.recognizes(source):
         require_extra("neural", "h5py", "A published ELMo")
         return neural().published_elmo(source)
@@ -179,22 +232,28 @@ def load(
         raise InvalidValueError(
             f"{source} keeps the tokenizer it was trained with. Leave out {option('tokenizer')} and lowercase."
         )
+    if kind == store.TASK:
+        return neural().task(source, stored)
     if kind == store.LANGUAGE_MODEL:
         return neural().word_model(source, stored)
     return Vectors._of(StaticModel.restore(source, stored))
 
 
 def evaluate(
-    model: Model,
-    benchmark: PathLike,
+    model: Model | TaskModel,
+    benchmark: Examples,
     *,
     restrict: int = RESTRICT,
     rule: AnalogyRule = "3cosadd",
     subwords: bool = True,
     layer: Layer | None = None,
     encoding: str | None = None,
+    column: str | None = None,
+    second_column: str | None = None,
+    label_column: str | None = None,
+    option_columns: Sequence[str] | None = None,
 ) -> "Score":
-    """Score a model on a named benchmark, a file, or a folder of words in context.
+    """Score a model on a named benchmark, a file, or a folder of words in context; or a task model on its examples.
 
     Word benchmarks use the `restrict` most frequent words. A language model encodes each alone, by default on layer
     0. With `subwords`, a model that can spell out unseen words is scored on their similarity too.
@@ -204,6 +263,18 @@ def evaluate(
     from firth.evaluation.named import find_benchmark
     from firth.evaluation.words import score_words
 
+    columns = {
+        "column": column,
+        "second_column": second_column,
+        "label_column": label_column,
+        "option_columns": option_columns,
+    }
+    if isinstance(model, TaskModel):
+        return model._score(benchmark, encoding=encoding, **columns)
+    for name in (name for name, value in columns.items() if value is not None):
+        raise InvalidValueError(f"{option(name)} is for task models. Leave it out.")
+    if not isinstance(benchmark, str | os.PathLike):
+        raise InvalidValueError(f"A benchmark is a name or a path, not {brief(benchmark)}.")
     if not isinstance(model, Model):
         raise InvalidValueError(f"evaluate takes a model, as firth.load gives one, not {brief(model)}.")
     check_choice("rule", rule, get_args(AnalogyRule))

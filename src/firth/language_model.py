@@ -9,7 +9,8 @@ import numpy as np
 from firth.arrays import Float32s
 from firth.encoder import Encoding, Perplexity
 from firth.errors import InvalidValueError
-from firth.files import PathLike
+from firth.files import PathLike, as_path
+from firth.formats import store
 from firth.options import MAX_TOKENS, Format, Layer, Pooling
 from firth.text.corpus import Corpus
 from firth.text.sources import Sources
@@ -85,9 +86,9 @@ class LanguageModel(ABC):
     def info(self) -> dict[str, Any]:
         """The model's size, method, settings, tokenizer and training history, as JSON's types."""
 
-    @abstractmethod
     def save(self, path: PathLike, *, overwrite: bool = False) -> None:
         """Save everything, as a folder in firth's own format."""
+        store.save(as_path(path), self._stored(), overwrite)
 
     def export(self, path: PathLike, format: Format = "word2vec-text", *, overwrite: bool = False) -> None:
         """Write the lookup table for another tool; or a BERT or GPT, as `huggingface` (its default) or `onnx`."""
@@ -101,6 +102,9 @@ class LanguageModel(ABC):
     @property
     @abstractmethod
     def _tokenizer(self) -> Tokenizer: ...
+
+    @abstractmethod
+    def _stored(self) -> store.Stored: ...
 
     @abstractmethod
     def _encodings(self, texts: Iterable[Text], layer: Layer | None) -> Iterator[Encoding]: ...

@@ -2,6 +2,7 @@ import json
 import mmap
 import os
 import sys
+from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
@@ -49,6 +50,10 @@ def test_any_word_can_be_stored(tmp_path):
 def test_models_of_every_format_version_still_open(folder):
     expected = json.loads(folder.with_suffix(".json").read_text("utf-8"))
     model = firth.load(folder, precision="float32")
+    if "result" in expected:
+        found = json.dumps(asdict(model.predict(expected["inputs"])[0]))
+        assert json.loads(found, parse_float=lambda text: pytest.approx(float(text), abs=1e-4)) == expected["result"]
+        return
     assert model.words == expected["words"]
     embedding = model.embed(expected["text"], pooling=expected.get("pooling", "sif"))[0]
     np.testing.assert_allclose(embedding, expected["embedding"], atol=1e-5)

@@ -1,5 +1,6 @@
 """`firth info`, `eval` and `convert`."""
 
+from dataclasses import asdict
 from typing import Annotated, Any
 
 from cyclopts import Parameter
@@ -13,15 +14,14 @@ from firth.cli.options import (
     Loading,
     Model,
     Overwrite,
+    TaskColumns,
     layer_named,
     words_in,
 )
-from firth.cli.output import print_json, print_table
+from firth.cli.output import print_json, print_scores, print_table
 from firth.errors import InvalidValueError, option
 from firth.options import RESTRICT, AnalogyRule, Format, TokenizerName
 from firth.options import Precision as StoredPrecision
-
-SCORE_FIELDS = ("benchmark", "metric", "score", "covered", "total")
 
 
 def info(model: Model, /, *, encoding: Encoding = None, json: Json = False) -> None:
@@ -30,7 +30,11 @@ def info(model: Model, /, *, encoding: Encoding = None, json: Json = False) -> N
     if json:
         return print_json(facts)
     runs = {f"run {number}": run for number, run in enumerate(facts.pop("history"), start=1)}
-    facts["method"] = facts["method"] or "imported"
+    if "task" in facts:  # each run's main scores are listed already
+        facts |= {f"encoder {number}": part for number, part in enumerate(facts.pop("encoders"), start=1)}
+        runs = {name: {key: run[key] for key in run if key != "dev"} for name, run in runs.items()}
+    else:
+        facts["method"] = facts["method"] or "imported"
     return print_table((name, _described(value)) for name, value in (facts | runs).items() if value)
 
 
@@ -44,10 +48,11 @@ def eval(
     subwords: Annotated[bool, Parameter(negative="--no-subwords")] = True,
     layer: Layer = None,
     encoding: Encoding = None,
+    columns: TaskColumns = TaskColumns(),
     loading: Loading = Loading(),
     json: Json = False,
 ) -> None:
-    """Score a model on word similarity, analogies or words in context.
+    """Score a model on word similarity, analogies or words in context; or a task model on labelled files.
 
     Args:
         benchmarks: Your own files, or google, ws353, simlex, men, rare-words, wic; in Chinese ws240, ws297, cwe,
@@ -56,7 +61,7 @@ def eval(
         rule: How analogies are answered.
         subwords: Score the similarity of unseen words too, where a model can spell them out.
     """
-    loaded, rows = loading.load(model), []
+    loaded, scores = firth.load(model, **vars(loading)), []
     for benchmark in benchmarks:
         main = firth.evaluate(
             loaded,
@@ -66,12 +71,10 @@ def eval(
             subwords=subwords,
             layer=layer_named(layer),
             encoding=encoding,
+            **vars(columns),
         )
-        rows += [[getattr(score, field) for field in SCORE_FIELDS] for score in (main, *main.details)]
-    if json:
-        print_json([dict(zip(SCORE_FIELDS, row, strict=True)) for row in rows])
-    else:
-        print_table(rows, header=SCORE_FIELDS)
+        scores.append(asdict(main))
+    print_scores(scores, json)
 
 
 def convert(
@@ -113,7 +116,13 @@ def convert(
         model, encoding=encoding, tokenizer=tokenizer, lowercase=lowercase, precision="int8" if quantizes else None
     )
     is_network = format in ("huggingface", "onnx")
-    if any(limit is not None for limit in (max_words, words, dim, None if is_network else precision)):
+    shrinks = any(limit is not None for limit in (max_words, words, dim, None if is_network else precision))
+    if isinstance(loaded, firth.TaskModel):
+        if shrinks:
+            raise InvalidValueError("A task model cannot be shrunk. Shrink its vectors before you train it.")
+        loaded.export(output, format, overwrite=overwrite)
+        return print_json({"output": output, "format": format}) if json else print(f"Saved {output}, as {format}.")
+    if shrinks:
         loaded = table_of(loaded).shrink(max_words=max_words, words=words_in(words), dim=dim, precision=precision)
     loaded.export(output, format, overwrite=overwrite)
     written = loaded if format == "firth" or is_network else table_of(loaded)
@@ -128,5 +137,5 @@ def _described(value: Any) -> str:
         return ", ".join(f"{name} {_described(part)}" for name, part in value.items())
     if isinstance(value, list):
         parts = [_described(part) for part in value]
-        return " ".join(parts if len(parts) <= 10 else [*parts[:5], "...", *parts[-4:]])
+        return " ".join(parts if len(parts) <= 13 else [*parts[:5], "...", *parts[-4:]])
     return f"{value:.4g}" if isinstance(value, float) else f"{value:,}" if type(value) is int else str(value)

@@ -40,7 +40,7 @@ def vectors_in(model: str) -> "firth.Vectors":
     """Static vectors, or a language model's table."""
     from firth.language_model import table_of
 
-    return table_of(firth.load(model))
+    return table_of(Loading().load(model))
 
 
 FILE_OR_STANDARD_INPUT = Parameter(allow_leading_hyphen=True, validator=_refuse_options)
@@ -81,4 +81,25 @@ class Loading:
     """Whether a published model reads text in lower case. By default as it was published."""
 
     def load(self, model: str) -> Any:
-        return firth.load(model, **vars(self))
+        """Of a task model, its encoder."""
+        from firth.task_model import encoder_of
+
+        return encoder_of(firth.load(model, **vars(self)))
+
+
+@Parameter(name="*", group="Columns")
+@dataclass(frozen=True, kw_only=True)
+class TextColumns:
+    column: str | None = None
+    """The name or number of the column with the text, the first of two, the context, or the question."""
+    second_column: str | None = None
+    """That with the second text, or the passage."""
+    option_columns: Annotated[list[str] | None, Parameter(consume_multiple=True, negative_iterable=())] = None
+    """Those with the options of a choice."""
+
+
+@Parameter(name="*", group="Columns")
+@dataclass(frozen=True, kw_only=True)
+class TaskColumns(TextColumns):
+    label_column: str | None = None
+    """That with the label, the score, the tags or the answer."""

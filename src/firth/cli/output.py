@@ -4,8 +4,11 @@ import json
 import sys
 import unicodedata
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 Cell = str | int | float | None
+SCORE_FIELDS = ("benchmark", "metric", "score", "covered", "total")
+MOST_CONFUSED = 30  # labels in a table
 
 
 def print_json(result: object) -> None:
@@ -26,6 +29,22 @@ def print_table(rows: Iterable[Sequence[Cell]], header: Sequence[str] = ()) -> N
         gaps = [" " * (width - _width(cell)) for cell, width in zip(line, widths, strict=True)]
         cells = (gap + cell if right else cell + gap for cell, gap, right in zip(line, gaps, numeric, strict=True))
         _print("  ".join(cells).rstrip())
+
+
+def print_scores(scores: list[dict[str, Any]], as_json: bool = False) -> None:
+    """Each is a `Score` as a mapping."""
+    rows = [
+        {name: part[name] for name in (*SCORE_FIELDS, *["confusion"] * (as_json and bool(part["confusion"])))}
+        for score in scores
+        for part in (score, *score["details"])
+    ]
+    if as_json:
+        return print_json(rows)
+    print_table([list(row.values()) for row in rows], header=SCORE_FIELDS)
+    for table in (score["confusion"] for score in scores if 0 < len(score["confusion"] or ()) <= MOST_CONFUSED):
+        print()
+        print_table([[true, *counts.values()] for true, counts in table.items()], header=["true / predicted", *table])
+    return None
 
 
 def _shown(cell: Cell) -> str:

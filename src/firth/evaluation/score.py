@@ -9,14 +9,16 @@ from firth.text.tokenizer import Tokenizer
 class Score:
     benchmark: str
     metric: str
-    """`spearman`, `pearson`, `accuracy`, or `accuracy/SECTION` for a section of analogies."""
+    """Such as `spearman`, `accuracy` or `f1`; `accuracy/SECTION` for a section, and `f1/LABEL` for a label."""
     score: float | None
     """A fraction, over the covered items. None if too few are covered to give one."""
     covered: int
     """Items whose words all have vectors."""
     total: int
     details: tuple["Score", ...] = ()
-    """Further metrics, and the sections."""
+    """Further metrics, and the sections or labels."""
+    confusion: dict[str, dict[str, int]] | None = None
+    """Of a task with labels: for each true label, how often each one was predicted."""
 
 
 class Matcher:

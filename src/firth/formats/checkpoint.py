@@ -87,9 +87,11 @@ def imported(config: dict[str, Any], published: Arrays) -> tuple[dict[str, Any],
     }, arrays
 
 
-def exported(config: dict[str, Any], architecture: dict[str, Any], arrays: Arrays) -> tuple[dict[str, Any], Arrays]:
+def exported(
+    config: dict[str, Any], architecture: dict[str, Any], arrays: Arrays, kind: str | None = None
+) -> tuple[dict[str, Any], Arrays]:
     family, published = architecture["family"], {}
-    kind = _class_name(family, architecture["outputs"])
+    kind = kind or _class_name(family, architecture["outputs"])
     for name, targets in _pairs(family, architecture["layers"]):
         if name in arrays:
             parts = np.split(arrays[name].T if _is_transposed(family, name) else arrays[name], len(targets))

@@ -16,6 +16,7 @@ MODULES, POOLING = "modules.json", "1_Pooling/config.json"  # of sentence-transf
 SMALL_FILES = (TOKENIZER, TOKENIZER_CONFIG, "vocab.txt", "vocab.json", "merges.txt", MODULES, POOLING)
 WEIGHTS = ("model.safetensors", "model-*-of-*.safetensors", "pytorch_model.bin", "pytorch_model-*-of-*.bin")
 FAMILIES = ("bert", "openai-gpt", "gpt2")
+TASK_HEADS = ("SequenceClassification", "MultipleChoice", "TokenClassification", "QuestionAnswering")
 EXPORT_MARK = "exported_by_firth"
 
 _ACTIVATIONS = {"gelu": "gelu", "gelu_new": "gelu_tanh", "gelu_pytorch_tanh": "gelu_tanh", "relu": "relu"}
@@ -50,6 +51,10 @@ def read_config(folder: Path) -> dict[str, Any]:
     if odd:
         raise fault(folder / CONFIG, None, f"firth does not have {odd[0]}. It loads plain {', '.join(FAMILIES)}.")
     return config
+
+
+def task_head(config: dict[str, Any]) -> str | None:
+    return next((head for head in TASK_HEADS if f"For{head}" in str(config.get("architectures"))), None)
 
 
 def new_config(family: str) -> dict[str, Any]:

@@ -23,7 +23,7 @@ from firth.files import already_exists, check_writable, flush_to_disk, temporary
 
 VERSION = 1
 MANIFEST = "firth.json"
-VECTORS, LANGUAGE_MODEL, TRANSFORMER = "vectors", "language-model", "transformer"  # the kinds of model
+VECTORS, LANGUAGE_MODEL, TRANSFORMER, TASK = "vectors", "language-model", "transformer", "task"  # the kinds of model
 _OWN_FILE = re.compile(r"(words|vectors|training)-[0-9a-f]{8}\.(json|safetensors)|\.firth-\w+\.tmp|\.tmp\w{6}")
 _DTYPES = {"F32": "<f4", "F16": "<f2", "I64": "<i8", "I32": "<i4", "U32": "<u4", "I8": "i1", "U8": "u1"}
 

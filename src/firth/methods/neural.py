@@ -19,12 +19,8 @@ MOST_DROPOUT = 0.95
 
 
 @dataclass(frozen=True, kw_only=True)
-class NeuralMethod(Method):
-    """The settings of the trainer. `implementation` names the network, or a transformer's objective."""
-
-    continues: ClassVar[bool] = True
-    shaping: ClassVar[tuple[str, ...]]  # the fields that a model to go on from has fixed
-    usual_batch: ClassVar[int]
+class Training(Method):
+    """The settings of the trainer."""
 
     epochs: int | None = None
     """Passes over the corpus. By default as many as fit the minutes, or else about 10M tokens' worth."""
@@ -34,8 +30,6 @@ class NeuralMethod(Method):
     """AdamW's, of every matrix."""
     dropout: float = 0.1
     """The share of features left out in training."""
-    batch_tokens: int | None = None
-    """Tokens in a batch, with its padding. By default 1,024 to 4,096, by method and vocabulary."""
     accumulate: int = 1
     """Batches whose gradients are added up for one step."""
     clip: float = 1.0
@@ -49,11 +43,26 @@ class NeuralMethod(Method):
             learning_rate=None if self.learning_rate is None else check_number("learning_rate", self.learning_rate),
             weight_decay=check_number("weight_decay", self.weight_decay, zero=True),
             dropout=check_number("dropout", self.dropout, zero=True, most=MOST_DROPOUT),
-            batch_tokens=optional_integer("batch_tokens", self.batch_tokens, most=MOST_BATCH_TOKENS),
             accumulate=check_integer("accumulate", self.accumulate, most=MOST_BATCH_TOKENS),
             clip=check_number("clip", self.clip),
             patience=check_integer("patience", self.patience),
         )
+
+
+@dataclass(frozen=True, kw_only=True)
+class NeuralMethod(Training):
+    """`implementation` names the network, or a transformer's objective."""
+
+    continues: ClassVar[bool] = True
+    shaping: ClassVar[tuple[str, ...]]  # the fields that a model to go on from has fixed
+    usual_batch: ClassVar[int]
+
+    batch_tokens: int | None = None
+    """Tokens in a batch, with its padding. By default 1,024 to 4,096, by method and vocabulary."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._settle(batch_tokens=optional_integer("batch_tokens", self.batch_tokens, most=MOST_BATCH_TOKENS))
 
 
 @dataclass(frozen=True, kw_only=True)

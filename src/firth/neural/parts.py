@@ -36,7 +36,7 @@ class Parts:
     def clusters(self) -> list[int]:
         return self.network.output.starts if self.network.output else []
 
-    def save(self, folder: Path, overwrite: bool) -> None:
+    def stored(self) -> store.Stored:
         settings = {
             "kind": store.LANGUAGE_MODEL,
             "method": self.method.name,
@@ -46,8 +46,7 @@ class Parts:
             "clusters": self.clusters,
         }
         arrays = {name: weight.cpu().numpy() for name, weight in self.network.state_dict().items()}
-        stored = store.Stored(settings, self.lexicon.words, arrays | {"counts": self.lexicon.counts}, {})
-        store.save(folder, stored, overwrite)
+        return store.Stored(settings, self.lexicon.words, arrays | {"counts": self.lexicon.counts}, {})
 
     @staticmethod
     def restore(folder: Path, stored: store.Stored) -> "Parts":

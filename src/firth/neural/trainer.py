@@ -13,7 +13,7 @@ import torch
 from torch import Tensor, nn
 
 from firth.errors import InvalidValueError, option, warn
-from firth.methods.neural import NeuralMethod
+from firth.methods.neural import Training
 from firth.neural.allocation import freed_memory_kept
 from firth.neural.hardware import Hardware
 from firth.neural.muon import Muon
@@ -47,6 +47,7 @@ class Job:
     tokens: int  # in one epoch
     dev_batches: Callable[[], Iterable[Batch]] | None
     after_step: Callable[[], None] = lambda: None
+    dev_error: Callable[[], float] | None = None  # in place of the loss on `dev_batches`, and only after each epoch
     for_muon: Sequence[Tensor] = ()  # AdamW trains all other weights
 
 
@@ -68,7 +69,7 @@ def mean_loss(network: nn.Module, loss: Loss, batches: Iterable[Batch], hardware
 class Trainer:
     """AdamW with clipping and accumulation. The network is left with the weights that did best on validation."""
 
-    def __init__(self, job: Job, method: NeuralMethod, hardware: Hardware, minutes: float | None, seed: int) -> None:
+    def __init__(self, job: Job, method: Training, hardware: Hardware, minutes: float | None, seed: int) -> None:
         self._job, self._method, self._hardware, self._seed = job, method, hardware, seed
         self._weights = [weight for weight in job.network.to(hardware.device).parameters() if weight.numel()]
         for_adam = [weight for weight in self._weights if not any(weight is other for other in job.for_muon)]
@@ -117,7 +118,8 @@ class Trainer:
             report(done := self._schedule.done, self._note())
             if done >= 1:
                 return
-            if (ends_epoch or done - checked_at >= 1 / CHECKS) and self._steps >= LEAST_STEPS:
+            is_due = ends_epoch or (done - checked_at >= 1 / CHECKS and not self._job.dev_error)
+            if is_due and self._steps >= LEAST_STEPS:
                 self._check()
                 checked_at = done
                 if self._checks_since_best() >= self._method.patience and self._schedule.cool_down():
@@ -154,6 +156,7 @@ class Trainer:
     def _check(self) -> None:
         job, started, loss = self._job, time.perf_counter(), self._loss / self._tokens
         dev_loss = job.dev_batches and mean_loss(job.network, job.loss, job.dev_batches(), self._hardware)
+        dev_loss = job.dev_error() if job.dev_error else dev_loss
         if not (loss < self._worst_loss and math.isfinite(dev_loss or 0)):
             raise self._diverged()
         if dev_loss is not None and all(dev_loss < check["dev_loss"] for check in self._checks):

@@ -13,7 +13,7 @@ import torch
 from firth.arrays import Float32s
 from firth.encoder import Encoding, Perplexity
 from firth.errors import InvalidValueError, check_choice, check_integer, option, warn
-from firth.files import PathLike, as_path
+from firth.formats import store
 from firth.language_model import LanguageModel
 from firth.neural.encoding import BATCH_TOKENS, encode
 from firth.neural.hardware import Hardware
@@ -114,8 +114,8 @@ class WordModel(LanguageModel):
             "history": deepcopy(parts.history),
         }
 
-    def save(self, path: PathLike, *, overwrite: bool = False) -> None:
-        self._parts.save(as_path(path), overwrite)
+    def _stored(self) -> store.Stored:
+        return self._parts.stored()
 
     @property
     def _tokenizer(self) -> Tokenizer:

@@ -5,6 +5,7 @@ import json
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from pathlib import Path
+from typing import NamedTuple
 
 from firth.errors import InvalidValueError, brief, option
 from firth.files import content_suffix, fault, read_lines
@@ -14,6 +15,12 @@ TABLE_SUFFIXES = (".csv", ".tsv", *JSON_SUFFIXES)
 SEPARATORS = "\t,;|"
 HEADER_WITHIN = 50  # lines; a title may stand above the header
 LONGEST_CELL = 2**31 - 1
+
+
+class HeaderReading(NamedTuple):
+    at: int
+    separator: str
+    cells: list[str]
 
 
 def is_table(path: Path) -> bool:
@@ -28,9 +35,10 @@ def read_column(path: Path, column: str | None, encoding: str | None) -> Iterato
     if content_suffix(path) in JSON_SUFFIXES or first.startswith(("{", "[{")):
         yield from _json_texts(path, chain(head, lines), column)
     elif first:
-        csv.field_size_limit(LONGEST_CELL)
         at, separator, header = _find_header(path, head, column)
-        yield from _cells(path, chain(head[at + 1 :], lines), at + 2, separator, header, column or "")
+        place = _place(path, at + 1, header, column or "") or 0
+        for _, cells in table_rows(path, chain(head[at + 1 :], lines), at + 2, separator, len(header)):
+            yield cells[place] if place < len(cells) else ""
 
 
 def _key(name: str) -> str:
@@ -53,13 +61,19 @@ def _place(path: Path, line: int, names: list[str], column: str) -> int | None:
     return places[0] if places else None
 
 
-def _find_header(path: Path, head: list[str], column: str | None) -> tuple[int, str, list[str]]:
-    readings = [
-        (at, separator, next(csv.reader([line], delimiter=separator, skipinitialspace=True)))
+def header_readings(head: list[str]) -> list[HeaderReading]:
+    """Each of the first lines, under each separator."""
+    csv.field_size_limit(LONGEST_CELL)
+    return [
+        HeaderReading(at, separator, next(csv.reader([line], delimiter=separator, skipinitialspace=True)))
         for at, line in enumerate(head)
         for separator in SEPARATORS
         if line.strip() and not line.lower().startswith("sep=")
     ]
+
+
+def _find_header(path: Path, head: list[str], column: str | None) -> HeaderReading:
+    readings = header_readings(head)
     named = [reading for reading in readings if column and _key(column) in map(_key, reading[2])]
     if not named:
         headers = [names for _, _, names in readings if sum(map(bool, names)) > 1]
@@ -68,20 +82,20 @@ def _find_header(path: Path, head: list[str], column: str | None) -> tuple[int, 
     return max(named, key=lambda reading: (min(sum(map(bool, reading[2])), 2), -reading[0], len(reading[2])))
 
 
-def _cells(
-    path: Path, lines: Iterator[str], line: int, separator: str, header: list[str], column: str
-) -> Iterator[str]:
-    place = _place(path, line - 1, header, column) or 0
-    rows = _tab_rows(lines, len(header)) if separator == "\t" else _quoted_rows(lines, separator)
+def table_rows(
+    path: Path, lines: Iterator[str], line: int, separator: str, width: int, ragged: bool = False
+) -> Iterator[tuple[int, list[str]]]:
+    """Each row that is not wholly empty, with the number of its line. Only if `ragged` may it have extra cells."""
+    rows = _tab_rows(lines, width) if separator == "\t" else _quoted_rows(lines, separator)
     try:
         for cells, length in rows:
-            if len(header) == 1:
+            if width == 1:
                 cells = [separator.join(cells)]
-            if any(map(str.strip, cells[len(header) :])):
-                cause = f"{len(cells)} cells stand under a header of {len(header)}"
+            if not ragged and any(map(str.strip, cells[width:])):
+                cause = f"{len(cells)} cells stand under a header of {width}"
                 raise fault(path, line, f"{cause}. Put quotes around a text that holds {separator!r}.")
             if any(map(str.strip, cells)):
-                yield cells[place] if place < len(cells) else ""
+                yield line, cells
             line += length
     except csv.Error as error:
         raise fault(path, line, f"a quote is not closed or not doubled ({error}). Mend that row.") from None

@@ -59,7 +59,7 @@ class StaticModel:
         output = self.output and replace(self.output, weights=self.output.weights @ axes)
         return replace(self.with_storages(project), output=output)
 
-    def save(self, folder: Path, overwrite: bool) -> None:
+    def stored(self) -> store.Stored:
         about = {"method": self.method, "settings": self.settings, "history": self.history}
         settings: dict[str, Any] = {
             "kind": store.VECTORS,
@@ -77,7 +77,7 @@ class StaticModel:
             vectors |= _present(ngram_matrix=subwords.storage.values, ngram_scales=subwords.storage.scales)
             vectors |= _present(ngram_buckets=subwords.buckets, ngram_hashes=subwords.seen)
         training = _present(**vars(self.output)) if self.output else {}
-        store.save(folder, store.Stored(settings, self.vocabulary.words, vectors, training), overwrite)
+        return store.Stored(settings, self.vocabulary.words, vectors, training)
 
     @staticmethod
     def restore(folder: Path, stored: store.Stored) -> "StaticModel":

@@ -15,6 +15,7 @@ from firth.arrays import Float32s, Int64s
 from firth.encoder import Encoding, split_text
 from firth.errors import InvalidValueError, brief, check_choice, check_integer, option, warn
 from firth.files import PathLike, as_path
+from firth.formats import store
 from firth.options import DRIFT_RESTRICT, WORD_POOLINGS, AnalogyRule, Format, Layer, Pooling, Precision, TokenizerName
 from firth.text.vocabulary import Text, Word, as_texts, as_word, as_word_list
 from firth.vectors import exchange
@@ -214,7 +215,7 @@ class Vectors:
 
     def save(self, path: PathLike, *, overwrite: bool = False) -> None:
         """Save everything, as a folder in firth's own format."""
-        self._model.save(as_path(path), overwrite)
+        store.save(as_path(path), self._stored(), overwrite)
 
     def export(self, path: PathLike, format: Format = "word2vec-text", *, overwrite: bool = False) -> None:
         """Write words and vectors for another tool, compressed if the name ends in .gz, .bz2 or .xz."""
@@ -225,6 +226,9 @@ class Vectors:
             self.save(path, overwrite=overwrite)
         else:
             exchange.write(self._model, as_path(path), format, overwrite)
+
+    def _stored(self) -> store.Stored:
+        return self._model.stored()
 
     def _embeddings(self, texts: Iterable[Text], pooling: Pooling | None, layer: Layer | None) -> Iterator[Float32s]:
         yield self.embed(texts, pooling=pooling, layer=layer)

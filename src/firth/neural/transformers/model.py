@@ -10,6 +10,7 @@ from firth.arrays import Float32s
 from firth.encoder import Encoding, Perplexity
 from firth.errors import InvalidValueError, check_choice, check_integer, require_extra
 from firth.files import PathLike, as_path
+from firth.formats import store
 from firth.language_model import LanguageModel
 from firth.neural.hardware import Hardware
 from firth.neural.layers import Choice, choose_layers
@@ -90,13 +91,12 @@ class TransformerModel(LanguageModel):
             "history": deepcopy(parts.history),
         }
 
-    def save(self, path: PathLike, *, overwrite: bool = False) -> None:
-        self._parts.save(as_path(path), overwrite)
-
     def export(self, path: PathLike, format: Format = "huggingface", *, overwrite: bool = False) -> None:
         check_choice("format", format, ("firth", "huggingface", "onnx"))
-        if format != "onnx":
-            return (self._parts.save if format == "firth" else self._parts.export)(as_path(path), overwrite)
+        if format == "firth":
+            return self.save(path, overwrite=overwrite)
+        if format == "huggingface":
+            return self._parts.export(as_path(path), overwrite)
         require_extra("onnx", "onnx", "The onnx format")
         from firth.neural.transformers import onnx_engine
 
@@ -131,6 +131,9 @@ class TransformerModel(LanguageModel):
     @cached_property
     def _writer(self) -> causal.Writer:
         return causal.Writer(self._parts, self._torch)
+
+    def _stored(self) -> store.Stored:
+        return self._parts.stored()
 
     def _choice(self, layer: Layer | None) -> Choice:
         return choose_layers([self.dim] * (self._parts.shape.layers + 1), -1 if layer is None else layer)

@@ -45,18 +45,18 @@ class Int8Engine:
         return session
 
 
-def export(parts: Parts, path: Path, int8: bool, overwrite: bool) -> None:
+def export(parts: Parts, path: Path, int8: bool, overwrite: bool, head: onnx_graph.Head | None = None) -> None:
     check_output(path, overwrite)
-    graph = _serialized(parts, {"last_hidden_state": parts.shape.layers}, int8)
+    graph = _serialized(parts, {"last_hidden_state": parts.shape.layers}, int8, head)
     with writing(path, overwrite) as file:
         file.write(graph)
 
 
-def _serialized(parts: Parts, outputs: dict[str, int], int8: bool) -> bytes:
+def _serialized(parts: Parts, outputs: dict[str, int], int8: bool, head: onnx_graph.Head | None = None) -> bytes:
     network = parts.network
     in_blocks = sum(weight.numel() for weight in network.blocks.parameters())
     size = network.table.weight.nbytes + in_blocks * (1 if int8 else 4)
     if size > LARGEST_FILE:
         raise InvalidValueError(f"This model would take {in_units(size)} in ONNX, which holds 2 GB. Use a smaller one.")
     product = Quantizer(parts, max(outputs.values())).product if int8 else onnx_graph.float_product
-    return onnx_graph.build(network, outputs, product).SerializeToString()
+    return onnx_graph.build(network, outputs, product, head).SerializeToString()

@@ -1,7 +1,7 @@
 """A network as an ONNX graph, built straight from its modules. Tracing it would take many seconds at each load."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from onnx import ModelProto, TensorProto, helper, numpy_helper
@@ -43,7 +43,26 @@ def float_product(graph: Graph, dense: Dense, values: str) -> str:
     return graph("Add", graph("MatMul", values, dense.weight.T), dense.bias)
 
 
-def build(network: Transformer, outputs: dict[str, int], product: Product) -> ModelProto:
+class Head(NamedTuple):
+    """A task's, on the last output. It adds the output `logits`."""
+
+    weight: np.ndarray
+    bias: np.ndarray | None
+    pools: bool
+
+    def add_to(self, graph: Graph, network: Transformer, top: str) -> Any:
+        if self.pools and isinstance(network, Bert):
+            top = graph("Tanh", float_product(graph, network.pooler, graph("Gather", top, np.int64(0), axis=1)))
+        elif self.pools:
+            last = graph("Sub", graph("ReduceSum", "attention_mask", np.array([1])), np.int64(1))
+            top = graph("GatherND", top, last, batch_dims=1)
+        logits = graph("Add", graph("MatMul", top, self.weight.T), np.float32(0) if self.bias is None else self.bias)
+        graph.nodes.append(helper.make_node("Identity", [logits], ["logits"]))
+        axes: list[str | int] = ["batch", *["tokens"] * (not self.pools), len(self.weight)]
+        return helper.make_tensor_value_info("logits", TensorProto.FLOAT, axes)
+
+
+def build(network: Transformer, outputs: dict[str, int], product: Product, head: Head | None = None) -> ModelProto:
     """The inputs are padded at the end, as transformers' are. `outputs` names the layers to give."""
     graph, shape = Graph(), network.shape
     builder, layers = _Builder(graph, network, product), list[str]()
@@ -54,6 +73,7 @@ def build(network: Transformer, outputs: dict[str, int], product: Product) -> Mo
         graph.nodes.append(helper.make_node("Identity", [values], [name]))
     given = [helper.make_tensor_value_info(name, TensorProto.INT64, ["batch", "tokens"]) for name in inputs_of(network)]
     found = [helper.make_tensor_value_info(name, TensorProto.FLOAT, ["batch", "tokens", shape.dim]) for name in outputs]
+    found = [head.add_to(graph, network, [*outputs][-1]), *found] if head else found
     domains = sorted({node.domain for node in graph.nodes})
     model = helper.make_model(
         helper.make_graph(graph.nodes, shape.family, given, found),

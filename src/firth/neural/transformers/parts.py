@@ -50,9 +50,9 @@ class Parts:
         return [] if self.shape.is_causal else [self.tokenizer.id_of("[CLS]"), self.tokenizer.id_of("[SEP]")]
 
     @staticmethod
-    def published(folder: Path, lowercase: bool | None) -> "Parts":
+    def published(folder: Path, lowercase: bool | None, weights: store.Arrays | None = None) -> "Parts":
         config, tokenizer = huggingface.read_config(folder), huggingface.read_tokenizer(folder)
-        pooling, weights = huggingface.read_pooling(folder), _read_weights(folder)
+        pooling, weights = huggingface.read_pooling(folder), weights or read_weights(folder)
         try:
             fields, arrays = checkpoint.imported(config, weights)
             network = _filled(Architecture(**fields), arrays)
@@ -68,18 +68,16 @@ class Parts:
             )
         return parts
 
-    def export(self, folder: Path, overwrite: bool) -> None:
-        config, arrays = checkpoint.exported(self.config, asdict(self.shape), self._arrays())
-        huggingface.write(folder, config, arrays, self.tokenizer.definition, self.pooling, overwrite)
+    def export(self, folder: Path, overwrite: bool, head: tuple[str, store.Arrays] | None = None) -> None:
+        """`head` is transformers' class for a task, and that class's own weights."""
+        kind, own = head or (None, {})
+        config, arrays = checkpoint.exported(self.config, asdict(self.shape), self._arrays(), kind)
+        huggingface.write(folder, config, arrays | own, self.tokenizer.definition, self.pooling, overwrite)
 
-    def save(self, folder: Path, overwrite: bool) -> None:
+    def stored(self) -> store.Stored:
         settings = {"architecture": asdict(self.shape), "pooling": self.pooling, "published": self.config}
         arrays = self._arrays() | {"tokenizer": np.frombuffer(self.tokenizer.definition.encode(), np.uint8)}
-        store.save(
-            folder,
-            store.Stored(settings | {"kind": store.TRANSFORMER, "history": self.history}, [], arrays, {}),
-            overwrite,
-        )
+        return store.Stored(settings | {"kind": store.TRANSFORMER, "history": self.history}, [], arrays, {})
 
     @staticmethod
     def restore(folder: Path, stored: store.Stored, lowercase: bool | None) -> "Parts":
@@ -97,7 +95,7 @@ class Parts:
         return {name: weight.cpu().numpy() for name, weight in self.network.state_dict().items()}
 
 
-def _read_weights(folder: Path) -> store.Arrays:
+def read_weights(folder: Path) -> store.Arrays:
     if not (files := huggingface.weight_files(folder)):
         raise fault(folder, None, "it has no model.safetensors or pytorch_model.bin. Download the whole model.")
     weights: store.Arrays = {}

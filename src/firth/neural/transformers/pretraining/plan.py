@@ -144,7 +144,8 @@ class Plan:
             frequent = corpus.words[: (corpus.counts >= piece_learning.LEAST_TERM_COUNT).sum()]
             terms = dict.fromkeys([*corpus._text.tokenizer.terms, *frequent])
             tokenizer, origins = piece_learning.with_terms(tokenizer, terms, self.method.add_terms)
-        network = weights.continued(earlier.network, self._outputs(), len(earlier.tokenizer), origins)
+        outputs = list(dict.fromkeys(earlier.shape.outputs + self._outputs()))
+        network = weights.continued(earlier.network, outputs, len(earlier.tokenizer), origins)
         return replace(earlier, network=network, tokenizer=tokenizer)
 
     def _outputs(self) -> list[str]:

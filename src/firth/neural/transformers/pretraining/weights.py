@@ -28,9 +28,10 @@ def new_network(shape: Architecture) -> Transformer:
 @torch.no_grad()
 def continued(start: Transformer, outputs: list[str], known: int, origins: list[list[int]]) -> Transformer:
     """Heads that the start lacks are new. A piece past the `known` ones begins as the mean of its `origins`."""
-    pieces, outputs = max(start.shape.pieces, known + len(origins)), [*dict.fromkeys(start.shape.outputs + outputs)]
+    pieces = max(start.shape.pieces, known + len(origins))
     weights = (network := _random(replace(start.shape, pieces=pieces, outputs=outputs))).state_dict()
-    for name, old in start.state_dict().items():
+    for name in weights.keys() & (earlier := start.state_dict()).keys():
+        old = earlier[name]
         weights[name][: len(old)] = old
         if name in ("table.weight", "masked_word.bias"):
             for piece, ids in enumerate(origins, known):

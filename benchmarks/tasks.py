@@ -1,0 +1,121 @@
+"""Every task at its defaults on published data, and fine-tuning's speed against transformers' Trainer."""
+
+import argparse
+import json
+from typing import NamedTuple
+from xml.etree import ElementTree
+
+import torch
+from harness import FIRTH, THREADS, data, header, options, row, timed, train, unpacked, workspace
+from neural_peers import trainer_on_pairs
+
+import firth
+
+BERT, CASED, CHINESE = (f"google-bert/bert-base-{kind}" for kind in ("uncased", "cased", "chinese"))
+GPT = "openai-community/openai-gpt"
+OWN_MODELS = {"skipgram": {}, "elmo": {"minutes": 5}}  # trained on enwiki17m.txt
+QUESTION = "Where do water droplets collide with ice crystals to form precipitation?"
+PASSAGE = (
+    "Precipitation forms as smaller droplets coalesce via collision with other rain drops or ice crystals within a "
+    "cloud."
+)
+
+
+class Case(NamedTuple):
+    task: str
+    models: str
+    train: str
+    dev: str | None
+    metric: str
+    target: float
+    epochs: int | None = None
+    test: str | None = None  # scored once, and never used to choose an epoch
+
+
+SST, CONLL = ("sst2/train.tsv", "sst2/dev.tsv", "accuracy"), ("conll2003/eng.train", "conll2003/eng.testa", "f1")
+STS, COPA = ("stsb/sts-train.csv", "stsb/sts-dev.csv", "spearman"), ("copa/copa-dev.xml", None, "accuracy")
+CASES = {
+    "sst2": Case("classify", BERT, *SST, 91, epochs=1),
+    "mrpc": Case("pair", BERT, "mrpc/train.tsv", "mrpc/dev.tsv", "f1", 88),
+    "rte": Case("pair", BERT, "rte/train.tsv", "rte/dev.tsv", "accuracy", 64),
+    "stsb": Case("similarity", BERT, *STS, 87.5),
+    "conll": Case("tag", CASED, *CONLL, 93.5),
+    "copa": Case("choice", BERT, *COPA, 60, test="copa/copa-test.xml"),
+    "squad": Case("answer", BERT, "squad/train-subset-v1.1.json", "squad/dev-v1.1.json", "f1", 72, epochs=1),
+    "chnsenticorp": Case("classify", CHINESE, "chnsenticorp/train.tsv", "chnsenticorp/dev.tsv", "accuracy", 92, 1),
+    "peoples-daily": Case(
+        "tag", CHINESE, "peoples-daily-ner/example.dev", None, "f1", 88, test="peoples-daily-ner/example.test"
+    ),
+    "gpt-stsb": Case("similarity", GPT, *STS, 80),
+    "gpt-copa": Case("choice", GPT, *COPA, 60, test="copa/copa-test.xml"),
+    "frozen-sst2": Case("classify", "skipgram", *SST, 79),
+    "frozen-conll": Case("tag", "skipgram", *CONLL, 80),
+    "frozen-conll-elmo": Case("tag", "skipgram elmo", *CONLL, 81),
+}
+
+
+def file_of(name, folder):
+    """COPA's XML becomes JSON Lines, in which an option goes on with the premise's sentence."""
+    if (path := data(f"tasks/{name}")).suffix != ".xml":
+        return path
+    with (converted := folder / f"{path.stem}.jsonl").open("w") as file:
+        for item in ElementTree.parse(path).iter("item"):
+            context = item.findtext("p").rstrip(".") + {"cause": " because", "effect": " so"}[item.get("asks-for")]
+            choices = [item.findtext("a1"), item.findtext("a2")]
+            record = {"context": context, "options": choices, "label": item.get("most-plausible-alternative")}
+            print(json.dumps(record), file=file)
+    return converted
+
+
+def model_of(name, folder):
+    if name in OWN_MODELS and not (folder / name).exists():
+        train(name, unpacked("enwiki17m.txt", folder), folder / name, threads=THREADS, **OWN_MODELS[name])
+    return folder / name if name in OWN_MODELS else name
+
+
+def run(name, folder):
+    case, output = CASES[name], folder / "task"
+    settings = {"train": file_of(case.train, folder), "dev": case.dev and file_of(case.dev, folder)}
+    settings = {key: value for key, value in settings.items() if value} | (
+        {"epochs": case.epochs} if case.epochs else {}
+    )
+    models = [model_of(model, folder) for model in case.models.split()]
+    command = *FIRTH, "finetune", case.task, *models, "-o", output, "--overwrite", "--json", "--threads", THREADS
+    timing = timed(*command, *options(settings))
+    (history,) = json.loads(timing.output)["history"]
+    scores = [history["dev"], *history["dev"]["details"]]
+    if case.test:
+        scores = json.loads(timed(*FIRTH, "eval", output, file_of(case.test, folder), "--json").output)
+    score = next(score["score"] for score in scores if score["metric"] == case.metric)
+    note = firth.load(output).predict([(QUESTION, PASSAGE)])[0].text if case.task == "answer" else ""
+    costs = f"{timing.seconds / 60:.1f}", f"{history['tokens_per_second']:,}", history["precision"]
+    row(name, case.metric, f"{100 * score:.1f}", case.target, *costs, note)
+
+
+def speed(folder, examples, epochs):
+    """Training alone, without loading or scoring."""
+    train_set, dev = (
+        [(*cells[3:], cells[0]) for cells in (line.split("\t") for line in path.read_text("utf-8").splitlines()[1:])]
+        for path in (data("tasks/mrpc/train.tsv"), data("tasks/mrpc/dev.tsv"))
+    )
+    model = firth.finetune(BERT, firth.Pair(epochs=epochs), train=train_set[:examples], dev=dev[:2], threads=THREADS)
+    facts, ours = model.info(), firth.evaluate(model, dev).details[0].score
+    (history,) = facts["history"]
+    seconds, theirs = trainer_on_pairs(BERT, train_set[:examples], dev, facts["settings"], folder)
+    header("MRPC", "precision", "Trainer s", "firth s", "ratio", "Trainer F1", "firth F1")
+    times = f"{seconds:.0f}", f"{history['seconds']:.0f}", f"{seconds / history['seconds']:.2f}"
+    size = f"{history['examples']:,} pairs, {epochs} epoch(s)"
+    row(size, history["precision"], *times, f"{100 * theirs:.1f}", f"{100 * ours:.1f}")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("cases", nargs="*", default=[*CASES, "speed"], help=", ".join([*CASES, "speed"]))
+    parser.add_argument("--examples", type=int, help="for speed; by default all")
+    parser.add_argument("--epochs", type=int, default=3, help="for speed")
+    arguments = parser.parse_args()
+    with workspace() as folder:
+        torch.set_num_threads(THREADS)
+        header("", "metric", "score", "target", "minutes", "tokens/s", "precision", "")
+        for name in arguments.cases:
+            speed(folder, arguments.examples, arguments.epochs) if name == "speed" else run(name, folder)

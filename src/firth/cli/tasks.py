@@ -1,0 +1,139 @@
+"""`firth finetune TASK`, with the task's fields as its options, and `firth predict`."""
+
+import sys
+import time
+from collections.abc import Callable
+from dataclasses import asdict
+from typing import Annotated, Any, Literal
+
+from cyclopts import App, Parameter
+
+import firth
+from firth.cli.options import (
+    FILE_OR_STANDARD_INPUT,
+    Device,
+    Encoding,
+    Json,
+    Loading,
+    Model,
+    Overwrite,
+    Precision,
+    TaskColumns,
+    TextColumns,
+    Threads,
+)
+from firth.cli.output import print_json, print_scores, print_table
+from firth.errors import InvalidValueError
+from firth.methods.tasks import TASKS, Task
+from firth.options import SEED
+
+File = Annotated[str, FILE_OR_STANDARD_INPUT]
+
+
+def app() -> App:
+    finetune = App(name="finetune", help="Train any model on your labelled examples.")
+    for kind in TASKS.values():
+        finetune.command(_command(kind), name=kind.name, help=kind.__doc__)
+    return finetune
+
+
+def _command(kind: type[Task]) -> Callable[..., None]:
+    def finetune(
+        models: Annotated[list[str], Parameter(help="The model to start from, or several to keep frozen.")],
+        /,
+        *,
+        train: Annotated[File, Parameter(help="CSV, TSV, JSON, JSON Lines, CoNLL columns or SQuAD.")],
+        output: Annotated[str, Parameter(name=["-o", "--output"], help="The folder to save the model as.")],
+        dev: Annotated[str | None, Parameter(help="Examples to choose the best epoch on. By default a tenth.")] = None,
+        frozen: Annotated[
+            bool, Parameter(help="Leave the model as it is, and train a BiLSTM on it. All but BERT and GPT are.")
+        ] = False,
+        task: Any = kind(),  # noqa: B008  # frozen
+        columns: TaskColumns = TaskColumns(),
+        encoding: Encoding = None,
+        minutes: Annotated[float | None, Parameter(help="A time budget, to which the schedule is fitted.")] = None,
+        device: Device = None,
+        precision: Precision = None,
+        threads: Threads = None,
+        seed: Annotated[int, Parameter(help="Of the split, the batches and the new weights.")] = SEED,
+        overwrite: Overwrite = False,
+        json: Json = False,
+    ) -> None:
+        from firth.files import as_path
+        from firth.formats.store import check_output
+
+        started = time.perf_counter()
+        check_output(as_path(output), overwrite)
+        run: dict[str, Any] = {"minutes": minutes, "device": device, "precision": precision, "threads": threads}
+        data: dict[str, Any] = {"train": train, "dev": dev, "encoding": encoding, **vars(columns)}
+        model = firth.finetune(models, task, frozen=frozen or None, seed=seed, progress=True, **data, **run)
+        model.save(output, overwrite=overwrite)
+        seconds, facts = time.perf_counter() - started, model.info()
+        (run,) = facts["history"]
+        if json:
+            print_json({"output": output, "seconds": round(seconds, 3), **facts})
+        else:
+            print(f"Saved {output}: {kind.name}, from {run['examples']:,} examples in {seconds:.1f} s.")
+            if run["dev"]:
+                print_scores([run["dev"]])
+        if run["stopped"] == "interrupted":
+            raise KeyboardInterrupt
+
+    finetune.__annotations__["task"] = Annotated[kind, Parameter(name="*", group="Task")]
+    return finetune
+
+
+def predict(
+    model: Model,
+    file: File,
+    /,
+    *,
+    output: Annotated[str | None, Parameter(name=["-o", "--output"])] = None,
+    format: Literal["jsonl", "csv"] | None = None,
+    columns: TextColumns = TextColumns(),
+    encoding: Encoding = None,
+    loading: Loading = Loading(),
+    overwrite: Overwrite = False,
+    json: Json = False,
+) -> None:
+    """Apply a task model to each line or row of a file.
+
+    Args:
+        file: As for training, with or without labels, or a text to a line; - is standard input.
+        output: A file for the results: CSV if it ends in .csv, and else JSON Lines.
+        format: Of the results, in place of a table.
+    """
+    from firth import files
+    from firth.formats import predictions
+
+    if target := None if output is None else files.as_path(output):
+        files.check_output(target, overwrite)
+        format = format or ("csv" if files.content_suffix(target) == ".csv" else "jsonl")
+    if not isinstance(loaded := firth.load(model, **vars(loading)), firth.TaskModel):
+        raise InvalidValueError(f"{model} has no task. Train it on one with firth finetune.")
+    results = loaded.predict(files.as_path(file), encoding=encoding, progress=True, **vars(columns))
+    records = list(map(asdict, results))
+    lines = (predictions.csv_lines if format == "csv" else predictions.json_lines)(records)
+    encoded = (line.encode(errors="backslashreplace") for line in lines)
+    if target:
+        with files.writing(target, overwrite) as stream:
+            stream.writelines(encoded)
+        summary = {"output": output, "results": len(results)}
+        print_json(summary) if json else print(f"Saved {output}: {len(results):,} results.")
+    elif format:
+        sys.stdout.buffer.writelines(encoded)
+    elif json:
+        print_json(records)
+    else:
+        scheme = loaded.info().get("scheme")
+        rows = [{"input": number, **row} for number, record in enumerate(records, 1) for row in _rows(record, scheme)]
+        print_table([list(row.values()) for row in rows], header=list(rows[0]) if rows else ())
+
+
+def _rows(record: dict[str, Any], has_entities: object) -> list[dict[str, Any]]:
+    if "tags" not in record:
+        return [{name: value for name, value in record.items() if name != "probabilities"}]
+    if has_entities:
+        return record["entities"]
+    words = zip(record["words"], record["tags"], record["probabilities"], strict=True)
+    return [dict(zip(("word", "tag", "probability"), word, strict=True)) for word in words]

@@ -1,0 +1,94 @@
+"""Each task's settings. The command line takes its options and their help from here."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+from firth.errors import check_integer, check_number
+from firth.methods.base import MOST_WINDOW, optional_integer
+from firth.methods.neural import MOST_BATCH_TOKENS, MOST_WIDTH, Training
+from firth.methods.transformers import LEAST_WINDOW
+
+
+@dataclass(frozen=True, kw_only=True)
+class Task(Training):
+    """`implementation` names the class that reads, learns and scores the task's examples."""
+
+    usual_window: ClassVar[int] = 512
+
+    epochs: int | None = None
+    """Passes over the examples. By default 3, and 4 to 30 if frozen; or as many as fit the minutes."""
+    learning_rate: float | None = None
+    """AdamW's highest rate. By default 0.03 / dim, and 0.003 if frozen."""
+    weight_decay: float = 0.01
+    """AdamW's, of every matrix."""
+    dropout: float = 0.1
+    """The share of features left out in training. If frozen, up to three times that."""
+    batch_size: int | None = None
+    """Examples in a batch. By default 16, and 32 if there are many short ones."""
+    window: int | None = None
+    """Pieces, or words if frozen, that are read at once. By default up to 512, and 384 for answers."""
+    hidden: int = 128
+    """If frozen, the units of the BiLSTM in each direction."""
+    language_weight: float = 0.0
+    """Of GPT's language-model loss, beside the task's. Its paper has 0.5."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._settle(
+            batch_size=optional_integer("batch_size", self.batch_size, most=MOST_BATCH_TOKENS),
+            window=optional_integer("window", self.window, LEAST_WINDOW, MOST_WINDOW),
+            hidden=check_integer("hidden", self.hidden, most=MOST_WIDTH),
+            language_weight=check_number("language_weight", self.language_weight, zero=True),
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Classify(Task):
+    """One label for a text."""
+
+    name: ClassVar[str] = "classify"
+    implementation: ClassVar[str] = "firth.tasks.problems.labels:Classes"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Pair(Task):
+    """One label for two texts, such as entailment or paraphrase."""
+
+    name: ClassVar[str] = "pair"
+    implementation: ClassVar[str] = "firth.tasks.problems.labels:PairClasses"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Similarity(Task):
+    """A number for two texts."""
+
+    name: ClassVar[str] = "similarity"
+    implementation: ClassVar[str] = "firth.tasks.problems.ratings:Ratings"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Choice(Task):
+    """The option that fits a context best."""
+
+    name: ClassVar[str] = "choice"
+    implementation: ClassVar[str] = "firth.tasks.problems.choices:Choices"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Tag(Task):
+    """A tag for each word: entities, or parts of speech."""
+
+    name: ClassVar[str] = "tag"
+    implementation: ClassVar[str] = "firth.tasks.problems.tags:Tags"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Answer(Task):
+    """The stretch of a passage that answers a question."""
+
+    name: ClassVar[str] = "answer"
+    implementation: ClassVar[str] = "firth.tasks.problems.answers:Answers"
+    usual_window: ClassVar[int] = 384
+
+
+TASKS: dict[str, type[Task]] = {kind.name: kind for kind in (Classify, Pair, Similarity, Choice, Tag, Answer)}

@@ -1,0 +1,1 @@
+"""Labelled examples as users have them."""

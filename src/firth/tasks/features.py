@@ -1,0 +1,89 @@
+"""Frozen models' vectors for the words of texts, on every layer, worked out once."""
+
+import re
+import zlib
+from functools import lru_cache
+from itertools import accumulate, pairwise
+
+import numpy as np
+
+from firth.arrays import Float32s
+from firth.encoder import split_text
+from firth.language_model import Model
+from firth.machine import require_memory
+from firth.tasks.backbone import Units
+from firth.tasks.words import WORDS, word_offsets
+from firth.text.vocabulary import Text
+from firth.vectors.storage import Identity
+from firth.vectors.vectors import Vectors
+
+SHAPES = 256
+TEXTS_AT_ONCE = 512
+
+
+class Features:
+    """A word's entry has a field for each model, and its `shape`: lower-cased vectors cannot tell Bush from bush."""
+
+    def __init__(self, models: list[Model]) -> None:
+        self.models, first = models, models[0]
+        self._tokenizer = first._model.tokenizer if isinstance(first, Vectors) else first._tokenizer
+        self._widths = [[] if is_one_hot(model) else _layer_widths(model) for model in models]
+        self.sizes = [(len(widths), max(widths)) if widths else () for widths in self._widths]
+        fields = [(str(number), "f2" if size else "i4", size) for number, size in enumerate(self.sizes)]
+        self._entry = np.dtype([*fields, ("shape", "i2")])
+
+    def read(self, texts: list[Text]) -> list[Units]:
+        split = list(map(self._split, texts))
+        bounds = list(accumulate((len(words) for words, _ in split), initial=0))
+        purpose = f"The frozen features of {bounds[-1]:,} words"
+        require_memory(bounds[-1] * self._entry.itemsize, purpose, "Use fewer examples or a smaller model.")
+        entries = np.zeros(bounds[-1], self._entry)
+        for start in range(0, len(split), TEXTS_AT_ONCE):
+            some = [words for words, _ in split[start : start + TEXTS_AT_ONCE]]
+            block = entries[bounds[start] : bounds[start + len(some)]]
+            block["shape"] = [_shape(word) for words in some for word in words]
+            for number, (model, widths) in enumerate(zip(self.models, self._widths, strict=True)):
+                _fill(block[str(number)], model, widths, some)
+        spans = zip(pairwise(bounds), split, strict=True)
+        return [Units(entries[start:end], np.array(offsets, np.int64)) for (start, end), (_, offsets) in spans]
+
+    def _split(self, text: Text) -> tuple[list[str], list[tuple[int, int]]]:
+        if isinstance(text, str):
+            offsets = word_offsets(text, self._tokenizer)
+            words = [text[start:end] for start, end in offsets]
+        else:
+            _, words, offsets = split_text(text, WORDS)
+        return words or ["."], offsets or [(0, 0)]
+
+
+def is_one_hot(model: Model) -> bool:
+    """Such a model's field is the word's number, and not a vector as long as the vocabulary."""
+    return isinstance(model, Vectors) and isinstance(model._model.storage, Identity)
+
+
+def _layer_widths(model: Model) -> list[int]:
+    layers = range(model.info().get("layers", 1))
+    return [model.encode([[]], layer=layer)[0].matrix.shape[-1] for layer in layers]
+
+
+def _fill(field: np.ndarray, model: Model, widths: list[int], texts: list[list[str]]) -> None:
+    if isinstance(model, Vectors) and not widths:
+        rows = (model._lookup.row(word) for words in texts for word in words)
+        field[:] = [0 if row is None else row + 1 for row in rows]
+    elif len(set(widths)) == 1:
+        field[:] = _normal(np.concatenate([text.matrix for text in model.encode(texts, layer="all")], 1)).swapaxes(0, 1)
+    else:
+        for layer, width in enumerate(widths):
+            field[:, layer, :width] = _normal(np.concatenate([t.matrix for t in model.encode(texts, layer=layer)]))
+
+
+def _normal(rows: Float32s) -> Float32s:
+    """Layers differ widely in scale, so each word's vector gets a root mean square of 1."""
+    return rows / np.sqrt(np.square(rows).mean(axis=-1, keepdims=True) + 1e-12)
+
+
+@lru_cache(1 << 16)
+def _shape(word: str) -> int:
+    """`McCoy` is `XxXx`, and `3.14` is `d.d`."""
+    kinds = ("X" if c.isupper() else "d" if c.isdigit() else "x" if c.isalpha() else c for c in word[:20])
+    return zlib.crc32(re.sub(r"(.)\1+", r"\1", "".join(kinds)).encode(errors="replace")) % SHAPES

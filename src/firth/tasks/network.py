@@ -1,0 +1,77 @@
+"""A backbone with a task's head: from examples to items, and from items to results."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from firth.arrays import Float32s
+from firth.errors import option, warn
+from firth.neural.batches import by_length
+from firth.neural.dropout import drop
+from firth.neural.hardware import Hardware
+from firth.neural.transformers.engines import CPU_BATCH, GPU_BATCH
+from firth.tasks.backbone import Backbone
+from firth.tasks.problems.base import Example, Item, Problem
+from firth.text.vocabulary import Text
+
+
+class Batch(NamedTuple):
+    items: list[Item]
+    tokens: int
+
+    def to(self, device: torch.device) -> "Batch":
+        """The backbone makes its tensors where its weights are."""
+        return self
+
+
+class TaskNetwork(nn.Module):
+    def __init__(self, problem: Problem, backbone: Backbone, dropout: float = 0.0) -> None:
+        super().__init__()
+        self.problem, self.backbone, self._dropout = problem, backbone, dropout
+        # As in transformers, so that it can be exported.
+        self.head = nn.Linear(backbone.width, problem.outputs, bias=not (backbone.is_causal and problem.pools))
+        nn.init.normal_(self.head.weight, std=0.002 if backbone.is_causal else 0.02)  # GPT has some huge channels
+
+    def forward(self, items: list[Item]) -> tuple[Tensor, Tensor | float]:
+        vectors, own_loss = self.backbone([one for item in items for one in item.passes])
+        with torch.autocast(vectors.device.type, enabled=False):
+            return self.head(drop(vectors.float(), self._dropout, self.training)), own_loss
+
+    def loss(self, batch: Batch, carried: None) -> tuple[Tensor, None]:
+        scores, own_loss = self(batch.items)
+        return (self.problem.loss(scores, batch.items) + own_loss) * batch.tokens, None
+
+    def items_of(self, examples: list[Example]) -> list[list[Item]]:
+        """A text that stands in several examples is read once."""
+        texts = list(dict.fromkeys(_hashable(text) for example in examples for text in example.texts))
+        units = dict(zip(texts, self.backbone.read(texts), strict=True))
+        return [self.problem.items(x, [units[_hashable(text)] for text in x.texts], self.backbone) for x in examples]
+
+    @torch.no_grad()
+    def results(self, examples: list[Example], items: list[list[Item]], hardware: Hardware) -> Iterator[Any]:
+        self.eval()
+        flat, scores = [item for some in items for item in some], dict[int, Float32s]()
+        budget = CPU_BATCH if hardware.device.type == "cpu" else GPU_BATCH
+        with hardware.autocast():
+            for group in by_length(np.array([item.tokens for item in flat], np.int64), budget):
+                batch = [flat[i] for i in group]
+                parts = self(batch)[0].cpu().split([item.rows for item in batch])
+                scores |= {id(item): part.numpy() for item, part in zip(batch, parts, strict=True)}
+        pairs = zip(examples, items, strict=True)
+        return (self.problem.result(example, some, [scores[id(item)] for item in some]) for example, some in pairs)
+
+    def warn_of_cuts(self, count: int) -> None:
+        if count:
+            limit = f"{option('window')} of {self.backbone.window:,}"
+            warn(f"{count:,} example(s) are longer than the {limit}, so their longest text is shortened.")
+
+
+def count_cuts(items: list[list[Item]]) -> int:
+    return sum(any(one.is_cut for item in some for one in item.passes) for some in items)
+
+
+def _hashable(text: Text) -> Text:
+    return text if isinstance(text, str) else tuple(text)

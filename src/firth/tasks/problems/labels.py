@@ -1,0 +1,99 @@
+"""One label for a text or a pair: a softmax over the summary's scores."""
+
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Any
+
+from scipy.special import softmax
+from torch import Tensor
+from torch.nn import functional
+
+from firth.arrays import Float32s
+from firth.errors import InvalidValueError, brief, warn
+from firth.evaluation.score import Score
+from firth.task_model import Prediction
+from firth.tasks.backbone import Backbone, Units
+from firth.tasks.data.records import LABEL, SECOND, TEXT, Layout, Record
+from firth.tasks.problems import base
+from firth.tasks.problems.base import Example, Facts, Item, Problem
+from firth.tasks.scores import Tally
+
+MOST_LABELS = 2000
+POSITIVE = {"1", "true", "yes", "entailment", "paraphrase", "duplicate", "equivalent", "positive", "match", "same"}
+
+
+class Labelled(Problem):
+    """A problem whose head has an output for each label."""
+
+    @property
+    def labels(self) -> list[str]:
+        return self.facts["labels"]
+
+    @property
+    def outputs(self) -> int:
+        return len(self.labels)
+
+    @cached_property
+    def numbers(self) -> dict[str, int]:
+        return {label: number for number, label in enumerate(self.labels)}
+
+    def warn_of_unseen(self, labels: Iterable[str]) -> None:
+        if unseen := sorted(set(labels) - self.numbers.keys()):
+            warn(f"{len(unseen):,} label(s) are not in train, and count as wrong: {', '.join(map(brief, unseen[:5]))}.")
+
+
+class Classes(Labelled):
+    layout, pairs = Layout({TEXT: base.TEXT_NAMES, LABEL: base.LABEL_NAMES}), False
+
+    @classmethod
+    def facts_of(cls, records: list[Record]) -> Facts:
+        return {"labels": distinct_labels(record.label() for record in records)}
+
+    def examples(self, records: list[Record], labelled: bool) -> list[Example]:
+        roles = self.layout.roles(labelled=False)
+        examples = [Example(tuple(map(r.text, roles)), r.label() if labelled else None) for r in records]
+        self.warn_of_unseen(example.target for example in examples if labelled)
+        return examples
+
+    def items(self, example: Example, units: list[Units], backbone: Backbone) -> list[Item]:
+        return [Item([backbone.joined(*(text.values for text in units))], self.numbers.get(example.target))]
+
+    def loss(self, scores: Tensor, items: list[Item]) -> Tensor:
+        return functional.cross_entropy(scores, base.targets_of(items, scores))
+
+    def result(self, example: Example, items: list[Item], scores: list[Float32s]) -> Prediction:
+        return prediction(self.labels, scores[0][0])
+
+    def score(self, name: str, examples: list[Example], results: list[Any]) -> Score:
+        tally = Tally((example.target, result.label) for example, result in zip(examples, results, strict=True))
+        metrics = {"accuracy": tally.accuracy}
+        if self.pairs:
+            positive = [label for label in self.labels if label.lower() in POSITIVE]
+            metrics["f1"] = tally.rates(positive)["f1"] if (len(positive), self.outputs) == (1, 2) else tally.macro_f1
+        return tally.score(name, metrics | {"macro-f1": tally.macro_f1}, len(examples))
+
+
+class PairClasses(Classes):
+    layout, pairs = Layout({TEXT: base.FIRST_NAMES, SECOND: base.SECOND_NAMES, LABEL: base.LABEL_NAMES}), True
+
+
+def distinct_labels(labels: Iterable[str]) -> list[str]:
+    found, by_case = sorted(set(labels)), dict[str, str]()
+    if len(found) < 2:
+        raise InvalidValueError(f"Every example has the label {brief(found[0])}. Training needs two at least.")
+    if len(found) > MOST_LABELS:
+        examples = " and ".join(map(brief, found[:2]))
+        raise InvalidValueError(
+            f"There are {len(found):,} labels, such as {examples}; {MOST_LABELS:,} is the limit. Check the column."
+        )
+    for label in found:
+        if (other := by_case.setdefault(label.casefold(), label)) != label:
+            raise InvalidValueError(f"The labels {brief(other)} and {brief(label)} differ only in case. Use one.")
+    return found
+
+
+def prediction(labels: list[str], scores: Float32s) -> Prediction:
+    shares, probabilities = softmax(scores.astype(float)).tolist(), dict.fromkeys(labels, 0.0)
+    for label, share in zip(labels, shares, strict=True):
+        probabilities[label] += share  # two options may read the same
+    return Prediction(best := max(probabilities, key=probabilities.__getitem__), probabilities[best], probabilities)

@@ -1,0 +1,47 @@
+import csv
+import json
+
+import grammar
+import pytest
+from toy_tasks import TASKS, records
+
+import firth
+
+QUICK = ["--hidden", 16, "--epochs", 6, "--learning-rate", 0.01, "--threads", 1]
+
+
+@pytest.fixture
+def vectors(tmp_path):
+    firth.train(grammar.sample(), firth.OneHot()).save(tmp_path / "vectors")
+    return tmp_path / "vectors"
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_finetune_predict_and_eval(cli, write, vectors, task, tmp_path):
+    train, test = (write("\n".join(map(json.dumps, records(task, n, n))), f"{n}.jsonl") for n in (200, 20))
+    model = tmp_path / "model"
+    assert "dev" in cli("finetune", task, vectors, "--train", train, "-o", model, *QUICK)
+    main, *_ = cli("eval", model, test, "--json")
+    assert (main["score"] > 0.85, main["total"], "confusion" in main) == (True, 20, task in ("classify", "pair", "tag"))
+    results = cli("predict", model, test, "--json")
+    assert [json.loads(line) for line in cli("predict", model, test, "--format", "jsonl").splitlines()] == results
+    assert len(cli("predict", model, test).splitlines()) > len(results) == 20
+    assert task in cli("info", model)
+    assert cli("similar", model, "cat", "--json")
+
+
+def test_csv_keeps_the_order_and_holds_no_formula(cli, write, vectors, tmp_path):
+    labels = {"Cat": "=1+1", "Dog": "-1", "Fox": "@狐"}
+    train = write(
+        "Art;Betreff;x\n" + "".join(f"{labels[r['label']]};{r['text']};\n" for r in records("classify")), "a.csv"
+    )
+    names = ["--column", "betreff", "--label-column", "art"]
+    cli("finetune", "classify", vectors, "--train", train, "-o", model := tmp_path / "model", *names, *QUICK)
+    assert "true / predicted" in cli("eval", model, train)
+    cli("predict", model, write("the fox run\nthe cat run\n\nthe dog run\n"), "-o", output := tmp_path / "out.csv")
+    first, second, _, third = csv.DictReader(output.read_text("utf-8").splitlines())
+    assert [row["label"] for row in (first, second, third)] == ["'@狐", "'=1+1", "-1"]
+    assert float(third["probabilities/-1"]) == float(third["probability"]) > 0.5
+    assert "--overwrite" in cli("predict", model, train, "-o", output, fails=True)
+    assert "has no task" in cli("predict", vectors, train, fails=True)
+    assert "frozen" in cli("convert", model, tmp_path / "hf", "--format", "huggingface", fails=True)
