@@ -24,7 +24,7 @@ def read(task, source, **columns):
     [
         ("a.csv", 'sentence1,sentence2,score\n"A, b",c d,1.5\ne f,g h,4\n'),
         ("a.csv", "\ufeffMy pairs, 2024\r\n\r\n Score ;SENTENCE_2;Sentence 1\r\n1,5;c d;A, b\r\n;;\r\n4;g h;e f"),
-        ("a.csv", "sep=;\ntext_a;text_b;similarity\nA, b;c d;1,5\ne f;g h;4,0\n"),
+        ("a.csv", "sep=;\ntext_a;text_b;similarity\nA, b;c d;1,5\ne f;g h;４,0\n"),
         ("a.tsv", 'id\ttext1\ttext2\tstars\n1\t"A, b"\tc d\t1.5\n2\te f\tg h\t4\n'),
         ("a.csv", "x\t1\t1.5\tA, b\tc d\ny\t2\t4.0\te f\tg h\tmore\n"),
         ("a.txt", "A title\nA, b\tc d\t1.5\ne f\tg h\t4\n"),

@@ -105,6 +105,8 @@ def test_shortened_and_repeated_examples_are_counted(base, tuned):
     long = {"premise": "often", "hypothesis": "often" + " run" * 99, "label": "yes"}
     with warned("2 example.*window.*48"):
         assert len(tuned("bert", "pair").predict([long, long, records("pair")[0]])) == 3
+    with warned("1 example.*empty text.*example 2"):
+        firth.evaluate(tuned("bert", "pair"), [("often", "often", "yes"), ("Total", "", "no")])
     with warned("3 of the 3 dev examples also stand in train"):
         finetune(base("skipgram"), "pair", settings={"epochs": 1}, dev=records("pair", 3))
 

@@ -6,7 +6,7 @@ from copy import deepcopy
 from dataclasses import asdict
 from typing import Any
 
-from firth.errors import InvalidValueError, check_choice
+from firth.errors import InvalidValueError, check_choice, warn
 from firth.evaluation.score import Score
 from firth.files import PathLike, as_path
 from firth.formats import store
@@ -23,7 +23,7 @@ from firth.tasks.data.records import SECOND, Record
 from firth.tasks.frozen import Frozen
 from firth.tasks.network import count_cuts
 from firth.tasks.parts import TaskParts
-from firth.tasks.problems.base import Example, Problem
+from firth.tasks.problems.base import Example, Problem, text_key
 from firth.tasks.problems.labels import PairClasses
 
 EXAMPLES_AT_ONCE = 1024
@@ -110,6 +110,9 @@ class TrainedTask(TaskModel):
 def labelled_examples(problem: Problem, records: list[Record], source: Any) -> list[Example]:
     if not (examples := problem.examples(records, True)):
         raise InvalidValueError(f"There are no examples in {name_of_source(source)}.")
+    if empty := [number for number, example in enumerate(examples, 1) if not all(text_key(example))]:
+        where = f"The first is example {empty[0]:,} of {name_of_source(source)}"
+        warn(f"{len(empty):,} example(s) have an empty text. {where}. Remove rows such as totals.")
     return examples
 
 

@@ -2,6 +2,7 @@
 
 import json
 import math
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeGuard
@@ -69,7 +70,7 @@ def is_missing(value: object) -> bool:
 def as_number(text: str) -> float | None:
     """With a decimal point or a decimal comma."""
     try:
-        number = float(text.replace(",", "."))
+        number = float(unicodedata.normalize("NFKC", text).replace(",", "."))
     except ValueError:
         return None
     return number if math.isfinite(number) else None
