@@ -36,7 +36,7 @@ def restored(batch):
 
 def trainable(model, kind, method):
     parts = model._parts
-    network = weights.continued(parts.network, [], len(parts.tokenizer), []).eval()
+    network = weights.continued(parts.network, parts.shape.outputs, len(parts.tokenizer), []).eval()
     return kind(replace(parts, network=network), method, False)
 
 
