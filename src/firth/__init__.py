@@ -12,7 +12,9 @@ from firth.methods.tasks import Answer, Choice, Classify, Pair, Similarity, Tag
 from firth.methods.transformers import BERT, GPT
 
 if TYPE_CHECKING:
-    from firth.api import evaluate, finetune, load, train
+    from firth.api import distill, evaluate, finetune, load, train
+    from firth.comparison.results import ComparedModel, ComparedScore, Comparison
+    from firth.comparison.running import compare
     from firth.encoder import Encoding, Perplexity
     from firth.evaluation.score import Score
     from firth.evaluation.senses import Sense, senses
@@ -36,6 +38,9 @@ __all__ = [
     "Answer",
     "Choice",
     "Classify",
+    "ComparedModel",
+    "ComparedScore",
+    "Comparison",
     "Cooccurrence",
     "Corpus",
     "Drift",
@@ -62,6 +67,8 @@ __all__ = [
     "Tagging",
     "TaskModel",
     "Vectors",
+    "compare",
+    "distill",
     "evaluate",
     "finetune",
     "load",
@@ -87,6 +94,9 @@ _HOMES = {
     "load": "api",
     "train": "api",
     "finetune": "api",
+    "distill": "api",
+    "compare": "comparison.running",
+    **dict.fromkeys(("ComparedModel", "ComparedScore", "Comparison"), "comparison.results"),
     **dict.fromkeys(("Entity", "Prediction", "Rating", "Span", "Tagging", "TaskModel"), "task_model"),
 }
 

@@ -1,4 +1,4 @@
-"""train, finetune, load and evaluate: each finds the implementation and imports it only then."""
+"""train, finetune, distill, load and evaluate: each finds the implementation and imports it only then."""
 
 import os
 from collections.abc import Iterable, Sequence
@@ -23,7 +23,7 @@ from firth.methods.base import Method
 from firth.methods.neural import NeuralMethod, WordModelMethod
 from firth.methods.static import StaticMethod
 from firth.methods.tasks import TASKS, Task
-from firth.options import RESTRICT, SEED, AnalogyRule, ComputePrecision, Layer, TokenizerName
+from firth.options import CONTEXTS, RESTRICT, SEED, AnalogyRule, ComputePrecision, Layer, TokenizerName
 from firth.static import training as static_training
 from firth.static.cooccurrence import Cooccurrence
 from firth.static.run import Run
@@ -36,6 +36,7 @@ from firth.vectors.model import StaticModel
 from firth.vectors.vectors import Vectors
 
 if TYPE_CHECKING:
+    from firth import distillation
     from firth.evaluation.score import Score
     from firth.tasks.loading import TaskLoader
 
@@ -168,8 +169,7 @@ def finetune(
     if type(task) not in TASKS.values():
         examples = " or ".join(f"firth.{kind.__name__}()" for kind in TASKS.values())
         raise InvalidValueError(f"task must be {examples}, not {brief(task)}.")
-    for module in ("torch", "tokenizers"):
-        require_extra("neural", module, "Fine-tuning")
+    require_extra("neural", "torch", "Fine-tuning")
     from firth.neural.hardware import Hardware
     from firth.tasks import training
     from firth.tasks.data.columns import Columns
@@ -187,8 +187,45 @@ def finetune(
     return plan.train(train, dev, encoding, asked)
 
 
-def _encoder(model: Any, device: str | None) -> Model:
-    return encoder_of(model if isinstance(model, Model | TaskModel) else load(model, device=device))
+def distill(
+    model: LanguageModel | TaskModel | PathLike,
+    corpus: Texts,
+    *,
+    layer: Layer | None = None,
+    dim: int | None = None,
+    contexts: int = CONTEXTS,
+    minutes: float | None = None,
+    seed: int = SEED,
+    device: str | None = None,
+    precision: ComputePrecision | None = None,
+    progress: bool = False,
+) -> Vectors:
+    """Static vectors for the corpus's words: each one's mean over `contexts` of its uses at least.
+
+    By default an early layer is read, and up to 256 principal components are kept. From a BERT or a GPT, any other
+    word gets the mean of its pieces. `device` and `precision` are for a model that is not loaded yet.
+    """
+    return plan_distillation(model, layer, dim, contexts, minutes, seed, device, precision).distill(corpus, progress)
+
+
+def plan_distillation(
+    model: Any,
+    layer: Layer | None,
+    dim: int | None,
+    contexts: int,
+    minutes: float | None,
+    seed: int,
+    device: str | None,
+    precision: ComputePrecision | None,
+) -> "distillation.Plan":
+    from firth import distillation
+
+    return distillation.Plan.checked(_encoder(model, device, precision), layer, dim, contexts, minutes, seed)
+
+
+def _encoder(model: Any, device: str | None, precision: ComputePrecision | None = None) -> Model:
+    is_loaded = isinstance(model, Model | TaskModel)
+    return encoder_of(model if is_loaded else load(model, device=device, precision=precision))
 
 
 def load(
@@ -207,8 +244,7 @@ def load(
     """
 
     def neural() -> "TaskLoader":
-        for module in ("torch", "tokenizers"):
-            require_extra("neural", module, "A language model")
+        require_extra("neural", "torch", "A language model")
         from firth.tasks.loading import TaskLoader
 
         return TaskLoader(tokenizer, lowercase, device, precision)

@@ -99,6 +99,10 @@ class LanguageModel(ABC):
     def __repr__(self) -> str:
         return f"<LanguageModel: {self.info()['method']}, {len(self.words):,} words, dim {self.dim}>"
 
+    def _pieces(self, layer: Layer) -> tuple[str, Float32s] | None:
+        """If the model reads word pieces: its tokenizer's definition, and the vector of each piece alone."""
+        return None
+
     @property
     @abstractmethod
     def _tokenizer(self) -> Tokenizer: ...
@@ -119,3 +123,10 @@ Model = Vectors | LanguageModel
 
 def table_of(model: Model) -> Vectors:
     return model if isinstance(model, Vectors) else model.vectors
+
+
+def has_table(model: Model) -> bool:
+    try:
+        return bool(table_of(model))
+    except InvalidValueError:
+        return False

@@ -12,6 +12,8 @@ Precision = Literal["float32", "float16", "int8"]
 ComputePrecision = Literal["float32", "bfloat16", "int8"]
 Layer = int | list[int] | tuple[int, ...] | range | Literal["mean", "all"]
 AnalogyRule = Literal["3cosadd", "3cosmul"]
+ProbeTask = Literal["words", "classify", "pair", "similarity", "tag"]
+MapLayout = Literal["pca", "tsne"]
 
 MIN_COUNT = 5
 PHRASE_THRESHOLD = 0.5
@@ -21,3 +23,5 @@ MAX_TOKENS = 50
 MOST_USES = 500  # of a word, to find its senses in
 RESTRICT = 300_000  # words that a benchmark looks at, as in gensim
 DRIFT_RESTRICT = 5_000
+MAX_EXAMPLES = 5_000  # of a labelled file, in a comparison
+CONTEXTS = 4  # of each word, to distil

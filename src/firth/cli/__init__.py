@@ -10,7 +10,7 @@ from typing import Any
 
 from cyclopts import App, CycloptsError, Parameter
 
-from firth.cli import demo, language, models, queries, tasks, training
+from firth.cli import comparing, demo, language, looking, models, queries, tasks, training
 from firth.errors import FirthError, FirthWarning
 
 USAGE_ERROR, INTERRUPTED, CLOSED_PIPE = 2, 130, 141
@@ -33,7 +33,8 @@ def _app() -> App:
     )
     commands: list[Any] = [demo.demo, training.app(), queries.similar, queries.analogy, queries.embed, queries.drift]
     commands += [language.perplexity, language.generate, language.fill_mask, language.next_sentence, language.senses]
-    for command in [*commands, tasks.app(), tasks.predict, models.info, models.eval, models.convert]:
+    commands += [tasks.app(), tasks.predict, comparing.compare, comparing.distill, looking.explore, looking.plot]
+    for command in [*commands, models.info, models.eval, models.convert]:
         app.command(command)
     return app
 

@@ -2,11 +2,11 @@
 
 import json
 import sys
-import unicodedata
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-Cell = str | int | float | None
+from firth.terminal import Cell, shown, table_lines
+
 SCORE_FIELDS = ("benchmark", "metric", "score", "covered", "total")
 MOST_CONFUSED = 30  # labels in a table
 
@@ -16,19 +16,12 @@ def print_json(result: object) -> None:
 
 
 def print_text(text: str) -> None:
-    _print("\n".join(map(_shown, text.split("\n"))))
+    _print("\n".join(map(shown, text.split("\n"))))
 
 
 def print_table(rows: Iterable[Sequence[Cell]], header: Sequence[str] = ()) -> None:
-    """Columns that hold numbers stand to the right."""
-    body = list(rows)
-    lines = [[_shown(cell) for cell in row] for row in ([header] if header else []) + body]
-    widths = [max(map(_width, column)) for column in zip(*lines, strict=True)]
-    numeric = [not any(isinstance(row[i], str) for row in body) for i in range(len(widths))]
-    for line in lines:
-        gaps = [" " * (width - _width(cell)) for cell, width in zip(line, widths, strict=True)]
-        cells = (gap + cell if right else cell + gap for cell, gap, right in zip(line, gaps, numeric, strict=True))
-        _print("  ".join(cells).rstrip())
+    for line in table_lines(rows, header):
+        _print(line)
 
 
 def print_scores(scores: list[dict[str, Any]], as_json: bool = False) -> None:
@@ -45,18 +38,6 @@ def print_scores(scores: list[dict[str, Any]], as_json: bool = False) -> None:
         print()
         print_table([[true, *counts.values()] for true, counts in table.items()], header=["true / predicted", *table])
     return None
-
-
-def _shown(cell: Cell) -> str:
-    if isinstance(cell, str):  # a word from a user's text must not steer the terminal
-        return "".join(ascii(c)[1:-1] if unicodedata.category(c) in ("Cc", "Zl", "Zp") else c for c in cell)
-    return "-" if cell is None else f"{cell:,}" if isinstance(cell, int) else f"{cell:.3f}"
-
-
-def _width(text: str) -> int:
-    from rich.cells import cell_len
-
-    return len(text) if text.isascii() else cell_len(text)
 
 
 def _print(text: str) -> None:

@@ -7,10 +7,12 @@ and a question costs only the sum of three such rows.
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from functools import cache
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 
+from firth.arrays import Flags
 from firth.evaluation.score import Matcher, Score
 from firth.options import AnalogyRule
 from firth.vectors.search import Space, analogy_scores
@@ -22,25 +24,28 @@ class Question(NamedTuple):
     words: tuple[str, ...]
 
 
-def score_questions(
-    name: str, questions: list[Question], storage: Storage, matcher: Matcher, rule: AnalogyRule
-) -> Score:
-    row_of, covered = cache(matcher.row), []
-    for section, words in questions:
-        rows = [row for row in map(row_of, words) if row is not None]
-        if len(rows) == 4:
-            covered.append((section, rows))
-    answers = _answers([rows[:3] for _, rows in covered], storage, matcher.keys, rule)
-    right = Counter(
-        section for (section, rows), answer in zip(covered, answers, strict=True) if answer == matcher.keys[rows[3]]
-    )
-    asked, totals = Counter(section for section, _ in covered), Counter(section for section, _ in questions)
+def answer_questions(
+    questions: list[Question], storage: Storage, matcher: Matcher, rule: AnalogyRule
+) -> tuple[Flags, Flags]:
+    """Whether each is answered right, and whether all of its words have vectors."""
+    row_of = cache(matcher.row)
+    found = [[row for row in map(row_of, words) if row is not None] for _, words in questions]
+    covered = np.array([len(rows) == 4 for rows in found])
+    asked, right = list(compress(found, covered)), np.zeros(len(questions), bool)
+    answers = _answers([rows[:3] for rows in asked], storage, matcher.keys, rule)
+    right[covered] = [answer == matcher.keys[rows[3]] for rows, answer in zip(asked, answers, strict=True)]
+    return right, covered
+
+
+def score_questions(name: str, questions: list[Question], is_right: Flags, covered: Flags) -> Score:
+    names = [section for section, _ in questions]
+    right, asked, totals = Counter(compress(names, is_right)), Counter(compress(names, covered)), Counter(names)
     sections = tuple(
         Score(name, f"accuracy/{section}", _share(right[section], asked[section]), asked[section], total)
         for section, total in totals.items()
         if section
     )
-    return Score(name, "accuracy", _share(right.total(), len(covered)), len(covered), len(questions), sections)
+    return Score(name, "accuracy", _share(right.total(), asked.total()), asked.total(), len(questions), sections)
 
 
 def _share(right: int, asked: int) -> float | None:

@@ -28,18 +28,36 @@ class Use(NamedTuple):
     place: int
 
 
+class Split(NamedTuple):
+    uses: list[Use]  # two for each label
+    labels: list[bool]
+
+
+class Judged(NamedTuple):
+    right: Flags
+    covered: Flags
+
+
+def read_splits(folder: Path, encoding: str | None) -> list[Split]:
+    return [_read_split(folder, split, encoding) for split in ("train", "dev")]
+
+
 def score_in_context(name: str, folder: Path, model: Encoder, layer: Layer | None, encoding: str | None) -> Score:
-    splits = [_read_split(folder, split, encoding) for split in ("train", "dev")]
-    (train, train_labels), (dev, labels) = (_cosines(model, *split, layer) for split in splits)
-    total = len(splits[1][1])
-    if not (len(train) and len(dev)):
-        return Score(name, "accuracy", None, len(dev), total)
-    threshold, sizes = best_threshold(train, train_labels), (len(train), len(splits[0][1]))
-    details = (
-        Score(name, "accuracy/train", float(((train > threshold) == train_labels).mean()), *sizes),
-        Score(name, "threshold", threshold, *sizes),
-    )
-    return Score(name, "accuracy", float(((dev > threshold) == labels).mean()), len(dev), total, details)
+    threshold, splits = judge(read_splits(folder, encoding), model, layer)
+    train, dev = ((int(split.covered.sum()), len(split.covered)) for split in splits)
+    if not (train[0] and dev[0]):
+        return Score(name, "accuracy", None, *dev)
+    train_share, share = (float(split.right[split.covered].mean()) for split in splits)
+    details = Score(name, "accuracy/train", train_share, *train), Score(name, "threshold", threshold, *train)
+    return Score(name, "accuracy", share, *dev, details)
+
+
+def judge(splits: list[Split], model: Encoder, layer: Layer | None) -> tuple[float, list[Judged]]:
+    """The threshold that suits the first split, and how each split fares by it."""
+    found = [(*_cosines(model, split.uses, layer), np.array(split.labels)) for split in splits]
+    cosines, covered, same = found[0]
+    threshold = best_threshold(cosines[covered], same[covered]) if covered.any() else 0.0
+    return threshold, [Judged((cosines > threshold) == same, covered) for cosines, covered, same in found]
 
 
 def best_threshold(cosines: Float32s, same: Flags) -> float:
@@ -50,8 +68,8 @@ def best_threshold(cosines: Float32s, same: Flags) -> float:
     return float(bounds[gains.argmax() :][:2].mean())
 
 
-def _cosines(model: Encoder, uses: list[Use], labels: list[bool], layer: Layer | None) -> tuple[Float32s, Flags]:
-    """Of the pairs in which the model knows the word on both sides."""
+def _cosines(model: Encoder, uses: list[Use], layer: Layer | None) -> tuple[Float32s, Flags]:
+    """Of each pair, and whether the model knows the word on both sides."""
     cosines, covered = [], []
     for start in range(0, len(uses), USES_AT_ONCE):
         some = uses[start : start + USES_AT_ONCE]
@@ -60,10 +78,10 @@ def _cosines(model: Encoder, uses: list[Use], labels: list[bool], layer: Layer |
         known = np.array([text.known[use.place] for text, use in found])
         cosines.append((rows[::2] * rows[1::2]).sum(axis=1).round(5))  # or rounding would rank equal vectors
         covered.append(known[::2] & known[1::2])
-    return np.concatenate(cosines)[np.concatenate(covered)], np.array(labels)[np.concatenate(covered)]
+    return np.concatenate(cosines), np.concatenate(covered)
 
 
-def _read_split(folder: Path, split: str, encoding: str | None) -> tuple[list[Use], list[bool]]:
+def _read_split(folder: Path, split: str, encoding: str | None) -> Split:
     data, gold = (_find(folder, split, f"{split}.{part}.txt") for part in ("data", "gold"))
     uses, labels = [], []
     for number, line in _filled_lines(data, encoding):
@@ -80,7 +98,7 @@ def _read_split(folder: Path, split: str, encoding: str | None) -> tuple[list[Us
         labels.append(_LABELS[line.lower()])
     if not labels or len(uses) != 2 * len(labels):
         raise fault(gold, None, f"it has {len(labels):,} labels for {len(uses) // 2:,} rows. Give each row one.")
-    return uses, labels
+    return Split(uses, labels)
 
 
 def _filled_lines(path: Path, encoding: str | None) -> Iterator[tuple[int, str]]:

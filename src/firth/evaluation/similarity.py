@@ -18,9 +18,8 @@ class Pair(NamedTuple):
     rating: float
 
 
-def score_pairs(name: str, pairs: list[Pair], model: StaticModel, matcher: Matcher, subwords: bool) -> Score:
-    from scipy import stats
-
+def pair_cosines(pairs: list[Pair], model: StaticModel, matcher: Matcher, subwords: bool) -> tuple[Float32s, Flags]:
+    """Each pair's cosine, and whether both of its words have vectors."""
     lookup, cosines, covered = Lookup(model), np.zeros(len(pairs), np.float32), np.zeros(len(pairs), bool)
 
     def vectors(words: list[str]) -> tuple[Float32s, Flags]:
@@ -28,12 +27,18 @@ def score_pairs(name: str, pairs: list[Pair], model: StaticModel, matcher: Match
         matrix, known = lookup.vectors(
             [word if row is None else matcher.words[row] for word, row in zip(words, rows, strict=True)]
         )
-        return unit(matrix), known if subwords and model.subwords else np.array([row is not None for row in rows])
+        return unit(matrix), known if subwords and model.speller else np.array([row is not None for row in rows])
 
     for block in in_blocks(len(pairs), model.storage.dim):
         first, has_first = vectors([pair.first for pair in pairs[block]])
         second, has_second = vectors([pair.second for pair in pairs[block]])
         cosines[block], covered[block] = (first * second).sum(axis=1), has_first & has_second
+    return cosines, covered
+
+
+def score_pairs(name: str, pairs: list[Pair], cosines: Float32s, covered: Flags) -> Score:
+    from scipy import stats
+
     cosines, ratings = cosines[covered], [pair.rating for pair in compress(pairs, covered)]
     varied = len(set(ratings)) > 1 and len(set(cosines.tolist())) > 1
     spearman = float(stats.spearmanr(ratings, cosines).statistic) if varied else None

@@ -1,11 +1,15 @@
 """Benchmarks of single words, for any model."""
 
-import numpy as np
+from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
+from firth.arrays import Flags
 from firth.errors import InvalidValueError
-from firth.evaluation.analogy import Question, score_questions
+from firth.evaluation.analogy import Question, answer_questions, score_questions
 from firth.evaluation.score import Matcher, Score
-from firth.evaluation.similarity import Pair, score_pairs
+from firth.evaluation.similarity import Pair, pair_cosines, score_pairs
 from firth.language_model import LanguageModel, Model
 from firth.options import AnalogyRule, Layer
 from firth.text.vocabulary import Vocabulary
@@ -19,6 +23,16 @@ Items = list[Pair] | list[Question]
 def score_words(
     name: str, items: Items, model: Model, restrict: int, rule: AnalogyRule, subwords: bool, layer: Layer | None
 ) -> Score:
+    values, covered = try_words(items, model, restrict, rule, subwords, layer)
+    if pairs := [item for item in items if isinstance(item, Pair)]:
+        return score_pairs(name, pairs, values, covered)
+    return score_questions(name, [item for item in items if isinstance(item, Question)], values, covered)
+
+
+def try_words(
+    items: Items, model: Model, restrict: int, rule: AnalogyRule, subwords: bool, layer: Layer | None
+) -> tuple[NDArray[Any], Flags]:
+    """For each item its cosine, or whether it was answered right; and whether the model covers it."""
     if isinstance(model, Vectors):
         check_only_layer(layer)
         static, rows = model._model, model._model.vocabulary.most_frequent(restrict)
@@ -27,10 +41,10 @@ def score_words(
         rows = static.vocabulary.most_frequent()
     matcher = Matcher([static.vocabulary.words[row] for row in rows.tolist()], static.tokenizer)
     if pairs := [item for item in items if isinstance(item, Pair)]:
-        return score_pairs(name, pairs, static, matcher, subwords)
+        return pair_cosines(pairs, static, matcher, subwords)
     in_order = rows.tolist() == list(range(len(rows)))  # then no copy is needed
     storage = static.storage.take(slice(len(rows)) if in_order else rows)
-    return score_questions(name, [item for item in items if isinstance(item, Question)], storage, matcher, rule)
+    return answer_questions([item for item in items if isinstance(item, Question)], storage, matcher, rule)
 
 
 def _encoded_alone(model: LanguageModel, items: Items, restrict: int, subwords: bool, layer: Layer) -> StaticModel:

@@ -71,9 +71,9 @@ class Start:
         rows = self._rows(words)
         vectors, known = self.model.storage.rows(rows), rows >= 0
         vectors[~known] = 0
-        if self.model.subwords:
+        if self.model.speller:
             new = np.flatnonzero(~known)
-            vectors[new], known[new] = self.model.subwords.vectors([words[i] for i in new.tolist()])
+            vectors[new], known[new] = self.model.speller.vectors([words[i] for i in new.tolist()])
         return Earlier(rows, vectors, known, (rows >= 0) & self.frozen[rows])
 
     def output_for(self, loss: str) -> OutputLayer | None:

@@ -44,6 +44,10 @@ def tags_of(chunks: Iterable[Chunk], words: int) -> list[str]:
     return tags
 
 
+def as_bio(tags: list[str]) -> list[str]:
+    return tags_of(chunks_of(tags), len(tags))
+
+
 def best_valid_path(log_probabilities: Float32s, tags: list[str]) -> Int64s:
     """Viterbi's, where `I-X` may only follow `B-X` or `I-X`."""
     is_inner, kinds = np.array([tag[0] == "I" for tag in tags]), np.array([tag.lstrip("BI") for tag in tags])

@@ -1,4 +1,4 @@
-"""From a user's spelling to a vector: the word's own row, or else the mean of its n-grams."""
+"""From a user's spelling to a vector: the word's own row, or else the mean of its n-grams or pieces."""
 
 from collections.abc import Iterable
 from itertools import chain
@@ -30,11 +30,11 @@ class Lookup:
     def find(self, words: Iterable[str]) -> Found:
         model, rows = self._model, {word: self.row(word) for word in dict.fromkeys(words)}
         seen = {word: row for word, row in rows.items() if row is not None}
-        if model.subwords is None or len(seen) == len(rows):
+        if model.speller is None or len(seen) == len(rows):
             return Found(seen, np.zeros((0, model.storage.dim), np.float32))
         others = [word for word in rows if word not in seen]
         # fastText itself hashes a word as it is spelled, and its files must give its vectors.
-        vectors, known = model.subwords.vectors(list(map(model.tokenizer.spelling, others)) if model.method else others)
+        vectors, known = model.speller.vectors(list(map(model.tokenizer.spelling, others)) if model.method else others)
         numbered = enumerate((word for word, has in zip(others, known, strict=True) if has), len(model.storage))
         return Found(seen | {word: row for row, word in numbered}, vectors[known])
 

@@ -17,6 +17,7 @@ from firth.text.ngrams import NGrams
 from firth.text.tokenizer import Tokenizer
 from firth.text.vocabulary import Vocabulary, Word, as_words
 from firth.vectors.output_layer import OutputLayer
+from firth.vectors.pieces import Pieces
 from firth.vectors.pooling import Pooler
 from firth.vectors.storage import Dense, Identity, Storage, in_blocks
 from firth.vectors.subwords import Subwords
@@ -33,6 +34,12 @@ class StaticModel:
     output: OutputLayer | None = None
     subwords: Subwords | None = None
     pooler: Pooler = field(default_factory=Pooler)
+    pieces: Pieces | None = None
+
+    @property
+    def speller(self) -> Subwords | Pieces | None:
+        """What gives a vector to a word outside the vocabulary."""
+        return self.subwords or self.pieces
 
     @staticmethod
     def imported(words: list[str], matrix: Float32s, tokenizer: TokenizerName, lowercase: bool | None) -> "StaticModel":
@@ -42,10 +49,11 @@ class StaticModel:
         return StaticModel(Vocabulary(words), Dense(matrix), Tokenizer.create(tokenizer, lowercase))
 
     def with_storages(self, change: Callable[[Dense], Dense]) -> "StaticModel":
-        """Words and n-grams changed alike, so that unseen words stay in the same space."""
+        """Words, n-grams and pieces changed alike, so that unseen words stay in the same space."""
         assert isinstance(self.storage, Dense)
         subwords = self.subwords and replace(self.subwords, storage=change(self.subwords.storage))
-        return replace(self, storage=change(self.storage), subwords=subwords)
+        pieces = self.pieces and replace(self.pieces, storage=change(self.pieces.storage))
+        return replace(self, storage=change(self.storage), subwords=subwords, pieces=pieces)
 
     def mapped(self, axes: Float32s, origin: Float32s | float = 0.0) -> "StaticModel":
         """The same model in other coordinates. Output weights are right only after a rotation."""
@@ -76,6 +84,9 @@ class StaticModel:
             settings["ngrams"] = asdict(subwords.ngrams)
             vectors |= _present(ngram_matrix=subwords.storage.values, ngram_scales=subwords.storage.scales)
             vectors |= _present(ngram_buckets=subwords.buckets, ngram_hashes=subwords.seen)
+        if pieces := self.pieces:
+            vectors |= _present(piece_matrix=pieces.storage.values, piece_scales=pieces.storage.scales)
+            vectors["piece_tokenizer"] = np.frombuffer(pieces.definition.encode(), np.uint8)
         training = _present(**vars(self.output)) if self.output else {}
         return store.Stored(settings, self.vocabulary.words, vectors, training)
 
@@ -84,7 +95,9 @@ class StaticModel:
         settings, words, vectors, training = stored
         try:
             storage = Identity.of_size(len(words)) if settings.get("identity") else _dense(vectors, "", len(words))
-            subwords = None
+            subwords = pieces = None
+            if (definition := vectors.get("piece_tokenizer")) is not None:
+                pieces = Pieces(definition.tobytes().decode(), _dense(vectors, "piece_", len(vectors["piece_matrix"])))
             if "ngrams" in settings:
                 buckets, seen = vectors["ngram_buckets"], vectors.get("ngram_hashes")
                 subwords = Subwords(
@@ -100,6 +113,7 @@ class StaticModel:
                 OutputLayer(**training) if training else None,
                 subwords,
                 Pooler(settings.get("pooling", "mean"), vectors.get("word_weights")),
+                pieces,
             )
         except (LookupError, TypeError, ValueError) as error:
             raise store.damaged(folder, error) from error

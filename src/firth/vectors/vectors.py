@@ -20,6 +20,7 @@ from firth.options import DRIFT_RESTRICT, WORD_POOLINGS, AnalogyRule, Format, La
 from firth.text.vocabulary import Text, Word, as_texts, as_word, as_word_list
 from firth.vectors import exchange
 from firth.vectors.alignment import Drift, aligned, most_drifted
+from firth.vectors.display import summary_html
 from firth.vectors.lookup import Lookup
 from firth.vectors.model import StaticModel, as_floats, checked_rows
 from firth.vectors.pooling import Pooler, count_rows
@@ -95,6 +96,9 @@ class Vectors:
 
     def __repr__(self) -> str:
         return f"<Vectors: {len(self):,} words, dim {self.dim}, {self._model.method or 'imported'}>"
+
+    def _repr_html_(self) -> str:
+        return summary_html(self._model, self.most_similar_batch)
 
     def similarity(self, first: Term, second: Term) -> float:
         """The cosine of two words or vectors."""
@@ -208,6 +212,7 @@ class Vectors:
             "dim": self.dim,
             "precision": model.storage.precision,
             "ngrams": subwords and asdict(subwords.ngrams) | {"used": len(subwords.buckets)},
+            "pieces": model.pieces and len(model.pieces.storage),
             "settings": dict(model.settings),
             "tokenizer": model.tokenizer.info(),
             "history": deepcopy(model.history),

@@ -6,6 +6,8 @@ from dataclasses import asdict, replace
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+
 from firth.arrays import Float32s
 from firth.encoder import Encoding, Perplexity
 from firth.errors import InvalidValueError, check_choice, check_integer, require_extra
@@ -46,8 +48,8 @@ class TransformerModel(LanguageModel):
     @property
     def vectors(self) -> Vectors:
         raise InvalidValueError(
-            f"{self._name} has a table of word pieces, not of words. To distill one for your own words, in Python: "
-            "firth.Vectors(words, model.embed(words, layer=1))."
+            f"{self._name} has a table of word pieces, not of words. "
+            "Make one from your own text with firth.distill, or firth distill MODEL CORPUS -o OUT."
         )
 
     def perplexity(
@@ -147,6 +149,11 @@ class TransformerModel(LanguageModel):
         yield choice.no_rows()
         for rows in encoding.embed(self._parts, self._engine, as_texts(texts), choice, rule):
             yield unit(rows) if pooling is None and self._parts.pooling["unit"] else rows
+
+    def _pieces(self, layer: Layer) -> tuple[str, Float32s]:
+        alone = list(np.arange(len(self._parts.tokenizer))[:, None])
+        rows = encoding.piece_vectors(self._parts, self._engine, alone, self._choice(layer))
+        return self._parts.tokenizer.definition, np.concatenate(rows)
 
     def _require_causal(self, consequence: str) -> None:
         if not self._parts.shape.is_causal:

@@ -3,7 +3,7 @@
 import json
 import math
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeGuard
 
@@ -12,6 +12,7 @@ import numpy as np
 from firth.errors import InvalidValueError, brief
 
 TEXT, SECOND, OPTIONS, LABEL = "text", "second", "options", "label"
+MOST_LABELS = 2000
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,11 @@ class Record(NamedTuple):
         if not (label := self._plain(self.values.get(LABEL)).strip()):
             raise self.fault("the label is empty. Give it one, or remove the row.")
         return label
+
+    def number(self) -> float:
+        if (number := as_number(self.label())) is None or abs(number) > 1e30:
+            raise self.fault(f"the score must be a number, not {brief(self.label())}.")
+        return number
 
     def structure(self, role: str) -> Any:
         """A table's cell may hold JSON."""
@@ -74,3 +80,18 @@ def as_number(text: str) -> float | None:
     except ValueError:
         return None
     return number if math.isfinite(number) else None
+
+
+def distinct_labels(labels: Iterable[str]) -> list[str]:
+    found, by_case = sorted(set(labels)), dict[str, str]()
+    if len(found) < 2:
+        raise InvalidValueError(f"Every example has the label {brief(found[0])}. Training needs two at least.")
+    if len(found) > MOST_LABELS:
+        examples = " and ".join(map(brief, found[:2]))
+        raise InvalidValueError(
+            f"There are {len(found):,} labels, such as {examples}; {MOST_LABELS:,} is the limit. Check the column."
+        )
+    for label in found:
+        if (other := by_case.setdefault(label.casefold(), label)) != label:
+            raise InvalidValueError(f"The labels {brief(other)} and {brief(label)} differ only in case. Use one.")
+    return found

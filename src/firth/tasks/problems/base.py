@@ -13,10 +13,6 @@ from firth.tasks.backbone import Backbone, Pass, Units
 from firth.tasks.data.records import Layout, Record
 from firth.text.vocabulary import Text
 
-TEXT_NAMES = "text sentence texta review content body document comment message tweet query sentence1 文本 内容 评论"
-FIRST_NAMES = "sentence1 text1 texta premise 1string question1 sentencea s1 first question query text"
-SECOND_NAMES = "sentence2 text2 textb hypothesis 2string question2 sentenceb s2 second textpair sentence passage"
-LABEL_NAMES = "label goldlabel class category target quality sentiment isduplicate intent topic labels y 标签 类别"
 IMPOSSIBLE = -1e4  # the score of padding
 
 Facts = dict[str, Any]

@@ -9,16 +9,16 @@ from torch import Tensor
 from torch.nn import functional
 
 from firth.arrays import Float32s
-from firth.errors import InvalidValueError, brief, warn
+from firth.errors import brief, warn
 from firth.evaluation.score import Score
 from firth.task_model import Prediction
 from firth.tasks.backbone import Backbone, Units
-from firth.tasks.data.records import LABEL, SECOND, TEXT, Layout, Record
+from firth.tasks.data import layouts
+from firth.tasks.data.records import Record, distinct_labels
 from firth.tasks.problems import base
 from firth.tasks.problems.base import Example, Facts, Item, Problem
 from firth.tasks.scores import Tally
 
-MOST_LABELS = 2000
 POSITIVE = {"1", "true", "yes", "entailment", "paraphrase", "duplicate", "equivalent", "positive", "match", "same"}
 
 
@@ -43,7 +43,7 @@ class Labelled(Problem):
 
 
 class Classes(Labelled):
-    layout, pairs = Layout({TEXT: base.TEXT_NAMES, LABEL: base.LABEL_NAMES}), False
+    layout, pairs = layouts.CLASSIFY, False
 
     @classmethod
     def facts_of(cls, records: list[Record]) -> Facts:
@@ -74,22 +74,7 @@ class Classes(Labelled):
 
 
 class PairClasses(Classes):
-    layout, pairs = Layout({TEXT: base.FIRST_NAMES, SECOND: base.SECOND_NAMES, LABEL: base.LABEL_NAMES}), True
-
-
-def distinct_labels(labels: Iterable[str]) -> list[str]:
-    found, by_case = sorted(set(labels)), dict[str, str]()
-    if len(found) < 2:
-        raise InvalidValueError(f"Every example has the label {brief(found[0])}. Training needs two at least.")
-    if len(found) > MOST_LABELS:
-        examples = " and ".join(map(brief, found[:2]))
-        raise InvalidValueError(
-            f"There are {len(found):,} labels, such as {examples}; {MOST_LABELS:,} is the limit. Check the column."
-        )
-    for label in found:
-        if (other := by_case.setdefault(label.casefold(), label)) != label:
-            raise InvalidValueError(f"The labels {brief(other)} and {brief(label)} differ only in case. Use one.")
-    return found
+    layout, pairs = layouts.PAIR, True
 
 
 def prediction(labels: list[str], scores: Float32s) -> Prediction:

@@ -8,25 +8,24 @@ from torch import Tensor
 from torch.nn import functional
 
 from firth.arrays import Float32s
-from firth.errors import InvalidValueError, brief
+from firth.errors import InvalidValueError
 from firth.evaluation.score import Score
 from firth.task_model import Rating
 from firth.tasks.backbone import Backbone, Units
-from firth.tasks.data.records import LABEL, SECOND, TEXT, Layout, Record, as_number
+from firth.tasks.data import layouts
+from firth.tasks.data.records import SECOND, TEXT, Record
 from firth.tasks.problems import base
 from firth.tasks.problems.base import Example, Facts, Item, Problem
 from firth.tasks.scores import scored
 
-SCORE_NAMES = "score similarity similarityscore relatednessscore rating label target sim y 分数 相似度"
-
 
 class Ratings(Problem):
-    layout = Layout({TEXT: base.FIRST_NAMES, SECOND: base.SECOND_NAMES, LABEL: SCORE_NAMES}, has_numbers=True)
+    layout = layouts.SIMILARITY
 
     @classmethod
     def facts_of(cls, records: list[Record]) -> Facts:
         """The head learns standard scores, so that one rate suits every scale."""
-        numbers = np.array(list(map(_number, records)))
+        numbers = np.array(list(map(Record.number, records)))
         if numbers.min() == numbers.max():
             raise InvalidValueError(f"Every example has the score {numbers[0]:g}. Training needs different ones.")
         return {"mean": float(numbers.mean()), "deviation": float(numbers.std())}
@@ -36,7 +35,7 @@ class Ratings(Problem):
         return 1
 
     def examples(self, records: list[Record], labelled: bool) -> list[Example]:
-        return [Example((r.text(TEXT), r.text(SECOND)), _number(r) if labelled else 0.0) for r in records]
+        return [Example((r.text(TEXT), r.text(SECOND)), r.number() if labelled else 0.0) for r in records]
 
     def items(self, example: Example, units: list[Units], backbone: Backbone) -> list[Item]:
         texts = [text.values for text in units]
@@ -54,9 +53,3 @@ class Ratings(Problem):
         varies = all(len(set(side)) > 1 for side in sides)
         measures = {"pearson": pearsonr, "spearman": spearmanr}
         return scored(name, {k: float(of(*sides)[0]) if varies else None for k, of in measures.items()}, len(examples))
-
-
-def _number(record: Record) -> float:
-    if (number := as_number(record.label())) is None or abs(number) > 1e30:
-        raise record.fault(f"the score must be a number, not {brief(record.label())}.")
-    return number

@@ -15,21 +15,19 @@ from firth.neural.transformers.windows import cover
 from firth.task_model import Entity, Tagging
 from firth.tasks import entities
 from firth.tasks.backbone import Backbone, Units
-from firth.tasks.data import tagged
-from firth.tasks.data.records import LABEL, TEXT, Layout, Record
+from firth.tasks.data import layouts, tagged
+from firth.tasks.data.records import Record, distinct_labels
 from firth.tasks.entities import OUTSIDE
-from firth.tasks.problems.base import TEXT_NAMES, Example, Facts, Item
-from firth.tasks.problems.labels import Labelled, distinct_labels
+from firth.tasks.problems.base import Example, Facts, Item
+from firth.tasks.problems.labels import Labelled
 from firth.tasks.scores import Tally
 from firth.tasks.words import WORDS
-
-TAG_NAMES = "tags nertags labels label entities spans ner upos postags pos 标签"
 
 
 class Tags(Labelled):
     """`scheme` is `BIO`; `other` for a published model's entity tags; or None for tags that mark no entities."""
 
-    layout = Layout({TEXT: f"{TEXT_NAMES} tokens words", LABEL: TAG_NAMES}, reads_conll=True)
+    layout = layouts.TAG
     pools = pairs = False
 
     @classmethod
@@ -37,7 +35,7 @@ class Tags(Labelled):
         unit = tagged.unit_of(records)
         rows = [tagged.read(record, unit, True).tags or [] for record in records]
         if is_entities := entities.are_entity_tags({tag for tags in rows for tag in tags}):
-            rows = list(map(_as_bio, rows))
+            rows = list(map(entities.as_bio, rows))
         labels = distinct_labels([tag for tags in rows for tag in tags] or [OUTSIDE])
         return {"labels": labels, "unit": unit, "scheme": "BIO" if is_entities else None}
 
@@ -49,7 +47,7 @@ class Tags(Labelled):
             if self.facts["scheme"] and not entities.are_entity_tags(tags):
                 odd = next(tag for tag in tags if not entities.are_entity_tags([tag]))
                 raise record.fault(f"the model tags entities, and {odd!r} is no such tag. Is it the right column?")
-            examples.append(Example((found.words,), _as_bio(tags) if self.facts["scheme"] else tags, found))
+            examples.append(Example((found.words,), entities.as_bio(tags) if self.facts["scheme"] else tags, found))
         if self.facts["scheme"] != "other":
             self.warn_of_unseen(tag for example in examples for tag in example.target)
         return examples
@@ -79,7 +77,7 @@ class Tags(Labelled):
         for first, past, label in entities.chunks_of(tags) if scheme else ():
             start, end = offsets[first][0], offsets[past - 1][1]
             found.append(Entity(text[start:end], start, end, min(shares[first:past]), label))
-        return Tagging(example.extra.words, offsets, _as_bio(tags) if scheme else tags, shares, found)
+        return Tagging(example.extra.words, offsets, entities.as_bio(tags) if scheme else tags, shares, found)
 
     def score(self, name: str, examples: list[Example], results: list[Any]) -> Score:
         sides = [(example.target, result.tags) for example, result in zip(examples, results, strict=True)]
@@ -92,7 +90,3 @@ class Tags(Labelled):
             pairs += [(true.get(span, OUTSIDE), predicted.get(span, OUTSIDE)) for span in true | predicted]
         tally = Tally(pairs, nothing=OUTSIDE)
         return tally.score(name, tally.rates(tally.labels) | {"accuracy": words.accuracy}, len(examples))
-
-
-def _as_bio(tags: list[str]) -> list[str]:
-    return entities.tags_of(entities.chunks_of(tags), len(tags))

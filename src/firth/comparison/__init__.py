@@ -1,0 +1,1 @@
+"""Many methods and models under one protocol."""

@@ -1,0 +1,72 @@
+"""Finished rows on disk, each under a digest of all that it depends on."""
+
+import hashlib
+import json
+import os
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from firth.errors import FileError, warn
+from firth.files import PathLike, as_path, check_writable, write_errors, writing
+from firth.text.corpus import Corpus
+
+
+class Journal:
+    """In the user's folder, or else in the cache, from which a run that ends well removes its rows."""
+
+    def __init__(self, keep: PathLike | None) -> None:
+        import pooch
+
+        self.keeps_models, self._used = keep is not None, list[Path]()
+        self.folder = pooch.os_cache("firth") / "rows" if keep is None else as_path(keep)
+        if self.keeps_models:
+            with write_errors(self.folder):
+                self.folder.mkdir(exist_ok=True)
+            check_writable(self.folder)
+
+    def read(self, key: str | None) -> dict[str, Any]:
+        with suppress(OSError, ValueError):
+            return json.loads(self._path(key).read_bytes()) if key else {}
+        return {}
+
+    def write(self, key: str | None, entry: dict[str, Any]) -> None:
+        try:
+            if key:
+                with write_errors(self.folder):
+                    self.folder.mkdir(parents=True, exist_ok=True)
+                with writing(self._path(key), overwrite=True) as file:
+                    file.write(json.dumps(entry).encode())
+        except FileError as error:
+            warn(f"A finished row could not be kept. {error}")
+
+    def finish(self) -> None:
+        for path in [] if self.keeps_models else self._used:
+            with suppress(OSError):
+                path.unlink()
+
+    def _path(self, key: str) -> Path:
+        self._used.append(path := self.folder / f"row-{key}.json")
+        return path
+
+
+def digest(parts: Iterable[object]) -> str:
+    state = hashlib.sha256()
+    for part in parts:
+        state.update(np.ascontiguousarray(part).data if isinstance(part, np.ndarray) else ascii(part).encode())
+    return state.hexdigest()[:16]
+
+
+def corpus_key(corpus: Corpus) -> str:
+    text = corpus._text
+    return digest([text.ids, text.line_starts, text.document_starts, text.spellings, len(text.words), text.tokenizer])
+
+
+def file_stamps(source: PathLike) -> list[tuple[str, int, int]]:
+    """Of a saved model. A published one's id stands for itself."""
+    path = as_path(source)
+    files = sorted(path.iterdir()) if os.path.isdir(path) else [path]
+    return [(str(f.resolve()), f.stat().st_size, f.stat().st_mtime_ns) for f in files if os.path.isfile(f)]

@@ -1,0 +1,118 @@
+"""Benchmarks as lists of items, on all of which every model is tried."""
+
+import hashlib
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from firth.arrays import Int64s
+from firth.comparison import probe, resampling
+from firth.comparison.resampling import Outcome
+from firth.evaluation.in_context import Split, judge
+from firth.evaluation.similarity import Pair
+from firth.evaluation.words import Items, try_words
+from firth.language_model import Model
+from firth.options import RESTRICT, Layer
+from firth.tasks import entities
+from firth.text.vocabulary import Text
+
+Labelled = Sequence[tuple[tuple[Text, ...], Any]]
+"""The texts of each example, and its label, rating or tags."""
+
+
+@dataclass(frozen=True)
+class Trial:
+    name: str
+    task: str
+    metric: str
+    items: Sequence[Any]
+    size: int
+    seed: int
+    run: Callable[[Model, Layer | None], Outcome]
+
+    @cached_property
+    def key(self) -> str:
+        return hashlib.sha256(ascii((self.task, self.seed, self.items)).encode()).hexdigest()
+
+    def result(self, model: Model, layer: Layer | None) -> dict[str, Any]:
+        outcome = self.run(model, layer)
+        covered = int(outcome.covered.sum())
+        score, *resampled = resampling.scores(outcome, self._draws) if covered else [None]
+        return {"score": score, "covered": covered, "total": len(outcome.covered), "resampled": resampled}
+
+    @cached_property
+    def _draws(self) -> Any:
+        return resampling.draws(self.size, self.seed)
+
+
+def of_words(name: str, items: Items, seed: int) -> Trial:
+    ratings = np.array([item.rating for item in items if isinstance(item, Pair)])
+
+    def run(model: Model, layer: Layer | None) -> Outcome:
+        values, covered = try_words(items, model, RESTRICT, "3cosadd", True, layer)
+        return Outcome(values, covered, ratings=ratings if len(ratings) else None)
+
+    return Trial(name, "words", "spearman" if len(ratings) else "accuracy", items, len(items), seed, run)
+
+
+def in_context(name: str, splits: list[Split], seed: int) -> Trial:
+    def run(model: Model, layer: Layer | None) -> Outcome:
+        right, covered = judge(splits, model, layer)[1][-1]
+        return Outcome(np.where(covered, right, 0.5), covered)  # a guess is right half of the time
+
+    return Trial(name, "words", "accuracy", splits, len(splits[-1].labels), seed, run)
+
+
+def of_examples(name: str, task: str, examples: Labelled, seed: int) -> Trial:
+    if task == "similarity":
+        metric, run = "spearman", partial(_rate, examples)
+    elif task == "tag":
+        is_entities = entities.are_entity_tags({tag for _, tags in examples for tag in tags})
+        metric, run = "f1" if is_entities else "accuracy", partial(_tag, examples, _folds(examples, seed), is_entities)
+    else:
+        metric, run = "accuracy", partial(_classify, examples, _folds(examples, seed))
+    return Trial(name, task, metric, examples, len(examples), seed, run)
+
+
+def _folds(examples: Labelled, seed: int) -> Int64s:
+    """Examples with the same first text share a fold, or a probe would be scored on what it has seen."""
+    numbers: dict[str, int] = {}
+    groups = [numbers.setdefault(str(texts[0]), len(numbers)) for texts, _ in examples]
+    return np.random.default_rng(seed).permutation(len(numbers))[groups] % probe.FOLDS
+
+
+def _sides(examples: Labelled, model: Model, layer: Layer | None) -> tuple[list[probe.Features], Any]:
+    sides = [probe.of_texts(model, texts, layer) for texts in zip(*(texts for texts, _ in examples), strict=True)]
+    return sides, np.all(list(map(probe.has_values, sides)), axis=0)
+
+
+def _rate(examples: Labelled, model: Model, layer: Layer | None) -> Outcome:
+    (first, second), covered = _sides(examples, model, layer)
+    cosines = (probe.unit_rows(first) * probe.unit_rows(second)).sum(axis=1)
+    return Outcome(cosines, covered, ratings=np.array([rating for _, rating in examples]))
+
+
+def _classify(examples: Labelled, folds: Int64s, model: Model, layer: Layer | None) -> Outcome:
+    sides, covered = _sides(examples, model, layer)
+    labels = np.unique([label for _, label in examples], return_inverse=True)[1]
+    features = probe.of_pairs(*sides) if len(sides) == 2 else sides[0]
+    return Outcome(probe.predictions(features, labels, folds) == labels, covered)
+
+
+def _tag(examples: Labelled, folds: Int64s, is_entities: bool, model: Model, layer: Layer | None) -> Outcome:
+    """A sentence is one item. F1 is the share of its true and predicted entities that match."""
+    features, known = probe.of_words(model, [list(map(str, words)) for (words,), _ in examples], layer)
+    lengths, true = [len(tags) for _, tags in examples], [tag for _, tags in examples for tag in tags]
+    names, labels = np.unique(true, return_inverse=True)
+    predicted = names[probe.predictions(features, labels, np.repeat(folds, lengths))].tolist()
+    points = []
+    for start, end in pairwise(np.cumsum([0, *lengths])):
+        units: Any = entities.chunks_of if is_entities else enumerate
+        ours, theirs = set(units(predicted[start:end])), set(units(true[start:end]))
+        points.append((2 * len(ours & theirs), len(ours) + len(theirs)))
+    won, possible = np.array(points).T
+    return Outcome(won, known, possible)

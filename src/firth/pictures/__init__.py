@@ -1,0 +1,1 @@
+"""Words and results as pictures."""

@@ -1,0 +1,36 @@
+"""The word pieces of a distilled model, which give a vector to a word that its corpus lacked."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from firth.arrays import Flags, Float32s
+from firth.vectors.pooling import count_rows
+from firth.vectors.storage import Dense
+
+if TYPE_CHECKING:
+    from firth.text.pieces import PieceTokenizer
+
+
+@dataclass(frozen=True)
+class Pieces:
+    definition: str  # of the tokenizer
+    storage: Dense  # a row for each piece
+
+    def vectors(self, words: list[str]) -> tuple[Float32s, Flags]:
+        """The mean of each word's known pieces, and whether it has any. If not, the row is zeros."""
+        tokenizer = self._tokenizer
+        found = tokenizer.split([f" {word}" if word.strip() else "" for word in words])  # as within a sentence
+        rows = [ids[ids != tokenizer.unknown].tolist() for ids, _ in found]
+        sizes = np.array(list(map(len, rows)), np.float32)
+        sums = self.storage.sums(count_rows(rows, len(self.storage)))
+        sums /= np.maximum(sizes, 1)[:, None]
+        return sums, sizes > 0
+
+    @cached_property
+    def _tokenizer(self) -> "PieceTokenizer":
+        from firth.text.pieces import PieceTokenizer
+
+        return PieceTokenizer(self.definition)
