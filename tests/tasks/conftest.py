@@ -9,7 +9,7 @@ import firth
 
 @pytest.fixture(scope="session")
 def base():
-    small = {"dim": 32, "layers": 1, "heads": 2, "window": 48, "epochs": 1}
+    small = {"dim": 32, "layers": 1, "heads": 8, "window": 48, "epochs": 1}  # fewer heads can miss a text
     methods = {"skipgram": firth.SkipGram(dim=16, window=1, sample=0), "one-hot": firth.OneHot()}
     methods |= {"bert": firth.BERT(**small), "gpt": firth.GPT(**small), **grammar.METHODS}
 
