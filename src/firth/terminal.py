@@ -1,5 +1,6 @@
 """Tables and text for a terminal, which a word from a user's text must not steer."""
 
+import shutil
 import unicodedata
 from collections.abc import Container, Iterable, Iterator, Sequence
 
@@ -18,6 +19,19 @@ def table_lines(
         gaps = [" " * (width - _width(cell)) for cell, width in zip(line, widths, strict=True)]
         cells = (gap + cell if right else cell + gap for cell, gap, right in zip(line, gaps, numeric, strict=True))
         yield "  ".join(cells).rstrip()
+
+
+def stacked_table_lines(rows: Sequence[Sequence[str]], header: Sequence[str]) -> Iterator[str]:
+    """A wide table in parts that fit the terminal. Each repeats the first column, and ends with an empty line."""
+    widths = [max(_width(shown(cell)) for cell in column) + 2 for column in zip(header, *rows, strict=True)]
+    room, parts = shutil.get_terminal_size((120, 24)).columns + 2, [[0]]
+    for column in range(1, len(header)):
+        if len(parts[-1]) > 1 and sum(widths[i] for i in (*parts[-1], column)) > room:
+            parts.append([0])
+        parts[-1].append(column)
+    for part in parts:
+        names, *body = ([row[i] for i in part] for row in (header, *rows))
+        yield from (*table_lines(body, names, to_right=range(1, len(part))), "")
 
 
 def shown(cell: Cell) -> str:

@@ -5,7 +5,7 @@ import random
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -47,7 +47,14 @@ class Reader:
     max_examples: int
     seed: int
 
-    def trial(self, benchmark: Any) -> Trial:
+    def trials(self, benchmarks: Sequence[Any]) -> list[Trial]:
+        """Each is named by the end of its path, if that tells them apart."""
+        found = list(map(self._trial, benchmarks))
+        names = ["/".join(Path(trial.name).parts[-2:]) for trial in found]
+        is_clear = len(set(names)) == len(names)
+        return [replace(trial, name=name) for trial, name in zip(found, names, strict=True)] if is_clear else found
+
+    def _trial(self, benchmark: Any) -> Trial:
         if not isinstance(benchmark, str | os.PathLike):
             return self._labelled("your records", benchmark)
         name, path = os.fspath(benchmark), find_benchmark(benchmark)

@@ -10,7 +10,7 @@ from firth.errors import InvalidValueError, require_extra
 from firth.files import PathLike, as_path, check_output, content_suffix, writing
 from firth.formats.predictions import csv_lines
 from firth.machine import in_units
-from firth.terminal import table_lines
+from firth.terminal import shown, stacked_table_lines
 
 MARKS = {"best": "*", "tied": "=", "worse": "", None: ""}
 LEGEND = "Score [95% interval] coverage.  * the best;  = not really different from it (paired bootstrap)."
@@ -68,14 +68,9 @@ class Comparison:
             file.write(text.encode(errors="backslashreplace"))
 
     def __repr__(self) -> str:
-        body = [
-            [row.name, *(_plain(score) for score in row.scores or [None] * len(self._first)), *_costs(row)]
-            for row in self.rows
-        ]
-        failures = (line for row in self.rows if row.error for line in table_lines([[f"{row.name}: {row.error}"]]))
-        return "\n".join(
-            [*table_lines(body, self._header, to_right=range(1, len(self._header))), "", LEGEND, *failures]
-        )
+        body = [[row.name, *map(_plain, row.scores), *_costs(row)] for row in self.rows if not row.error]
+        failures = (shown(f"{row.name} failed: {row.error}") for row in self.rows if row.error)
+        return "\n".join([*stacked_table_lines(body, self._header), LEGEND, *failures])
 
     def _repr_html_(self) -> str:
         head = "".join(f'<th scope="col">{escape(name)}</th>' for name in self._header)
@@ -124,8 +119,8 @@ def _parts(score: ComparedScore) -> tuple[str, str]:
     return f"{MARKS[score.standing]}{score.score:.3f}", f"[{score.low:.3f}, {score.high:.3f}] {coverage}"
 
 
-def _plain(score: ComparedScore | None) -> str:
-    return " ".join(_parts(score)) if score else "failed"
+def _plain(score: ComparedScore) -> str:
+    return " ".join(_parts(score))
 
 
 def _marked(score: ComparedScore) -> str:

@@ -106,9 +106,9 @@ class Contest:
         self._read, self._settings, self._journal, self._progress = read, settings, Journal(keep), progress
 
     def run(self, entrants: list[Entrant], benchmark: Any, reader: benchmarks.Reader) -> Comparison:
-        trials = [reader.trial(one) for one in _listed(benchmark)]  # their faults show before the corpus is read
+        trials = reader.trials(_listed(benchmark))  # their faults show before the corpus is read
         texts = timed_texts(sample := self._sample(entrants))
-        trials = trials or [reader.trial(name) for name in benchmarks.for_language(sample)]
+        trials = trials or reader.trials(benchmarks.for_language(sample))
         entries = []
         for number, entrant in enumerate(entrants, 1):
             if self._progress and sys.stderr.isatty():
