@@ -54,7 +54,7 @@ def test_firths_own_networks_are_distilled(language_model, kind):
 
 
 def test_chinese_words_are_pooled_and_unknown_ones_left_out(tiny):
-    with warned("1 word.*left out"):
+    with warned("1 word.*left out"), warned("UNK"):
         vectors = firth.distill(tiny("bert"), firth.Corpus.from_texts([*grammar.CHINESE, "ᚠᚢ"], min_count=1))
     assert {"北京", "喜欢"} < set(vectors.words) and "ᚠᚢ" not in vectors
 

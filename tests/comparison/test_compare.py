@@ -59,8 +59,8 @@ def test_a_small_vocabulary_is_no_advantage(trained, pairs):
 
 
 def test_an_analogy_with_an_unknown_word_is_wrong(write):
-    vectors = firth.Vectors(list("abcde"), [[1, 0, 0], [1, 1, 0], [0, 0, 1], [0, 1, 1], [1, -1, 0]])
-    (score,) = firth.compare(vectors, benchmark=write("a b c d\na b c e\na b c x\nx b c d\n")).rows[0].scores
+    vectors = firth.Vectors(list("pqrst"), [[1, 0, 0], [1, 1, 0], [0, 0, 1], [0, 1, 1], [1, -1, 0]])
+    (score,) = firth.compare(vectors, benchmark=write("p q r s\np q r t\np q r x\nx q r s\n")).rows[0].scores
     assert (score.score, score.covered, score.total) == (0.25, 2, 4)
 
 

@@ -6,8 +6,9 @@ from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import dropwhile, islice, pairwise
 from pathlib import Path
-from statistics import fmean
+from statistics import fmean, median
 from typing import Any
 
 from firth.comparison import probe, trials
@@ -66,10 +67,15 @@ class Reader:
             return trials.of_words(name, read_benchmark(path, None if is_named else self.encoding), self.seed)
         if self.task or self.asked or content_suffix(path) in (".json", *JSON_SUFFIXES, *conll.SUFFIXES):
             return self._labelled(name, path)
+        if not _has_short_lines(self._sample(path)):
+            return self._labelled(name, path)
         try:
             items = read_benchmark(path, self.encoding)
-        except InvalidValueError:
-            trial = self._labelled(name, path)
+        except InvalidValueError as error:
+            try:
+                trial = self._labelled(name, path)
+            except InvalidValueError as other:
+                raise InvalidValueError(f"Read as words: {error}\nRead as labelled texts: {other}") from None
             if trial.task == "similarity" and not _are_sentences([texts[0] for texts, _ in trial.items]):
                 raise  # pairs of words, with a faulty line
             return trial
@@ -88,9 +94,14 @@ class Reader:
     def _records(self, source: Any, task: str) -> list[Record]:
         return sources.read(source, Columns(LAYOUTS[task], True, self.asked), self.encoding)
 
+    def _sample(self, path: Path) -> list[str]:
+        return list(islice(dropwhile(lambda line: not line.strip(), read_lines(path, self.encoding)), SAMPLE))
+
     def _task_of(self, source: Any) -> str:
-        if isinstance(source, Path) and conll.recognizes(source, list(read_lines(source, self.encoding))):
-            return "tag"
+        if isinstance(source, Path) and conll.recognizes(source, lines := self._sample(source)):
+            has_sentences = any(line.strip() and not before.strip() for before, line in pairwise(lines))
+            if has_sentences or content_suffix(source) in conll.SUFFIXES:
+                return "tag"
         for task in ("similarity", "pair"):
             with suppress(InvalidValueError):
                 some = self._records(source, task)[:SAMPLE]
@@ -121,6 +132,11 @@ def _examples(task: str, records: list[Record]) -> Labelled:
         return list(zip(texts, map(Record.number, records), strict=True))
     distinct_labels(labels := list(map(Record.label, records)))
     return list(zip(texts, labels, strict=True))
+
+
+def _has_short_lines(lines: list[str]) -> bool:
+    sizes = [sum(as_number(part) is None for part in line.split()) for line in lines if line.strip()]
+    return not sizes or median(sizes) <= 2 * SHORT
 
 
 def _are_words(items: Items) -> bool:

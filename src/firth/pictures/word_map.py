@@ -20,7 +20,7 @@ def word_map(model: Model, words: list[str], k: int, layout: MapLayout, format: 
     for word, number in list(groups.items()):
         for near in vectors.most_similar(word, k) if vectors and k else ():
             groups.setdefault(near.word, number)
-    rows = vectors[groups] if vectors else model.embed(groups)
+    rows = vectors[list(groups)] if vectors else model.embed(list(groups))
     points = (layouts.neighbor_plane if layout == "tsne" else layouts.principal_plane)(rows)
     colors = [drawing.COLORS[number % len(drawing.COLORS) * bool(k)] for number in groups.values()]
     side = max(6, len(groups) ** 0.5)

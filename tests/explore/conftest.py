@@ -1,0 +1,28 @@
+import subprocess
+
+import pytest
+import toy_tasks
+from helpers import FIRTH, random_vectors
+
+import firth
+
+ODD_WORDS = ["<script>alert(1)</script>", "<img/src=x/onerror=alert(1)>", "=1+1", "a&b#c", "🙂", "cat", "Catalan"]
+
+
+@pytest.fixture(scope="session")
+def address(tmp_path_factory, trained, tiny):
+    """Of `firth explore` itself, with a model of every sort."""
+    static = firth.train(toy_tasks.corpus(), firth.SkipGram(dim=16, window=1, sample=0), threads=1)
+    models = {"topics": trained, "odd": random_vectors([*ODD_WORDS, *(f"word{n}" for n in range(400))])}
+    models |= {"bert": tiny("bert"), "tagger": toy_tasks.finetune(static, "tag")}
+    models |= {"chooser": toy_tasks.finetune(static, "choice")}
+    folder = tmp_path_factory.mktemp("served")
+    for name, model in models.items():
+        model.save(folder / name)
+    trained.save(folder / "secret")
+    command = [*FIRTH, "explore", *models, "--port", "0", "--precision", "float32", "--allow-host", "firth.test"]
+    with subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            yield server.stdout.readline().split()[1]
+        finally:
+            server.terminate()

@@ -1,0 +1,95 @@
+import http.client
+from concurrent.futures import ThreadPoolExecutor
+
+import httpx
+import numpy as np
+import pytest
+
+
+@pytest.fixture
+def api(address):
+    with httpx.Client(base_url=f"{address}api/", trust_env=False, timeout=60) as client:
+        yield client
+
+
+def test_it_listens_on_loopback_and_serves_only_its_models(address, api):
+    assert address.startswith("http://127.0.0.1:")
+    assert [model["name"] for model in api.get("models").json()] == ["topics", "odd", "bert", "tagger", "chooser"]
+    for name in ("secret", "./topics", "../served0/secret"):
+        assert api.get("neighbors", params={"word": "cat", "model": name}).status_code == 404
+    assert api.get(f"{address}secret/firth.json").status_code == 404
+
+
+def test_queries_are_the_librarys(api, trained):
+    for route, query, expected in [
+        ("neighbors", {"word": "北京", "k": 3}, trained.most_similar("北京", 3)),
+        ("analogy", {"a": "cat", "b": "red", "c": "dog"}, trained.analogy("cat", "red", "dog")),
+    ]:
+        assert api.get(route, params=query).json() == [near._asdict() for near in expected]
+    assert api.get("complete", params={"prefix": "CA", "model": "odd"}).json() == ["cat", "Catalan"]
+
+
+def test_vectors_of_texts_are_the_librarys(api, tiny):
+    model, asked = tiny("bert"), {"model": "bert", "texts": ["the cat runs", ""], "layer": 1}
+    first, empty = api.post("encode", json=asked).json()
+    assert (first["words"], first["offsets"][1], empty["matrix"]) == (["the", "cat", "runs"], [4, 7], [])
+    np.testing.assert_allclose(first["matrix"], model.encode("the cat runs", layer=1)[0].matrix, atol=1e-5)
+    np.testing.assert_allclose(api.post("embed", json=asked).json(), model.embed(asked["texts"], layer=1), atol=1e-5)
+
+
+def test_a_word_is_traced_through_the_layers(api, tiny):
+    texts = ["the cat runs", "dogs never run, Cat"]
+    found = api.post("trace", json={"model": "bert", "word": "cat", "texts": texts}).json()
+    one, other = (text.matrix[:, i] for text, i in zip(tiny("bert").encode(texts, layer="all"), (1, 3), strict=True))
+    expected = (one * other).sum(1) / np.linalg.norm(one, axis=1) / np.linalg.norm(other, axis=1)
+    assert [layer[0][1] for layer in found["cosines"]] == pytest.approx(expected, abs=1e-3)
+
+
+def test_a_task_model_predicts(api):
+    (found,) = api.post("predict", json={"model": "tagger", "inputs": ["the often cat runs"]}).json()
+    assert [(entity["text"], entity["label"]) for entity in found["entities"]] == [("often cat", "PET")]
+
+
+@pytest.mark.parametrize(("host", "status"), [("other.test", 400), ("localhost:1", 200), ("FIRTH.test", 200)])
+def test_the_host_header_is_checked(api, host, status):
+    assert api.get("models", headers={"Host": host}).status_code == status
+
+
+def test_an_oversized_request_is_refused_before_its_body(address, api):
+    connection = http.client.HTTPConnection(httpx.URL(address).netloc.decode(), timeout=10)
+    connection.request("POST", "/api/embed", headers={"Content-Length": str(10**9), "Content-Type": "application/json"})
+    assert connection.getresponse().status == 413
+    connection.close()
+    for texts in (["a"] * 257, ["a" * 20_001], ["a" * 9000] * 3):
+        assert api.post("embed", json={"texts": texts}).status_code == 413
+
+
+def test_mistakes_name_their_cause(api):
+    as_json = {"headers": {"Content-Type": "application/json"}}
+    for response, status, cause in [
+        (api.get("neighbors?word=catt"), 404, "cat"),
+        (api.get("neighbors?word=cat&k=0"), 422, "query.k"),
+        (api.get("neighbors?word=cat&model=bert"), 400, "distill"),
+        (api.post("embed", json={"text": "cat"}), 422, "texts"),
+        (api.post("embed", content="{", **as_json), 422, "JSON"),
+        (api.post("embed", content='{"texts": []}'), 415, "application/json"),
+        (api.post("embed", json={"texts": ["a"], "model": "bert", "layer": 9}), 400, "layer"),
+        (api.post("predict", json={"inputs": ["cat"]}), 400, "no task"),
+        (api.post("predict", json={"inputs": ["cat"], "model": "chooser"}), 400, "expected"),
+        (api.post("trace", json={"word": "cat", "texts": ["cat"], "model": "bert"}), 400, "1 time"),
+    ]:
+        assert response.status_code == status and cause in response.json()["error"], response.text
+    assert api.post("encode", content=r'{"texts": ["\ud83d cat"]}', **as_json).status_code < 500
+
+
+def test_twenty_clients_get_their_own_answers(api, trained):
+    def ask(word):
+        api.post("embed", json={"model": "bert", "texts": ["the cat"]}).raise_for_status()
+        return api.get("neighbors", params={"word": word, "k": 1}).json()[0]["word"]
+
+    with ThreadPoolExecutor(20) as pool:
+        assert list(pool.map(ask, trained.words * 3)) == [trained.most_similar(w, 1)[0].word for w in trained.words] * 3
+
+
+def test_a_port_in_use_is_refused(address, cli):
+    assert "--port" in cli("explore", "model", "--port", httpx.URL(address).port, fails=True)
