@@ -24,7 +24,7 @@ def compare(*arguments):
     return timed(*FIRTH, "compare", *arguments, "--threads", THREADS, "--json")
 
 
-def static(folder, minutes):
+def static(folder):
     corpus = unpacked("enwiki17m.txt", folder)
     for method in STATIC:
         warm_up(method, corpus, folder)
@@ -35,11 +35,11 @@ def static(folder, minutes):
     row(*(f"{x:.2f}" for x in (sum(singles), together, sum(singles) / together, gensim, gensim / together)))
 
 
-def table(folder, minutes):
+def table(folder, *flags):
     tasks = [data(f"tasks/{name}") for name in ("sst2/dev.tsv", "stsb/sts-dev.csv")]
     benchmarks = [part for one in ("google", "ws353", "simlex", "wic", *tasks) for part in ("--benchmark", one)]
-    run = compare(*STATIC, *NEURAL, "--corpus", unpacked("enwiki17m.txt", folder), *benchmarks, "--minutes", minutes)
-    show(json.loads(run.output))
+    corpus = unpacked("enwiki17m.txt", folder)
+    show(json.loads(compare(*STATIC, *NEURAL, "--corpus", corpus, *benchmarks, "--minutes", 2, *flags).output))
 
 
 def show(rows):
@@ -54,7 +54,7 @@ def cell(score):
     return f"**{text}**" if score["standing"] in ("best", "tied") else text
 
 
-def distill(folder, minutes):
+def distill(folder):
     corpus, model = unpacked("enwiki17m.txt", folder), folder / "distilled"
     run = timed(*FIRTH, "distill", BERT, corpus, "-o", model, "--json")
     print(f"{run.seconds / 60:.1f} minutes, {run.megabytes:,.0f} MB, {json.loads(run.output)['history']}\n")
@@ -80,7 +80,7 @@ def embed_rate(model, texts):
     return len(texts) / (time.perf_counter() - started)
 
 
-def explore(folder, minutes):
+def explore(folder):
     from playwright.sync_api import sync_playwright
 
     import firth
@@ -119,9 +119,8 @@ if __name__ == "__main__":
     cases = {case.__name__: case for case in (static, table, distill, explore)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cases", nargs="*", default=list(cases), help=", ".join(cases))
-    parser.add_argument("--minutes", type=float, default=1.5, help="for each neural method of the table")
-    arguments = parser.parse_args()
+    arguments, flags = parser.parse_known_args()  # the table's, such as --keep=FOLDER
     with workspace() as folder:
         for case in arguments.cases:
-            cases[case](folder, arguments.minutes)
+            cases[case](folder, *(flags if case == "table" else ()))
             print(flush=True)

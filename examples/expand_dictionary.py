@@ -1,0 +1,15 @@
+"""Grow a few seed terms into a longer list for review: expand_dictionary.py CORPUS SEED..."""
+
+import sys
+
+import firth
+
+ROUNDS, NEW_IN_A_ROUND = 4, 5
+
+corpus, *seeds = sys.argv[1:]
+vectors, terms = firth.train(corpus, firth.SkipGram(window=2)), list(seeds)  # a narrow window finds words of one kind
+for _ in range(ROUNDS):
+    # The seeds count twice, which keeps the list from wandering off.
+    for word, score in vectors.most_similar(seeds + terms, k=NEW_IN_A_ROUND):
+        terms.append(word)
+        print(word, f"{score:.2f}")
