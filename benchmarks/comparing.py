@@ -8,6 +8,7 @@ import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
+from pathlib import Path
 from shutil import which
 from urllib.request import urlopen
 
@@ -17,6 +18,7 @@ from harness import FIRTH, THREADS, data, header, peer, row, timed, train, unpac
 STATIC = ("one-hot", "lsa", "ppmi", "glove", "cbow", "skipgram", "fasttext")
 NEURAL = ("nnlm", "rnnlm", "elmo", "gpt", "bert")
 BERT = "google-bert/bert-base-uncased"
+MINUTES = 2  # for each neural method
 WORDS, DIM, CLIENTS, QUERIES = 1_000_000, 300, 20, 10
 
 
@@ -35,11 +37,11 @@ def static(folder):
     row(*(f"{x:.2f}" for x in (sum(singles), together, sum(singles) / together, gensim, gensim / together)))
 
 
-def table(folder, *flags):
+def table(folder):
     tasks = [data(f"tasks/{name}") for name in ("sst2/dev.tsv", "stsb/sts-dev.csv")]
     benchmarks = [part for one in ("google", "ws353", "simlex", "wic", *tasks) for part in ("--benchmark", one)]
-    corpus = unpacked("enwiki17m.txt", folder)
-    show(json.loads(compare(*STATIC, *NEURAL, "--corpus", corpus, *benchmarks, "--minutes", 2, *flags).output))
+    corpus, flags = unpacked("enwiki17m.txt", folder), ["--minutes", MINUTES, "--keep", folder / "table"]
+    show(json.loads(compare(*STATIC, *NEURAL, "--corpus", corpus, *benchmarks, *flags).output))
 
 
 def show(rows):
@@ -119,8 +121,9 @@ if __name__ == "__main__":
     cases = {case.__name__: case for case in (static, table, distill, explore)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cases", nargs="*", default=list(cases), help=", ".join(cases))
-    arguments, flags = parser.parse_known_args()  # the table's, such as --keep=FOLDER
+    parser.add_argument("--keep", type=Path, help="an empty folder for the models")
+    arguments = parser.parse_args()
     with workspace() as folder:
         for case in arguments.cases:
-            cases[case](folder, *(flags if case == "table" else ()))
+            cases[case](arguments.keep or folder)
             print(flush=True)

@@ -161,6 +161,13 @@ def test_the_command(cli, write, pairs, tmp_path):
     assert "words/s" in cli(*command, "--overwrite")
 
 
+def test_the_command_takes_saved_models_and_named_columns(cli, trained, write, tmp_path):
+    trained.save(tmp_path / "model")
+    file = write(table([(text, "x", label) for text, label in LABELLED], "said,by,about\n", ","), "rows.csv")
+    columns = "--column", "said", "--label-column", "about"
+    assert cli("compare", tmp_path / "model", "--benchmark", file, *columns, "--json")[0]["scores"][0]["score"] == 1
+
+
 def test_mistakes_are_refused(trained, pairs, write):
     for message, models, options in [
         ("Name the models", [], {}),

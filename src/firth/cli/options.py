@@ -11,8 +11,8 @@ from firth.options import ComputePrecision
 from firth.options import Layer as LayerChoice
 
 
-def _refuse_options(kind: object, value: str | list[str]) -> None:
-    for name in [value] if isinstance(value, str) else value:
+def _refuse_options(kind: object, value: str | list[str] | None) -> None:
+    for name in [value] if isinstance(value, str) else value or ():
         if name.startswith("-") and name != "-":
             raise ValueError(f"There is no option {name}. See --help.")
 
