@@ -15,6 +15,7 @@ from firth.terminal import shown
 
 COSTS = {"seconds": ("training time", "s"), "words_per_second": ("words encoded a second", ""), "bytes": ("size", "B")}
 CURVES_ACROSS = 4
+LEAST_COST = 0.5  # or one-hot's millisecond would squeeze all other times together
 
 
 def page(comparison: Comparison) -> str:
@@ -39,6 +40,7 @@ def _against_costs(rows: list[ComparedModel], column: int, colors: dict[str, str
             points: list[Any] = []
             for row in rows:
                 if (cost := getattr(row, field)) and (score := row.scores[column]).score is not None:
+                    cost = max(cost, LEAST_COST)
                     axes.plot([cost, cost], [score.low, score.high], color=colors[row.name], alpha=0.45)
                     axes.plot(cost, score.score, "o", color=colors[row.name], markersize=5)
                     points.append((cost, score.score, _short(row.name), {"color": colors[row.name]}))

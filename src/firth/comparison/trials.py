@@ -1,6 +1,7 @@
 """Benchmarks as lists of items, on all of which every model is tried."""
 
 import hashlib
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -107,7 +108,9 @@ def _tag(examples: Labelled, folds: Int64s, is_entities: bool, model: Model, lay
     """A sentence is one item. F1 is the share of its true and predicted entities that match."""
     features, known = probe.of_words(model, [list(map(str, words)) for (words,), _ in examples], layer)
     lengths, true = [len(tags) for _, tags in examples], [tag for _, tags in examples for tag in tags]
-    names, labels = np.unique(true, return_inverse=True)
+    # One word's vector tells an entity's kind, but not where the entity begins.
+    kinds = [re.sub("^B", "I", tag) for tag in true] if is_entities else true
+    names, labels = np.unique(kinds, return_inverse=True)
     predicted = names[probe.predictions(features, labels, np.repeat(folds, lengths))].tolist()
     points = []
     for start, end in pairwise(np.cumsum([0, *lengths])):
