@@ -17,6 +17,7 @@ import firth
 
 BERT, GPT = "google-bert/bert-base-uncased", "openai-community/gpt2"
 BATCH, PARAGRAPHS, NEW_TOKENS = 32, 192, 100
+FEATURES = torch.cpu.get_capabilities()
 PROMPTS = ["The history of the word begins", "In a distant valley, scientists found", "My favourite recipe is"]
 
 
@@ -37,14 +38,20 @@ def transformers_embedder(device):
     return lambda texts: np.concatenate([embed_batch(texts[i : i + BATCH]) for i in range(0, len(texts), BATCH)])
 
 
+def precisions(device):
+    """Emulated bfloat16 would take hours, and no one would choose it."""
+    return ["float32"] + ["bfloat16"] * bool(device != "cpu" or FEATURES.get("avx512_bf16"))
+
+
 def embedders(device):
     from sentence_transformers import SentenceTransformer
 
     yield "transformers, float32", transformers_embedder(device)
-    yield "sentence-transformers, bfloat16", SentenceTransformer(BERT, device=device).bfloat16().encode
+    if "bfloat16" in precisions(device):
+        yield "sentence-transformers, bfloat16", SentenceTransformer(BERT, device=device).bfloat16().encode
     if find_spec("optimum") and device == "cpu":
         yield from onnx_embedders()
-    for precision in ("float32", "bfloat16", "int8")[: 3 if device == "cpu" else 2]:
+    for precision in precisions(device) + ["int8"] * (device == "cpu"):
         yield f"firth, {precision}", firth.load(BERT, device=device, precision=precision).embed
 
 
@@ -57,7 +64,8 @@ def onnx_embedders():
         model = SentenceTransformer(BERT, backend="onnx", model_kwargs={"session_options": options})
         yield "sentence-transformers, ONNX", model.encode
         model.save_pretrained(folder)
-        export_dynamic_quantized_onnx_model(model, "avx512_vnni", folder, file_suffix="int8")
+        instructions = "avx512_vnni" if FEATURES.get("avx512_vnni") else "avx2"
+        export_dynamic_quantized_onnx_model(model, instructions, folder, file_suffix="int8")
         settings = {"file_name": "onnx/model_int8.onnx", "session_options": options}
         model = SentenceTransformer(folder, backend="onnx", model_kwargs=settings)
         yield "sentence-transformers, ONNX int8", model.encode
@@ -99,7 +107,7 @@ def generate(device):
         return lambda prompt, count: model.generate(prompt, max_tokens=count, temperature=0)
 
     header("", "tokens/s", "ratio", "the same text")
-    writers = {"transformers": theirs} | {f"firth, {kind}": ours(kind) for kind in ("float32", "bfloat16")}
+    writers = {"transformers": theirs} | {f"firth, {kind}": ours(kind) for kind in precisions(device)}
     baseline = None
     for name, write in writers.items():
         write(PROMPTS[0], 5)
