@@ -48,7 +48,7 @@ def show(rows):
     header("", *(score["benchmark"] for score in rows[0]["scores"]), "training, s", "words/s", "MB")
     for model in rows:
         costs = model["seconds"] or 0, float(f"{model['words_per_second']:.2g}"), model["bytes"] / 1e6
-        row(f"`{model['name']}`", *map(cell, model["scores"]), *(f"{cost:,.0f}" for cost in costs))
+        row(f"`{Path(model['name']).name}`", *map(cell, model["scores"]), *(f"{cost:,.0f}" for cost in costs))
 
 
 def cell(score):

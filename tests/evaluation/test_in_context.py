@@ -57,3 +57,11 @@ def test_a_faulty_file_is_refused(trained, wic, rows, labels, message):
 def test_the_real_set_is_read_whole(data):
     score = firth.evaluate(firth.load(data / "formats/elmo"), "wic")
     assert (score.covered, score.total, score.details[0].total) == (638, 638, 5428)
+
+
+def test_one_hot_vectors_of_a_large_vocabulary_are_scored(wic):
+    corpus = firth.Corpus.from_texts([["often", *(f"w{number}" for number in range(60_000))]], min_count=1)
+    model = firth.train(corpus, firth.OneHot())
+    sentence = "often" + " w1" * 9000
+    score = firth.evaluate(model, wic([f"often\tN\t0-0\t{sentence}\t{sentence}"] * 2, "T\nF"))
+    assert (score.score, score.covered) == (0.5, 2)

@@ -16,7 +16,8 @@ from firth.errors import MissingFileError, brief
 from firth.evaluation.score import Score
 from firth.files import fault, read_lines
 from firth.options import Layer
-from firth.vectors.storage import unit
+from firth.vectors.storage import NUMBERS_AT_ONCE, unit
+from firth.vectors.vectors import Vectors
 
 _LABELS = {"t": True, "true": True, "1": True, "f": False, "false": False, "0": False}
 _ROW = re.compile(r"[^\t]+\t[^\t]*\t *(\d{1,9})-(\d{1,9}) *\t([^\t]+)\t([^\t]+)")
@@ -70,9 +71,11 @@ def best_threshold(cosines: Float32s, same: Flags) -> float:
 
 def _cosines(model: Encoder, uses: list[Use], layer: Layer | None) -> tuple[Float32s, Flags]:
     """Of each pair, and whether the model knows the word on both sides."""
-    cosines, covered = [], []
-    for start in range(0, len(uses), USES_AT_ONCE):
-        some = uses[start : start + USES_AT_ONCE]
+    cosines, covered, step = [], [], USES_AT_ONCE
+    if isinstance(model, Vectors):  # the rest of a sentence does not count, and one-hot rows are wide
+        uses, step = [Use([use.tokens[use.place]], 0) for use in uses], 2 * (NUMBERS_AT_ONCE // model.dim + 1)
+    for start in range(0, len(uses), step):
+        some = uses[start : start + step]
         found = list(zip(model.encode([use.tokens for use in some], layer=layer), some, strict=True))
         rows = unit(np.array([text.matrix[use.place] for text, use in found]))
         known = np.array([text.known[use.place] for text, use in found])
