@@ -88,7 +88,7 @@ def embed(device):
         embedder(sets[0][:BATCH])
         runs, cells = [measured(embedder, texts) for texts in sets], []
         for (rows, seconds), (exact, slow), count in zip(runs, baseline := baseline or runs, tokens, strict=True):
-            cells += [f"{count / seconds:,.0f}", f"{slow / seconds:.1f}", f"{cosines(rows, exact).mean():.4f}"]
+            cells += [f"{count / seconds:,.0f}", f"{slow / seconds:.2f}", f"{cosines(rows, exact).mean():.4f}"]
         score = spearmanr(cosines(runs[0][0][::2], runs[0][0][1::2]), [float(pair[4]) for pair in pairs]).statistic
         row(name, *cells, f"{100 * score:.1f}")
 
@@ -120,7 +120,8 @@ def generate(device):
 
 def wic(device):
     score = firth.evaluate(firth.load(BERT, device=device), "wic")
-    print(f"WiC: {100 * score.score:.1f}% on dev, {100 * score.details[0].score:.1f}% on train")
+    train, _, layer = (detail.score for detail in score.details)
+    print(f"WiC: {100 * score.score:.1f}% on dev, {100 * train:.1f}% on train, on layer {layer}")
 
 
 if __name__ == "__main__":

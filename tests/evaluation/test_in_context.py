@@ -40,6 +40,16 @@ def test_the_threshold_is_fitted_on_train_and_scored_on_dev(language_model, wic)
     assert firth.evaluate(model.vectors, wic()).score == firth.evaluate(model, wic(), layer=0).score == 0.5
 
 
+@pytest.mark.parametrize("kind", ["lstm", "nnlm"])
+def test_the_training_split_alone_picks_the_layer(language_model, wic, kind):
+    model, folder = language_model(kind), wic(dev_labels="F\nT\nT")  # dev would pick layer 0
+    score = firth.evaluate(model, folder)
+    facts = {detail.metric: detail.score for detail in score.details}
+    named = [firth.evaluate(model, folder, layer=layer) for layer in range(model.info()["layers"])]
+    assert facts["accuracy/train"] == max(one.details[0].score for one in named)
+    assert score.score == named[facts["layer"]].score < named[0].score
+
+
 @pytest.mark.parametrize(
     ("rows", "labels", "message"),
     [

@@ -1,6 +1,7 @@
 """Word in Context (Pilehvar and Camacho-Collados 2019): does a word mean the same in two sentences?
 
-The answer is yes from some cosine up. That threshold is fitted on the training split, and scored on dev.
+The answer is yes from some cosine up. That threshold is fitted on the training split, and scored on dev. So is the layer,
+unless one is named.
 """
 
 import re
@@ -12,16 +13,17 @@ import numpy as np
 
 from firth.arrays import Flags, Float32s
 from firth.encoder import Encoder
-from firth.errors import MissingFileError, brief
+from firth.errors import InvalidValueError, MissingFileError, brief
 from firth.evaluation.score import Score
 from firth.files import fault, read_lines
+from firth.language_model import LanguageModel
 from firth.options import Layer
 from firth.vectors.storage import NUMBERS_AT_ONCE, unit
 from firth.vectors.vectors import Vectors
 
 _LABELS = {"t": True, "true": True, "1": True, "f": False, "false": False, "0": False}
 _ROW = re.compile(r"[^\t]+\t[^\t]*\t *(\d{1,9})-(\d{1,9}) *\t([^\t]+)\t([^\t]+)")
-USES_AT_ONCE = 2048
+USES_AT_ONCE = 1024
 
 
 class Use(NamedTuple):
@@ -39,26 +41,36 @@ class Judged(NamedTuple):
     covered: Flags
 
 
+class Fit(NamedTuple):
+    threshold: float
+    layer: int | None  # if there was a choice
+
+
 def read_splits(folder: Path, encoding: str | None) -> list[Split]:
     return [_read_split(folder, split, encoding) for split in ("train", "dev")]
 
 
 def score_in_context(name: str, folder: Path, model: Encoder, layer: Layer | None, encoding: str | None) -> Score:
-    threshold, splits = judge(read_splits(folder, encoding), model, layer)
+    fit, splits = judge(read_splits(folder, encoding), model, layer)
     train, dev = ((int(split.covered.sum()), len(split.covered)) for split in splits)
     if not (train[0] and dev[0]):
         return Score(name, "accuracy", None, *dev)
     train_share, share = (float(split.right[split.covered].mean()) for split in splits)
-    details = Score(name, "accuracy/train", train_share, *train), Score(name, "threshold", threshold, *train)
+    facts = {"accuracy/train": train_share, **fit._asdict()}
+    details = tuple(Score(name, metric, value, *train) for metric, value in facts.items() if value is not None)
     return Score(name, "accuracy", share, *dev, details)
 
 
-def judge(splits: list[Split], model: Encoder, layer: Layer | None) -> tuple[float, list[Judged]]:
-    """The threshold that suits the first split, and how each split fares by it."""
-    found = [(*_cosines(model, split.uses, layer), np.array(split.labels)) for split in splits]
+def judge(splits: list[Split], model: Encoder, layer: Layer | None) -> tuple[Fit, list[Judged]]:
+    """The layer and the threshold that suit the first split, and how each split fares by them."""
+    layers = _every_layer(model) if layer is None and isinstance(model, LanguageModel) else [layer]
+    found = [(*_cosines(model, split.uses, layers), np.array(split.labels)) for split in splits]
     cosines, covered, same = found[0]
-    threshold = best_threshold(cosines[covered], same[covered]) if covered.any() else 0.0
-    return threshold, [Judged((cosines > threshold) == same, covered) for cosines, covered, same in found]
+    cosines, same = cosines[:, covered], same[covered]
+    thresholds = [best_threshold(row, same) if len(row) else 0.0 for row in cosines]
+    best = max(range(len(cosines)), key=lambda n: (((cosines[n] > thresholds[n]) == same).sum(), n))
+    fit = Fit(thresholds[best], best if len(cosines) > 1 else None)
+    return fit, [Judged((cosines[best] > fit.threshold) == same, covered) for cosines, covered, same in found]
 
 
 def best_threshold(cosines: Float32s, same: Flags) -> float:
@@ -69,19 +81,29 @@ def best_threshold(cosines: Float32s, same: Flags) -> float:
     return float(bounds[gains.argmax() :][:2].mean())
 
 
-def _cosines(model: Encoder, uses: list[Use], layer: Layer | None) -> tuple[Float32s, Flags]:
-    """Of each pair, and whether the model knows the word on both sides."""
+def _every_layer(model: LanguageModel) -> list[Layer | None]:
+    try:
+        model.encode([[]], layer="all")
+    except InvalidValueError:  # the layers differ in width
+        return list(range(model.info()["layers"]))
+    return ["all"]
+
+
+def _cosines(model: Encoder, uses: list[Use], layers: list[Layer | None]) -> tuple[Float32s, Flags]:
+    """Of each pair, with a row for each layer; and whether the model knows the word on both sides."""
     cosines, covered, step = [], [], USES_AT_ONCE
     if isinstance(model, Vectors):  # the rest of a sentence does not count, and one-hot rows are wide
         uses, step = [Use([use.tokens[use.place]], 0) for use in uses], 2 * (NUMBERS_AT_ONCE // model.dim + 1)
     for start in range(0, len(uses), step):
-        some = uses[start : start + step]
-        found = list(zip(model.encode([use.tokens for use in some], layer=layer), some, strict=True))
-        rows = unit(np.array([text.matrix[use.place] for text, use in found]))
+        some, by_layer = uses[start : start + step], []
+        for layer in layers:
+            found = list(zip(model.encode([use.tokens for use in some], layer=layer), some, strict=True))
+            rows = unit(np.array([text.matrix[..., use.place, :] for text, use in found]))
+            by_layer.append((rows[::2] * rows[1::2]).sum(axis=-1).T.round(5))  # or rounding would rank equal vectors
         known = np.array([text.known[use.place] for text, use in found])
-        cosines.append((rows[::2] * rows[1::2]).sum(axis=1).round(5))  # or rounding would rank equal vectors
+        cosines.append(np.vstack(by_layer))
         covered.append(known[::2] & known[1::2])
-    return np.concatenate(cosines), np.concatenate(covered)
+    return np.hstack(cosines), np.concatenate(covered)
 
 
 def _read_split(folder: Path, split: str, encoding: str | None) -> Split:
