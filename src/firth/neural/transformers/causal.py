@@ -2,12 +2,11 @@
 
 import math
 from array import array
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import islice
 
 import numpy as np
 import torch
-from torch import Tensor
 from torch.nn import functional
 
 from firth.encoder import Perplexity
@@ -16,7 +15,7 @@ from firth.neural.layers import Choice
 from firth.neural.sampling import Sampler
 from firth.neural.transformers.attention import KeyValueCache
 from firth.neural.transformers.encoding import WORDS, read
-from firth.neural.transformers.engines import HalfDense, TorchEngine
+from firth.neural.transformers.engines import FusedDense, TorchEngine, fused
 from firth.neural.transformers.gpt import Gpt
 from firth.neural.transformers.parts import Parts
 from firth.text.chinese import HAN
@@ -51,17 +50,18 @@ def perplexity(parts: Parts, engine: TorchEngine, lines: Iterator[str]) -> Perpl
 
 class Writer:
     def __init__(self, parts: Parts, engine: TorchEngine) -> None:
-        assert isinstance(engine.network, Gpt)
-        self._parts, self._engine, table = parts, engine, engine.network.table.weight
-        # GPT-2's logits all lie near -100, where bfloat16 is coarse. The softmax ignores what they have in common.
-        self._logits: Callable[[Tensor], Tensor] = (
-            engine.network.piece_logits if engine.is_exact else HalfDense(table - table.mean(0), None, None)
-        )
+        self._parts, self._device, table = parts, engine.device, engine.network.table.weight
+        if engine.is_exact:  # on AMD, oneDNN takes one row through a matrix twice as fast as PyTorch's MKL
+            self._network = fused(engine.network, torch.float32)
+            self._logits = FusedDense(table, None, None, torch.float32)
+        else:  # GPT-2's logits all lie near -100, where bfloat16 is coarse. The softmax ignores what they share.
+            self._network = engine.network
+            self._logits = FusedDense(table - table.mean(0), None, None, torch.bfloat16)
 
     @torch.inference_mode()
     def write(self, prompt: str, max_tokens: int, sampler: Sampler) -> str:
         """When the context is full, its later half is read afresh."""
-        shape, tokenizer, device = self._parts.shape, self._parts.tokenizer, self._engine.device
+        shape, tokenizer, device = self._parts.shape, self._parts.tokenizer, self._device
         end = tokenizer.id_of(END_OF_TEXT)
         ids = tokenizer.split([prompt])[0].ids.tolist() or [line_end(self._parts) if end is None else end]
         given, cache, unread = len(ids), None, ids[-shape.positions :]
@@ -69,9 +69,7 @@ class Writer:
             if cache is None or cache.length == shape.positions:
                 unread = unread if cache is None else ids[-shape.positions // 2 :]
                 cache = KeyValueCache(shape, min(len(unread) + max_tokens, shape.positions), device)
-            (top,) = self._engine.network(
-                torch.tensor(unread, device=device), cache.extend(len(unread)), [shape.layers]
-            )
+            (top,) = self._network(torch.tensor(unread, device=device), cache.extend(len(unread)), [shape.layers])
             if (unread := [sampler.draw(self._logits(top[-1:])[0, : len(tokenizer)].cpu().double().numpy())]) == [end]:
                 break
             ids += unread

@@ -28,7 +28,7 @@ class Engine(Protocol):
 class TorchEngine:
     def __init__(self, network: Transformer, hardware: Hardware) -> None:
         self.device, self.is_exact = hardware.device, hardware.precision == "float32"
-        self.network = network.to(self.device) if self.is_exact else _in_bfloat16(network.to(self.device))
+        self.network = network.to(self.device) if self.is_exact else fused(network.to(self.device), torch.bfloat16)
         self.batch_tokens = CPU_BATCH if self.device.type == "cpu" else GPU_BATCH
 
     @torch.inference_mode()
@@ -40,27 +40,31 @@ class TorchEngine:
         return np.split(torch.stack(found).cpu().numpy(), np.cumsum(lengths), axis=1)[:-1]
 
 
-class HalfDense(nn.Module):
-    """In bfloat16. On a processor the weights are laid out for oneDNN once, and the activation is fused."""
+class FusedDense(nn.Module):
+    """On a processor it runs on oneDNN, with the activation fused. bfloat16 weights are a copy, laid out for that."""
 
-    def __init__(self, weight: Tensor, bias: Tensor | None, activation: str | None) -> None:
+    def __init__(self, weight: Tensor, bias: Tensor | None, activation: str | None, dtype: torch.dtype) -> None:
         super().__init__()
-        self._weight, self._activation = weight.detach().bfloat16(), activation
-        self._bias = None if bias is None else bias.detach().bfloat16()
-        if weight.is_cpu and torch.backends.mkldnn.is_available() and torch.ops.mkldnn._is_mkldnn_bf16_supported():
-            self._weight = torch.ops.mkldnn._reorder_linear_weight(self._weight, CPU_BATCH)
+        self._weight, self._activation = weight.detach().to(dtype), activation
+        self._bias = None if bias is None else bias.detach().to(dtype)
+        self._is_fused = weight.is_cpu and torch.backends.mkldnn.is_available()
+        if self._is_fused and dtype == torch.bfloat16:
+            self._is_fused = torch.ops.mkldnn._is_mkldnn_bf16_supported()
+            if self._is_fused:
+                self._weight = torch.ops.mkldnn._reorder_linear_weight(self._weight, CPU_BATCH)
 
     def forward(self, values: Tensor) -> Tensor:
-        if not self._weight.is_mkldnn:
-            return ACTIVATIONS[self._activation](functional.linear(values.bfloat16(), self._weight, self._bias))
+        values = values.to(self._weight.dtype)
+        if not self._is_fused:
+            return ACTIVATIONS[self._activation](functional.linear(values, self._weight, self._bias))
         name, variant = _FUSED[self._activation]
-        return torch.ops.mkldnn._linear_pointwise(values.bfloat16(), self._weight, self._bias, name, [], variant)
+        return torch.ops.mkldnn._linear_pointwise(values, self._weight, self._bias, name, [], variant)
 
 
-def _in_bfloat16(network: Transformer) -> Transformer:
+def fused(network: Transformer, dtype: torch.dtype) -> Transformer:
     """Only the blocks' products. The sums between them stay float32, because a few of their channels are huge."""
-    halved: dict[int, object] = {id(weight): weight for weight in network.parameters()}
+    replaced: dict[int, object] = {id(weight): weight for weight in network.parameters()}
     for dense in network.blocks.modules():
         if isinstance(dense, Dense):
-            halved[id(dense)] = HalfDense(dense.weight, dense.bias, dense.activation)
-    return deepcopy(network, halved)
+            replaced[id(dense)] = FusedDense(dense.weight, dense.bias, dense.activation, dtype)
+    return deepcopy(network, replaced)
