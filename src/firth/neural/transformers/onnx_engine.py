@@ -18,7 +18,7 @@ LARGEST_FILE = 2**31 - 2**24  # bytes; a protocol buffer holds no more
 
 
 class Int8Engine:
-    batch_tokens = 512
+    batch_tokens = 1024
 
     def __init__(self, parts: Parts) -> None:
         self._parts, self._latest = parts, dict[tuple[int, ...], Any]()

@@ -96,11 +96,9 @@ class _Builder:
         self._graph, self._network, self._product = graph, network, product
         length = graph("Gather", graph("Shape", "input_ids"), np.int64(1))
         self._positions = graph("Range", np.int64(0), length, np.int64(1))
-        seen = graph("Cast", graph("Unsqueeze", "attention_mask", np.array([1, 2])), to=TensorProto.BOOL)
-        if network.shape.is_causal:
-            earlier = graph("LessOrEqual", self._positions, graph("Unsqueeze", self._positions, np.array([1])))
-            seen = graph("And", seen, earlier)
-        self._mask = graph("Where", seen, np.float32(0), np.float32(UNSEEN))
+        # Any runtime runs the float graph. The int8 one needs ONNX Runtime anyway, and so uses its faster attention.
+        self._is_portable = product is float_product
+        self._mask = self._score_mask() if self._is_portable else graph("Cast", "attention_mask", to=TensorProto.INT32)
 
     def embed(self) -> str:
         graph, network = self._graph, self._network
@@ -124,18 +122,39 @@ class _Builder:
             return values
         return self._graph("LayerNormalization", values, norm.weight, norm.bias, epsilon=float(norm.eps))
 
+    def _score_mask(self) -> str:
+        graph = self._graph
+        seen = graph("Cast", graph("Unsqueeze", "attention_mask", np.array([1, 2])), to=TensorProto.BOOL)
+        if self._network.shape.is_causal:
+            earlier = graph("LessOrEqual", self._positions, graph("Unsqueeze", self._positions, np.array([1])))
+            seen = graph("And", seen, earlier)
+        return graph("Where", seen, np.float32(0), np.float32(UNSEEN))
+
     def _attention(self, block: Block, values: str) -> str:
+        attend = self._attend_in_steps if self._is_portable else self._attend_at_once
+        attended = attend(self._product(self._graph, block.attention_in, values))
+        return self._product(self._graph, block.attention_out, attended)
+
+    def _attend_at_once(self, projected: str) -> str:
         graph, shape = self._graph, self._network.shape
-        projected = graph(
-            "Reshape", self._product(graph, block.attention_in, values), np.array([0, 0, 3 * shape.heads, -1])
-        )
+        parts = graph("Split", projected, results=3, axis=2, num_outputs=3)
+        settings: dict[str, Any] = {
+            "num_heads": shape.heads,
+            "unidirectional": int(shape.is_causal),
+            "mask_filter_value": UNSEEN,
+        }
+        return graph("MultiHeadAttention", *parts, "", self._mask, domain=RUNTIME_DOMAIN, **settings)
+
+    def _attend_in_steps(self, projected: str) -> str:
+        graph, shape = self._graph, self._network.shape
+        projected = graph("Reshape", projected, np.array([0, 0, 3 * shape.heads, -1]))
         queries, keys, contents = graph(
             "Split", graph("Transpose", projected, perm=[0, 2, 1, 3]), results=3, axis=1, num_outputs=3
         )
         scores = graph("MatMul", queries, graph("Transpose", keys, perm=[0, 1, 3, 2]))
         scores = graph("Add", graph("Mul", scores, np.float32((shape.heads / shape.dim) ** 0.5)), self._mask)
         attended = graph("Transpose", graph("MatMul", graph("Softmax", scores), contents), perm=[0, 2, 1, 3])
-        return self._product(graph, block.attention_out, graph("Reshape", attended, np.array([0, 0, -1])))
+        return graph("Reshape", attended, np.array([0, 0, -1]))
 
     def _feed_forward(self, block: Block, values: str) -> str:
         graph, values = self._graph, self._product(self._graph, block.expand, values)
