@@ -75,7 +75,8 @@ def peer(job, *arguments):
 
 
 def options(settings):
-    return [part for name, value in settings.items() for part in (f"--{name.replace('_', '-')}", value)]
+    flags = {name.replace("_", "-"): value for name, value in settings.items()}
+    return [f"--no-{flag}" if value is False else f"--{flag}={value}" for flag, value in flags.items()]
 
 
 def train(method, corpus, model, **settings):

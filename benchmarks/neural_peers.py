@@ -1,6 +1,7 @@
 """Plain PyTorch and transformers, as a user would write them without firth."""
 
 import itertools
+import re
 import time
 
 import torch
@@ -94,7 +95,7 @@ def part_of_speech_accuracy(model, folder):
     """Of a linear probe on each layer, fitted on CoNLL-2003's training set and scored on `eng.testa`."""
     tags, splits = {}, []
     for name in ("eng.train", "eng.testa"):
-        blocks = (folder / name).read_text().split("\n\n")
+        blocks = re.split(r"\n\s*\n", (folder / name).read_text().strip())
         sentences = [[line.split() for line in block.splitlines()] for block in blocks if "-DOCSTART-" not in block]
         encodings = model.encode([[row[0] for row in rows] for rows in sentences], layer="all")
         labels = [tags.setdefault(row[1], len(tags)) for rows in sentences for row in rows]

@@ -61,7 +61,8 @@ def bert(folder, minutes):
 
 def adapt(folder, minutes):
     corpus = unpacked("zh-news.txt", folder)
-    run = last_run(train("bert", corpus, folder / "news", start=CHINESE, minutes=minutes or 10, threads=THREADS))
+    settings = {"start": CHINESE, "minutes": minutes or 20, "next_sentence": False, "mask_rate": 0.3}
+    run = last_run(train("bert", corpus, folder / "news", **settings, threads=THREADS))
     print(work(run), end="\n\n")
     header("", "before", "after")
     for name, score in run["held_out"].items():

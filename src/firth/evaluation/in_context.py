@@ -1,7 +1,7 @@
 """Word in Context (Pilehvar and Camacho-Collados 2019): does a word mean the same in two sentences?
 
-The answer is yes from some cosine up. That threshold is fitted on the training split, and scored on dev. So is the layer,
-unless one is named.
+The answer is yes from some cosine up. That threshold is fitted on the training split, and scored on dev. So is the
+layer, unless one is named.
 """
 
 import re

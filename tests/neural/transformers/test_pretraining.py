@@ -85,6 +85,13 @@ def test_adapting_lowers_the_loss_and_leaves_the_start(tiny, family):
     np.testing.assert_array_equal(start.embed(SENTENCES), rows)
 
 
+def test_held_out_scores_compare_across_mask_rates(tiny):
+    methods = [firth.BERT(epochs=1, mask_rate=rate) for rate in (0.15, 0.5)]
+    usual, more = (firth.train(documents(), one, start=tiny("bert"), **EXACT).info()["history"][0] for one in methods)
+    assert usual["held_out_before"] == more["held_out_before"]
+    assert usual["held_out"] != more["held_out"]
+
+
 @pytest.mark.parametrize("family", ["bert", "gpt2", "openai-gpt"])
 def test_added_terms_begin_as_the_mean_of_their_pieces(tiny, family, tmp_path):
     model, kind = tiny(family), firth.BERT if family == "bert" else firth.GPT

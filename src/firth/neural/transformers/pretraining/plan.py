@@ -202,7 +202,9 @@ class Plan:
 
 
 def _validation(objective: Objective, held_out: PieceText) -> list[PackedBatch]:
-    """The same examples and masks at every check. A large network gets fewer."""
+    """The same examples and masks at every check, and at any `mask_rate`. A large network gets fewer."""
+    if isinstance(objective.method, BERT):
+        objective = type(objective)(objective.parts, replace(objective.method, mask_rate=BERT.mask_rate), False)
     size = sum(weight.numel() for weight in objective.parts.network.parameters())
     left, batches = max(VALIDATION_WORK / size, LEAST_VALIDATED), []
     for batch in objective.batches(held_out, np.random.default_rng(0), lambda: 1):
