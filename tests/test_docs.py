@@ -32,10 +32,10 @@ def stand_ins(data, tmp_path_factory):
     raw = head(data / "corpora/enwiki-raw-sample.txt.xz", 700).split("\n")
     named = "The king and a man met a woman by the bank in New York with apple cat dog car doctor physician paris"
     english = "\n\n".join([*filter(None, raw), *[f"{named}, and ice, steam, sun and moon"] * 9, *["In New York"] * 99])
-    chinese, reviews = head(data / "corpora/zh-news.txt.xz", 200), head(data / "tasks/sst2/dev.tsv", 60)
-    texts = dict.fromkeys(["corpus.txt", "wiki.txt", "tickets/all.txt"], english) | {"news.txt": english}
+    chinese, reviews = head(data / "corpora/zh-news.txt.xz", 600), head(data / "tasks/sst2/dev.tsv", 60)
+    texts = dict.fromkeys(["corpus.txt", "wiki.txt", "news.txt", "ptb.train.txt", "tickets/all.txt"], english)
     texts |= dict.fromkeys(["train.csv", "dev.csv", "test.csv", "new.csv", "labelled.csv"], reviews)
-    texts |= dict.fromkeys(["dev.txt", "test.txt"], english[:2000]) | {"zh-news.txt": chinese}
+    texts |= dict.fromkeys(["dev.txt", "test.txt", "ptb.test.txt"], english[:2000]) | {"zh-news.txt": chinese}
     texts |= {"tickets.csv": "id,body\n1,No sound\n", "my-pairs.csv": "king,man,5\ncat,dog,7\nsun,car,1\n"}
     for name, text in (texts | {"eng.train": head(data / "tasks/conll2003/eng.train", 2000)}).items():
         (folder / name).parent.mkdir(exist_ok=True)
@@ -73,6 +73,7 @@ def test_the_commands_run(page, is_quick, stand_ins, cli, tmp_path, monkeypatch)
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
 def test_links_lead_somewhere(page):
     for path, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
-        assert (target := page.parent / path if path else page).exists()
+        target = page.parent / path if path else page
+        assert target.exists()
         titles = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.MULTILINE) if anchor else [""]
         assert anchor in [re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles]
