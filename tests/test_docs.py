@@ -52,7 +52,7 @@ def stand_ins(data, tmp_path_factory):
 
 @pytest.mark.filterwarnings("ignore::firth.FirthWarning")
 @pytest.mark.parametrize("is_quick", [True, pytest.param(False, marks=pytest.mark.slow)], ids=["quick", "all"])
-@pytest.mark.parametrize("page", filter(commands_of, PAGES), ids=lambda page: page.stem)
+@pytest.mark.parametrize("page", [page for page in PAGES if commands_of(page)], ids=lambda page: page.stem)
 def test_the_commands_run(page, is_quick, stand_ins, cli, tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(stand_ins, tmp_path / "files"))
     monkeypatch.setattr("uvicorn.Server.run", lambda server, sockets: None)
