@@ -1,5 +1,6 @@
 import json
 import os
+import signal
 from functools import cache
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from firth.cli import main
 
 settings.register_profile("firth", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("firth")
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores Ctrl-C, as would its children
 
 
 @pytest.fixture(scope="session")
