@@ -99,7 +99,7 @@ def with_terms(tokenizer: PieceTokenizer, words: Iterable[str], most: int) -> tu
 
 def _split_words(tokenizer: PieceTokenizer, words: Iterable[str]) -> Iterable[tuple[str, list[str]]]:
     for word in filter(str.isalpha, words):
-        ids = tokenizer.split([word if HAN.search(word) else f" {word}"])[0].ids.tolist()
+        ids = tokenizer.split_words([word])[0].tolist()
         if len(ids) > 1 and tokenizer.unknown not in ids:
             yield word, [tokenizer.piece(id) for id in ids]
 

@@ -8,6 +8,7 @@ from tokenizers import Tokenizer, normalizers
 
 from firth.arrays import Flags, Int64s
 from firth.errors import brief, option, warn
+from firth.text.chinese import HAN
 
 MASK, UNKNOWN = "[MASK]", "[UNK]"
 SPECIALS = ["[PAD]", UNKNOWN, "[CLS]", "[SEP]", MASK]
@@ -51,9 +52,7 @@ class PieceTokenizer:
         """The pieces that are whole words, in the vocabulary's order."""
         spelled = [text.strip() for text in self._library.decode_batch([[id] for id in range(len(self))])]
         words = list(dict.fromkeys(filter(str.isalnum, spelled)))
-        return [
-            word for word, found in zip(words, self.split([f" {w}" for w in words]), strict=True) if len(found.ids) == 1
-        ]
+        return [word for word, ids in zip(words, self.split_words(words), strict=True) if len(ids) == 1]
 
     @cached_property
     def is_special(self) -> Flags:
@@ -78,6 +77,11 @@ class PieceTokenizer:
     def split(self, texts: list[str]) -> list[Pieced]:
         found = self._library.encode_batch(_valid(texts), add_special_tokens=False)
         return [Pieced(np.array(text.ids, np.int64), text.offsets) for text in found]
+
+    def split_words(self, words: list[str]) -> list[Int64s]:
+        """Each as within a sentence: byte pairs hold the space before a word, and Chinese has none."""
+        spaced = ["" if not word.strip() else word if HAN.search(word) else f" {word}" for word in words]
+        return [found.ids for found in self.split(spaced)]
 
     def split_quickly(self, texts: list[str]) -> list[Pieced]:
         """Only a text with an unknown piece gets offsets, which `UnknownTally` needs."""

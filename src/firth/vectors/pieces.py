@@ -22,8 +22,7 @@ class Pieces:
     def vectors(self, words: list[str]) -> tuple[Float32s, Flags]:
         """The mean of each word's known pieces, and whether it has any. If not, the row is zeros."""
         tokenizer = self._tokenizer
-        found = tokenizer.split([f" {word}" if word.strip() else "" for word in words])  # as within a sentence
-        rows = [ids[ids != tokenizer.unknown].tolist() for ids, _ in found]
+        rows = [ids[ids != tokenizer.unknown].tolist() for ids in tokenizer.split_words(words)]
         sizes = np.array(list(map(len, rows)), np.float32)
         sums = self.storage.sums(count_rows(rows, len(self.storage)))
         sums /= np.maximum(sizes, 1)[:, None]

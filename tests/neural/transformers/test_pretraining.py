@@ -62,6 +62,7 @@ def test_the_result_is_an_ordinary_model(kind, tmp_path):
     assert loaded.info() == model.info()
     np.testing.assert_array_equal(loaded.embed(SENTENCES), model.embed(SENTENCES))
     assert loaded.encode(CHINESE[0])[0].words == ["我们", "喜欢", "北京"]
+    assert set(CHINESE[0]) <= set(loaded.words)
     tokenizer = model._parts.tokenizer
     assert [tokenizer.join([id]) for id in tokenizer.split([CHINESE[0]])[0].ids] == list(CHINESE[0])
 
