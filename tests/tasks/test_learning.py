@@ -63,7 +63,7 @@ def test_the_best_epoch_is_kept(base):
         for record in records("classify", 50, 1)
     ]
     dev = [record | {"text": record["text"] + " often"} for record in lies]
-    model = finetune(base("bert"), "classify", settings={"learning_rate": 0.002, "batch_size": 8}, dev=dev)
+    model = finetune(base("bert"), "classify", settings={"learning_rate": 0.0005, "batch_size": 8}, dev=dev)
     (run,) = model.info()["history"]
     assert firth.evaluate(model, dev).score == run["dev"]["score"] == max(run["dev_scores"]) > run["dev_scores"][-1]
 
