@@ -61,7 +61,7 @@ def bert(folder, minutes):
 
 def adapt(folder, minutes):
     corpus = unpacked("zh-news.txt", folder)
-    settings = {"start": CHINESE, "minutes": minutes or 20, "next_sentence": False, "mask_rate": 0.3}
+    settings = {"start": CHINESE, "minutes": minutes or 20, "next_sentence": False, "mask_rate": 0.4}
     run = last_run(train("bert", corpus, folder / "news", **settings, threads=THREADS))
     print(work(run), end="\n\n")
     header("", "before", "after")

@@ -42,7 +42,7 @@ class TransformerMethod(NeuralMethod):
     epochs: int | None = None
     """Passes over the corpus. By default as many as fit the minutes, or else 10M pieces' worth; with a start, 1."""
     learning_rate: float | None = None
-    """The highest rate. By default 0.4 / dim; twice that for a tiny or mini GPT, and a fifth with a start."""
+    """The highest rate. By default 0.4 / dim; twice that for a tiny or mini GPT, and a tenth with a start."""
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -29,7 +29,7 @@ from firth.text.pieces import MASK
 from firth.text.vocabulary import Word
 
 USUAL_WINDOW, HEAD_DIM, LARGER_BATCH = 128, 64, 2048
-MUON_RATE, NEW_RATE, START_RATE = 0.8, 0.4, 0.08  # divided by dim
+MUON_RATE, NEW_RATE, START_RATE = 0.8, 0.4, 0.04  # divided by dim
 MUON_TOKENS = 8  # in a step, for each of dim. With fewer, Muon takes too large a share of the step
 SAMPLE_WORDS = 4_000_000  # that the pieces are learnt from
 VALIDATION_WORK, LEAST_VALIDATED = 2e11, 12_000  # weights times pieces; pieces
