@@ -52,6 +52,13 @@ def test_a_label_that_reads_like_a_header_is_none(write):
     assert read("classify", write("".join(f"{text}\t{label}\n" for text, label in rows), "a.tsv")) == rows
 
 
+@pytest.mark.parametrize("stray", ["Total,20", "c,n/a", "c,\uff11"])
+def test_a_stray_label_is_named(write, stray):
+    path = write("text,label\n" + "a,0\nb,1\n" * 10 + stray, "a.csv")
+    with warned(f"Only one example has the label '{stray.split(',')[1]}'"):
+        assert len(read("classify", path)) == 21
+
+
 def test_options_name_other_columns(write):
     path = write("label,Betreff,text,Art\nx,a b,c,p\nx,d e,f,q\n", "a.csv")
     assert read("classify", path, column="betreff", label_column=4) == [("a b", "p"), ("d e", "q")]

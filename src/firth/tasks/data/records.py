@@ -3,16 +3,18 @@
 import json
 import math
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeGuard
 
 import numpy as np
 
-from firth.errors import InvalidValueError, brief
+from firth.errors import InvalidValueError, brief, warn
 
 TEXT, SECOND, OPTIONS, LABEL = "text", "second", "options", "label"
 MOST_LABELS = 2000
+COMMON = 10  # examples. Where all other labels have so many, one with a single example is suspect
 
 
 @dataclass(frozen=True)
@@ -83,7 +85,7 @@ def as_number(text: str) -> float | None:
 
 
 def distinct_labels(labels: Iterable[str]) -> list[str]:
-    found, by_case = sorted(set(labels)), dict[str, str]()
+    found, by_case = sorted(counts := Counter(labels)), dict[str, str]()
     if len(found) < 2:
         raise InvalidValueError(f"Every example has the label {brief(found[0])}. Training needs two at least.")
     if len(found) > MOST_LABELS:
@@ -94,4 +96,7 @@ def distinct_labels(labels: Iterable[str]) -> list[str]:
     for label in found:
         if (other := by_case.setdefault(label.casefold(), label)) != label:
             raise InvalidValueError(f"The labels {brief(other)} and {brief(label)} differ only in case. Use one.")
+    rare = [label for label in found if counts[label] < COMMON]
+    if len(rare) == 1 == counts[rare[0]]:
+        warn(f"Only one example has the label {brief(rare[0])}. If it is a slip or a row of totals, correct the file.")
     return found
