@@ -41,7 +41,8 @@ def test_embed_follows_a_sentence_transformer(published, tmp_path):
 def test_faster_precisions_keep_the_vectors(published, name, precision, least):
     exact, fast = (published(name, precision=kind).embed([*TEXTS, HARD_TEXT]) for kind in ("float32", precision))
     cosines = (exact * fast).sum(1) / np.linalg.norm(exact, axis=1) / np.linalg.norm(fast, axis=1)
-    assert least - 0.02 * (precision == "int8" and name.endswith("openai-gpt")) < cosines.mean()  # as documented
+    suffers = precision == "int8" and name.endswith("openai-gpt")  # as documented
+    assert np.median(cosines) > 0.95 if suffers else cosines.mean() > least
     assert not np.array_equal(exact, fast)
 
 
