@@ -9,7 +9,8 @@ from helpers import random_vectors, refused, topic_lines
 import firth
 
 UNSEEN = ["greenish", "北京市", "café", "Cats"]
-SMALL = {"dim": 8, "bucket": 5000, "minn": 2, "maxn": 4, "epoch": 2, "thread": 10, "verbose": 0}
+# Each of fastText's threads fills a tenth of the new matrix, rounded down. With under 11, its end is stray memory.
+SMALL = {"dim": 8, "bucket": 5000, "minn": 2, "maxn": 4, "epoch": 2, "thread": 11, "verbose": 0}
 
 
 def assert_same_vectors(vectors, facebook, unseen=UNSEEN):
