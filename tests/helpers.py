@@ -22,6 +22,12 @@ def topic_lines(count=2000):
     return [" ".join(random.choice(TOPICS[line % len(TOPICS)], 10)) for line in range(count)]
 
 
+def mixed_lines():
+    """With some that mix the topics: GloVe learns nothing from pairs that never meet."""
+    lines = topic_lines()
+    return lines + [" ".join(np.random.default_rng(i).choice(" ".join(lines[:40]).split(), 10)) for i in range(300)]
+
+
 def zipf_corpus(lines=600):
     """Some hundred words with falling counts, and a tail under `min_count`."""
     random = np.random.default_rng(0)

@@ -2,8 +2,11 @@
 
 import os
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any, Protocol, get_args, overload
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any, get_args, overload
 
+from firth import store
+from firth.checkpoints import Checkpoints
 from firth.errors import (
     InvalidValueError,
     brief,
@@ -15,40 +18,32 @@ from firth.errors import (
     require_extra,
 )
 from firth.files import PathLike, as_path
-from firth.formats import allennlp, hub, huggingface, store
+from firth.formats import allennlp, hub, huggingface
 from firth.language_model import LanguageModel, Model
 from firth.machine import thread_count
-from firth.methods import METHODS
 from firth.methods.base import Method
-from firth.methods.neural import NeuralMethod, WordModelMethod
+from firth.methods.neural import NeuralMethod
 from firth.methods.static import StaticMethod
 from firth.methods.tasks import TASKS, Task
 from firth.options import CONTEXTS, RESTRICT, SEED, AnalogyRule, ComputePrecision, Layer, TokenizerName
-from firth.static import training as static_training
+from firth.planning import models_digest, plan_run
 from firth.static.cooccurrence import Cooccurrence
-from firth.static.run import Run
 from firth.task_model import Examples, TaskModel, encoder_of
 from firth.text.corpus import Corpus
 from firth.text.sources import Sources
 from firth.text.vocabulary import Text, Word
 from firth.vectors import exchange
+from firth.vectors.index import Index
 from firth.vectors.model import StaticModel
 from firth.vectors.vectors import Vectors
 
 if TYPE_CHECKING:
     from firth import distillation
     from firth.evaluation.score import Score
+    from firth.tasks import training as task_training
     from firth.tasks.loading import TaskLoader
 
 Texts = Corpus | Sources | Iterable[Text]
-
-
-class Plan(Protocol):
-    def starting_at(self, start: Model, freeze: bool | Iterable[Word]) -> "Plan": ...
-
-    def reading_options(self, **given: Any) -> dict[str, Any]: ...
-
-    def train(self, corpus: Any, dev: Any) -> Model: ...
 
 
 @overload
@@ -60,6 +55,10 @@ def train(
     seed: int = SEED,
     start: Model | PathLike | None = None,
     freeze: bool | Iterable[Word] = False,
+    deterministic: bool = False,
+    checkpoint: PathLike | None = None,
+    checkpoint_minutes: float | None = None,
+    resume: bool = False,
     progress: bool = False,
 ) -> Vectors: ...
 
@@ -77,6 +76,9 @@ def train(
     minutes: float | None = None,
     device: str | None = None,
     precision: ComputePrecision | None = None,
+    checkpoint: PathLike | None = None,
+    checkpoint_minutes: float | None = None,
+    resume: bool = False,
     progress: bool = False,
 ) -> LanguageModel: ...
 
@@ -93,6 +95,10 @@ def train(
     minutes: float | None = None,
     device: str | None = None,
     precision: ComputePrecision | None = None,
+    deterministic: bool = False,
+    checkpoint: PathLike | None = None,
+    checkpoint_minutes: float | None = None,
+    resume: bool = False,
     progress: bool = False,
 ) -> Model:
     """Train `method`, by default on every core. Paths or texts are read with `Corpus`'s default options.
@@ -100,46 +106,16 @@ def train(
     With `start`, training goes on from a copy of that model, and reads text as it does. `freeze` keeps all of its
     words as they are, or the given ones. Neural methods validate on `dev`, or else on a held-out part of the corpus,
     and fit their schedule to `minutes`.
+
+    The run's state is kept in the folder `checkpoint` until it ends, by default every 10 minutes, and on Ctrl-C or
+    SIGTERM. `resume` goes on from there. `deterministic` makes static vectors repeat on any number of threads.
     """
-    return plan_run(method, threads, seed, start, freeze, dev, minutes, device, precision, progress).train(corpus, dev)
-
-
-def plan_run(
-    method: Method,
-    threads: int | None,
-    seed: int,
-    start: Model | PathLike | None,
-    freeze: bool | Iterable[Word],
-    dev: object,
-    minutes: float | None,
-    device: str | None,
-    precision: ComputePrecision | None,
-    progress: bool,
-) -> Plan:
-    """Check all that can be checked before the text is read."""
-    if type(method) not in METHODS.values():
-        examples = " or ".join(f"firth.{kind.__name__}()" for kind in METHODS.values())
-        raise InvalidValueError(f"method must be {examples}, not {brief(method)}.")
-    threads, seed = thread_count(threads), check_integer("seed", seed, least=0)
-    plan: Plan
-    if isinstance(method, NeuralMethod):
-        require_extra("neural", "torch", type(method).__name__)
-        from firth.neural import hardware, training
-        from firth.neural.transformers.pretraining import plan as pretraining
-
-        minutes = None if minutes is None else check_number("minutes", minutes)
-        kind: Any = training.Plan if isinstance(method, WordModelMethod) else pretraining.Plan
-        plan = kind(method, hardware.Hardware.choose(device, precision), threads, seed, minutes, progress)
-    else:
-        for name, value in (("dev", dev), ("minutes", minutes), ("device", device), ("precision", precision)):
-            if value is not None:
-                raise InvalidValueError(f"{option(name)} is for neural methods. Leave it out for {method.name}.")
-        plan = static_training.Plan(method, Run(threads, seed, progress))
-    if start is not None:
-        return plan.starting_at(_encoder(start, device), freeze)
-    if freeze is not False and freeze is not None:
-        raise InvalidValueError(f"{option('freeze')} keeps words of earlier vectors. Name those: {option('start')}.")
-    return plan
+    checkpoints = Checkpoints.opened(checkpoint, checkpoint_minutes, resume, overwrite=False, talks=progress)
+    earlier, neural = None if start is None else load_encoder(start, device), (dev, minutes, device, precision)
+    plan = plan_run(method, threads, seed, earlier, freeze, deterministic, checkpoints, progress, *neural)
+    model = plan.train(corpus, dev)
+    checkpoints.finish()
+    return model
 
 
 def finetune(
@@ -159,32 +135,58 @@ def finetune(
     minutes: float | None = None,
     device: str | None = None,
     precision: ComputePrecision | None = None,
+    checkpoint: PathLike | None = None,
+    checkpoint_minutes: float | None = None,
+    resume: bool = False,
     progress: bool = False,
 ) -> TaskModel:
     """Train a copy of a BERT or a GPT on a task, and keep the best epoch on `dev` or on a held-out tenth.
 
     With `frozen`, a small BiLSTM is trained on the model's vectors instead. Other models, and several at once, always
     serve like that. Columns are found by their usual names, or else named or numbered by the four keywords.
+    Checkpoints are as in `train`.
     """
+    checkpoints = Checkpoints.opened(checkpoint, checkpoint_minutes, resume, overwrite=False, talks=progress)
+    plan = plan_task(model, task, frozen, threads, seed, minutes, device, precision, checkpoints, progress)
+    trained = plan.train(
+        *(train, dev, encoding),
+        column=column,
+        second_column=second_column,
+        label_column=label_column,
+        option_columns=option_columns,
+    )
+    checkpoints.finish()
+    return trained
+
+
+def plan_task(
+    model: Any,
+    task: Task,
+    frozen: bool | None,
+    threads: int | None,
+    seed: int,
+    minutes: float | None,
+    device: str | None,
+    precision: ComputePrecision | None,
+    checkpoints: Checkpoints,
+    progress: bool,
+) -> "task_training.Plan":
     if type(task) not in TASKS.values():
         examples = " or ".join(f"firth.{kind.__name__}()" for kind in TASKS.values())
         raise InvalidValueError(f"task must be {examples}, not {brief(task)}.")
     require_extra("neural", "torch", "Fine-tuning")
     from firth.neural.hardware import Hardware
     from firth.tasks import training
-    from firth.tasks.data.columns import Columns
 
     threads, seed = thread_count(threads), check_integer("seed", seed, least=0)
     minutes = None if minutes is None else check_number("minutes", minutes)
-    if not (models := [_encoder(one, device) for one in (model if isinstance(model, list | tuple) else [model])]):
+    if not (models := [load_encoder(one, device) for one in (model if isinstance(model, list | tuple) else [model])]):
         raise InvalidValueError("finetune needs a model, and the list is empty.")
     frozen = training.Plan.is_frozen(models, None if frozen is None else check_flag("frozen", frozen))
     hardware = Hardware.choose(device, precision or ("float32" if frozen else None))
-    asked = Columns.asked_for(
-        column=column, second_column=second_column, label_column=label_column, option_columns=option_columns
-    )
-    plan = training.Plan(task, models, frozen, hardware, threads, seed, minutes, progress)
-    return plan.train(train, dev, encoding, asked)
+    checkpoints.require(method=task.name, **asdict(task), seed=seed, minutes=minutes, precision=precision)
+    checkpoints.require(frozen=frozen, model=lambda: models_digest(models))
+    return training.Plan(task, models, frozen, hardware, threads, seed, minutes, progress, checkpoints)
 
 
 def distill(
@@ -220,10 +222,10 @@ def plan_distillation(
 ) -> "distillation.Plan":
     from firth import distillation
 
-    return distillation.Plan.checked(_encoder(model, device, precision), layer, dim, contexts, minutes, seed)
+    return distillation.Plan.checked(load_encoder(model, device, precision), layer, dim, contexts, minutes, seed)
 
 
-def _encoder(model: Any, device: str | None, precision: ComputePrecision | None = None) -> Model:
+def load_encoder(model: Any, device: str | None, precision: ComputePrecision | None = None) -> Model:
     is_loaded = isinstance(model, Model | TaskModel)
     return encoder_of(model if is_loaded else load(model, device=device, precision=precision))
 
@@ -261,8 +263,11 @@ def load(
     if not store.recognizes(source) and allennlp.recognizes(source):
         require_extra("neural", "h5py", "A published ELMo")
         return neural().published_elmo(source)
+    if (kind := store.settings_of(source).get("kind")) in (store.CORPUS, store.CHECKPOINT):
+        cure = "Train on it." if kind == store.CORPUS else f"Finish its run with {option('resume')}."
+        raise InvalidValueError(f"{source} is {store.described(source)}, not a model. {cure}")
     stored = store.load(source)
-    if (kind := stored.settings.get("kind")) == store.TRANSFORMER:
+    if kind == store.TRANSFORMER:
         return neural().transformer(source, stored)
     if tokenizer is not None or lowercase is not None:
         raise InvalidValueError(
@@ -272,7 +277,9 @@ def load(
         return neural().task(source, stored)
     if kind == store.LANGUAGE_MODEL:
         return neural().word_model(source, stored)
-    return Vectors._of(StaticModel.restore(source, stored))
+    return Vectors._of(
+        StaticModel.restore(source, stored), Index.restore(stored.neighbors) if stored.neighbors else None
+    )
 
 
 def evaluate(

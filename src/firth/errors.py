@@ -38,6 +38,10 @@ class OutputExistsError(FileError, FileExistsError):
     """An output is in the way."""
 
 
+class LostProcessError(FirthError, ConnectionError):
+    """Another process of the same run has ended, or cannot be reached."""
+
+
 class MissingExtraError(FirthError, ImportError):
     """A feature needs packages that the base install leaves out."""
 

@@ -100,8 +100,12 @@ def read_blocks(path: Path, encoding: str | None = None) -> Iterator[str]:
 
 def read_lines(path: Path, encoding: str | None = None) -> Iterator[str]:
     """The lines of a file, without their ends."""
+    return as_lines(read_blocks(path, encoding))
+
+
+def as_lines(blocks: Iterator[str]) -> Iterator[str]:
     unfinished: list[str] = []
-    for block in read_blocks(path, encoding):
+    for block in blocks:
         *lines, rest = block.split("\n")
         if lines:
             lines[0] = "".join([*unfinished, lines[0]])
@@ -169,8 +173,13 @@ def temporary_name(folder: Path) -> Path:
 
 
 def flush_to_disk(path: Path) -> None:
-    with path.open("rb+") as file:
-        os.fsync(file.fileno())
+    """A file's content, or a folder's names. Windows cannot open a folder, and has no need to."""
+    if path.is_file() or os.name == "posix":
+        descriptor = os.open(path, os.O_RDWR if path.is_file() else os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
 
 
 @contextmanager

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from firth import store
 from firth.arrays import Float32s
 from firth.encoder import Encoding, Perplexity
 from firth.errors import InvalidValueError
 from firth.files import PathLike, as_path
-from firth.formats import store
 from firth.options import MAX_TOKENS, Format, Layer, Pooling
 from firth.text.corpus import Corpus
 from firth.text.sources import Sources

@@ -11,20 +11,28 @@ CONTAINER_LIMITS = Path("/sys/fs/cgroup")
 
 
 def thread_count(threads: int | None) -> int:
-    """The number asked for, or else every core within the affinity mask and the container's quota."""
+    """The number asked for, or else every core within the affinity mask and the container's quota.
+
+    The processes that torchrun starts on a machine share them.
+    """
     if threads is not None:
         return check_integer("threads", threads, most=MOST_THREADS)
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     if quota := _container_limit("cpu.max"):
         cores = min(cores, math.ceil(quota[0] / quota[1]))
-    return cores
+    return max(cores // int(os.environ.get("LOCAL_WORLD_SIZE", 1)), 1)
+
+
+def memory_limit() -> int:
+    """The least of the machine's memory, the container's, and `ulimit -d`."""
+    import psutil
+
+    heap = psutil.Process().rlimit(psutil.RLIMIT_DATA)[:1] if hasattr(psutil, "RLIMIT_DATA") else ()
+    return min(size for size in (psutil.virtual_memory().total, *_container_limit("memory.max"), *heap) if size > 0)
 
 
 def require_memory(size: float, purpose: str, cure: str) -> None:
-    import psutil
-
-    limit = min([psutil.virtual_memory().total, *_container_limit("memory.max")])
-    if size > limit:
+    if size > (limit := memory_limit()):
         raise InvalidValueError(
             f"{purpose} would need {in_units(size)} of memory, and this machine has {in_units(limit)}. {cure}"
         )

@@ -1,5 +1,6 @@
 """Progress bars, on standard error and on a terminal only."""
 
+import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -15,7 +16,7 @@ def announce(line: str) -> None:
 
 @contextmanager
 def progress_bar(title: str, total: float | None, shown: bool) -> Iterator[Report]:
-    if not (shown and sys.stderr.isatty()):
+    if not (shown and sys.stderr.isatty() and os.environ.get("LOCAL_RANK", "0") == "0"):  # torchrun's share a terminal
         yield lambda done, note: None
         return
 

@@ -8,6 +8,7 @@ from grammar import BEST_PERPLEXITY, FAMILIES, METHODS, SENTENCES, sample
 from helpers import random_vectors, refused, warned
 
 import firth
+from firth.checkpoints import Checkpoints
 from firth.neural import batches, schedule
 from firth.neural.hardware import Hardware
 from firth.neural.streams import MARK, Stream
@@ -97,7 +98,7 @@ def test_steps_with_accumulation_and_clipping_equal_a_plain_loop():
         None,
     )
     method = firth.NNLM(epochs=1, accumulate=4, clip=0.5, learning_rate=0.1)
-    Trainer(job, method, Hardware.choose("cpu", "float32"), None, 1).fit(False)
+    Trainer(job, method, Hardware.choose("cpu", "float32"), None, 1, Checkpoints()).fit(False)
     optimizer = torch.optim.AdamW(theirs.parameters(), betas=(0.9, 0.99), weight_decay=method.weight_decay)
     for step, part in enumerate(ids.split(4)):
         optimizer.zero_grad()

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from helpers import knows_topics, refused, topic_lines, zipf_corpus
+from helpers import knows_topics, mixed_lines, refused, zipf_corpus
 
 import firth
 from firth.kernels.rows import aligned_zeros
@@ -43,9 +43,7 @@ def test_updates_and_loss_match_numpy(dim):
 
 @pytest.mark.parametrize("threads", [1, 16])
 def test_it_learns_topics_and_its_loss_falls(threads):
-    lines = topic_lines()
-    mixed = [" ".join(np.random.default_rng(i).choice(" ".join(lines[:40]).split(), 10)) for i in range(300)]
-    vectors = firth.train(lines + mixed, firth.GloVe(dim=16, epochs=50), threads=threads)
+    vectors = firth.train(mixed_lines(), firth.GloVe(dim=16, epochs=50), threads=threads)
     losses = vectors.info()["history"][0]["losses"]
     assert knows_topics(vectors)
     assert losses[-1] < losses[0] / 10

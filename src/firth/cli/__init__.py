@@ -31,10 +31,11 @@ def _app() -> App:
         default_parameter=Parameter(negative=()),
         result_action="return_value",
     )
-    commands: list[Any] = [demo.demo, training.app(), queries.similar, queries.analogy, queries.embed, queries.drift]
+    commands: list[Any] = [demo.demo, training.app(), training.prepare]
+    commands += [queries.similar, queries.analogy, queries.embed, queries.drift]
     commands += [language.perplexity, language.generate, language.fill_mask, language.next_sentence, language.senses]
     commands += [tasks.app(), tasks.predict, comparing.compare, comparing.distill, looking.explore, looking.plot]
-    for command in [*commands, models.info, models.eval, models.convert]:
+    for command in [*commands, models.info, models.eval, models.convert, models.index]:
         app.command(command)
     return app
 

@@ -110,7 +110,7 @@ def distill(
     """
     from firth.api import plan_distillation
     from firth.files import as_path
-    from firth.formats.store import check_output
+    from firth.store import check_output
 
     started = time.perf_counter()
     check_output(as_path(output), overwrite)

@@ -1,4 +1,4 @@
-"""`firth info`, `eval` and `convert`."""
+"""`firth info`, `eval`, `convert` and `index`."""
 
 from dataclasses import asdict
 from typing import Annotated, Any
@@ -20,20 +20,29 @@ from firth.cli.options import (
 )
 from firth.cli.output import print_json, print_scores, print_table
 from firth.errors import InvalidValueError, option
-from firth.options import RESTRICT, AnalogyRule, Format, TokenizerName
+from firth.options import RECALL, RESTRICT, AnalogyRule, Format, TokenizerName
 from firth.options import Precision as StoredPrecision
 
 
 def info(model: Model, /, *, encoding: Encoding = None, json: Json = False) -> None:
-    """Show a model's size, settings and training history."""
-    facts = firth.load(model, encoding=encoding).info()
+    """Show a model's size, settings and training history; or what a prepared corpus or a checkpoint holds."""
+    from firth import store
+    from firth.files import as_path
+
+    if (kind := store.settings_of(as_path(model)).get("kind")) == store.CHECKPOINT:
+        saved = store.load(as_path(model)).settings
+        facts = {"kind": kind, "done": saved["done"], "run": {k: v for k, v in saved["facts"].items() if v}}
+    elif kind == store.CORPUS:
+        facts = {"kind": kind, **firth.Corpus.read(model).info()}
+    else:
+        facts = firth.load(model, encoding=encoding).info()
     if json:
         return print_json(facts)
-    runs = {f"run {number}": run for number, run in enumerate(facts.pop("history"), start=1)}
+    runs = {f"run {number}": run for number, run in enumerate(facts.pop("history", ()), start=1)}
     if "task" in facts:  # each run's main scores are listed already
         facts |= {f"encoder {number}": part for number, part in enumerate(facts.pop("encoders"), start=1)}
         runs = {name: {key: run[key] for key in run if key != "dev"} for name, run in runs.items()}
-    else:
+    elif "method" in facts:
         facts["method"] = facts["method"] or "imported"
     return print_table((name, _described(value)) for name, value in (facts | runs).items() if value)
 
@@ -104,8 +113,8 @@ def convert(
         tokenizer: How vectors from another tool will split texts. By default words.
         lowercase: Whether they will lower-case queries. By default, if none of their words has a capital.
     """
-    from firth import files
-    from firth.formats import huggingface, store
+    from firth import files, store
+    from firth.formats import huggingface
     from firth.language_model import table_of
 
     quantizes = (format, precision) == ("onnx", "int8")
@@ -130,6 +139,41 @@ def convert(
         print_json({"output": output, "format": format, "words": len(written.words), "dim": written.dim})
     else:
         print(f"Saved {output}: {len(written.words):,} words of dim {written.dim}, as {format}.")
+
+
+def index(
+    model: str,
+    /,
+    *,
+    output: Annotated[str | None, Parameter(name=["-o", "--output"])] = None,
+    recall: float = RECALL,
+    overwrite: Overwrite = False,
+    json: Json = False,
+) -> None:
+    """Add an approximate index to static vectors, so that neighbours among millions of words come quickly.
+
+    Args:
+        model: Static vectors, in any format.
+        output: The folder to save them as. By default a firth model gets the index in its own folder.
+        recall: The share of the 10 true neighbours that a query should find.
+    """
+    from firth import store
+    from firth.files import as_path
+    from firth.language_model import table_of
+
+    if output is None and store.settings_of(as_path(model)).get("kind") != store.VECTORS:
+        raise InvalidValueError(
+            f"Only static vectors in the firth format are indexed in place. Set {option('output')}."
+        )
+    target, overwrite = (model, True) if output is None else (output, overwrite)
+    store.check_output(as_path(target), overwrite)
+    vectors = table_of(Loading().load(model)).indexed(recall=recall, progress=True)
+    vectors.save(target, overwrite=overwrite)
+    facts = vectors.info()["index"]
+    if json:
+        print_json({"output": target, "words": len(vectors), **facts})
+    else:
+        print(f"Saved {target}: {len(vectors):,} words, with an index that finds {facts['recall']:.1%} of neighbours.")
 
 
 def _described(value: Any) -> str:

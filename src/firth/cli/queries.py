@@ -25,6 +25,7 @@ from firth.options import DRIFT_RESTRICT, AnalogyRule, Pooling
 from firth.progress import Report, progress_bar
 
 Item = TypeVar("Item")
+Exact = Annotated[bool, Parameter(help="Pass by the approximate index, if the model has one.")]
 
 
 def similar(
@@ -36,6 +37,7 @@ def similar(
     positive: list[str] | None = None,
     negative: list[str] | None = None,
     within: str | None = None,
+    exact: Exact = False,
     json: Json = False,
 ) -> None:
     """Show the nearest neighbours of each word.
@@ -50,7 +52,9 @@ def similar(
     found = [
         {"query": word, **neighbor._asdict()}
         for word in words
-        for neighbor in vectors.most_similar([word, *(positive or [])], k, negative=negative or (), within=choices)
+        for neighbor in vectors.most_similar(
+            [word, *(positive or [])], k, negative=negative or (), within=choices, exact=exact
+        )
     ]
     if json:
         print_json(found)
@@ -59,14 +63,23 @@ def similar(
 
 
 def analogy(
-    model: Model, a: str, b: str, c: str, /, *, k: K = 10, rule: AnalogyRule = "3cosadd", json: Json = False
+    model: Model,
+    a: str,
+    b: str,
+    c: str,
+    /,
+    *,
+    k: K = 10,
+    rule: AnalogyRule = "3cosadd",
+    exact: Exact = False,
+    json: Json = False,
 ) -> None:
     """Complete an analogy: A is to B as C is to what?
 
     Args:
         rule: Add the three cosines, or multiply them.
     """
-    neighbors = vectors_in(model).analogy(a, b, c, k, rule=rule)
+    neighbors = vectors_in(model).analogy(a, b, c, k, rule=rule, exact=exact)
     if json:
         print_json([neighbor._asdict() for neighbor in neighbors])
     else:

@@ -23,6 +23,7 @@ from firth.cli.options import (
     Threads,
 )
 from firth.cli.output import print_json, print_scores, print_table
+from firth.cli.runs import CheckpointOptions, Output
 from firth.errors import InvalidValueError
 from firth.methods.tasks import TASKS, Task
 from firth.options import SEED
@@ -56,18 +57,18 @@ def _command(kind: type[Task]) -> Callable[..., None]:
         precision: Precision = None,
         threads: Threads = None,
         seed: Annotated[int, Parameter(help="Of the split, the batches and the new weights.")] = SEED,
+        keeping: Annotated[CheckpointOptions, Parameter(name="*", group="Checkpoints")] = CheckpointOptions(),
         overwrite: Overwrite = False,
         json: Json = False,
     ) -> None:
-        from firth.files import as_path
-        from firth.formats.store import check_output
+        from firth.api import plan_task
 
-        started = time.perf_counter()
-        check_output(as_path(output), overwrite)
-        run: dict[str, Any] = {"minutes": minutes, "device": device, "precision": precision, "threads": threads}
-        data: dict[str, Any] = {"train": train, "dev": dev, "encoding": encoding, **vars(columns)}
-        model = firth.finetune(models, task, frozen=frozen or None, seed=seed, progress=True, **data, **run)
-        model.save(output, overwrite=overwrite)
+        started, target = time.perf_counter(), Output(output, overwrite, keeping)
+        plan = plan_task(
+            models, task, frozen or None, threads, seed, minutes, device, precision, target.checkpoints, True
+        )
+        if not target.save(model := plan.train(train, dev, encoding, **vars(columns))):
+            return
         seconds, facts = time.perf_counter() - started, model.info()
         (run,) = facts["history"]
         if json:

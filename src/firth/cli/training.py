@@ -1,4 +1,4 @@
-"""`firth train METHOD`: a command for each method, with the method's fields as its options."""
+"""`firth train METHOD`, a command for each method with the method's fields as its options, and `firth prepare`."""
 
 import math
 import time
@@ -21,12 +21,19 @@ from firth.cli.options import (
     words_in,
 )
 from firth.cli.output import print_json, print_table
+from firth.cli.runs import CheckpointOptions, Output
 from firth.methods import METHODS
 from firth.methods.base import Method
 from firth.methods.neural import NeuralMethod
-from firth.options import MIN_COUNT, PHRASE_THRESHOLD, SEED, Documents, TokenizerName
+from firth.options import PHRASE_THRESHOLD, SEED, Documents, TokenizerName
 
 SPLITTING = ("tokenizer", "lowercase", "dictionary", "encoding", "column", "documents")  # these hold for --dev too
+
+Sources = Annotated[
+    list[str],
+    FILE_OR_STANDARD_INPUT,
+    Parameter(help="Files, folders, globs or a prepared corpus; - is standard input."),
+]
 
 
 @Parameter(name="*", group="Corpus")
@@ -42,8 +49,8 @@ class CorpusOptions:
     column: Column = None
     documents: Documents = "blank-lines"
     """What ends a document."""
-    min_count: int = MIN_COUNT
-    """Rarer words are left out."""
+    min_count: int | None = None
+    """Rarer words are left out. By default 5, or as in a prepared corpus."""
     max_words: int | None = None
     """Keep only so many of the most frequent words."""
     phrases: bool = False
@@ -71,11 +78,40 @@ def app() -> App:
     return train
 
 
+def prepare(
+    corpus: Sources,
+    /,
+    *,
+    output: Annotated[str, Parameter(name=["-o", "--output"])],
+    reading: CorpusOptions = CorpusOptions(),
+    text: Annotated[bool, Parameter(negative="--no-text")] = True,
+    threads: Threads = None,
+    overwrite: Overwrite = False,
+    json: Json = False,
+) -> None:
+    """Tokenize text once, into a corpus that every method opens at once and that takes no memory.
+
+    Args:
+        output: The folder to save the corpus as.
+        text: Keep the text as it was written too. Only GPT and BERT need it.
+    """
+    from firth import store
+    from firth.files import as_path
+
+    started = time.perf_counter()
+    store.check_output(as_path(output), overwrite, store.CORPUS)
+    read = firth.Corpus.read(corpus, **vars(reading), threads=threads, progress=True)
+    read.save(output, text=text, overwrite=overwrite)
+    seconds = time.perf_counter() - started
+    if json:
+        print_json({"output": output, "seconds": round(seconds, 3), **read.info()})
+    else:
+        print(f"Saved {output}: {read.tokens:,} tokens and {len(read.words):,} words, in {seconds:.1f} s.")
+
+
 def _command(kind: type[Method]) -> Callable[..., None]:
     def train(
-        corpus: Annotated[
-            list[str], FILE_OR_STANDARD_INPUT, Parameter(help="Files, folders or globs; - is standard input.")
-        ],
+        corpus: Sources,
         /,
         *,
         output: Annotated[str, Parameter(name=["-o", "--output"], help="The folder to save the model as.")],
@@ -84,6 +120,13 @@ def _command(kind: type[Method]) -> Callable[..., None]:
         neural: Any = NeuralOptions(),
         threads: Threads = None,
         seed: Annotated[int, Parameter(help="With one thread, the same seed gives the same vectors.")] = SEED,
+        deterministic: Annotated[
+            bool,
+            Parameter(
+                help="The same seed and threads give the same vectors. Each thread has its own copy of the weights.",
+                show=kind.continues and not issubclass(kind, NeuralMethod),
+            ),
+        ] = False,
         start: Annotated[
             str | None, Parameter(help="A model to go on from, left as it is.", show=kind.continues)
         ] = None,
@@ -91,21 +134,22 @@ def _command(kind: type[Method]) -> Callable[..., None]:
         freeze_words: Annotated[
             str | None, Parameter(help="A file of the start's words to keep fixed, one to a line.", show=kind.continues)
         ] = None,
+        keeping: Any = CheckpointOptions(),
         overwrite: Overwrite = False,
         json: Json = False,
     ) -> None:
-        from firth.api import plan_run
-        from firth.files import as_path
-        from firth.formats.store import check_output
+        from firth.api import load_encoder
+        from firth.planning import plan_run
 
-        started = time.perf_counter()
-        check_output(as_path(output), overwrite)
+        started, target = time.perf_counter(), Output(output, overwrite, keeping)
         frozen = freeze or (False if freeze_words is None else words_in(freeze_words) or [])
-        plan = plan_run(method, threads, seed, start, frozen, progress=True, **vars(neural))
+        earlier = None if start is None else load_encoder(start, neural.device)
+        plan = plan_run(method, threads, seed, earlier, frozen, deterministic, target.checkpoints, True, **vars(neural))
         options = plan.reading_options(**vars(reading))
         dev = neural.dev and firth.Corpus.read(neural.dev, **{name: options[name] for name in SPLITTING}, min_count=1)
-        text = firth.Corpus.read(corpus, **options, progress=True)
-        (model := plan.train(text, dev)).save(output, overwrite=overwrite)
+        text = firth.Corpus.read(corpus, **options, threads=threads, progress=True)
+        if not target.save(model := plan.train(text, dev)):
+            return
         seconds, facts = time.perf_counter() - started, model.info()
         run = facts["history"][-1]
         if json:
@@ -128,6 +172,9 @@ def _command(kind: type[Method]) -> Callable[..., None]:
         Parameter(
             name="*", group="Method", negative_bool="no-", negative=None, negative_iterable=(), consume_multiple=True
         ),
+    ]
+    train.__annotations__["keeping"] = Annotated[
+        CheckpointOptions, Parameter(name="*", group="Checkpoints", show=kind.continues)
     ]
     train.__annotations__["neural"] = Annotated[NeuralOptions, Parameter(name="*", show=issubclass(kind, NeuralMethod))]
     return train

@@ -1,18 +1,13 @@
 """Finished rows on disk, each under a digest of all that it depends on."""
 
-import hashlib
 import json
 import os
-from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from firth.errors import FileError, warn
 from firth.files import PathLike, as_path, check_writable, write_errors, writing
-from firth.text.corpus import Corpus
 
 
 class Journal:
@@ -51,18 +46,6 @@ class Journal:
     def _path(self, key: str) -> Path:
         self._used.append(path := self.folder / f"row-{key}.json")
         return path
-
-
-def digest(parts: Iterable[object]) -> str:
-    state = hashlib.sha256()
-    for part in parts:
-        state.update(np.ascontiguousarray(part).data if isinstance(part, np.ndarray) else ascii(part).encode())
-    return state.hexdigest()[:16]
-
-
-def corpus_key(corpus: Corpus) -> str:
-    text = corpus._text
-    return digest([text.ids, text.line_starts, text.document_starts, text.spellings, len(text.words), text.tokenizer])
 
 
 def file_stamps(source: PathLike) -> list[tuple[str, int, int]]:

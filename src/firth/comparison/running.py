@@ -15,9 +15,10 @@ from firth import api
 from firth.comparison import benchmarks, resampling
 from firth.comparison.costs import costs_of, timed_texts
 from firth.comparison.entrants import Entrant, entrants_of
-from firth.comparison.journal import Journal, corpus_key, digest, file_stamps
+from firth.comparison.journal import Journal, file_stamps
 from firth.comparison.results import ComparedModel, ComparedScore, Comparison
 from firth.comparison.trials import Trial
+from firth.digests import digest
 from firth.errors import FirthError, FirthWarning, InvalidValueError, check_choice, check_integer, check_number, warn
 from firth.files import PathLike
 from firth.language_model import Model
@@ -136,7 +137,7 @@ class Contest:
 
     @cached_property
     def _corpus_key(self) -> str:
-        return corpus_key(self._corpus)
+        return self._corpus._text.digest()
 
     def _entry(self, entrant: Entrant, trials: list[Trial], texts: list[str]) -> dict[str, Any]:
         entry = self._journal.read(key := self._key(entrant.source))

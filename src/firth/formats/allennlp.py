@@ -8,8 +8,8 @@ import numpy as np
 
 from firth.errors import FirthError
 from firth.files import fault, read_lines
-from firth.formats.store import Arrays
 from firth.machine import require_memory
+from firth.store import Arrays
 
 LONGEST_WORD = 50
 _GATES = [0, 2, 3, 1]  # the file has input, cell, forget, output; firth has the cell last

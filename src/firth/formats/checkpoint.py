@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from firth.formats.huggingface import activation
-from firth.formats.store import Arrays
+from firth.store import Arrays
 
 USUAL_HEAD_DIM = 64
 

@@ -9,7 +9,7 @@ from safetensors.numpy import save_file
 
 from firth.errors import FirthError, OutputExistsError, brief, warn
 from firth.files import already_exists, check_writable, fault, read_blocks, read_lines, temporary_name, write_errors
-from firth.formats.store import Arrays
+from firth.store import Arrays
 
 CONFIG, TOKENIZER, TOKENIZER_CONFIG = "config.json", "tokenizer.json", "tokenizer_config.json"
 MODULES, POOLING = "modules.json", "1_Pooling/config.json"  # of sentence-transformers

@@ -68,23 +68,37 @@ class ThreadRows(NamedTuple):
     vectors: tuple[tuple[()], ...]  # see `compiled_width`
 
 
+class Table(NamedTuple):
+    """Rows to checkpoint and to merge: the first `rows` of the matrix. Further copies begin every `stride` rows."""
+
+    matrix: Float32s
+    rows: int
+    copies: int
+    stride: int
+    rows_per_word: int = 1
+
+    @property
+    def values(self) -> Float32s:
+        return self.matrix[: self.rows]
+
+
 class SharedRows:
-    def __init__(self, rows: int, dim: int, hot: int, threads: int) -> None:
-        self._hot = min(hot, rows) if threads > 1 else 0
-        self._matrix = aligned_zeros(rows + 2 * self._hot * threads, dim)
-        self.values = self._matrix[:rows, :dim]
+    def __init__(self, rows: int, dim: int, hot: int, threads: int, copies: int = 1) -> None:
+        """With a copy for each thread, nothing is shared."""
+        self._hot = min(hot, rows) if threads > copies else 0
+        self._matrix = aligned_zeros(copies * rows + 2 * self._hot * threads, dim)
+        self.values, self.table = self._matrix[:rows, :dim], Table(self._matrix, rows, copies, rows)
 
     def for_thread(self, thread: int) -> ThreadRows:
-        return ThreadRows(
-            self._matrix, self._hot, len(self.values) + 2 * self._hot * thread, compiled_width(self._matrix)
-        )
+        matrix = self._matrix[thread % self.table.copies * self.table.stride :]
+        return ThreadRows(matrix, self._hot, len(self.values) + 2 * self._hot * thread, compiled_width(matrix))
 
     def finish(self, scale: float) -> Float32s:
         """The scaled values without their padding, in the same memory: a copy would be the peak of the run."""
         packed = self._matrix.reshape(-1)[: self.values.size].reshape(self.values.shape)
         for start in range(0, len(packed), ROWS_AT_ONCE):
             packed[start : start + ROWS_AT_ONCE] = self.values[start : start + ROWS_AT_ONCE] * scale
-        return packed
+        return packed if self.table.copies == 1 else packed.copy()
 
 
 @inline

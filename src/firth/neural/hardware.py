@@ -1,5 +1,6 @@
 """Where a network runs, in which precision, and on how many threads."""
 
+import os
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
@@ -7,6 +8,7 @@ from typing import get_args
 
 import torch
 
+from firth.cluster import is_launched
 from firth.errors import InvalidValueError, brief, check_choice, option
 from firth.options import ComputePrecision
 
@@ -50,6 +52,9 @@ def _device(name: str | None) -> torch.device:
     wanted = present[0] if name is None or name == "auto" else str(name).lower()
     if wanted not in present:
         raise InvalidValueError(f"{option('device')} {brief(name)} is not here. PyTorch finds: {', '.join(present)}.")
+    if wanted == "cuda" and is_launched():  # a GPU for each process
+        torch.cuda.set_device(index := int(os.environ["LOCAL_RANK"]) % len(gpus))
+        return torch.device(wanted, index)
     return torch.device(wanted)
 
 

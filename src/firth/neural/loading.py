@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from firth import store
 from firth.errors import InvalidValueError, option, require_extra
-from firth.formats import store
 from firth.neural.hardware import Hardware
 from firth.neural.parts import Parts
 from firth.neural.transformers import parts as transformer

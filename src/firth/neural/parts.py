@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 import torch
 
+from firth import store
 from firth.errors import option
 from firth.files import fault
-from firth.formats import allennlp, store
+from firth.formats import allennlp
 from firth.machine import require_memory
 from firth.methods import METHODS
 from firth.methods.neural import ELMo, WordModelMethod
@@ -50,7 +51,7 @@ class Parts:
 
     @staticmethod
     def restore(folder: Path, stored: store.Stored) -> "Parts":
-        settings, words, arrays, _ = stored
+        settings, words, arrays, *_ = stored
         try:
             method = METHODS[settings["method"]](**settings["settings"])
             assert isinstance(method, WordModelMethod)

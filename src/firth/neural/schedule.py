@@ -2,6 +2,7 @@
 
 import math
 import time
+from typing import Any
 
 WARM_UP, MOST_WARM_UP_STEPS = 0.05, 200  # of the run
 COOL_DOWN = 0.25  # of the tokens trained before it
@@ -14,11 +15,26 @@ class Schedule:
         self._most_tokens, self._most_seconds = tokens, seconds
         self._started, self._reserved = time.perf_counter(), 0.0
         self._cooling: tuple[int, float] | None = None  # the tokens and the share of the run at which it began
+        self._held: float | None = None
         self.tokens = self._steps = 0
 
     @property
-    def seconds(self) -> float:
+    def clock(self) -> float:
         return time.perf_counter() - self._started
+
+    @property
+    def seconds(self) -> float:
+        return self.clock if self._held is None else self._held
+
+    def hold_clock(self, seconds: float) -> None:
+        self._held = seconds
+
+    def state(self) -> list[Any]:
+        return [self.seconds, self._reserved, self._cooling, self.tokens, self._steps]
+
+    def restore(self, state: list[Any]) -> None:
+        seconds, self._reserved, self._cooling, self.tokens, self._steps = state
+        self._started = time.perf_counter() - seconds
 
     @property
     def done(self) -> float:

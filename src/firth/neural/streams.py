@@ -9,6 +9,7 @@ import numpy as np
 
 from firth.arrays import Int32s, Int64s
 from firth.files import STANDARD_INPUT
+from firth.scratch import Spool, stretches
 from firth.text.adoption import adopted, reading_options
 from firth.text.corpus import Corpus, as_corpus
 from firth.text.indexed import IndexedText
@@ -37,15 +38,26 @@ class Stream:
             return self, None
         ends = np.linspace(0, self.tokens, HELD_OUT_PARTS + 1).astype(np.int64)[1:]
         cuts = np.stack([ends - size // HELD_OUT_PARTS, ends], axis=1).ravel()
-        marks = np.flatnonzero(self.ids == MARK)
-        next_marks = marks[marks.searchsorted(cuts)]
-        parts = np.split(self.ids, np.where(next_marks - cuts < size // HELD_OUT_PARTS, next_marks, cuts))
+        parts = np.split(self.ids, [cut + _first_mark(self.ids[cut : cut + size // HELD_OUT_PARTS]) for cut in cuts])
         return self._joined(parts[:-1:2]), self._joined(parts[1::2])
 
+    def share(self, number: int, shares: int) -> "Stream":
+        start = self.tokens * number // shares
+        return Stream(self.ids[start : max(self.tokens * (number + 1) // shares, start + 1) + 1], self.spellings)
+
     def _joined(self, parts: list[Int32s]) -> "Stream":
-        mark = np.array([MARK], np.int32)
-        ids = np.concatenate([mark, *(piece for part in parts for piece in (part, mark))])
-        return Stream(ids[np.append(True, (ids[1:] != MARK) | (ids[:-1] != MARK))], self.spellings)
+        ids = Spool(np.int32)
+        ids.append(MARK)
+        for part in (part[int(part[0] == MARK) :] for part in parts if len(part)):
+            for stretch in stretches(len(part)):
+                ids.append(part[stretch])
+            ids.append([MARK] if len(part) and part[-1] != MARK else [])
+        return Stream(ids.finish(), self.spellings)
+
+
+def _first_mark(ids: Int32s) -> int:
+    """0 if there is none."""
+    return int((ids == MARK).argmax())
 
 
 @dataclass(frozen=True)
@@ -86,7 +98,12 @@ class Lexicon:
 
     def stream(self, text: IndexedText) -> Stream:
         ids, spellings = self.number(text.spellings)
-        return Stream(np.insert(ids[text.ids], text.line_starts, MARK), spellings)
+        stream = Spool(np.int32)
+        for part in stretches(len(text.ids)):
+            starts = text.line_starts[slice(*text.line_starts.searchsorted([part.start, part.stop]))]
+            stream.append(np.insert(ids[text.ids[part]], starts - part.start, MARK))
+        stream.append(MARK)
+        return Stream(stream.finish(), spellings)
 
     def read(self, source: Any, encoding: str | None = None, column: str | None = None) -> Stream:
         """Files or texts, split as the model's own corpus was. One string is a text, unless it names a file."""

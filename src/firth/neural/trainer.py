@@ -2,21 +2,23 @@
 
 import math
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from itertools import count, islice
+from dataclasses import dataclass, field
 from typing import Any, Protocol, Self
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
+from firth.checkpoints import BY_TIME, Checkpoints, State
 from firth.errors import InvalidValueError, option, warn
 from firth.methods.neural import Training
+from firth.neural import snapshots
 from firth.neural.allocation import freed_memory_kept
+from firth.neural.feed import Batches, Feed, Step, dealt
 from firth.neural.hardware import Hardware
-from firth.neural.muon import Muon
+from firth.neural.learner import Learner, Loss
 from firth.neural.schedule import Schedule
 from firth.progress import Report, announce, progress_bar
 
@@ -24,7 +26,6 @@ CHECKS = 10  # in a run at least, and one after each epoch
 LEAST_STEPS = 20  # between two checks, where epochs are tiny
 USUAL_TOKENS, MOST_USUAL_EPOCHS = 10_000_000, 30  # in a run with no budget
 TRIAL_STEPS, TRIAL_SECONDS, LONG_RUN = 3, 3, 60  # after the first two, a run of more seconds is announced
-BETAS = 0.9, 0.99
 USUAL_LOSS = 5.0  # a mean loss of twice this, and twice the first batch's, has diverged
 
 
@@ -35,20 +36,18 @@ class Batch(Protocol):
     def to(self, device: torch.device) -> Self: ...
 
 
-Loss = Callable[[Any, Any], tuple[Tensor, Any]]
-"""From a batch, and what the last one carried over, to the summed loss and what this one carries over."""
-
-
 @dataclass(frozen=True)
 class Job:
     network: nn.Module
     loss: Loss
-    batches: Callable[[np.random.Generator], Iterable[Batch]]  # of one epoch
+    batches: Batches
     tokens: int  # in one epoch
     dev_batches: Callable[[], Iterable[Batch]] | None
     after_step: Callable[[], None] = lambda: None
-    dev_error: Callable[[], float] | None = None  # in place of the loss on `dev_batches`, and only after each epoch
+    dev_score: Callable[[], dict[str, Any]] | None = None  # in place of `dev_batches`, and only after each epoch
     for_muon: Sequence[Tensor] = ()  # AdamW trains all other weights
+    counters: dict[str, int] = field(default_factory=dict)  # see `Feed`
+    is_shared_out: bool = False  # whether the batches are this process's own already
 
 
 def usual_epochs(tokens: int) -> int:
@@ -67,37 +66,45 @@ def mean_loss(network: nn.Module, loss: Loss, batches: Iterable[Batch], hardware
 
 
 class Trainer:
-    """AdamW with clipping and accumulation. The network is left with the weights that did best on validation."""
+    """The network is left with the weights that did best on validation."""
 
-    def __init__(self, job: Job, method: Training, hardware: Hardware, minutes: float | None, seed: int) -> None:
-        self._job, self._method, self._hardware, self._seed = job, method, hardware, seed
-        self._weights = [weight for weight in job.network.to(hardware.device).parameters() if weight.numel()]
-        for_adam = [weight for weight in self._weights if not any(weight is other for other in job.for_muon)]
-        groups = [
-            {"params": [weight for weight in for_adam if (weight.ndim > 1) == decays], "weight_decay": decay}
-            for decays, decay in ((True, method.weight_decay), (False, 0))
-        ]
-        adam = torch.optim.AdamW(groups, betas=BETAS, fused=hardware.device.type != "mps")
-        self._optimizers = [adam, Muon(job.for_muon, method.weight_decay)] if job.for_muon else [adam]
+    def __init__(
+        self, job: Job, method: Training, hardware: Hardware, minutes: float | None, seed: int, checkpoints: Checkpoints
+    ) -> None:
+        self._job, self._method, self._hardware, self._checkpoints = job, method, hardware, checkpoints
+        self._cluster = cluster = checkpoints.cluster
+        checkpoints.require(processes=cluster.size)
+        checkpoints.begin()
+        self._learner = Learner(job.network, job.loss, job.for_muon, method, hardware, cluster)
+        batches = job.batches if job.is_shared_out else dealt(job.batches, cluster)
+        self._feed = Feed(batches, job.counters, method.accumulate, seed)
         self._schedule = Schedule(job.tokens * (method.epochs or math.inf), 60 * (minutes or math.inf))
         self._checks: list[dict[str, Any]] = []
         self._best: dict[str, Tensor] | None = None
-        self._carried: Any = None
         self._loss, self._tokens, self._steps, self._worst_loss = 0.0, 0, 0, 0.0  # the first three since the last check
-        self._checking_seconds, self._highest_rate = 0.0, method.learning_rate or 0.0
+        self._checked_at, self._checking_seconds, self._highest_rate = 0.0, 0.0, method.learning_rate or 0.0
+        if checkpoints.saved:
+            self._restore(checkpoints.saved)
+            checkpoints.saved = None
+        if cluster.rank:  # dropout of its own
+            torch.manual_seed(int(np.random.default_rng([seed, cluster.rank, self._schedule.tokens]).integers(2**63)))
+        if cluster.size > 1:
+            self._schedule.hold_clock(cluster.agreed(self._schedule.clock))
 
     @property
     def done(self) -> float:
-        return self._schedule.done
+        """For batches that depend on it."""
+        return self._feed.answer(self._schedule.done)
 
     def fit(self, progress: bool) -> dict[str, Any]:
         """Returns the history of the run."""
+        progress = progress and self._cluster.rank == 0
         try:
-            with freed_memory_kept(), progress_bar("Training", 1, progress) as report:
+            with freed_memory_kept(), self._checkpoints.watching(), progress_bar("Training", 1, progress) as report:
                 self._run(report, progress)
             stopped = self._schedule.reason
         except KeyboardInterrupt:
-            stopped = "interrupted"
+            stopped, self._checkpoints.is_interrupted = "interrupted", True
         if self._tokens:
             with suppress(KeyboardInterrupt):  # a second Ctrl-C does not wait for the validation
                 self._check()
@@ -109,62 +116,78 @@ class Trainer:
         return self._history(stopped)
 
     def _run(self, report: Report, announces: bool) -> None:
-        checked_at = 0.0
-        for step, (batches, ends_epoch) in enumerate(self._steps_of_batches(), 1):
-            self._step(batches)
-            if announces and step >= TRIAL_STEPS and self._schedule.seconds >= TRIAL_SECONDS:
+        steps, done, taken = self._feed.steps(), self._schedule.done if self._schedule.tokens else 0, 0
+        while done < 1:
+            self._step(step := next(steps))
+            cause, ends_epoch = self._agree(step)
+            if announces and (taken := taken + 1) >= TRIAL_STEPS and self._schedule.seconds >= TRIAL_SECONDS:
                 announces = False
                 self._announce()
             report(done := self._schedule.done, self._note())
-            if done >= 1:
-                return
-            is_due = ends_epoch or (done - checked_at >= 1 / CHECKS and not self._job.dev_error)
-            if is_due and self._steps >= LEAST_STEPS:
+            is_due = ends_epoch or (done - self._checked_at >= 1 / CHECKS and not self._job.dev_score)
+            if is_due and self._steps >= LEAST_STEPS and done < 1:
                 self._check()
-                checked_at = done
+                self._checked_at = done
                 if self._checks_since_best() >= self._method.patience and self._schedule.cool_down():
                     self._job.network.load_state_dict(self._best or {})
+            if cause > (done >= 1) * BY_TIME:
+                self._checkpoints.save(self._state, done, cause)
 
-    def _steps_of_batches(self) -> Iterator[tuple[list[Batch], bool]]:
-        for epoch in count():
-            batches, self._carried = iter(self._job.batches(np.random.default_rng([self._seed, epoch]))), None
-            upcoming = list(islice(batches, self._method.accumulate))
-            while current := upcoming:
-                upcoming = list(islice(batches, self._method.accumulate))
-                yield current, not upcoming
-
-    def _step(self, batches: list[Batch]) -> None:
-        self._job.network.train().zero_grad()
-        tokens, total = sum(batch.tokens for batch in batches), 0.0
-        for batch in batches:
-            with self._hardware.autocast():
-                loss, self._carried = self._job.loss(batch.to(self._hardware.device), self._carried)
-            (loss / tokens).backward()
-            total += float(loss.detach())
+    def _step(self, step: Step) -> None:
+        if step.begins_epoch:
+            self._learner.carried = None
+        tokens = int(self._cluster.sum(np.array([sum(batch.tokens for batch in step.batches)]))[0])
+        total = float(self._cluster.sum(np.array([self._learner.find_gradients(step.batches, tokens)]))[0])
         if not math.isfinite(total):
             raise self._diverged()
-        nn.utils.clip_grad_norm_(self._weights, self._method.clip, foreach=self._hardware.device.type != "mps")
-        rate = self._highest_rate * self._schedule.advance(tokens)
-        for optimizer in self._optimizers:
-            for group in optimizer.param_groups:
-                group["lr"] = rate
-            optimizer.step()
+        self._learner.descend(self._highest_rate * self._schedule.advance(tokens))
         self._job.after_step()
         self._worst_loss = self._worst_loss or 2 * max(total / tokens, USUAL_LOSS)
         self._loss, self._tokens, self._steps = self._loss + total, self._tokens + tokens, self._steps + 1
 
+    def _agree(self, step: Step) -> tuple[int, bool]:
+        """All processes go by one clock and by the first one's epochs. Returns the cause of a checkpoint too."""
+        own = [self._checkpoints.cause, step.ends_epoch and self._cluster.rank == 0, self._schedule.clock]
+        cause, ends_epoch, seconds = self._cluster.largest(np.array(own, np.float64)).tolist()
+        if self._cluster.size > 1:
+            self._schedule.hold_clock(seconds)
+        return int(cause), bool(ends_epoch)
+
     def _check(self) -> None:
         job, started, loss = self._job, time.perf_counter(), self._loss / self._tokens
         dev_loss = job.dev_batches and mean_loss(job.network, job.loss, job.dev_batches(), self._hardware)
-        dev_loss = job.dev_error() if job.dev_error else dev_loss
+        if score := job.dev_score and job.dev_score():
+            dev_loss = 1 - (score["score"] or 0)
+        dev_loss = None if dev_loss is None else self._cluster.agreed(dev_loss)
         if not (loss < self._worst_loss and math.isfinite(dev_loss or 0)):
             raise self._diverged()
         if dev_loss is not None and all(dev_loss < check["dev_loss"] for check in self._checks):
             self._best = {name: weight.clone() for name, weight in job.network.state_dict().items()}
-        self._checks.append({"epoch": self._schedule.tokens / job.tokens, "loss": loss, "dev_loss": dev_loss})
+        self._checks.append(
+            {"epoch": self._schedule.tokens / job.tokens, "loss": loss, "dev_loss": dev_loss, "score": score}
+        )
         self._loss, self._tokens, self._steps = 0.0, 0, 0
-        self._schedule.reserve(seconds := time.perf_counter() - started)
+        self._schedule.reserve(seconds := self._cluster.agreed(time.perf_counter() - started))
         self._checking_seconds += seconds
+
+    def _state(self) -> State:
+        random = snapshots.random_state(self._hardware.device)
+        return {
+            "tensors": snapshots.packed([self._learner.state(), self._best, random]),
+            "feed": self._feed.state(),
+            "schedule": self._schedule.state(),
+            "checks": [self._checks, self._checked_at, self._checking_seconds],
+            "sums": [self._loss, self._tokens, self._steps, self._worst_loss],
+        }
+
+    def _restore(self, state: State) -> None:
+        learner, self._best, random = snapshots.unpacked(state["tensors"], self._hardware.device)
+        self._learner.restore(learner)
+        snapshots.set_random_state(random, self._hardware.device)
+        self._feed.restore(state["feed"])
+        self._schedule.restore(state["schedule"])
+        self._checks, self._checked_at, self._checking_seconds = state["checks"]
+        self._loss, self._tokens, self._steps, self._worst_loss = state["sums"]
 
     def _dev_losses(self) -> list[float]:
         return [check["dev_loss"] for check in self._checks if check["dev_loss"] is not None]
@@ -198,6 +221,8 @@ class Trainer:
             "epochs": [round(check["epoch"], 3) for check in self._checks],
             "losses": [check["loss"] for check in self._checks],
             "dev_losses": self._dev_losses(),
+            **({"scores": [check["score"] for check in self._checks]} if self._job.dev_score else {}),
+            **({"processes": self._cluster.size} if self._cluster.size > 1 else {}),
         }
 
     def _diverged(self) -> InvalidValueError:

@@ -8,11 +8,13 @@ import numpy as np
 import torch
 
 from firth.arrays import Flags, Float32s
+from firth.checkpoints import Checkpoints
+from firth.digests import digest
 from firth.errors import InvalidValueError, option
 from firth.language_model import Model, table_of
 from firth.methods.neural import WordModelMethod
 from firth.neural.hardware import Hardware
-from firth.neural.network import TABLE_SCALE, Network, Shape
+from firth.neural.network import TABLE_SCALE, CausalNetwork, Network, Shape
 from firth.neural.parts import Parts, build
 from firth.neural.softmax import cluster_starts
 from firth.neural.streams import FIRST_WORD, UNKNOWN, Lexicon, Stream
@@ -20,7 +22,7 @@ from firth.neural.trainer import Job, Trainer, usual_epochs
 from firth.neural.word_model import WordModel
 from firth.text.adoption import adopted, reading_options
 from firth.text.corpus import as_corpus
-from firth.text.indexed import IndexedText
+from firth.text.indexed import IndexedText, count_ids
 from firth.text.tokenizer import Tokenizer
 from firth.text.vocabulary import Word
 from firth.vectors.lookup import Lookup, frozen_rows
@@ -40,6 +42,7 @@ class Plan:
     seed: int
     minutes: float | None
     progress: bool
+    checkpoints: Checkpoints
     earlier: Parts | None = None
     table: StaticModel | None = None  # of the start
     frozen: Flags | None = None  # of its rows
@@ -66,7 +69,7 @@ class Plan:
         return reading_options(self._tokenizer, **given) if self._tokenizer else given
 
     def train(self, corpus: Any, dev: Any) -> WordModel:
-        text = as_corpus(corpus, self.progress, **self.reading_options())._text
+        text = as_corpus(corpus, self.progress, threads=self.threads, **self.reading_options())._text
         if self.earlier:
             text = adopted(text, self.earlier.lexicon.tokenizer).rechosen(self.earlier.lexicon.ids)
             lexicon = self.earlier.lexicon.with_words_of(text)
@@ -76,18 +79,22 @@ class Plan:
             lexicon = Lexicon(text.words, text.counts, text.tokenizer)
         whole = lexicon.stream(text)
         stream, held_out = whole.split() if dev is None else (whole, lexicon.read(dev))
-        method = self._with_defaults(lexicon, stream)
+        method, cluster = self._with_defaults(lexicon, stream), self.checkpoints.cluster
+        self.checkpoints.require(**text.facts(), dev=lambda: held_out and digest([held_out.ids]))
         with self.hardware.reserved(self.threads, self.seed):
             network = self._network(method, lexicon, stream)
+            is_causal = isinstance(network, CausalNetwork)  # each of its batches goes on from the last
+            own = stream.share(cluster.rank, cluster.size) if is_causal else stream
             job = Job(
                 network,
                 network.loss,
-                lambda random: network.batches(stream, method.batch_tokens or 1, random),
+                lambda random: network.batches(own, method.batch_tokens or 1, random),
                 stream.tokens,
                 (lambda: network.batches(held_out, method.batch_tokens or 1, None)) if held_out else None,
                 self._fill_table(network.to(self.hardware.device), lexicon),
+                is_shared_out=is_causal,
             )
-            record = Trainer(job, method, self.hardware, self.minutes, self.seed).fit(self.progress)
+            record = Trainer(job, method, self.hardware, self.minutes, self.seed, self.checkpoints).fit(self.progress)
         history = [*(self.earlier.history if self.earlier else []), self._facts(text, held_out) | record]
         return WordModel(Parts(method, lexicon, network, history), replace(self.hardware, precision="float32"))
 
@@ -114,7 +121,8 @@ class Plan:
         old = self.earlier
         clusters = old.clusters if old and not old.is_published else cluster_starts(lexicon.classes, method.softmax)
         network = build(method, Shape(lexicon.classes, clusters))
-        counts = np.bincount(np.where(stream.ids < lexicon.classes, stream.ids, UNKNOWN), minlength=lexicon.classes)
+        counts, unknown = np.split(count_ids(stream.ids, len(stream.spellings)), [lexicon.classes])
+        counts[UNKNOWN] += unknown.sum()
         assert network.output
         network.output.start_at(torch.from_numpy(counts))
         weights = network.state_dict()

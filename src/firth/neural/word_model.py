@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 import torch
 
+from firth import store
 from firth.arrays import Float32s
 from firth.encoder import Encoding, Perplexity
 from firth.errors import InvalidValueError, check_choice, check_integer, option, warn
-from firth.formats import store
 from firth.language_model import LanguageModel
 from firth.neural.encoding import BATCH_TOKENS, encode
 from firth.neural.hardware import Hardware

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from firth.errors import InvalidValueError, check_integer, check_number, option
-from firth.machine import thread_count
+from firth.machine import memory_limit, thread_count
 from firth.methods.base import MOST_WINDOW
 from firth.methods.static import PPMI, PairMethod
 from firth.options import PAIR_MEMORY
@@ -39,7 +39,7 @@ class Cooccurrence:
         from firth.static.counter import count_pairs  # loads Numba
 
         window, threads = check_integer("window", window, most=MOST_WINDOW), thread_count(threads)
-        budget = check_number("memory", memory, zero=True) * 1e9
+        budget = min(check_number("memory", memory, zero=True) * 1e9, memory_limit() / 4)
         text = as_corpus(corpus, progress)._text
         return Cooccurrence(text, window, count_pairs(text, window, budget, threads, progress))
 

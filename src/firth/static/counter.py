@@ -19,9 +19,10 @@ from firth.kernels.random import below, draw
 from firth.kernels.runner import run_blocks
 from firth.kernels.simd import address, prefetch
 from firth.progress import progress_bar
+from firth.scratch import large_zeros
 from firth.static.pairs import CONTEXT, COUNT, RECORD_BYTES, WORD, Pairs
 from firth.static.windows import require_pairs
-from firth.text.indexed import IndexedText
+from firth.text.indexed import IndexedText, count_ids
 
 TILE_WORDS = 256
 PIECE_PAIRS = 1 << 20  # a piece ends with the word that reaches this
@@ -75,11 +76,10 @@ def _buffers(words: int, capacity: int) -> Buffers:
 
 
 def _index(corpus: IndexedText) -> Index:
-    starts = np.append(0, np.cumsum(corpus.counts))
+    starts = np.append(0, np.cumsum(count_ids(corpus.ids, len(corpus.spellings))[: len(corpus.words)]))
     size = int(starts[-1]) + len(corpus.line_starts)
-    index = Index(
-        np.empty(size, np.int32), starts, np.zeros(starts[-1] + AHEAD, np.int32 if size < 2**31 else np.int64)
-    )
+    positions = large_zeros(int(starts[-1]) + AHEAD, np.int32 if size < 2**31 else np.int64)
+    index = Index(large_zeros(size, np.int32), starts, positions)
     _fill_index(corpus.ids, corpus.line_starts, starts[:-1].copy(), index)
     return index
 

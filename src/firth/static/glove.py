@@ -10,7 +10,6 @@ is then `r / √(1 + u²)`, or `r · (1 - u² / 2)` for the small steps of vecto
 """
 
 import math
-from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -20,23 +19,23 @@ from firth.arrays import Float32s, Int32s
 from firth.errors import option
 from firth.kernels.compiler import inline, kernel
 from firth.kernels.functions import exp_of_minus, logarithm
-from firth.kernels.rows import aligned_zeros, compiled_width, padded, prefetch_row, width_of
-from firth.kernels.runner import run_blocks
+from firth.kernels.rows import Table, aligned_zeros, compiled_width, padded, prefetch_row, width_of
 from firth.kernels.simd import LANES, Address, Floats, address, load, maximum, store, total, zeros
 from firth.machine import require_memory
 from firth.methods.static import GloVe
-from firth.progress import progress_bar
+from firth.static import loop
 from firth.static.cooccurrence import counts_for
 from firth.static.pairs import CONTEXT, COUNT, WORD, Pairs
 from firth.static.run import Run
-from firth.static.schedule import Block, History, Schedule
+from firth.static.schedule import History, Schedule
 from firth.text.indexed import IndexedText
 from firth.vectors.model import StaticModel
-from firth.vectors.storage import Dense
+from firth.vectors.storage import Dense, in_blocks
 
 LARGEST_BLOCK, SMALLEST_BLOCK = 16_384, 64  # pairs
 BLOCKS_PER_THREAD = 32
 AHEAD = 4  # pairs
+CADENCE = loop.Cadence(round=128 * LARGEST_BLOCK, spread=256, allowance=0)
 USUAL_NORM = 5.0  # of a trained vector
 VALUE, RATE = range(2)
 
@@ -49,54 +48,58 @@ class Weights(NamedTuple):
     vectors: tuple[tuple[()], ...]  # see `compiled_width`
 
     @staticmethod
-    def random(words: int, dim: int, seed: int) -> "Weights":
-        matrix, biases, random = (
-            aligned_zeros(4 * words, dim),
-            np.ones((2 * words, 2), np.float32),
-            np.random.default_rng(seed),
-        )
-        matrix[VALUE::2, :dim], matrix[RATE::2] = (random.random((2 * words, dim), np.float32) - 0.5) / dim, 1
-        biases[:, VALUE] = (random.random(2 * words) - 0.5) / dim
+    def random(words: int, dim: int, seed: int, copies: int = 1) -> "Weights":
+        """Further copies follow the first, and are filled by the first merge."""
+        matrix, biases = aligned_zeros(copies * 4 * words, dim), np.ones((copies * 2 * words, 2), np.float32)
+        values, random = matrix[VALUE : 4 * words : 2, :dim], np.random.default_rng(seed)
+        for block in in_blocks(2 * words, dim):
+            values[block] = (random.random(values[block].shape, np.float32) - 0.5) / dim
+        matrix[RATE::2], biases[: 2 * words, VALUE] = 1, (random.random(2 * words) - 0.5) / dim
         return Weights(matrix, biases, compiled_width(matrix))
+
+    def copy(self, number: int, copies: int) -> "Weights":
+        return Weights(np.split(self.matrix, copies)[number], np.split(self.biases, copies)[number], self.vectors)
+
+    def tables(self, copies: int) -> list[Table]:
+        rows, parts = len(self.biases) // copies, (self.matrix, self.biases.reshape(-1, 1))
+        return [Table(part[first:], rows, copies, 2 * rows, rows_per_word=2) for part in parts for first in (0, rows)]
 
 
 def train(corpus: IndexedText, method: GloVe, run: Run) -> StaticModel:
     words, dim = len(corpus.words), run.dim(method.dim)
     cure = f"Lower {option('dim')} or {option('max_words')}."
-    require_memory(4 * 6 * words * padded(dim), f"Training {words:,} words of dim {dim:,}", cure)
+    require_memory(
+        4 * (2 + 4 * (run.copies + run.merges)) * words * padded(dim), f"Training {words:,} words of dim {dim:,}", cure
+    )
     counted = counts_for(corpus, method, run)
     epochs = method.epochs or min(max(round(40 / math.sqrt(len(corpus.ids) / 1e6)), 15), 100)
     method = replace(method, dim=dim, window=counted.window, epochs=epochs)
-    weights, scale = Weights.random(words, dim, run.seed), 1.0
-    values, rates = (weights.matrix.reshape(2, words, 2, -1)[:, :, part, :dim] for part in (VALUE, RATE))
+    weights, scale = Weights.random(words, dim, run.seed, run.copies), 1.0
+    values, rates = (weights.matrix.reshape(run.copies, 2, words, 2, -1)[0, :, :, part, :dim] for part in (VALUE, RATE))
     if run.start:
         earlier = run.start.earlier(corpus.words)
         scale = earlier.scale_to(USUAL_NORM)
         values[:, earlier.has_vector] = earlier.vectors[earlier.has_vector] * (scale / 2)
         rates[:, earlier.rows >= 0] = 0  # until the biases and the new words have found their places
-        _fit("Warming up", weights, counted._pairs, replace(method, epochs=1), run)
+        _fit(loop.WARMING_UP, weights, counted._pairs, replace(method, epochs=1), run)
         rates[:, (earlier.rows >= 0) & ~earlier.frozen] = 1
-    record = _fit("Fitting", weights, counted._pairs, method, run)
-    return run.result(corpus, method, Dense(values.sum(axis=0) / np.float32(scale)), record)
+    record = _fit(loop.TRAINING, weights, counted._pairs, method, run)
+    return run.result(corpus, method, Dense(np.divide(summed := values.sum(axis=0), scale, out=summed)), record)
 
 
-def _fit(title: str, weights: Weights, pairs: Pairs, method: GloVe, run: Run) -> dict[str, Any]:
-    size = min(max(pairs.size // (BLOCKS_PER_THREAD * run.threads), SMALLEST_BLOCK), LARGEST_BLOCK)
+def _fit(stage: str, weights: Weights, pairs: Pairs, method: GloVe, run: Run) -> dict[str, Any]:
+    size = run.block_size(min(max(pairs.size // (BLOCKS_PER_THREAD * run.workers), SMALLEST_BLOCK), LARGEST_BLOCK))
     schedule = Schedule(pairs.size, size, method.epochs or 1, method.learning_rate, run.seed, pairs.cuts(size))
 
-    def worker() -> Callable[[Block], tuple[float, int]]:
-        buffer = aligned_zeros(2, size)
+    def worker(thread: int) -> loop.Worker:
+        own, buffer = weights.copy(thread % run.copies, run.copies), aligned_zeros(2, size)
         return lambda block: (
-            fit_pairs(weights, pairs.read(block.start, block.stop), method, buffer),
+            fit_pairs(own, pairs.read(block.start, block.stop), method, buffer),
             block.stop - block.start,
         )
 
-    workers = [worker() for _ in range(run.threads)]
-    fit_pairs(weights, pairs.read(0, 0), method, aligned_zeros(2, size))  # compiles here, where Ctrl-C is heard
     history = History(schedule, _untrained_loss(pairs, schedule, method), "pairs", hopeless=1e9)
-    with progress_bar(title, schedule.size * schedule.epochs, run.progress) as report:
-        run_blocks(workers, schedule.blocks(), history.record, lambda: report(history.done, history.note()))
-    return {"pairs": pairs.size, **history.finish(weights.matrix, weights.biases)}
+    return {"pairs": pairs.size, **loop.fit(stage, history, weights.tables(run.copies), worker, CADENCE, run)}
 
 
 def _untrained_loss(pairs: Pairs, schedule: Schedule, method: GloVe) -> float:

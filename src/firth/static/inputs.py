@@ -99,6 +99,7 @@ class ComposedRows(NamedTuple):
     def finish(self, width: int) -> None:
         for slot in range(len(self.owners)):
             _hand_back(self, slot, width, 0, 0)
+        self.stamps[STAMPS] += -self.stamps[STAMPS] % len(self.owners)  # so a resumed run adds in the same order
 
 
 Inputs = OwnRows | ComposedRows

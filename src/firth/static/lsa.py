@@ -17,6 +17,7 @@ from firth.errors import InvalidValueError, option
 from firth.kernels.compiler import kernel
 from firth.methods.static import LSA
 from firth.options import Weighting
+from firth.scratch import large_zeros
 from firth.static.run import Run
 from firth.static.svd import word_vectors
 from firth.text.indexed import IndexedText
@@ -39,7 +40,11 @@ def train(corpus: IndexedText, method: LSA, run: Run) -> StaticModel:
 def document_counts(corpus: IndexedText) -> csr_array:
     """A row for each document, and a column for each word."""
     documents, size = corpus.document_starts, len(corpus.ids) + 1
-    starts, words, counts = np.zeros_like(documents), np.empty(size, np.int32), np.empty(size, np.float32)
+    starts, words, counts = (
+        np.zeros(len(documents), np.int64),
+        large_zeros(size, np.int32),
+        large_zeros(size, np.float32),
+    )
     _count(corpus.ids, documents, np.zeros(len(corpus.words) + 1, np.int64), starts, words, counts)
     starts = starts.astype(np.int32) if size < 2**31 else starts  # or SciPy would widen the words too
     return csr_array((counts[: starts[-1]], words[: starts[-1]], starts), (len(documents) - 1, len(corpus.words)))

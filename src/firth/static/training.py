@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 from pkgutil import resolve_name
 from typing import Any
 
+import numpy as np
+
 from firth.errors import InvalidValueError
 from firth.language_model import Model, table_of
 from firth.methods.base import Method
@@ -35,8 +37,18 @@ class Plan:
         counted = corpus if isinstance(corpus, Cooccurrence) else None
         if counted and not isinstance(method, PairMethod):
             raise InvalidValueError(f"{type(method).__name__} needs the text. Only GloVe and PPMI fit a Cooccurrence.")
-        text = (counted or as_corpus(corpus, self.run.progress, **self.reading_options()))._text
+        text = (
+            counted or as_corpus(corpus, self.run.progress, threads=self.run.threads, **self.reading_options())
+        )._text
         if start:
             text = start.adopt(text, is_counted=bool(counted))
-        model = resolve_name(method.implementation)(text, method, replace(self.run, counted=counted))
+        run = replace(self.run, counted=counted)
+        if method.continues:
+            # Machines differ in their cores, and every process must deal the blocks out alike.
+            run = replace(run, threads=int(-run.checkpoints.cluster.largest(np.array([-run.threads]))[0]))
+            if run.deterministic:
+                run.checkpoints.require(threads=run.threads, processes=run.checkpoints.cluster.size)
+            run.checkpoints.require(**text.facts(), counts=counted and counted.window)
+            run.checkpoints.begin()
+        model = resolve_name(method.implementation)(text, method, run)
         return Vectors._of(start.joined(model) if start else model)

@@ -19,14 +19,13 @@ import numpy as np
 from firth.arrays import Flags
 from firth.errors import option
 from firth.kernels.rows import SharedRows, merge_hot_rows, padded
-from firth.kernels.runner import run_blocks
 from firth.machine import require_memory
 from firth.methods.static import Word2Vec
-from firth.progress import progress_bar
+from firth.static import loop
 from firth.static.inputs import ComposedRows, OwnRows, Pieces
 from firth.static.losses import Objective, objective
 from firth.static.run import Run
-from firth.static.schedule import EMPTY_BLOCK, Block, History, Schedule
+from firth.static.schedule import Block, History, Schedule
 from firth.static.start import Earlier
 from firth.static.steps import architecture, train_steps
 from firth.static.windows import Plan, Text, keep_chances, plan_block, require_pairs
@@ -39,6 +38,7 @@ LARGEST_BLOCK, SMALLEST_BLOCK = 32_768, 8  # tokens
 BLOCKS_PER_THREAD = 32  # at least, in an epoch: threads must see each other's work on a small corpus too
 BLOCK_WORK = 2e9  # multiplications that all threads' blocks may hold together, so that Ctrl-C is quick
 HOT_OUTPUTS = 512  # rows
+CADENCE = loop.Cadence(round=8 * LARGEST_BLOCK, spread=64, allowance=60)
 USUAL_SAMPLE = 1e-4
 USUAL_NORM = 3.0  # of a trained input vector; the default rates suit vectors of about this length
 START_LEEWAY = 3  # on text of another kind, trained vectors can have a higher loss than untrained ones
@@ -71,7 +71,7 @@ class Trainer:
         chances = keep_chances(counts, method.sample or 0)
         self._text = Text.of(corpus.ids, corpus.line_starts, chances, len(corpus.spellings) - len(counts))
         self._objective, self._words = objective(method, counts, counts * chances), len(counts)
-        self._block_size = _block_size(corpus, method, self._objective, run)
+        self._block_size = run.block_size(_block_size(corpus, method, self._objective, run))
         self._old_output = run.start and run.start.output_for(method.loss)
         self.earlier: Earlier | None = None  # multiplied by `scale`
         self.scale = 1.0
@@ -81,45 +81,47 @@ class Trainer:
             self.earlier = earlier._replace(vectors=earlier.vectors * self.scale)
 
     def random_rows(self, rows: int, hot: int) -> SharedRows:
-        errors = self._run.threads * 2 * self._method.window * self._objective.error_columns
+        run = self._run
+        errors = run.threads * 2 * self._method.window * self._objective.error_columns
         require_memory(
-            4 * ((2 * rows + self._words) * padded(self._dim) + errors),
+            4
+            * (
+                max(2 * rows + self._words, (run.copies + run.merges) * (rows + self._words)) * padded(self._dim)
+                + errors
+            ),
             f"Training {self._words:,} words of dim {self._dim:,}",
             f"Lower {option('dim')} or {option('max_words')}.",
         )
-        inputs, random = SharedRows(rows, self._dim, hot, self._run.threads), np.random.default_rng(self._run.seed)
+        inputs, random = SharedRows(rows, self._dim, hot, run.threads, run.copies), np.random.default_rng(run.seed)
         for block in in_blocks(rows, self._dim):
             inputs.values[block] = (random.random(inputs.values[block].shape, np.float32) * 2 - 1) / self._dim
         return inputs
 
     def fit(self, inputs: SharedRows, pieces: Callable[[Flags], Pieces | None]) -> tuple[dict[str, Any], OutputLayer]:
         """`pieces` tells which rows make up each word while some are frozen, or None for a row each."""
-        outputs = SharedRows(self._words, self._dim, HOT_OUTPUTS, self._run.threads)
+        outputs = SharedRows(self._words, self._dim, HOT_OUTPUTS, self._run.threads, self._run.copies)
         frozen = np.zeros(self._words, bool)
         if self.earlier:
             frozen = self.earlier.frozen
             if self._old_output:
                 outputs.values[:] = self._old_output.weights_of(self.earlier.rows)
             else:  # the old vectors would be pulled apart by output rows that have not learnt them yet
-                self._epochs("Warming up", 1, inputs, pieces(np.ones_like(frozen)), outputs)
-        record = self._epochs("Training", self._method.epochs or 1, inputs, pieces(frozen), outputs)
+                self._epochs(loop.WARMING_UP, 1, inputs, pieces(np.ones_like(frozen)), outputs)
+        record = self._epochs(loop.TRAINING, self._method.epochs or 1, inputs, pieces(frozen), outputs)
         return record, self._objective.output_layer(outputs.finish(self.scale))
 
     def _epochs(
-        self, title: str, epochs: int, inputs: SharedRows, pieces: Pieces | None, outputs: SharedRows
+        self, stage: str, epochs: int, inputs: SharedRows, pieces: Pieces | None, outputs: SharedRows
     ) -> dict[str, Any]:
         run = self._run
         schedule = Schedule(len(self._text.ids), self._block_size, epochs, self._method.learning_rate, run.seed)
-        workers = [self._worker(thread, inputs, pieces, outputs) for thread in range(run.threads)]
-        workers[0](EMPTY_BLOCK)  # compiles here, where Ctrl-C is heard and the clock is not running
         history = History(schedule, self._objective.untrained_loss * (START_LEEWAY if run.start else 1))
-        with progress_bar(title, schedule.size * epochs, run.progress) as report:
-            run_blocks(workers, schedule.blocks(), history.record, lambda: report(history.done, history.note()))
-        return history.finish(inputs.values, outputs.values)
+        tables = [inputs.table, outputs.table]
+        return loop.fit(
+            stage, history, tables, lambda thread: self._worker(thread, inputs, pieces, outputs), CADENCE, run
+        )
 
-    def _worker(
-        self, thread: int, inputs: SharedRows, pieces: Pieces | None, outputs: SharedRows
-    ) -> Callable[[Block], tuple[float, int]]:
+    def _worker(self, thread: int, inputs: SharedRows, pieces: Pieces | None, outputs: SharedRows) -> loop.Worker:
         """One thread's buffers, and its view of the weights."""
         text, window, table = self._text, self._method.window, inputs.for_thread(thread)
         plan = Plan.for_blocks(self._block_size, window)
@@ -144,5 +146,5 @@ class Trainer:
 
 def _block_size(corpus: IndexedText, method: Word2Vec, loss: Objective, run: Run) -> int:
     work_per_token = padded(run.dim(method.dim)) * (method.window + 1) * loss.outputs_per_pair
-    share = min(len(corpus.ids) / BLOCKS_PER_THREAD, BLOCK_WORK / work_per_token) / run.threads
+    share = min(len(corpus.ids) / BLOCKS_PER_THREAD / run.workers, BLOCK_WORK / work_per_token / run.threads)
     return min(max(int(share), SMALLEST_BLOCK), LARGEST_BLOCK)

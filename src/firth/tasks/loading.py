@@ -2,8 +2,9 @@
 
 from pathlib import Path
 
+from firth import store
 from firth.errors import InvalidValueError, option
-from firth.formats import huggingface, store
+from firth.formats import huggingface
 from firth.language_model import Model
 from firth.neural.hardware import Hardware
 from firth.neural.loading import Loader

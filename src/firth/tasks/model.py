@@ -6,10 +6,10 @@ from copy import deepcopy
 from dataclasses import asdict
 from typing import Any
 
+from firth import store
 from firth.errors import InvalidValueError, check_choice, warn
 from firth.evaluation.score import Score
 from firth.files import PathLike, as_path
-from firth.formats import store
 from firth.language_model import Model
 from firth.neural.hardware import Hardware
 from firth.neural.scalar_mix import ScalarMix

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from firth.formats import store
+from firth import store
 from firth.language_model import Model
 from firth.methods.tasks import TASKS, Task
 from firth.neural.hardware import Hardware
@@ -54,7 +54,7 @@ class TaskParts:
     def restore(
         folder: Path, stored: store.Stored, hardware: Hardware, encoder: Callable[[store.Stored], Model]
     ) -> "TaskParts":
-        settings, words, arrays, _ = stored
+        settings, words, arrays, *_ = stored
         try:
             models = [
                 encoder(store.Stored(own, list(own_words), _under(f"{number}/", arrays), {}))

@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from firth.checkpoints import Checkpoints
+from firth.digests import digest
 from firth.errors import InvalidValueError, option, warn
 from firth.evaluation.score import Score
 from firth.language_model import Model
@@ -39,6 +41,7 @@ class Plan:
     seed: int
     minutes: float | None
     progress: bool
+    checkpoints: Checkpoints
 
     @staticmethod
     def is_frozen(models: list[Model], frozen: bool | None) -> bool:
@@ -54,8 +57,8 @@ class Plan:
         if shape and (self.task.window or 0) > shape.positions:
             raise InvalidValueError(f"The model reads {shape.positions} pieces at once. Lower {option('window')}.")
 
-    def train(self, train: Any, dev: Any, encoding: str | None, asked: dict[str, list[str]]) -> TrainedTask:
-        kind = problem_kind(self.task)
+    def train(self, train: Any, dev: Any, encoding: str | None, **named: Any) -> TrainedTask:
+        kind, asked = problem_kind(self.task), Columns.asked_for(**named)
         columns = Columns(kind.layout, True, asked)
         if not (records := sources.read(train, columns, encoding)):
             raise InvalidValueError(f"There are no examples in {name_of_source(train)}.")
@@ -65,6 +68,7 @@ class Plan:
             examples, held_out = _split(problem, examples, self.seed)
         else:
             held_out = labelled_examples(problem, sources.read(dev, columns, encoding), dev)
+        self.checkpoints.require(train=lambda: digest([*examples, problem.facts]), dev=lambda: digest(held_out))
         with self.hardware.reserved(self.threads, self.seed):
             network = self._network(problem)
             items, dev_items = network.items_of(examples), network.items_of(held_out)
@@ -103,7 +107,7 @@ class Plan:
     def _fit(
         self, network: TaskNetwork, task: Task, items: list[Item], dev: list[Example], dev_items: list[list[Item]]
     ) -> dict[str, Any]:
-        lengths, size, scores = np.array([item.tokens for item in items]), task.batch_size or 1, list[Score]()
+        lengths, size = np.array([item.tokens for item in items]), task.batch_size or 1
 
         def batches(random: np.random.Generator) -> Iterator[Batch]:
             order = random.permutation(len(items))
@@ -113,15 +117,14 @@ class Plan:
                 group = order[start : start + size]
                 yield Batch([items[i] for i in group], int(lengths[group].sum()))
 
-        def dev_error() -> float:
-            scores.append(network.problem.score("dev", dev, list(network.results(dev, dev_items, self.hardware))))
-            return 1 - (scores[-1].score or 0)
+        def dev_score() -> dict[str, Any]:
+            return _as_json(network.problem.score("dev", dev, list(network.results(dev, dev_items, self.hardware))))
 
-        job = Job(network, network.loss, batches, int(lengths.sum()), None, dev_error=dev_error if dev else None)
-        record = Trainer(job, task, self.hardware, self.minutes, self.seed).fit(self.progress)
+        job = Job(network, network.loss, batches, int(lengths.sum()), None, dev_score=dev_score if dev else None)
+        record = Trainer(job, task, self.hardware, self.minutes, self.seed, self.checkpoints).fit(self.progress)
         del record["dev_losses"]
-        best = max(scores, key=lambda score: score.score or 0, default=None)
-        return record | {"dev_scores": [score.score for score in scores], "dev": best and _as_json(best)}
+        best = max(scores := record.pop("scores", []), key=lambda score: score["score"] or 0, default=None)
+        return record | {"dev_scores": [score["score"] for score in scores], "dev": best}
 
 
 def _split(problem: Problem, examples: list[Example], seed: int) -> tuple[list[Example], list[Example]]:

@@ -2,18 +2,25 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
+from dataclasses import asdict, replace
 from itertools import chain, islice
+from pathlib import Path
 from typing import Any
 
+from firth import store
 from firth.arrays import Int64s
-from firth.errors import InvalidValueError, brief, check_integer, check_number, option
-from firth.files import PathLike, name_of
-from firth.options import MIN_COUNT, PHRASE_THRESHOLD, Documents, TokenizerName
+from firth.errors import InvalidValueError, brief, check_flag, check_integer, check_number, option
+from firth.files import PathLike, as_path, name_of
+from firth.options import PHRASE_THRESHOLD, Documents, TokenizerName
 from firth.progress import progress_bar
-from firth.text.indexed import IndexedText
+from firth.text import prepared
+from firth.text.indexed import IndexedText, Limits
+from firth.text.prepared import KeptText
 from firth.text.reader import Reader
 from firth.text.sources import Sources, find_files, names_files
 from firth.text.tables import is_table, read_column
+from firth.text.tokenizer import Tokenizer
 from firth.text.vocabulary import Text, as_texts
 from firth.text.written import WrittenText
 
@@ -23,7 +30,7 @@ MOST_PHRASE_ROUNDS = 5
 class Corpus:
     """Text as word ids, ready for any method. Make one with `read` or `from_texts`."""
 
-    def __init__(self, text: IndexedText, written: WrittenText | None = None) -> None:
+    def __init__(self, text: IndexedText, written: WrittenText | KeptText | None = None) -> None:
         if not isinstance(text, IndexedText):
             raise InvalidValueError("Make a corpus with Corpus.read(paths) or Corpus.from_texts(texts).")
         self._text, self._written = text, written
@@ -38,30 +45,49 @@ class Corpus:
         encoding: str | None = None,
         column: str | None = None,
         documents: Documents = "blank-lines",
-        min_count: int = MIN_COUNT,
+        min_count: int | None = None,
         max_words: int | None = None,
         phrases: bool = False,
         phrase_threshold: float = PHRASE_THRESHOLD,
         phrase_rounds: int = 1,
+        threads: int | None = None,
         progress: bool = False,
     ) -> "Corpus":
-        """Read files, folders and globs; `-` is standard input. See docs/corpora.md for the options."""
-        reader = Reader(tokenizer, lowercase, dictionary, encoding, documents, min_count, max_words)
-        learn = _phrase_learner(phrases, phrase_threshold, phrase_rounds)
+        """Read files, folders and globs, or open a prepared corpus; `-` is standard input. See docs/corpora.md."""
+        limits, learn = (
+            Limits().unless_given(min_count, max_words),
+            _phrase_learner(phrases, phrase_threshold, phrase_rounds),
+        )
         files = find_files(paths)
+        if folder := _prepared_among(files):
+            text, kept = prepared.load(folder)
+            wanted, limits = (
+                _tokenizer_like(text.tokenizer, tokenizer, lowercase, dictionary, encoding),
+                text.limits.unless_given(min_count, max_words),
+            )
+            if documents != "blank-lines":
+                raise InvalidValueError(f"The documents of {folder} are fixed. Leave out {option('documents')}.")
+            if wanted == replace(text.tokenizer, phrases=()):
+                text = text if limits == text.limits else replace(text, limits=limits).rechosen()
+                return Corpus(text if text.tokenizer.phrases else learn(text), kept)
+            reader = Reader(wanted.name, wanted.lowercase, wanted.terms or None, None, documents, limits, threads)
+            with closing(reader), progress_bar("Reading", None, progress) as reader.report:
+                reader.add_file(_required(kept, "Another way to split words").blocks())
+                return Corpus(learn(reader.finish(str(folder))), kept)
+        reader = Reader(tokenizer, lowercase, dictionary, encoding, documents, limits, threads)
         if column is not None and not isinstance(column, str):
             raise InvalidValueError(f"{option('column')} is the name of a column, not {brief(column)}.")
         for table in filter(is_table, files if column is None else []):
             next(read_column(table, None, encoding), None)  # refuses, with the list of its columns
         written = WrittenText(encoding, column, documents)
-        with progress_bar("Reading", None, progress) as reader.report:
+        with closing(reader), progress_bar("Reading", None, progress) as reader.report:
             for path in files:
                 if column is None:
                     reader.add_file(written.blocks(path))
                 else:
                     reader.add_items(written.rows(path))
-        source = name_of(files[0]) if len(files) == 1 else f"the {len(files):,} files"
-        return Corpus(learn(reader.finish(source)), written)
+            text = reader.finish(name_of(files[0]) if len(files) == 1 else f"the {len(files):,} files")
+        return Corpus(learn(text), written)
 
     @staticmethod
     def from_texts(
@@ -70,20 +96,29 @@ class Corpus:
         tokenizer: TokenizerName | None = None,
         lowercase: bool | None = None,
         dictionary: PathLike | Iterable[str] | None = None,
-        min_count: int = MIN_COUNT,
+        min_count: int | None = None,
         max_words: int | None = None,
         phrases: bool = False,
         phrase_threshold: float = PHRASE_THRESHOLD,
         phrase_rounds: int = 1,
+        threads: int | None = None,
         progress: bool = False,
     ) -> "Corpus":
         """Read any iterable once. Each item is a document: a string, or a list of tokens."""
-        reader = Reader(tokenizer, lowercase, dictionary, None, "blank-lines", min_count, max_words)
+        limits = Limits().unless_given(min_count, max_words)
+        reader = Reader(tokenizer, lowercase, dictionary, None, "blank-lines", limits, threads)
         learn = _phrase_learner(phrases, phrase_threshold, phrase_rounds)
         written = WrittenText(None, None, "blank-lines")
-        with progress_bar("Reading", None, progress) as reader.report:
+        with closing(reader), progress_bar("Reading", None, progress) as reader.report:
             reader.add_items(written.items(as_texts(texts)))
-        return Corpus(learn(reader.finish("the texts")), written)
+            text = reader.finish("the texts")
+        return Corpus(learn(text), written)
+
+    def save(self, path: PathLike, *, text: bool = True, overwrite: bool = False) -> None:
+        """Save as a prepared corpus, which `read` maps at once. Only GPT and BERT need the `text` as it was written."""
+        store.check_output(folder := as_path(path), overwrite, store.CORPUS)
+        kept = KeptText.of(self._lines()) if check_flag("text", text) and self._written else None
+        prepared.save(folder, self._text, kept, overwrite)
 
     @property
     def words(self) -> list[str]:
@@ -108,9 +143,13 @@ class Corpus:
     def documents(self) -> int:
         return len(self._text.document_starts) - 1
 
+    def info(self) -> dict[str, Any]:
+        """Its sizes, and how it was read, as JSON's types."""
+        sizes = {"tokens": self.tokens, "words": len(self.words), "lines": self.lines, "documents": self.documents}
+        return sizes | asdict(self._text.limits) | {"tokenizer": self._text.tokenizer.info()}
+
     def _lines(self) -> Iterator[tuple[int, str]]:
-        assert self._written
-        return self._written.lines()
+        return _required(self._written, "A model of word pieces").lines()
 
     def __repr__(self) -> str:
         return f"<Corpus: {self.tokens:,} tokens, {len(self.words):,} words, {self.documents:,} documents>"
@@ -126,6 +165,31 @@ def as_corpus(source: Any, progress: bool, **options: Any) -> Corpus:
     head = list(islice(items, 1))
     read: Any = Corpus.read if head and names_files(head[0]) else Corpus.from_texts
     return read(chain(head, items), progress=progress, **options)
+
+
+def _prepared_among(files: list[Path]) -> Path | None:
+    folder = next((path for path in files if path.is_dir()), None)
+    if folder and len(files) > 1:
+        raise InvalidValueError(f"{folder} is {store.described(folder)}, and cannot be read together with other text.")
+    return folder
+
+
+def _tokenizer_like(
+    old: Tokenizer, name: TokenizerName | None, lowercase: bool | None, dictionary: Any, encoding: str | None
+) -> Tokenizer:
+    if name not in (None, old.name):
+        return Tokenizer.create(name or old.name, lowercase, dictionary, encoding)
+    terms = old.terms or None if dictionary is None else dictionary
+    return Tokenizer.create(old.name, old.lowercase if lowercase is None else lowercase, terms, encoding)
+
+
+def _required(written: Any, purpose: str) -> Any:
+    if written is None:
+        raise InvalidValueError(
+            f"{purpose} needs the text as it was written, and this corpus was prepared without it (--no-text). "
+            "Prepare it again, or name its files."
+        )
+    return written
 
 
 def _phrase_learner(wanted: bool, threshold: float, rounds: int) -> Callable[[IndexedText], IndexedText]:

@@ -1,38 +1,37 @@
-"""Turns a stream of text into flat word ids, numbered by first appearance."""
+"""Turns a stream of text into flat word ids, and notes where its lines end."""
 
 from array import array
-from collections import defaultdict
-from collections.abc import Iterable
-from itertools import count
+from collections import deque
+from collections.abc import Callable, Iterable
 
 import numpy as np
 
 from firth.arrays import Flags, Int32s, Int64s
-from firth.text.chunks import ChunkTable, count_words, expand
+from firth.scratch import Spool
+from firth.text.splitter import Split, Splitters
+from firth.text.tally import Tally
 from firth.text.tokenizer import Tokenizer
 
 BATCH = 1 << 19  # characters or tokens that are gathered before they are indexed
-LINE_END = -1
 _CUTS = ("\n", " ", "\t")
 _CHINESE_CUTS = ("。", "，")
 
 
 class Indexer:
-    """Takes text in pieces that may end anywhere, and lists of tokens, each of which is a line."""
+    """Takes text in pieces that may end anywhere, and lists of tokens, each of which is a line.
 
-    def __init__(self, tokenizer: Tokenizer) -> None:
-        self._tokenizer = tokenizer
+    The result is the same for any number of threads.
+    """
+
+    def __init__(self, tokenizer: Tokenizer, tally: Tally, threads: int) -> None:
         self._cuts = _CUTS if tokenizer.name == "whitespace" or tokenizer.terms else _CUTS + _CHINESE_CUTS
-        self._id_of: defaultdict[str, int] = defaultdict(count().__next__)
-        self._table = ChunkTable()
-        self._chunk_starts, self._chunk_words = array("i", [0]), array("i")
+        self._tally, self._splitters = tally, Splitters(tokenizer, threads)
+        self._translations: dict[int, array[int]] = {}  # from each splitter's numbers to ids
+        self._submitted = deque[tuple[str, Callable[[], Split]]]()
         self._text: list[str] = []
         self._tokens, self._token_ends = array("i"), array("q")
         self._waiting, self._line_has_text = 0, False
-        self._line_ends: list[Int64s] = [np.zeros(0, np.int64)]
-        self._blank: list[Flags] = [np.zeros(0, bool)]
-        self.blocks: list[Int32s] = []
-        self.size = 0
+        self._line_ends, self._blank = Spool(np.int64), Spool(bool)
 
     def add_text(self, text: str) -> None:
         self._flush_tokens()
@@ -41,21 +40,24 @@ class Indexer:
             self._waiting += len(piece)
             if self._waiting >= BATCH and (cut := self._last_cut(piece)):
                 self._text[-1] = piece[:cut]
-                self._flush_text()
+                self._flush_text(self._splitters.backlog)
                 self._text, self._waiting = [piece[cut:]], len(piece) - cut
 
     def add_tokens(self, tokens: Iterable[str]) -> None:
         self._flush_text()
-        self._tokens.extend(map(self._id_of.__getitem__, filter(None, tokens)))
+        self._tokens.extend(map(self._tally.id_of.__getitem__, filter(None, tokens)))
         self._token_ends.append(len(self._tokens))
         if len(self._tokens) >= BATCH:
             self._flush_tokens()
 
-    def finish(self) -> tuple[list[str], Int64s, Flags]:
-        """The words; and for each line of the input, the number of ids up to its end and whether it was blank."""
+    def finish(self) -> tuple[Int64s, Flags]:
+        """For each line of the input, the number of ids up to its end and whether it was blank."""
         self._flush_text()
         self._flush_tokens()
-        return list(self._id_of), np.concatenate(self._line_ends), np.concatenate(self._blank)
+        return self._line_ends.finish(), self._blank.finish()
+
+    def close(self) -> None:
+        self._splitters.close()
 
     def _last_cut(self, text: str) -> int:
         return next(filter(None, (text.rfind(mark) + 1 for mark in self._cuts)), 0)
@@ -65,38 +67,28 @@ class Indexer:
             self._add(np.array(self._tokens), np.array(self._token_ends), np.zeros(len(self._token_ends), bool))
             self._tokens, self._token_ends = array("i"), array("q")
 
-    def _flush_text(self) -> None:
-        if not self._text:
-            return
-        text, self._text, self._waiting = "".join(self._text), [], 0
-        # Half of a surrogate pair, as JSON may hold, is no letter and cannot be encoded.
-        numbers, ends, new = self._table.number(self._tokenizer.protect_terms(text).encode(errors="replace"))
-        self._tokenize_chunks(new)
-        starts, words = (
-            np.frombuffer(self._chunk_starts, np.int32),
-            np.frombuffer(self._chunk_words, np.int32),
-        )
-        ids, id_ends = np.empty(count_words(numbers, starts), np.int32), np.empty(len(ends), np.int64)
-        expand(numbers, ends, starts, words, ids, id_ends)
-        has_text = np.diff(ends, prepend=0, append=len(numbers)) > 0
-        has_text[0] |= self._line_has_text
-        self._line_has_text = has_text[-1]
-        self._add(ids, id_ends, ~has_text[:-1])
+    def _flush_text(self, backlog: int = 0) -> None:
+        if self._text:
+            self._submit("".join(self._text))
+            self._text, self._waiting = [], 0
+        while len(self._submitted) > backlog:
+            generation = self._tally.generation
+            self._add_split(self._submitted.popleft()[1]())
+            for _ in range(len(self._submitted) if generation != self._tally.generation else 0):
+                self._submit(self._submitted.popleft()[0])
 
-    def _tokenize_chunks(self, chunks: str) -> None:
-        if self._table.known == chunks.count("\n"):  # the table has started afresh
-            self._chunk_starts, self._chunk_words = array("i", [0]), array("i")
-        id_of = self._id_of
-        ids = np.array(
-            [LINE_END if token == "\n" else id_of[token] for token in self._tokenizer.split_lines(chunks)],
-            np.int32,
-        )
-        ends = np.flatnonzero(ids == LINE_END)
-        self._chunk_starts.frombytes((len(self._chunk_words) + ends - np.arange(len(ends))).astype(np.int32).tobytes())
-        self._chunk_words.frombytes(ids[ids != LINE_END].tobytes())
+    def _submit(self, text: str) -> None:
+        self._submitted.append((text, self._splitters.submit(text, self._tally.generation)))
+
+    def _add_split(self, split: Split) -> None:
+        if not split.known:
+            self._translations[split.splitter] = array("i")
+        (translation := self._translations[split.splitter]).extend(map(self._tally.id_of.__getitem__, split.new_words))
+        split.has_text[0] |= self._line_has_text
+        self._line_has_text = split.has_text[-1]
+        self._add(np.frombuffer(translation, np.int32).take(split.ids), split.line_ends, ~split.has_text[:-1])
 
     def _add(self, ids: Int32s, line_ends: Int64s, blank: Flags) -> None:
-        self.blocks.append(ids)
-        self._line_ends.append(line_ends + self.size)
+        self._line_ends.append(line_ends + self._tally.size)
         self._blank.append(blank)
-        self.size += len(ids)
+        self._tally.add(ids)

@@ -13,7 +13,8 @@ import numpy as np
 
 from firth.arrays import Int32s, Int64s
 from firth.kernels.compiler import kernel
-from firth.text.indexed import IndexedText, count_ids
+from firth.scratch import large_zeros, stretches
+from firth.text.indexed import FORGOTTEN, IndexedText, count_ids
 from firth.text.tokenizer import Phrases, phrase_of
 
 LEAST_COUNT = 5  # of a pair: two words that were seen once, together, would score 1
@@ -33,34 +34,40 @@ def join_phrases(text: IndexedText, phrases: Phrases) -> IndexedText:
     id_of = defaultdict(count(len(text.spellings)).__next__, zip(text.spellings, count()))
     table = sorted((id_of[first], id_of[second], id_of[phrase_of(first, second)]) for first, second in phrases)
     firsts, seconds, joined = np.array(table, np.int32).T.copy()
-    ids, line_starts = np.empty_like(text.ids), np.zeros_like(text.line_starts)
+    ids, line_starts = large_zeros(len(text.ids), np.int32), large_zeros(len(text.line_starts), np.int64)
     _join(text.ids, text.line_starts, firsts.searchsorted(np.arange(len(id_of) + 1)), seconds, joined, ids, line_starts)
+    document_starts = large_zeros(len(text.document_starts), np.int64)
+    for part in stretches(len(document_starts)):
+        document_starts[part] = line_starts[text.line_starts.searchsorted(text.document_starts[part])]
     return replace(
         text,
         spellings=list(id_of),
         tokenizer=replace(text.tokenizer, phrases=(*text.tokenizer.phrases, phrases)),
         ids=ids[: line_starts[-1]],
         line_starts=line_starts,
-        document_starts=line_starts[text.line_starts.searchsorted(text.document_starts)],
+        document_starts=document_starts,
     )
 
 
 def _collocations(text: IndexedText, threshold: float) -> Phrases:
     size, least = len(text.spellings), max(text.limits.min_count, LEAST_COUNT)
-    keys = np.multiply(text.ids[:-1], size, dtype=np.int64)
+    keys = large_zeros(len(text.ids) - 1, np.int64)
+    np.multiply(text.ids[:-1], size, out=keys, dtype=np.int64)
     keys += text.ids[1:]
-    keys[text.line_starts[1:-1] - 1] = -1
+    for part in stretches(len(inner := text.line_starts[1:-1])):
+        keys[inner[part] - 1] = -1
     keys.sort()
     keys = keys[keys.searchsorted(0) :]
     earlier, later = keys[: -(least - 1)], keys[least - 1 :]
-    starts_run = np.append(True, earlier[1:] != earlier[:-1])[: len(earlier)]
-    frequent = earlier[starts_run & (earlier == later)]
+    runs = (np.unique(earlier[part][earlier[part] == later[part]]) for part in stretches(len(earlier)))
+    frequent = np.unique(np.concatenate([keys[:0], *runs]))
     together = (keys.searchsorted(frequent, "right") - keys.searchsorted(frequent)) / len(text.ids)
     first, second = np.divmod(frequent, size)
-    alone = count_ids([text.ids], size) / len(text.ids)
+    alone = count_ids(text.ids, size) / len(text.ids)
     npmi = np.log(together / (alone[first] * alone[second])) / -np.log(together)
     chosen = zip(first[npmi > threshold].tolist(), second[npmi > threshold].tolist(), strict=True)
-    return tuple(sorted((text.spellings[a], text.spellings[b]) for a, b in chosen))
+    pairs = ((text.spellings[a], text.spellings[b]) for a, b in chosen)
+    return tuple(sorted(pair for pair in pairs if FORGOTTEN not in pair))
 
 
 @kernel

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from firth import store
 from firth.errors import FileError, InvalidValueError, MissingFileError, brief
 from firth.files import STANDARD_INPUT, PathLike, as_path
 
@@ -13,7 +14,10 @@ Sources = PathLike | Iterable[PathLike]
 
 
 def find_files(sources: Sources) -> list[Path]:
-    """Files, folders and globs, in the order given; within a folder or a glob, by name. Each file comes once."""
+    """Files, folders and globs, in the order given; within a folder or a glob, by name. Each file comes once.
+
+    One of firth's own folders, such as a prepared corpus, is listed as it is.
+    """
     named = [sources] if isinstance(sources, str | os.PathLike) or not isinstance(sources, Iterable) else sources
     files = {os.path.realpath(file): file for source in named for file in _expand(as_path(source))}
     if not files:
@@ -46,6 +50,9 @@ def _expand(path: Path) -> list[Path]:
 
 def _walk(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[Path]:
     if folder.resolve() in above:  # a link back to a parent
+        return
+    if kind := store.settings_of(folder).get("kind"):
+        yield from [folder] if kind == store.CORPUS or not above else []  # a model may be saved beside its text
         return
     try:
         entries = sorted(entry for entry in folder.iterdir() if not entry.name.startswith("."))

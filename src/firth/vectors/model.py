@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from firth import store
 from firth.arrays import Float32s
 from firth.errors import InvalidValueError, brief
-from firth.formats import store
 from firth.options import TokenizerName
 from firth.text.ngrams import NGrams
 from firth.text.tokenizer import Tokenizer
@@ -92,7 +92,7 @@ class StaticModel:
 
     @staticmethod
     def restore(folder: Path, stored: store.Stored) -> "StaticModel":
-        settings, words, vectors, training = stored
+        settings, words, vectors, training, _ = stored
         try:
             storage = Identity.of_size(len(words)) if settings.get("identity") else _dense(vectors, "", len(words))
             subwords = pieces = None

@@ -11,22 +11,33 @@ from typing import TYPE_CHECKING, Any, get_args
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from firth import store
 from firth.arrays import Float32s, Int64s
 from firth.encoder import Encoding, split_text
-from firth.errors import InvalidValueError, brief, check_choice, check_integer, option, warn
+from firth.errors import InvalidValueError, brief, check_choice, check_flag, check_integer, check_number, option, warn
 from firth.files import PathLike, as_path
-from firth.formats import store
-from firth.options import DRIFT_RESTRICT, WORD_POOLINGS, AnalogyRule, Format, Layer, Pooling, Precision, TokenizerName
+from firth.options import (
+    DRIFT_RESTRICT,
+    RECALL,
+    WORD_POOLINGS,
+    AnalogyRule,
+    Format,
+    Layer,
+    Pooling,
+    Precision,
+    TokenizerName,
+)
 from firth.text.vocabulary import Text, Word, as_texts, as_word, as_word_list
 from firth.vectors import exchange
 from firth.vectors.alignment import Drift, aligned, most_drifted
 from firth.vectors.display import summary_html
+from firth.vectors.index import Index
 from firth.vectors.lookup import Lookup
 from firth.vectors.model import StaticModel, as_floats, checked_rows
 from firth.vectors.pooling import Pooler, count_rows
 from firth.vectors.search import Neighbor, Space, analogy_scores, best_rows
 from firth.vectors.shrinking import shrunk
-from firth.vectors.storage import Dense, unit
+from firth.vectors.storage import Dense, require_dense, unit
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -42,6 +53,8 @@ NUMBERS_AT_ONCE = 1 << 24
 class Vectors:
     """One vector for each word. A word is looked up as it is spelled, and then as the tokenizer would spell it."""
 
+    _index: Index | None = None  # not part of the model, so that no changed copy keeps it
+
     def __init__(
         self,
         words: Iterable[Word],
@@ -54,9 +67,9 @@ class Vectors:
         self._model = StaticModel.imported(*checked_rows(words, matrix), tokenizer, lowercase)
 
     @classmethod
-    def _of(cls, model: StaticModel) -> "Vectors":
+    def _of(cls, model: StaticModel, index: Index | None = None) -> "Vectors":
         vectors = cls.__new__(cls)
-        vectors._model = model
+        vectors._model, vectors._index = model, index
         return vectors
 
     @property
@@ -105,25 +118,34 @@ class Vectors:
         return float(np.clip(unit(self._vector(first)) @ unit(self._vector(second)), -1, 1))
 
     def most_similar(
-        self, positive: Query = (), k: int = 10, *, negative: Query = (), within: Iterable[Word] | None = None
+        self,
+        positive: Query = (),
+        k: int = 10,
+        *,
+        negative: Query = (),
+        within: Iterable[Word] | None = None,
+        exact: bool = False,
     ) -> list[Neighbor]:
         """The words nearest to a word or a vector, or to the sum of several, less the `negative` ones.
 
-        The query's own words are left out. With `within`, only those words are considered.
+        The query's own words are left out. With `within`, only those words are considered. `exact` passes by an
+        approximate index, if there is one.
         """
-        return self._search([(_listed(positive), _listed(negative))], k, within)[0]
+        return self._search([(_listed(positive), _listed(negative))], k, within, exact)[0]
 
     def most_similar_batch(
-        self, queries: Iterable[Query], k: int = 10, *, within: Iterable[Word] | None = None
+        self, queries: Iterable[Query], k: int = 10, *, within: Iterable[Word] | None = None, exact: bool = False
     ) -> list[list[Neighbor]]:
         """`most_similar` for each query, in one matrix product."""
-        return self._search([(_listed(query), []) for query in _listed(queries)], k, within)
+        return self._search([(_listed(query), []) for query in _listed(queries)], k, within, exact)
 
-    def analogy(self, a: Word, b: Word, c: Word, k: int = 10, *, rule: AnalogyRule = "3cosadd") -> list[Neighbor]:
+    def analogy(
+        self, a: Word, b: Word, c: Word, k: int = 10, *, rule: AnalogyRule = "3cosadd", exact: bool = False
+    ) -> list[Neighbor]:
         """`a` is to `b` as `c` is to these."""
         check_choice("rule", rule, get_args(AnalogyRule))
         if rule == "3cosadd":
-            return self.most_similar([b, c], k, negative=[a])
+            return self.most_similar([b, c], k, negative=[a], exact=exact)
         to_a, to_b, to_c = self._space.cosines(self[[a, b, c]])
         return _best(analogy_scores(to_a, to_b, to_c, rule), self.words, k, self._own_rows([a, b, c]))
 
@@ -203,6 +225,11 @@ class Vectors:
         kept = None if words is None else as_word_list(words)
         return Vectors._of(shrunk(self._model, max_words, kept, dim, precision))
 
+    def indexed(self, *, recall: float = RECALL, progress: bool = False) -> "Vectors":
+        """The same vectors with an approximate index, which finds that share of a word's 10 nearest neighbours."""
+        storage = require_dense(self._model.storage, "to index")
+        return Vectors._of(self._model, Index.build(storage, check_number("recall", recall, most=1), progress))
+
     def info(self) -> dict[str, Any]:
         """The model's size, method, settings, tokenizer and training history, as JSON's types."""
         model, subwords = self._model, self._model.subwords
@@ -213,6 +240,7 @@ class Vectors:
             "precision": model.storage.precision,
             "ngrams": subwords and asdict(subwords.ngrams) | {"used": len(subwords.buckets)},
             "pieces": model.pieces and len(model.pieces.storage),
+            "index": self._index and self._index.info(),
             "settings": dict(model.settings),
             "tokenizer": model.tokenizer.info(),
             "history": deepcopy(model.history),
@@ -220,7 +248,8 @@ class Vectors:
 
     def save(self, path: PathLike, *, overwrite: bool = False) -> None:
         """Save everything, as a folder in firth's own format."""
-        store.save(as_path(path), self._stored(), overwrite)
+        stored = self._stored()._replace(neighbors=self._index.stored() if self._index else {})
+        store.save(as_path(path), stored, overwrite)
 
     def export(self, path: PathLike, format: Format = "word2vec-text", *, overwrite: bool = False) -> None:
         """Write words and vectors for another tool, compressed if the name ends in .gz, .bz2 or .xz."""
@@ -268,8 +297,10 @@ class Vectors:
         return {row for word in _words_among(terms) if (row := self._lookup.row(word)) is not None}
 
     def _search(
-        self, queries: list[tuple[list[Term], list[Term]]], k: int, within: Iterable[Word] | None
+        self, queries: list[tuple[list[Term], list[Term]]], k: int, within: Iterable[Word] | None, exact: bool
     ) -> list[list[Neighbor]]:
+        if not check_flag("exact", exact) and within is None and (found := self._search_index(queries, k)):
+            return found
         space, words, places = (self._space, self.words, None) if within is None else self._candidates(within)
         results = []
         for start in range(0, len(queries), space.queries_at_once):
@@ -281,6 +312,19 @@ class Vectors:
                     spellings = [*(self.words[row] for row in own), *_words_among(positive + negative)]
                     own = {places[word] for word in spellings if word in places}
                 results.append(_best(scores, words, k, own))
+        return results
+
+    def _search_index(self, queries: list[tuple[list[Term], list[Term]]], k: int) -> list[list[Neighbor]] | None:
+        if not (self._index and queries):
+            return None
+        directions = unit(np.array([self._direction(*query) for query in queries]))
+        own, results = [self._own_rows(positive + negative) for positive, negative in queries], []
+        if (near := self._index.near(directions, check_integer("k", k) + max(map(len, own)))) is None:
+            return None
+        for direction, rows, excluded in zip(directions, near, own, strict=True):
+            rows = rows[~np.isin(rows, list(excluded))]
+            best = best_rows(scores := Space(self._model.storage.take(rows)).cosines(direction[None])[0].clip(-1, 1), k)
+            results.append([Neighbor(self.words[rows[i]], float(scores[i])) for i in best])
         return results
 
     def _candidates(self, within: Iterable[Word]) -> tuple[Space, list[str], dict[str, int]]:

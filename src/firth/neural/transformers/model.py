@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from firth import store
 from firth.arrays import Float32s
 from firth.encoder import Encoding, Perplexity
 from firth.errors import InvalidValueError, check_choice, check_integer, require_extra
 from firth.files import PathLike, as_path
-from firth.formats import store
 from firth.language_model import LanguageModel
 from firth.neural.hardware import Hardware
 from firth.neural.layers import Choice, choose_layers

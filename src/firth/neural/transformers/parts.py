@@ -10,9 +10,10 @@ import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file
 
+from firth import store
 from firth.errors import warn
 from firth.files import fault
-from firth.formats import checkpoint, huggingface, store
+from firth.formats import checkpoint, huggingface
 from firth.machine import require_memory
 from firth.neural.transformers.bert import Bert
 from firth.neural.transformers.gpt import Gpt
@@ -81,7 +82,7 @@ class Parts:
 
     @staticmethod
     def restore(folder: Path, stored: store.Stored, lowercase: bool | None) -> "Parts":
-        settings, _, arrays, _ = stored
+        settings, arrays = stored.settings, stored.vectors
         try:
             tokenizer = PieceTokenizer(arrays.pop("tokenizer").tobytes().decode(), lowercase)
             network = _filled(Architecture(**settings["architecture"]), arrays)

@@ -37,8 +37,6 @@ SHORT_SHARE, MOST_SHORT = 0.5, 8_000_000  # of the run; pieces
 
 
 class MaskedWords(Objective):
-    _short_pieces = 0
-
     def batches(self, text: PieceText, random: np.random.Generator, done: Callable[[], float]) -> Iterator[PackedBatch]:
         method, specials = self.method, 3 if self.method.next_sentence else 2
         documents = np.stack([text.document_starts[:-1], text.document_starts[1:]], axis=1)
@@ -46,10 +44,10 @@ class MaskedWords(Objective):
         sentences = np.append(np.flatnonzero(text.begins_sentence), len(text.ids))
         rounds = np.diff(spans)[:, 0].cumsum() // (BATCHES_AT_ONCE * method.batch_tokens)
         for some in np.split(spans, np.flatnonzero(np.diff(rounds)) + 1):
-            if self.is_new and done() < SHORT_SHARE and self._short_pieces < MOST_SHORT:
+            if self.is_new and done() < SHORT_SHARE and self.counters["short"] < MOST_SHORT:
                 whole, rest = np.split(some, [int(len(some) * STILL_WHOLE)])
                 some = np.concatenate([whole, cut(rest, SHORT_WINDOW - specials, random)])
-                self._short_pieces += int(np.diff(some).sum())
+                self.counters["short"] += int(np.diff(some).sum())
             segments, labels = some[:, None], np.full(len(some), PADDING)
             if method.next_sentence:
                 segments, labels = pairs(some, spans, sentences, text.document_starts, random)

@@ -17,6 +17,7 @@ from firth.arrays import Int64s
 from firth.neural.batches import PADDING
 from firth.neural.transformers.pretraining.objective import Objective, PackedBatch, cut, filled, ranges, with_fillers
 from firth.neural.transformers.pretraining.text import PieceText
+from firth.text.indexed import count_ids
 
 SAMPLED_SHARE = 0.95  # of the run
 DRAWN, LEAST_SAMPLED = 1000, 4000  # pieces
@@ -27,7 +28,7 @@ ROWS_AT_ONCE = 256  # so that their logits stay in the cache
 class NextPiece(Objective):
     def batches(self, text: PieceText, random: np.random.Generator, done: Callable[[], float]) -> Iterator[PackedBatch]:
         starts, ends = cut(np.array([[0, len(text.ids)]]), self.method.window, random).T
-        weights = np.sqrt(np.bincount(text.ids, minlength=self.parts.shape.pieces) + 1)
+        weights = np.sqrt(count_ids(text.ids, self.parts.shape.pieces) + 1)
         for group in self.groups(ends - starts, random):
             places = ranges(starts[group], lengths := (ends - starts)[group])
             tensors = {"targets": filled(text.ids[places], PADDING)}

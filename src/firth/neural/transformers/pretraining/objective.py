@@ -1,6 +1,7 @@
 """What GPT's and BERT's objectives share: examples cut from the text, and packed end to end into batches."""
 
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
@@ -37,6 +38,7 @@ class PackedBatch:
 class Objective(ABC):
     def __init__(self, parts: Parts, method: Any, is_new: bool) -> None:
         self.parts, self.method, self.is_new = parts, method, is_new
+        self.counters = Counter[str]()  # what the batches of one epoch leave for the next
 
     @abstractmethod
     def batches(self, text: PieceText, random: np.random.Generator, done: Callable[[], float]) -> Iterator[PackedBatch]:

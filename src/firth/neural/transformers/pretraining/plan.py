@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 import torch
 
+from firth.checkpoints import Checkpoints
+from firth.digests import digest
 from firth.errors import InvalidValueError, option
 from firth.formats import huggingface
 from firth.language_model import Model
@@ -25,6 +27,7 @@ from firth.neural.transformers.transformer import Architecture
 from firth.options import MIN_COUNT
 from firth.text import piece_learning
 from firth.text.corpus import Corpus, as_corpus
+from firth.text.indexed import count_ids
 from firth.text.pieces import MASK
 from firth.text.vocabulary import Word
 
@@ -45,6 +48,7 @@ class Plan:
     seed: int
     minutes: float | None
     progress: bool
+    checkpoints: Checkpoints
     earlier: Parts | None = None
 
     def starting_at(self, start: Model, freeze: bool | Iterable[Word]) -> "Plan":
@@ -67,9 +71,8 @@ class Plan:
         return replace(self, earlier=start._parts)
 
     def reading_options(self, **given: Any) -> dict[str, Any]:
-        unused = {"phrases": False, "max_words": None, "min_count": MIN_COUNT}
-        for name in (name for name, usual in unused.items() if given.get(name, usual) != usual):
-            if (name, given[name]) != ("min_count", 1):
+        for name, harmless in (("phrases", (False,)), ("max_words", ()), ("min_count", (1, MIN_COUNT))):
+            if given.get(name) not in (None, *harmless):
                 raise InvalidValueError(f"{self.method.name} reads word pieces. Leave out {option(name)}.")
         if self.method.add_terms and not self.earlier:
             raise InvalidValueError(f"{option('add_terms')} adds to a start's pieces. Name one: {option('start')}.")
@@ -84,7 +87,7 @@ class Plan:
         }
 
     def train(self, corpus: Any, dev: Any) -> TransformerModel:
-        corpus = as_corpus(corpus, self.progress, **(options := self.reading_options()))
+        corpus = as_corpus(corpus, self.progress, threads=self.threads, **(options := self.reading_options()))
         dev = None if dev is None else as_corpus(dev, False, **options)
         for source, least in ((corpus, 2 if dev else LEAST_DOCUMENTS), (dev, 2)):
             self._require_documents(source, least)
@@ -92,9 +95,13 @@ class Plan:
             parts = self._continued(self.earlier, corpus) if self.earlier else self._new(corpus)
             whole = self._pieces(corpus, parts)
             text, held_out = (whole, self._pieces(dev, parts)) if dev else whole.split()
+            self.checkpoints.require(
+                **corpus._text.facts() | {"corpus": lambda: digest([whole.ids, whole.document_starts])}
+            )
+            self.checkpoints.require(dev=lambda: held_out and digest([held_out.ids]))
             method = self._with_defaults(parts.shape, len(text.ids))
             if not (self.earlier and "masked_word" in self.earlier.shape.outputs):
-                counts = np.bincount(text.ids, minlength=parts.shape.pieces)
+                counts = count_ids(text.ids, parts.shape.pieces)
                 weights.start_as_unigram_model(parts.network, torch.from_numpy(counts))
             parts.network.to(self.hardware.device).set_dropout(method.dropout)
             record = self._fit(resolve_name(method.implementation)(parts, method, not self.earlier), text, held_out)
@@ -195,8 +202,9 @@ class Plan:
             len(text.ids),
             (lambda: validation) if validation else None,
             for_muon=[weight for weight in network.blocks.parameters() if weight.ndim > 1 and uses_muon],
+            counters=objective.counters,
         )
-        trainer: Trainer = Trainer(job, objective.method, hardware, self.minutes, self.seed)
+        trainer: Trainer = Trainer(job, objective.method, hardware, self.minutes, self.seed, self.checkpoints)
         record = trainer.fit(self.progress) | {"dev_tokens": sum(batch.tokens for batch in validation)}
         return record | before | ({"held_out": scores()} if validation else {})
 

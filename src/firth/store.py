@@ -24,7 +24,9 @@ from firth.files import already_exists, check_writable, flush_to_disk, temporary
 VERSION = 1
 MANIFEST = "firth.json"
 VECTORS, LANGUAGE_MODEL, TRANSFORMER, TASK = "vectors", "language-model", "transformer", "task"  # the kinds of model
-_OWN_FILE = re.compile(r"(words|vectors|training)-[0-9a-f]{8}\.(json|safetensors)|\.firth-\w+\.tmp|\.tmp\w{6}")
+CORPUS, CHECKPOINT = "corpus", "checkpoint"
+_NOT_MODELS = {CORPUS: "a prepared corpus", CHECKPOINT: "a checkpoint"}
+_OWN_FILE = re.compile(r"(words|vectors|training|index)-[0-9a-f]{8}\.(json|safetensors)|\.firth-\w+\.tmp|\.tmp\w{6}")
 _DTYPES = {"F32": "<f4", "F16": "<f2", "I64": "<i8", "I32": "<i4", "U32": "<u4", "I8": "i1", "U8": "u1"}
 
 Arrays = dict[str, NDArray[Any]]
@@ -35,26 +37,25 @@ class Stored(NamedTuple):
     words: list[str]
     vectors: Arrays
     training: Arrays  # what lookups never read; its file may be deleted
+    neighbors: Arrays = {}  # an approximate index, whose file may be deleted too  # noqa: RUF012
 
 
-def check_output(folder: Path, overwrite: bool) -> None:
+def check_output(folder: Path, overwrite: bool, kind: str = VECTORS) -> None:
     """Raise now if `save` would."""
     with write_errors(folder):
-        if folder.is_dir() and not any(folder.iterdir()):
+        if folder.is_dir() and all(_OWN_FILE.fullmatch(path.name) for path in folder.iterdir()):
             return check_writable(folder)
         if not folder.exists():
             return check_writable(folder.resolve().parent)
-    if not _is_model(folder):
-        raise OutputExistsError(
-            f"{folder} exists and is not a firth model, so it is never replaced. Choose another name."
-        )
+    if described(folder) != (wanted := _NOT_MODELS.get(kind, "a firth model")):
+        raise OutputExistsError(f"{folder} exists and is not {wanted}, so it is never replaced. Choose another name.")
     if not overwrite:
         raise already_exists(folder)
     return check_writable(folder)
 
 
 def save(folder: Path, stored: Stored, overwrite: bool) -> None:
-    check_output(folder, overwrite)
+    check_output(folder, overwrite, stored.settings["kind"])
     target = folder.resolve()
     with write_errors(folder):
         if target.exists():
@@ -64,8 +65,18 @@ def save(folder: Path, stored: Stored, overwrite: bool) -> None:
             draft.mkdir()
             _write_into(draft, stored)
             draft.rename(target)
+            flush_to_disk(target.parent)
         finally:
             shutil.rmtree(draft, ignore_errors=True)
+
+
+def remove(folder: Path) -> None:
+    """Only firth's own files, and the manifest first."""
+    with write_errors(folder):
+        (folder / MANIFEST).unlink(missing_ok=True)
+    with suppress(OSError):
+        _remove_others(folder, ())
+        folder.rmdir()
 
 
 def recognizes(folder: Path) -> bool:
@@ -83,13 +94,9 @@ def load(folder: Path) -> Stored:
             raise InvalidValueError(
                 f"{folder} has format version {version}, and this firth reads up to version {VERSION}. Upgrade firth."
             )
-        words, vectors, training = _files(folder, settings.pop("save"))
-        return Stored(
-            settings,
-            json.loads(words.read_bytes()),
-            _map(vectors),
-            _map(training) if training.exists() else {},
-        )
+        words, vectors, *optional = _files(folder, settings.pop("save"))
+        others = (_map(path) if path.exists() else {} for path in optional)
+        return Stored(settings, json.loads(words.read_bytes()), _map(vectors), *others)
     except InvalidValueError:
         raise
     except PermissionError as error:
@@ -99,43 +106,53 @@ def load(folder: Path) -> Stored:
 
 
 def damaged(folder: Path, error: Exception) -> InvalidValueError:
-    return InvalidValueError(f"The model in {folder} is damaged or incomplete ({error}). Copy the whole folder again.")
+    return InvalidValueError(f"{folder} is damaged or incomplete ({error}). Copy the whole folder again.")
 
 
-def _is_model(folder: Path) -> bool:
+def settings_of(folder: Path) -> dict[str, Any]:
+    """Empty unless the folder is one of firth's."""
     try:
-        return "format_version" in json.loads((folder / MANIFEST).read_bytes())
-    except (OSError, ValueError, TypeError):
-        return False
+        settings = json.loads((folder / MANIFEST).read_bytes())
+        return settings if "format_version" in settings.keys() else {}  # noqa: SIM118  # a list has no keys
+    except (OSError, ValueError, AttributeError):
+        return {}
 
 
-def _files(folder: Path, name: str) -> tuple[Path, Path, Path]:
+def described(folder: Path) -> str | None:
+    settings = settings_of(folder)
+    return _NOT_MODELS.get(str(settings.get("kind")), "a firth model") if settings else None
+
+
+def _files(folder: Path, name: str) -> tuple[Path, ...]:
     if not re.fullmatch("[0-9a-f]{8}", name):
         raise ValueError(f"{name!r} is not the name of a save")
-    return (
-        folder / f"words-{name}.json",
-        folder / f"vectors-{name}.safetensors",
-        folder / f"training-{name}.safetensors",
-    )
+    arrays = (folder / f"{part}-{name}.safetensors" for part in ("vectors", "training", "index"))
+    return folder / f"words-{name}.json", *arrays
 
 
 def _write_into(folder: Path, stored: Stored) -> None:
     name, manifest = secrets.token_hex(4), temporary_name(folder)
-    words, vectors, training = files = _files(folder, name)
+    words, *others = files = _files(folder, name)
     try:
         manifest.write_text(json.dumps({"format_version": VERSION, "save": name, **stored.settings}, indent=1) + "\n")
-        words.write_bytes(json.dumps(stored.words, ensure_ascii=False, indent=0).encode(errors="backslashreplace"))
-        for path, arrays in ((vectors, stored.vectors), (training, stored.training)):
+        spelled = json.dumps(stored.words, ensure_ascii=False, separators=(",\n", ":"))  # `indent` is far slower
+        words.write_bytes(spelled.encode(errors="backslashreplace"))
+        for path, arrays in zip(others, (stored.vectors, stored.training, stored.neighbors), strict=True):
             if arrays:
                 _save_arrays(path, arrays)
                 shutil.copymode(words, path)  # safetensors writes for the owner alone
-        for path in filter(Path.exists, (*files, manifest)):
+        for path in filter(Path.exists, (*files, manifest, folder)):
             flush_to_disk(path)
     except BaseException:
         for path in (*files, manifest):
             path.unlink(missing_ok=True)
         raise
     manifest.replace(folder / MANIFEST)
+    flush_to_disk(folder)  # or a power cut could keep the old manifest, and lose its files
+    _remove_others(folder, files)
+
+
+def _remove_others(folder: Path, files: tuple[Path, ...]) -> None:
     for path in folder.iterdir():
         if _OWN_FILE.fullmatch(path.name) and path not in files:
             with suppress(OSError):  # Windows keeps a file that is mapped; the next save removes it

@@ -1,0 +1,83 @@
+"""A corpus on disk, in firth's own format. It is mapped, so it opens at once and takes no memory."""
+
+import codecs
+from collections.abc import Iterator
+from dataclasses import asdict
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from firth import store
+from firth.arrays import Bytes
+from firth.errors import InvalidValueError
+from firth.files import as_lines
+from firth.scratch import Spool, stretches
+from firth.text.indexed import IndexedText, Limits
+from firth.text.tokenizer import Tokenizer
+
+_ARRAYS = "counts", "ids", "line_starts", "document_starts"
+CHARACTERS_AT_ONCE = 1 << 20
+
+
+class KeptText(NamedTuple):
+    """The text as it was written, in UTF-8, with a blank line between documents."""
+
+    data: Bytes
+
+    @staticmethod
+    def of(lines: Iterator[tuple[int, str]]) -> "KeptText":
+        data, waiting, last = Spool(np.uint8), bytearray(), 0
+        for document, line in lines:
+            waiting += (f"{line}\n" if document == last else f"\n{line}\n").encode(errors="replace")
+            last = document
+            if len(waiting) > CHARACTERS_AT_ONCE:
+                data.append(waiting)
+                waiting = bytearray()
+        data.append(waiting)
+        return KeptText(data.finish())
+
+    def blocks(self) -> Iterator[str]:
+        return codecs.iterdecode((self.data[part].tobytes() for part in stretches(len(self.data))), "utf-8", "replace")
+
+    def lines(self) -> Iterator[tuple[int, str]]:
+        document = 0
+        for line in as_lines(self.blocks()):
+            document += not line
+            if line:
+                yield document, line
+
+
+def save(folder: Path, text: IndexedText, kept: KeptText | None, overwrite: bool) -> None:
+    settings = {"kind": store.CORPUS, "tokenizer": text.tokenizer.settings(), "limits": asdict(text.limits)}
+    arrays = {name: getattr(text, name) for name in _ARRAYS}
+    store.save(folder, store.Stored(settings, text.spellings, arrays, {"text": kept.data} if kept else {}), overwrite)
+
+
+def load(folder: Path) -> tuple[IndexedText, KeptText | None]:
+    stored = store.load(folder)
+    if stored.settings.get("kind") != store.CORPUS:
+        raise InvalidValueError(f"{folder} is {store.described(folder)}, not a corpus. Name the text instead.")
+    try:
+        text = IndexedText(
+            spellings=stored.words,
+            tokenizer=Tokenizer.from_settings(stored.settings["tokenizer"]),
+            limits=Limits(**stored.settings["limits"]),
+            **{name: stored.vectors[name] for name in _ARRAYS},
+        )
+        _check(text)
+        return text, KeptText(stored.training["text"]) if stored.training else None
+    except (LookupError, TypeError, ValueError) as error:
+        raise store.damaged(folder, error) from error
+
+
+def _check(text: IndexedText) -> None:
+    """Kernels trust these numbers."""
+    if text.ids.dtype != np.int32 or text.ids.view(np.uint32).max() >= len(text.spellings):
+        raise ValueError("an id has no word")
+    if len(text.counts) > len(text.spellings) or text.counts.min() < 1 or text.counts.sum() > len(text.ids):
+        raise ValueError("the counts do not fit the text")
+    for starts in (text.line_starts, text.document_starts):
+        rises = all((starts[1:][part] > starts[:-1][part]).all() for part in stretches(len(starts) - 1))
+        if not (rises and starts[0] == 0 and starts[-1] == len(text.ids)):
+            raise ValueError("the lines do not fit the text")
