@@ -27,21 +27,31 @@ SETTINGS = {
 
 
 def launched(processes, method, corpus, model, **settings):
+    """With 0 processes, without torchrun."""
     launch = *TORCHRUN, "--standalone", "--local-addr=127.0.0.1", f"--nproc-per-node={processes}", "-m", "firth"
-    return timed(*launch, "train", method, corpus, "-o", model, "--overwrite", "--json", *options(settings))
+    return timed(
+        *(launch if processes else FIRTH),
+        "train",
+        method,
+        corpus,
+        "-o",
+        model,
+        "--overwrite",
+        "--json",
+        *options(settings),
+    )
 
 
 def compared(ways, method, corpus, seeds):
     """Each way is its processes and its options. They take turns, so that a busy minute hits all alike."""
     model, timings, scores = corpus.with_name("model"), {name: [] for name in ways}, {name: [] for name in ways}
-    train(method, corpus, model, max_words=500, epochs=1, threads=2, deterministic=True)  # compiles
+    (short := corpus.with_name("short.txt")).write_text("a b c d e f\n" * 100)
+    for processes, own in list(ways.values())[:2]:  # compiles
+        launched(processes, method, short, model, **own)
     for seed in seeds:
         for name, (processes, own) in ways.items():
             settings = SETTINGS[method] | own | {"seed": seed}
-            arguments = method, corpus, model
-            timings[name].append(
-                launched(processes, *arguments, **settings) if processes else train(*arguments, **settings)
-            )
+            timings[name].append(launched(processes, method, corpus, model, **settings))
             scores[name].append(quality(model))
     header(method, "training s", "ratio", "whole s", "ratio", "quality", "merges", "kB a merge")
     first = None
@@ -62,8 +72,14 @@ def deterministic(corpus, method, seeds):
 
 
 def processes(corpus, method, seeds):
-    one = {"threads": 1}
-    compared({"1 process": (0, one), "2 processes": (2, one), "8 processes": (8, one)}, method, corpus, seeds)
+    """Two threads show what the machine's second core can give."""
+    ways = {"1 process": (0, {"threads": 1}), "2 processes": (2, {"threads": 1}), "2 threads": (0, {"threads": 2})}
+    compared(ways, method, corpus, seeds)
+
+
+def eight(corpus, method, seeds):
+    """For quality alone."""
+    compared({"8 processes": (8, {"threads": 1})}, method, corpus, seeds)
 
 
 def hosts(corpus, method, seeds):
@@ -77,7 +93,7 @@ def hosts(corpus, method, seeds):
         launch = *TORCHRUN, "--nnodes=2", "--max-restarts=3", f"--local-addr=10.0.0.{host + 1}", *meeting
         command = "ip", "netns", "exec", names[host], *launch, "-m", "firth", "train", method, corpus, "-o", "model"
         with (folder / "log").open("a") as log:
-            environment = os.environ | {"GLOO_SOCKET_IFNAME": "link0"}
+            environment = os.environ | {"GLOO_SOCKET_IFNAME": "link0", "TORCH_DISABLE_SHARE_RDZV_TCP_STORE": "1"}
             return subprocess.Popen([*command, *options(settings)], cwd=folder, env=environment, stdout=log, stderr=log)
 
     def done():
@@ -167,7 +183,7 @@ def kills(corpus, method, seeds):
         timed("umount", "--lazy", disk)
 
 
-CASES = {case.__name__: case for case in (deterministic, processes, hosts, kills)}
+CASES = {case.__name__: case for case in (deterministic, processes, eight, hosts, kills)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

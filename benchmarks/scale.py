@@ -82,6 +82,8 @@ def index(folder):
     built, vectors = timed(*FIRTH, "index", model).seconds, firth.load(model)
     words = [vectors.words[i] for i in np.random.default_rng(1).choice(len(vectors), 1000, replace=False)]
     print(f"{len(vectors):,} words, indexed in {built:.0f} s: {vectors.info()['index']}\n")
+    for exact in (True, False):  # the first query reads the files
+        vectors.most_similar(words[0], exact=exact)
     header("queries", "exact /s", "index /s", "ratio", "recall@10")
     (true, exact), (found, rate) = (rate_of(vectors, words, exact=exact) for exact in (True, False))
     recall = statistics.mean(
@@ -96,7 +98,6 @@ def index(folder):
 
 
 def rate_of(vectors, words, exact):
-    vectors.most_similar(vectors.words[0], exact=exact) if len(words) > 1 else None
     started = time.perf_counter()
     return vectors.most_similar_batch(words, exact=exact), len(words) / (time.perf_counter() - started)
 

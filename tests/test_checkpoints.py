@@ -1,10 +1,13 @@
+import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
 import time
 from dataclasses import replace
 from itertools import count
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -103,6 +106,22 @@ def test_resumed_fine_tuning_equals_an_unbroken_one(frozen, tmp_path):
         firth.finetune(model, task, **run | {"train": run["train"][1:]}, checkpoint=folder, resume=True)
     with refused("the model has changed"):
         firth.finetune(firth.train(DOCUMENTS, firth.BERT(**SMALL)), task, **run, checkpoint=folder, resume=True)
+
+
+@pytest.mark.parametrize(
+    "kept",
+    sorted(Path(__file__).parent.glob("fixtures/runs/v*/*.json")),
+    ids=lambda path: f"{path.parent.name}-{path.stem}",
+)
+def test_prepared_corpora_and_checkpoints_of_every_format_version_still_serve(kept, cli, tmp_path, monkeypatch):
+    expected, output = json.loads(kept.read_text("utf-8")), tmp_path / "out"
+    shutil.copytree(kept.with_suffix(""), tmp_path / "out.checkpoint")
+    monkeypatch.setattr("firth.checkpoints.announce", (said := []).append)
+    cli("train", kept.stem, kept.with_name("corpus"), "-o", output, *expected["options"], "--resume", "--json")
+    assert said[0].startswith("Going on")
+    np.testing.assert_allclose(
+        firth.load(output, precision="float32").embed("the cat")[0], expected["embedding"], atol=2e-3
+    )
 
 
 def test_checkpoints_by_time_leave_the_result_alone(topics, tmp_path, monkeypatch):

@@ -35,7 +35,7 @@ from firth.vectors.storage import Dense, in_blocks
 LARGEST_BLOCK, SMALLEST_BLOCK = 16_384, 64  # pairs
 BLOCKS_PER_THREAD = 32
 AHEAD = 4  # pairs
-CADENCE = loop.Cadence(round=128 * LARGEST_BLOCK, spread=256, allowance=0)
+CADENCE = loop.Cadence(round=128 * LARGEST_BLOCK, spread=512, allowance=0)
 USUAL_NORM = 5.0  # of a trained vector
 VALUE, RATE = range(2)
 

@@ -23,6 +23,7 @@ from firth.static.schedule import EMPTY_BLOCK, Block, History
 
 WARMING_UP, TRAINING = "Warming up", "Training"
 LEAST_ROUNDS = 32  # in an epoch
+MANY_WORKERS = 8
 
 Worker = Callable[[Block], tuple[float, int]]
 """Trains on a block. Returns the summed loss, and the number of predictions behind it."""
@@ -32,7 +33,7 @@ class Cadence(NamedTuple):
     """How a method is merged. See `merging.py`."""
 
     round: int  # tokens or pairs of all workers, who take a block each at least
-    spread: int  # for every so many of those, one more word is hot
+    spread: int  # for every so many of those, one more word is hot for each worker, up to `MANY_WORKERS`
     allowance: float  # times the learning rate
 
 
@@ -99,9 +100,11 @@ class Rounds:
         self._cluster, schedule = run.checkpoints.cluster, history.schedule
         each = min(cadence.round, schedule.size // LEAST_ROUNDS) // (schedule.block_size * run.workers)
         self._size, self._allowance, self._merges = max(each, 1) * run.workers, cadence.allowance, 0
-        hot = max(self._size * schedule.block_size // cadence.spread, 1)
+        hot = max(self._size * schedule.block_size * min(run.workers, MANY_WORKERS) // cadence.spread, 1)
         self._merger = Merger(tables, hot, self._cluster, run.threads, on_threads)
-        self._merger.merge(1, 0.0)  # compiles, and waits for the other processes
+        self._merger.merge(self._merger.rounds, 0.0)  # compiles, and waits for the other processes
+        self._merger.merge(1, 0.0)
+        self._merger.bytes = 0
 
     def advance(self, blocks: Iterator[Block]) -> int:
         """Train until every row has been merged. Returns the cause of a checkpoint, on which all processes agree."""

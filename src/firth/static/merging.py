@@ -21,6 +21,7 @@ from firth.kernels.simd import LANES, Address, address, load, store, total, zero
 
 NUMBERS_AT_ONCE = 1 << 22  # in one exchange
 MOST_ROUNDS = 64  # between two merges of every row
+CERTAIN_ROUNDS = 4  # rows that are merged this often have all changed, so the processes need not ask each other
 
 OnThreads = Callable[[Callable[[int], Any]], Any]
 """Calls a function with each thread's number, on that thread."""
@@ -31,6 +32,12 @@ class Merged(NamedTuple):
     base: Float32s  # the rows as they were after their last merge
 
 
+class Changes(NamedTuple):
+    rows: Int64s
+    sums: Float32s
+    squares: Float32s
+
+
 class Merger:
     def __init__(self, tables: list[Table], hot: int, cluster: Cluster, threads: int, on_threads: OnThreads) -> None:
         self._hot, self._cluster, self._threads, self._on_threads = hot, cluster, threads, on_threads
@@ -39,40 +46,57 @@ class Merger:
             base[:] = table.values
             for copy in range(1, table.copies):
                 table.matrix[copy * table.stride :][: table.rows] = base
-        words = max(table.rows // table.rows_per_word for table in tables)
+        self._words = words = max(table.rows // table.rows_per_word for table in tables)
         self.rounds = min(1 << ((words - 1) // hot).bit_length(), MOST_ROUNDS)
-        self._buffer = aligned_zeros(1, NUMBERS_AT_ONCE + max(table.matrix.shape[1] for table in tables))[0]
+        self._buffer = aligned_zeros(1, NUMBERS_AT_ONCE + sum(table.matrix.shape[1] + 1 for table in tables))[0]
         self.bytes = 0  # that were handed to all-reduce
 
     def merge(self, round: int, allowance: float) -> None:
         """After a round, counted from 1. Round `rounds` merges every row."""
-        for part in self._parts:
-            due = part.table.rows if round == self.rounds else self._hot * part.table.rows_per_word * (round & -round)
-            (self._exchange if self._cluster.size > 1 else self._merge_copies)(
-                part, min(due, part.table.rows), allowance
-            )
+        words = self._words if round == self.rounds else self._hot * (round & -round)
+        due = [min(words * part.table.rows_per_word, part.table.rows) for part in self._parts]
+        if self._cluster.size > 1:
+            is_certain = round < self.rounds and round & -round <= CERTAIN_ROUNDS
+            return self._exchange(list(map(np.arange, due)) if is_certain else self._changed(due), allowance)
+        return self._share(lambda part, start, stop: _merge_rows(part, start, stop, allowance, _one_row(part)), due)
 
-    def _merge_copies(self, part: Merged, rows: int, allowance: float) -> None:
-        self._share(rows, lambda start, stop: _merge_rows(part, start, stop, allowance, _rows_like(part.table, 1)))
+    def _changed(self, due: list[int]) -> list[Int64s]:
+        """By any process."""
+        flags = np.empty(sum(due), np.uint8)
+        each = dict(zip(map(id, self._parts), np.split(flags, np.cumsum(due)[:-1]), strict=True))
+        self._share(lambda part, start, stop: _mark_changed(part, start, stop, each[id(part)], _one_row(part)), due)
+        self.bytes += self._cluster.largest(flags).nbytes
+        return list(map(np.flatnonzero, each.values()))
 
-    def _exchange(self, part: Merged, due: int, allowance: float) -> None:
-        changed, width = np.empty(due, np.uint8), part.base.shape[1]
-        self._share(due, lambda start, stop: _mark_changed(part, start, stop, changed, _rows_like(part.table, 1)))
-        rows, step = np.flatnonzero(self._cluster.largest(changed)), max(NUMBERS_AT_ONCE // (width + 1), 1)
-        self.bytes += changed.nbytes + 4 * len(rows) * (width + 1)
-        for start in range(0, len(rows), step):
-            self._exchange_rows(part, rows[start : start + step], width, allowance)
+    def _exchange(self, rows: list[Int64s], allowance: float) -> None:
+        """Each message holds rows of all tables: its latency costs as much as a megabyte."""
+        numbers = sum(len(own) * (part.base.shape[1] + 1) for part, own in zip(self._parts, rows, strict=True))
+        count = -(-numbers // NUMBERS_AT_ONCE)
+        for some in zip(*(np.array_split(own, count or 1) for own in rows), strict=True):
+            self._exchange_once(some, allowance)
+        self.bytes += 4 * numbers
 
-    def _exchange_rows(self, part: Merged, rows: Int64s, width: int, allowance: float) -> None:
-        message = self._buffer[: len(rows) * (width + 1)]
-        sums, squares = message[: -len(rows)].reshape(-1, width), message[-len(rows) :]
-        self._share(len(rows), lambda start, stop: _sum_rows(part, rows, start, stop, sums, squares))
-        self._cluster.sum(message)
-        squares += allowance
-        self._share(len(rows), lambda start, stop: _move_rows(part, rows, start, stop, sums, squares))
+    def _exchange_once(self, rows: tuple[Int64s, ...], allowance: float) -> None:
+        changes, size = {}, 0
+        for part, own in zip(self._parts, rows, strict=True):
+            width, start, size = part.base.shape[1], size, size + len(own) * (part.base.shape[1] + 1)
+            sums, squares = np.split(self._buffer[start:size], [len(own) * width])
+            changes[id(part)] = Changes(own, sums.reshape(-1, width), squares)
+        sizes = list(map(len, rows))
+        self._share(lambda part, start, stop: _sum_rows(part, start, stop, changes[id(part)]), sizes)
+        self._cluster.sum(self._buffer[:size])
+        self._share(lambda part, start, stop: _move_rows(part, start, stop, changes[id(part)], allowance), sizes)
 
-    def _share(self, size: int, work: Callable[[int, int], None]) -> None:
-        self._on_threads(lambda thread: work(size * thread // self._threads, size * (thread + 1) // self._threads))
+    def _share(self, work: Callable[[Merged, int, int], None], sizes: list[int]) -> None:
+        def own_rows(thread: int) -> None:
+            for part, size in zip(self._parts, sizes, strict=True):
+                work(part, size * thread // self._threads, size * (thread + 1) // self._threads)
+
+        self._on_threads(own_rows)
+
+
+def _one_row(part: Merged) -> Float32s:
+    return _rows_like(part.table, 1)
 
 
 def _rows_like(table: Table, rows: int) -> Float32s:
@@ -131,12 +155,12 @@ def _mark_changed(part: Merged, start: int, stop: int, changed: Bytes, sums: Flo
 
 
 @kernel
-def _sum_rows(part: Merged, rows: Int64s, start: int, stop: int, sums: Float32s, squares: Float32s) -> None:
+def _sum_rows(part: Merged, start: int, stop: int, changes: Changes) -> None:
     for i in range(start, stop):
-        squares[i] = _sum_row(part, rows[i], address(sums, i))
+        changes.squares[i] = _sum_row(part, changes.rows[i], address(changes.sums, i))
 
 
 @kernel
-def _move_rows(part: Merged, rows: Int64s, start: int, stop: int, sums: Float32s, squares: Float32s) -> None:
+def _move_rows(part: Merged, start: int, stop: int, changes: Changes, allowance: float) -> None:
     for i in range(start, stop):
-        _move_row(part, rows[i], address(sums, i), squares[i])
+        _move_row(part, changes.rows[i], address(changes.sums, i), changes.squares[i] + np.float32(allowance))

@@ -38,7 +38,7 @@ LARGEST_BLOCK, SMALLEST_BLOCK = 32_768, 8  # tokens
 BLOCKS_PER_THREAD = 32  # at least, in an epoch: threads must see each other's work on a small corpus too
 BLOCK_WORK = 2e9  # multiplications that all threads' blocks may hold together, so that Ctrl-C is quick
 HOT_OUTPUTS = 512  # rows
-CADENCE = loop.Cadence(round=8 * LARGEST_BLOCK, spread=64, allowance=60)
+CADENCE = loop.Cadence(round=8 * LARGEST_BLOCK, spread=512, allowance=60)
 USUAL_SAMPLE = 1e-4
 USUAL_NORM = 3.0  # of a trained input vector; the default rates suit vectors of about this length
 START_LEEWAY = 3  # on text of another kind, trained vectors can have a higher loss than untrained ones

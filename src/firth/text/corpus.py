@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from dataclasses import asdict, replace
 from itertools import chain, islice
-from pathlib import Path
 from typing import Any
 
 from firth import store
@@ -20,7 +19,6 @@ from firth.text.prepared import KeptText
 from firth.text.reader import Reader
 from firth.text.sources import Sources, find_files, names_files
 from firth.text.tables import is_table, read_column
-from firth.text.tokenizer import Tokenizer
 from firth.text.vocabulary import Text, as_texts
 from firth.text.written import WrittenText
 
@@ -54,26 +52,17 @@ class Corpus:
         progress: bool = False,
     ) -> "Corpus":
         """Read files, folders and globs, or open a prepared corpus; `-` is standard input. See docs/corpora.md."""
-        limits, learn = (
-            Limits().unless_given(min_count, max_words),
-            _phrase_learner(phrases, phrase_threshold, phrase_rounds),
-        )
-        files = find_files(paths)
-        if folder := _prepared_among(files):
-            text, kept = prepared.load(folder)
-            wanted, limits = (
-                _tokenizer_like(text.tokenizer, tokenizer, lowercase, dictionary, encoding),
-                text.limits.unless_given(min_count, max_words),
-            )
-            if documents != "blank-lines":
-                raise InvalidValueError(f"The documents of {folder} are fixed. Leave out {option('documents')}.")
-            if wanted == replace(text.tokenizer, phrases=()):
-                text = text if limits == text.limits else replace(text, limits=limits).rechosen()
-                return Corpus(text if text.tokenizer.phrases else learn(text), kept)
-            reader = Reader(wanted.name, wanted.lowercase, wanted.terms or None, None, documents, limits, threads)
-            with closing(reader), progress_bar("Reading", None, progress) as reader.report:
-                reader.add_file(_required(kept, "Another way to split words").blocks())
-                return Corpus(learn(reader.finish(str(folder))), kept)
+        limits = Limits().unless_given(min_count, max_words)
+        learn, files = _phrase_learner(phrases, phrase_threshold, phrase_rounds), find_files(paths)
+        if folder := prepared.among(files):
+            text, kept = prepared.load(folder, documents)
+            limits = text.limits.unless_given(min_count, max_words)
+            wanted = text.tokenizer.unless_given(tokenizer, lowercase, dictionary, encoding)
+            if wanted != replace(text.tokenizer, phrases=()):
+                text = prepared.split_again(folder, kept, wanted, limits, threads, progress)
+            elif limits != text.limits:
+                text = replace(text, limits=limits).rechosen()
+            return Corpus(text if text.tokenizer.phrases else learn(text), kept)
         reader = Reader(tokenizer, lowercase, dictionary, encoding, documents, limits, threads)
         if column is not None and not isinstance(column, str):
             raise InvalidValueError(f"{option('column')} is the name of a column, not {brief(column)}.")
@@ -149,7 +138,9 @@ class Corpus:
         return sizes | asdict(self._text.limits) | {"tokenizer": self._text.tokenizer.info()}
 
     def _lines(self) -> Iterator[tuple[int, str]]:
-        return _required(self._written, "A model of word pieces").lines()
+        if self._written is None:
+            raise prepared.lacks_text("A model of word pieces")
+        return self._written.lines()
 
     def __repr__(self) -> str:
         return f"<Corpus: {self.tokens:,} tokens, {len(self.words):,} words, {self.documents:,} documents>"
@@ -165,31 +156,6 @@ def as_corpus(source: Any, progress: bool, **options: Any) -> Corpus:
     head = list(islice(items, 1))
     read: Any = Corpus.read if head and names_files(head[0]) else Corpus.from_texts
     return read(chain(head, items), progress=progress, **options)
-
-
-def _prepared_among(files: list[Path]) -> Path | None:
-    folder = next((path for path in files if path.is_dir()), None)
-    if folder and len(files) > 1:
-        raise InvalidValueError(f"{folder} is {store.described(folder)}, and cannot be read together with other text.")
-    return folder
-
-
-def _tokenizer_like(
-    old: Tokenizer, name: TokenizerName | None, lowercase: bool | None, dictionary: Any, encoding: str | None
-) -> Tokenizer:
-    if name not in (None, old.name):
-        return Tokenizer.create(name or old.name, lowercase, dictionary, encoding)
-    terms = old.terms or None if dictionary is None else dictionary
-    return Tokenizer.create(old.name, old.lowercase if lowercase is None else lowercase, terms, encoding)
-
-
-def _required(written: Any, purpose: str) -> Any:
-    if written is None:
-        raise InvalidValueError(
-            f"{purpose} needs the text as it was written, and this corpus was prepared without it (--no-text). "
-            "Prepare it again, or name its files."
-        )
-    return written
 
 
 def _phrase_learner(wanted: bool, threshold: float, rounds: int) -> Callable[[IndexedText], IndexedText]:

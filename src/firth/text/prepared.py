@@ -2,6 +2,7 @@
 
 import codecs
 from collections.abc import Iterator
+from contextlib import closing
 from dataclasses import asdict
 from pathlib import Path
 from typing import NamedTuple
@@ -10,10 +11,13 @@ import numpy as np
 
 from firth import store
 from firth.arrays import Bytes
-from firth.errors import InvalidValueError
+from firth.errors import InvalidValueError, option
 from firth.files import as_lines
+from firth.options import Documents
+from firth.progress import progress_bar
 from firth.scratch import Spool, stretches
 from firth.text.indexed import IndexedText, Limits
+from firth.text.reader import Reader
 from firth.text.tokenizer import Tokenizer
 
 _ARRAYS = "counts", "ids", "line_starts", "document_starts"
@@ -54,7 +58,14 @@ def save(folder: Path, text: IndexedText, kept: KeptText | None, overwrite: bool
     store.save(folder, store.Stored(settings, text.spellings, arrays, {"text": kept.data} if kept else {}), overwrite)
 
 
-def load(folder: Path) -> tuple[IndexedText, KeptText | None]:
+def among(files: list[Path]) -> Path | None:
+    folder = next((path for path in files if path.is_dir()), None)
+    if folder and len(files) > 1:
+        raise InvalidValueError(f"{folder} is {store.described(folder)}, and cannot be read together with other text.")
+    return folder
+
+
+def load(folder: Path, documents: Documents) -> tuple[IndexedText, KeptText | None]:
     stored = store.load(folder)
     if stored.settings.get("kind") != store.CORPUS:
         raise InvalidValueError(f"{folder} is {store.described(folder)}, not a corpus. Name the text instead.")
@@ -66,9 +77,30 @@ def load(folder: Path) -> tuple[IndexedText, KeptText | None]:
             **{name: stored.vectors[name] for name in _ARRAYS},
         )
         _check(text)
-        return text, KeptText(stored.training["text"]) if stored.training else None
+        kept = KeptText(stored.training["text"]) if stored.training else None
     except (LookupError, TypeError, ValueError) as error:
         raise store.damaged(folder, error) from error
+    if documents != "blank-lines" and (documents, len(text.document_starts)) != ("lines", len(text.line_starts)):
+        raise InvalidValueError(f"The documents of {folder} are fixed. Leave out {option('documents')}.")
+    return text, kept
+
+
+def split_again(
+    folder: Path, kept: KeptText | None, tokenizer: Tokenizer, limits: Limits, threads: int | None, progress: bool
+) -> IndexedText:
+    if kept is None:
+        raise lacks_text("Another way to split words")
+    reader = Reader(tokenizer.name, tokenizer.lowercase, tokenizer.terms or None, None, "blank-lines", limits, threads)
+    with closing(reader), progress_bar("Reading", None, progress) as reader.report:
+        reader.add_file(kept.blocks())
+        return reader.finish(str(folder))
+
+
+def lacks_text(purpose: str) -> InvalidValueError:
+    return InvalidValueError(
+        f"{purpose} needs the text as it was written, and this corpus was prepared without it (--no-text). "
+        "Prepare it again, or name its files."
+    )
 
 
 def _check(text: IndexedText) -> None:

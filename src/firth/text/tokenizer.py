@@ -71,6 +71,20 @@ class Tokenizer:
         phrases = tuple(tuple((first, second) for first, second in pairs) for pairs in settings.get("phrases", ()))
         return Tokenizer(settings["name"], settings["lowercase"], tuple(settings["terms"]), phrases)
 
+    def unless_given(
+        self,
+        name: TokenizerName | None,
+        lowercase: bool | None,
+        dictionary: PathLike | Iterable[str] | None,
+        encoding: str | None,
+    ) -> "Tokenizer":
+        """This one with the given changes, and without phrases."""
+        if name is not None and name != self.name:
+            return Tokenizer.create(name, lowercase, dictionary, encoding)
+        if dictionary is None and self.terms:
+            dictionary = self.terms
+        return Tokenizer.create(self.name, self.lowercase if lowercase is None else lowercase, dictionary, encoding)
+
     def settings(self) -> dict[str, Any]:
         return {"name": self.name, "lowercase": self.lowercase, "terms": self.terms, "phrases": self.phrases}
 

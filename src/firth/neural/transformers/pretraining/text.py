@@ -7,6 +7,7 @@ from itertools import islice
 import numpy as np
 
 from firth.arrays import Flags, Int32s, Int64s
+from firth.scratch import Spool, stretches
 from firth.text.pieces import Pieced, PieceTokenizer, UnknownTally
 from firth.text.tokenizer import Tokenizer
 
@@ -33,22 +34,29 @@ class PieceText:
     ) -> "PieceText":
         """`lines` come with the numbers of their documents, and `line_end` is put after each."""
         remaining, tally, ending = iter(lines), UnknownTally(tokenizer), np.array(line_end, np.int64)
-        blocks, word_flags, lengths, numbers = [np.zeros(0, np.int32)], [np.zeros(0, bool)], [0], [-1]
+        ids, begins_sentence, begins_word, documents = Spool(np.int32), Spool(bool), Spool(bool), Spool(np.int64)
+        ends, last_document = [id for id in map(tokenizer.id_of, SENTENCE_ENDS) if id], -1
         while some := list(islice(remaining, LINES_AT_ONCE)):
             pieced = (tokenizer.split if words else tokenizer.split_quickly)([line for _, line in some])
-            blocks.append(np.concatenate([part for line in pieced for part in (line.ids, ending)]).astype(np.int32))
-            for (number, line), found in zip(some, pieced, strict=True):
+            for (_, line), found in zip(some, pieced, strict=True):
                 tally.add(line, found)
-                lengths.append(len(found.ids) + len(ending))
-                numbers.append(number)
-                word_flags += [_word_beginnings(line, found, words)] if words else []
+            block = np.concatenate([part for line in pieced for part in (line.ids, ending)]).astype(np.int32)
+            lengths = np.array([len(line.ids) + len(ending) for line in pieced])
+            starts, numbers = (lengths.cumsum() - lengths)[lengths > 0], np.array([n for n, _ in some])[lengths > 0]
+            documents.append(ids.size + starts[np.diff(numbers, prepend=last_document) != 0])
+            last_document = numbers.max(initial=last_document)
+            follows_end = np.roll(np.isin(block, ends), 1)
+            follows_end[starts] = True
+            begins_sentence.append(follows_end)
+            if words:
+                flags = [_word_beginnings(line, found, words) for (_, line), found in zip(some, pieced, strict=True)]
+                begins_word.append(np.concatenate(flags) & ~tokenizer.continues_word[block])
+            else:
+                begins_word.append(np.ones(len(block), bool))
+            ids.append(block)
         tally.report()
-        ids, line_starts = np.concatenate(blocks), np.cumsum(lengths)
-        begins_sentence = np.append(True, np.isin(ids, [id for id in map(tokenizer.id_of, SENTENCE_ENDS) if id]))
-        begins_sentence[line_starts] = True
-        documents = np.unique(np.append(line_starts[:-1][np.diff(numbers) != 0], len(ids)))
-        begins_word = np.concatenate(word_flags) & ~tokenizer.continues_word[ids] if words else np.ones(len(ids), bool)
-        return PieceText(ids, begins_sentence[:-1], begins_word, documents)
+        documents.append(ids.size)
+        return PieceText(ids.finish(), begins_sentence.finish(), begins_word.finish(), documents.finish())
 
     def split(self) -> "tuple[PieceText, PieceText | None]":
         """The text to train on, and some to validate on: the same in every run."""
@@ -59,12 +67,20 @@ class PieceText:
         order = np.random.default_rng(0).permutation(len(starts) - 1)
         enough = np.diff(starts)[order].cumsum().searchsorted(min(HELD_OUT_SHARE * size, MOST_HELD_OUT))
         is_held = np.isin(np.arange(len(order)), order[: max(enough, 2)])
-        held = np.repeat(is_held, np.diff(starts))
-        return self._only(~held), self._only(held)
+        return self._only(starts, ~is_held), self._only(starts, is_held)
 
-    def _only(self, kept: Flags) -> "PieceText":
-        starts = np.unique(np.append(0, np.add.reduceat(kept, self.document_starts[:-1], dtype=np.int64).cumsum()))
-        return PieceText(self.ids[kept], self.begins_sentence[kept], self.begins_word[kept], starts)
+    def _only(self, starts: Int64s, is_kept: Flags) -> "PieceText":
+        """Of the stretches between `starts`."""
+        columns = self.ids, self.begins_sentence, self.begins_word
+        spools = [Spool(column.dtype) for column in columns]
+        for part in stretches(len(self.ids)):
+            kept = is_kept[starts.searchsorted(np.arange(part.start, part.stop), "right") - 1]
+            for spool, column in zip(spools, columns, strict=True):
+                spool.append(column[part][kept])
+        kept_before = np.append(0, np.cumsum(np.diff(starts) * is_kept))
+        documents = np.unique(np.interp(self.document_starts, starts, kept_before).round().astype(np.int64))
+        ids, begins_sentence, begins_word = (spool.finish() for spool in spools)
+        return PieceText(ids, begins_sentence, begins_word, documents)
 
 
 def _word_beginnings(line: str, pieced: Pieced, words: Tokenizer) -> Flags:
