@@ -12,7 +12,7 @@ from contextlib import suppress
 
 import numpy as np
 import psutil
-from harness import FIRTH, SEEDS, header, mean_quality, median, options, quality, row, timed, train, unpacked, workspace
+from harness import FIRTH, SEEDS, header, mean_quality, median, options, quality, row, timed, unpacked, workspace
 
 import firth
 from firth import store

@@ -12,13 +12,14 @@ from firth.methods.tasks import Answer, Choice, Classify, Pair, Similarity, Tag
 from firth.methods.transformers import BERT, GPT
 
 if TYPE_CHECKING:
-    from firth.api import distill, evaluate, finetune, load, train
+    from firth.api import distill, evaluate, finetune, train
     from firth.comparison.results import ComparedModel, ComparedScore, Comparison
     from firth.comparison.running import compare
     from firth.encoder import Encoding, Perplexity
     from firth.evaluation.score import Score
     from firth.evaluation.senses import Sense, senses
     from firth.language_model import LanguageModel
+    from firth.loading import load
     from firth.neural.scalar_mix import ScalarMix as ScalarMix
     from firth.static.cooccurrence import Cooccurrence
     from firth.task_model import Entity, Prediction, Rating, Span, Tagging, TaskModel
@@ -91,7 +92,7 @@ _HOMES = {
     "senses": "evaluation.senses",
     "Vectors": "vectors.vectors",
     "evaluate": "api",
-    "load": "api",
+    "load": "loading",
     "train": "api",
     "finetune": "api",
     "distill": "api",

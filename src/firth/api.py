@@ -1,47 +1,34 @@
-"""train, finetune, distill, load and evaluate: each finds the implementation and imports it only then."""
+"""train, finetune, distill and evaluate: each finds the implementation and imports it only then."""
 
 import os
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict
-from typing import TYPE_CHECKING, Any, get_args, overload
+from typing import TYPE_CHECKING, get_args, overload
 
-from firth import store
 from firth.checkpoints import Checkpoints
 from firth.errors import (
     InvalidValueError,
     brief,
     check_choice,
-    check_flag,
     check_integer,
-    check_number,
     option,
-    require_extra,
 )
-from firth.files import PathLike, as_path
-from firth.formats import allennlp, hub, huggingface
+from firth.files import PathLike
 from firth.language_model import LanguageModel, Model
-from firth.machine import thread_count
 from firth.methods.base import Method
 from firth.methods.neural import NeuralMethod
 from firth.methods.static import StaticMethod
-from firth.methods.tasks import TASKS, Task
-from firth.options import CONTEXTS, RESTRICT, SEED, AnalogyRule, ComputePrecision, Layer, TokenizerName
-from firth.planning import models_digest, plan_run
+from firth.methods.tasks import Task
+from firth.options import CONTEXTS, RESTRICT, SEED, AnalogyRule, ComputePrecision, Layer
+from firth.planning import plan_distillation, plan_run, plan_task
 from firth.static.cooccurrence import Cooccurrence
-from firth.task_model import Examples, TaskModel, encoder_of
+from firth.task_model import Examples, TaskModel
 from firth.text.corpus import Corpus
 from firth.text.sources import Sources
 from firth.text.vocabulary import Text, Word
-from firth.vectors import exchange
-from firth.vectors.index import Index
-from firth.vectors.model import StaticModel
 from firth.vectors.vectors import Vectors
 
 if TYPE_CHECKING:
-    from firth import distillation
     from firth.evaluation.score import Score
-    from firth.tasks import training as task_training
-    from firth.tasks.loading import TaskLoader
 
 Texts = Corpus | Sources | Iterable[Text]
 
@@ -111,8 +98,8 @@ def train(
     SIGTERM. `resume` goes on from there. `deterministic` makes static vectors repeat on any number of threads.
     """
     checkpoints = Checkpoints.opened(checkpoint, checkpoint_minutes, resume, overwrite=False, talks=progress)
-    earlier, neural = None if start is None else load_encoder(start, device), (dev, minutes, device, precision)
-    plan = plan_run(method, threads, seed, earlier, freeze, deterministic, checkpoints, progress, *neural)
+    neural = dev, minutes, device, precision
+    plan = plan_run(method, threads, seed, start, freeze, deterministic, checkpoints, progress, *neural)
     model = plan.train(corpus, dev)
     checkpoints.finish()
     return model
@@ -159,36 +146,6 @@ def finetune(
     return trained
 
 
-def plan_task(
-    model: Any,
-    task: Task,
-    frozen: bool | None,
-    threads: int | None,
-    seed: int,
-    minutes: float | None,
-    device: str | None,
-    precision: ComputePrecision | None,
-    checkpoints: Checkpoints,
-    progress: bool,
-) -> "task_training.Plan":
-    if type(task) not in TASKS.values():
-        examples = " or ".join(f"firth.{kind.__name__}()" for kind in TASKS.values())
-        raise InvalidValueError(f"task must be {examples}, not {brief(task)}.")
-    require_extra("neural", "torch", "Fine-tuning")
-    from firth.neural.hardware import Hardware
-    from firth.tasks import training
-
-    threads, seed = thread_count(threads), check_integer("seed", seed, least=0)
-    minutes = None if minutes is None else check_number("minutes", minutes)
-    if not (models := [load_encoder(one, device) for one in (model if isinstance(model, list | tuple) else [model])]):
-        raise InvalidValueError("finetune needs a model, and the list is empty.")
-    frozen = training.Plan.is_frozen(models, None if frozen is None else check_flag("frozen", frozen))
-    hardware = Hardware.choose(device, precision or ("float32" if frozen else None))
-    checkpoints.require(method=task.name, **asdict(task), seed=seed, minutes=minutes, precision=precision)
-    checkpoints.require(frozen=frozen, model=lambda: models_digest(models))
-    return training.Plan(task, models, frozen, hardware, threads, seed, minutes, progress, checkpoints)
-
-
 def distill(
     model: LanguageModel | TaskModel | PathLike,
     corpus: Texts,
@@ -208,78 +165,6 @@ def distill(
     word gets the mean of its pieces. `device` and `precision` are for a model that is not loaded yet.
     """
     return plan_distillation(model, layer, dim, contexts, minutes, seed, device, precision).distill(corpus, progress)
-
-
-def plan_distillation(
-    model: Any,
-    layer: Layer | None,
-    dim: int | None,
-    contexts: int,
-    minutes: float | None,
-    seed: int,
-    device: str | None,
-    precision: ComputePrecision | None,
-) -> "distillation.Plan":
-    from firth import distillation
-
-    return distillation.Plan.checked(load_encoder(model, device, precision), layer, dim, contexts, minutes, seed)
-
-
-def load_encoder(model: Any, device: str | None, precision: ComputePrecision | None = None) -> Model:
-    is_loaded = isinstance(model, Model | TaskModel)
-    return encoder_of(model if is_loaded else load(model, device=device, precision=precision))
-
-
-def load(
-    path: PathLike,
-    *,
-    encoding: str | None = None,
-    tokenizer: TokenizerName | None = None,
-    lowercase: bool | None = None,
-    device: str | None = None,
-    precision: ComputePrecision | None = None,
-) -> Any:
-    """Open a firth model, another tool's vectors, a published ELMo, or a Hugging Face id or folder.
-
-    The result is `Vectors`, a `LanguageModel` or a `TaskModel`. The first three keywords say how another tool's model
-    reads text. The last two say where and how exactly a network runs.
-    """
-
-    def neural() -> "TaskLoader":
-        require_extra("neural", "torch", "A language model")
-        from firth.tasks.loading import TaskLoader
-
-        return TaskLoader(tokenizer, lowercase, device, precision)
-
-    source = as_path(path)
-    if precision is not None:
-        check_choice("precision", precision, get_args(ComputePrecision))
-    if isinstance(path, str) and (model_id := hub.id_named(path)):
-        source = hub.download(model_id, check=huggingface.read_config)
-    if not os.path.isdir(source):  # Path.is_dir raises for a name that is too long
-        return Vectors._of(exchange.read(source, encoding, tokenizer or "words", lowercase))
-    if not store.recognizes(source) and huggingface.recognizes(source):
-        return neural().published(source)
-    if not store.recognizes(source) and allennlp.recognizes(source):
-        require_extra("neural", "h5py", "A published ELMo")
-        return neural().published_elmo(source)
-    if (kind := store.settings_of(source).get("kind")) in (store.CORPUS, store.CHECKPOINT):
-        cure = "Train on it." if kind == store.CORPUS else f"Finish its run with {option('resume')}."
-        raise InvalidValueError(f"{source} is {store.described(source)}, not a model. {cure}")
-    stored = store.load(source)
-    if kind == store.TRANSFORMER:
-        return neural().transformer(source, stored)
-    if tokenizer is not None or lowercase is not None:
-        raise InvalidValueError(
-            f"{source} keeps the tokenizer it was trained with. Leave out {option('tokenizer')} and lowercase."
-        )
-    if kind == store.TASK:
-        return neural().task(source, stored)
-    if kind == store.LANGUAGE_MODEL:
-        return neural().word_model(source, stored)
-    return Vectors._of(
-        StaticModel.restore(source, stored), Index.restore(stored.neighbors) if stored.neighbors else None
-    )
 
 
 def evaluate(

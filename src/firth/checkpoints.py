@@ -14,7 +14,7 @@ import numpy as np
 
 from firth import store
 from firth.cluster import Cluster, is_launched
-from firth.errors import InvalidValueError, OutputExistsError, brief, check_flag, check_number, option
+from firth.errors import FileError, InvalidValueError, OutputExistsError, brief, check_flag, check_number, option
 from firth.files import PathLike, as_path
 from firth.options import CHECKPOINT_MINUTES
 from firth.progress import announce
@@ -53,7 +53,10 @@ class Checkpoints:
         minutes = CHECKPOINT_MINUTES if minutes is None else check_number("checkpoint_minutes", minutes)
         checkpoints = Checkpoints(folder := as_path(path), minutes, talks)
         if checkpoints.cluster.rank == 0:
-            store.check_output(folder, True, store.CHECKPOINT)
+            try:
+                store.check_output(folder, True, store.CHECKPOINT)
+            except FileError as error:
+                raise type(error)(f"{error} To keep checkpoints elsewhere, set {option('checkpoint')}.") from error
         if resume or is_launched():
             checkpoints._found, checkpoints._must_fit = _newest(folder, checkpoints.cluster), resume or not overwrite
             if resume and not checkpoints._found:

@@ -102,6 +102,11 @@ def test_mistakes_with_a_prepared_corpus(path, prepared, trained, cli, tmp_path)
     assert cli("info", bare, "--json")["tokens"] == firth.Corpus.read(path).tokens
 
 
+def test_a_prepared_corpus_serves_as_text_to_score(path, prepared):
+    model = firth.train(path, tiny(firth.GPT))
+    assert model.perplexity(prepared) == model.perplexity(path)
+
+
 def test_a_model_saved_beside_its_text_is_not_read_as_text(path, trained):
     trained.save(path.parent / "model")
     assert firth.Corpus.read(path.parent).info() == firth.Corpus.read(path).info()

@@ -108,8 +108,8 @@ def distill(
         minutes: Stop reading contexts after this time.
         seed: Of the choice of contexts.
     """
-    from firth.api import plan_distillation
     from firth.files import as_path
+    from firth.planning import plan_distillation
     from firth.store import check_output
 
     started = time.perf_counter()

@@ -61,7 +61,7 @@ def _command(kind: type[Task]) -> Callable[..., None]:
         overwrite: Overwrite = False,
         json: Json = False,
     ) -> None:
-        from firth.api import plan_task
+        from firth.planning import plan_task
 
         started, target = time.perf_counter(), Output(output, overwrite, keeping)
         plan = plan_task(

@@ -138,13 +138,11 @@ def _command(kind: type[Method]) -> Callable[..., None]:
         overwrite: Overwrite = False,
         json: Json = False,
     ) -> None:
-        from firth.api import load_encoder
         from firth.planning import plan_run
 
         started, target = time.perf_counter(), Output(output, overwrite, keeping)
         frozen = freeze or (False if freeze_words is None else words_in(freeze_words) or [])
-        earlier = None if start is None else load_encoder(start, neural.device)
-        plan = plan_run(method, threads, seed, earlier, frozen, deterministic, target.checkpoints, True, **vars(neural))
+        plan = plan_run(method, threads, seed, start, frozen, deterministic, target.checkpoints, True, **vars(neural))
         options = plan.reading_options(**vars(reading))
         dev = neural.dev and firth.Corpus.read(neural.dev, **{name: options[name] for name in SPLITTING}, min_count=1)
         text = firth.Corpus.read(corpus, **options, threads=threads, progress=True)

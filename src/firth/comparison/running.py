@@ -22,6 +22,7 @@ from firth.digests import digest
 from firth.errors import FirthError, FirthWarning, InvalidValueError, check_choice, check_integer, check_number, warn
 from firth.files import PathLike
 from firth.language_model import Model
+from firth.loading import load
 from firth.machine import thread_count
 from firth.methods.base import Method
 from firth.methods.neural import NeuralMethod
@@ -170,7 +171,7 @@ class Contest:
         if not isinstance(source, Method):
             return self._loaded(source), {}
         if os.path.isdir(entry.get("path") or ""):
-            return api.load(entry["path"], device=self._settings.device), {}
+            return load(entry["path"], device=self._settings.device), {}
         settings, started = self._settings, time.perf_counter()
         precision = None if settings.precision == "int8" else settings.precision
         neural: Any = {"minutes": settings.minutes, "device": settings.device, "precision": precision}
@@ -187,7 +188,7 @@ class Contest:
 
     def _loaded(self, source: Any) -> Model:
         if not isinstance(source, Model | TaskModel):
-            source = api.load(source, device=self._settings.device, precision=self._settings.precision)
+            source = load(source, device=self._settings.device, precision=self._settings.precision)
         return encoder_of(source)
 
     def _sample(self, entrants: list[Entrant]) -> list[str]:

@@ -26,6 +26,7 @@ from firth.methods.static import GloVe
 from firth.static import loop
 from firth.static.cooccurrence import counts_for
 from firth.static.pairs import CONTEXT, COUNT, WORD, Pairs
+from firth.static.rounds import Cadence, Worker
 from firth.static.run import Run
 from firth.static.schedule import History, Schedule
 from firth.text.indexed import IndexedText
@@ -35,7 +36,7 @@ from firth.vectors.storage import Dense, in_blocks
 LARGEST_BLOCK, SMALLEST_BLOCK = 16_384, 64  # pairs
 BLOCKS_PER_THREAD = 32
 AHEAD = 4  # pairs
-CADENCE = loop.Cadence(round=128 * LARGEST_BLOCK, spread=512, allowance=0)
+CADENCE = Cadence(round=128 * LARGEST_BLOCK, spread=512, allowance=0)
 USUAL_NORM = 5.0  # of a trained vector
 VALUE, RATE = range(2)
 
@@ -91,7 +92,7 @@ def _fit(stage: str, weights: Weights, pairs: Pairs, method: GloVe, run: Run) ->
     size = run.block_size(min(max(pairs.size // (BLOCKS_PER_THREAD * run.workers), SMALLEST_BLOCK), LARGEST_BLOCK))
     schedule = Schedule(pairs.size, size, method.epochs or 1, method.learning_rate, run.seed, pairs.cuts(size))
 
-    def worker(thread: int) -> loop.Worker:
+    def worker(thread: int) -> Worker:
         own, buffer = weights.copy(thread % run.copies, run.copies), aligned_zeros(2, size)
         return lambda block: (
             fit_pairs(own, pairs.read(block.start, block.stop), method, buffer),

@@ -24,6 +24,7 @@ from firth.methods.static import Word2Vec
 from firth.static import loop
 from firth.static.inputs import ComposedRows, OwnRows, Pieces
 from firth.static.losses import Objective, objective
+from firth.static.rounds import Cadence, Worker
 from firth.static.run import Run
 from firth.static.schedule import Block, History, Schedule
 from firth.static.start import Earlier
@@ -38,7 +39,7 @@ LARGEST_BLOCK, SMALLEST_BLOCK = 32_768, 8  # tokens
 BLOCKS_PER_THREAD = 32  # at least, in an epoch: threads must see each other's work on a small corpus too
 BLOCK_WORK = 2e9  # multiplications that all threads' blocks may hold together, so that Ctrl-C is quick
 HOT_OUTPUTS = 512  # rows
-CADENCE = loop.Cadence(round=8 * LARGEST_BLOCK, spread=512, allowance=60)
+CADENCE = Cadence(round=8 * LARGEST_BLOCK, spread=512, allowance=60)
 USUAL_SAMPLE = 1e-4
 USUAL_NORM = 3.0  # of a trained input vector; the default rates suit vectors of about this length
 START_LEEWAY = 3  # on text of another kind, trained vectors can have a higher loss than untrained ones
@@ -121,7 +122,7 @@ class Trainer:
             stage, history, tables, lambda thread: self._worker(thread, inputs, pieces, outputs), CADENCE, run
         )
 
-    def _worker(self, thread: int, inputs: SharedRows, pieces: Pieces | None, outputs: SharedRows) -> loop.Worker:
+    def _worker(self, thread: int, inputs: SharedRows, pieces: Pieces | None, outputs: SharedRows) -> Worker:
         """One thread's buffers, and its view of the weights."""
         text, window, table = self._text, self._method.window, inputs.for_thread(thread)
         plan = Plan.for_blocks(self._block_size, window)

@@ -3,13 +3,14 @@
 import os
 from collections.abc import Iterator
 from itertools import chain, islice
+from pathlib import Path
 from typing import Any
 
 from firth.files import STANDARD_INPUT, read_lines
 from firth.text.corpus import Corpus
 from firth.text.sources import find_files, names_files
 from firth.text.tables import is_table, read_column
-from firth.text.vocabulary import as_string, as_texts
+from firth.text.vocabulary import Text, as_string, as_texts
 
 
 def written_lines(source: Any, encoding: str | None, column: str | None) -> Iterator[str]:
@@ -21,8 +22,11 @@ def written_lines(source: Any, encoding: str | None, column: str | None) -> Iter
     head = list(islice(items, 1))
     texts = chain(head, items)
     if encoding or column or (head and (names_files(head[0]) or head == [STANDARD_INPUT])):
-        texts = chain.from_iterable(
-            read_column(path, column, encoding) if column or is_table(path) else read_lines(path, encoding)
-            for path in find_files(list(texts))
-        )
+        texts = chain.from_iterable(_texts_in(path, encoding, column) for path in find_files(list(texts)))
     return (line for text in texts for part in as_string(text).splitlines() if (line := part.strip()))
+
+
+def _texts_in(path: Path, encoding: str | None, column: str | None) -> Iterator[Text]:
+    if path.is_dir():
+        return written_lines(Corpus.read(path), None, None)
+    return read_column(path, column, encoding) if column or is_table(path) else read_lines(path, encoding)

@@ -6,6 +6,7 @@ The codes only name candidates. Those are ranked by their own rows, so every sco
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ import numpy as np
 from firth.arrays import Bytes, Float32s, Int64s
 from firth.errors import InvalidValueError, require_extra, warn
 from firth.progress import progress_bar
-from firth.store import Arrays
+from firth.store import Arrays, damaged
 from firth.vectors.search import Space, best_rows
 from firth.vectors.storage import Dense, in_blocks, unit
 
@@ -40,7 +41,7 @@ class Index:
         if (words := len(storage)) < LEAST_WORDS:
             raise InvalidValueError(f"An index needs {LEAST_WORDS:,} words, and {words:,} are searched at once anyway.")
         lists, width = min(round(2 * math.sqrt(words)), words // SAMPLE_PER_LIST), _width(storage.dim)
-        library = faiss.index_factory(width, f"IVF{lists},PQ{width // 2}x4fsr", faiss.METRIC_L2)
+        library = faiss.index_factory(width, f"IVF{lists},PQ{width // 2}x4fs", faiss.METRIC_L2)
         sample = np.random.default_rng(0).permutation(words)
         with progress_bar("Indexing", words, progress) as report:
             library.train(_codable(storage.rows(np.sort(sample[: max(SAMPLE_PER_LIST * lists, LEAST_WORDS)]))))
@@ -59,8 +60,14 @@ class Index:
         return index
 
     @staticmethod
-    def restore(arrays: Arrays) -> "Index":
-        return Index(arrays["faiss"], *arrays["search"].tolist(), round(float(arrays["recall"][0]), 4))
+    def restore(folder: Path, arrays: Arrays) -> "Index | None":
+        if not arrays:
+            return None
+        try:
+            (probes, candidates), (recall,) = arrays["search"].tolist(), arrays["recall"].tolist()
+            return Index(arrays["faiss"], probes, candidates, round(recall, 4))
+        except (LookupError, TypeError, ValueError) as error:
+            raise damaged(folder, error) from error
 
     def stored(self) -> Arrays:
         search, recall = np.array([self.probes, self.candidates], np.int64), np.array([self.recall], np.float32)

@@ -1,6 +1,6 @@
 """The result of every static method: a lookup table, and the questions that it answers."""
 
-from collections.abc import Iterable, Iterator, Sequence, Sized
+from collections.abc import Iterable, Iterator, Sized
 from copy import deepcopy
 from dataclasses import asdict
 from functools import cached_property
@@ -9,12 +9,12 @@ from numbers import Integral
 from typing import TYPE_CHECKING, Any, get_args
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from firth import store
 from firth.arrays import Float32s, Int64s
 from firth.encoder import Encoding, split_text
-from firth.errors import InvalidValueError, brief, check_choice, check_flag, check_integer, check_number, option, warn
+from firth.errors import InvalidValueError, brief, check_choice, check_integer, check_number, option, warn
 from firth.files import PathLike, as_path
 from firth.options import (
     DRIFT_RESTRICT,
@@ -27,24 +27,21 @@ from firth.options import (
     Precision,
     TokenizerName,
 )
-from firth.text.vocabulary import Text, Word, as_texts, as_word, as_word_list
+from firth.text.vocabulary import Text, Word, as_texts, as_word_list
 from firth.vectors import exchange
 from firth.vectors.alignment import Drift, aligned, most_drifted
 from firth.vectors.display import summary_html
 from firth.vectors.index import Index
 from firth.vectors.lookup import Lookup
-from firth.vectors.model import StaticModel, as_floats, checked_rows
+from firth.vectors.model import StaticModel, checked_rows
 from firth.vectors.pooling import Pooler, count_rows
-from firth.vectors.search import Neighbor, Space, analogy_scores, best_rows
+from firth.vectors.queries import Finder, Query, Term, best_words, listed
+from firth.vectors.search import Neighbor
 from firth.vectors.shrinking import shrunk
-from firth.vectors.storage import Dense, require_dense, unit
+from firth.vectors.storage import require_dense, unit
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
-
-Term = Word | NDArray[np.floating[Any]] | Sequence[float]
-"""A word or a vector."""
-Query = Term | Iterable[Term]
 
 TEXTS_AT_ONCE = 4096
 NUMBERS_AT_ONCE = 1 << 24
@@ -115,7 +112,7 @@ class Vectors:
 
     def similarity(self, first: Term, second: Term) -> float:
         """The cosine of two words or vectors."""
-        return float(np.clip(unit(self._vector(first)) @ unit(self._vector(second)), -1, 1))
+        return float(np.clip(unit(self._finder.vector(first)) @ unit(self._finder.vector(second)), -1, 1))
 
     def most_similar(
         self,
@@ -131,13 +128,13 @@ class Vectors:
         The query's own words are left out. With `within`, only those words are considered. `exact` passes by an
         approximate index, if there is one.
         """
-        return self._search([(_listed(positive), _listed(negative))], k, within, exact)[0]
+        return self._finder.search([(listed(positive), listed(negative))], k, within, exact)[0]
 
     def most_similar_batch(
         self, queries: Iterable[Query], k: int = 10, *, within: Iterable[Word] | None = None, exact: bool = False
     ) -> list[list[Neighbor]]:
         """`most_similar` for each query, in one matrix product."""
-        return self._search([(_listed(query), []) for query in _listed(queries)], k, within, exact)
+        return self._finder.search([(listed(query), []) for query in listed(queries)], k, within, exact)
 
     def analogy(
         self, a: Word, b: Word, c: Word, k: int = 10, *, rule: AnalogyRule = "3cosadd", exact: bool = False
@@ -146,8 +143,7 @@ class Vectors:
         check_choice("rule", rule, get_args(AnalogyRule))
         if rule == "3cosadd":
             return self.most_similar([b, c], k, negative=[a], exact=exact)
-        to_a, to_b, to_c = self._space.cosines(self[[a, b, c]])
-        return _best(analogy_scores(to_a, to_b, to_c, rule), self.words, k, self._own_rows([a, b, c]))
+        return self._finder.multiplied(as_word_list([a, b, c]), k)
 
     def predict_word(self, context: Text, k: int = 10) -> list[Neighbor]:
         """The likeliest centre words for the mean of the context's known words, with the model's probabilities."""
@@ -161,7 +157,7 @@ class Vectors:
         matrix, known = self._lookup.vectors(tokens)
         mean = (matrix[known] if known.any() else self[tokens]).mean(axis=0)
         words = self.words if output.rows is None else [self.words[row] for row in output.rows.tolist()]
-        return _best(output.probabilities(mean), words, k)
+        return best_words(output.probabilities(mean), words, k)
 
     def encode(self, texts: Iterable[Text], *, layer: Layer | None = None) -> list[Encoding]:
         """A row for each word of each text."""
@@ -272,70 +268,12 @@ class Vectors:
         return Lookup(self._model)
 
     @cached_property
-    def _space(self) -> Space:
-        return Space(self._model.storage)
+    def _finder(self) -> Finder:
+        return Finder(self._model, self._index)
 
     @cached_property
     def _sif(self) -> Pooler:
         return Pooler.sif(self._model.storage, self.counts)
-
-    def _vector(self, term: Any) -> Float32s:
-        if isinstance(term, str) or not isinstance(term, Iterable):
-            return self[term]
-        vector = as_floats(term)  # type: ignore[arg-type]
-        if vector.shape != (self.dim,):
-            raise InvalidValueError(f"A vector of {self.dim} numbers is expected, not one of shape {vector.shape}.")
-        return vector
-
-    def _direction(self, positive: list[Term], negative: list[Term]) -> Float32s:
-        if not positive and not negative:
-            raise InvalidValueError("Give at least one word or vector to search for.")
-        signed = [(sign, term) for sign, terms in ((1, positive), (-1, negative)) for term in terms]
-        return np.asarray(sum(sign * unit(self._vector(term)) for sign, term in signed))
-
-    def _own_rows(self, terms: list[Term]) -> set[int]:
-        return {row for word in _words_among(terms) if (row := self._lookup.row(word)) is not None}
-
-    def _search(
-        self, queries: list[tuple[list[Term], list[Term]]], k: int, within: Iterable[Word] | None, exact: bool
-    ) -> list[list[Neighbor]]:
-        if not check_flag("exact", exact) and within is None and (found := self._search_index(queries, k)):
-            return found
-        space, words, places = (self._space, self.words, None) if within is None else self._candidates(within)
-        results = []
-        for start in range(0, len(queries), space.queries_at_once):
-            batch = queries[start : start + space.queries_at_once]
-            cosines = space.cosines(np.array([self._direction(*query) for query in batch]))
-            for scores, (positive, negative) in zip(cosines.clip(-1, 1, out=cosines), batch, strict=True):
-                own = self._own_rows(positive + negative)
-                if places is not None:
-                    spellings = [*(self.words[row] for row in own), *_words_among(positive + negative)]
-                    own = {places[word] for word in spellings if word in places}
-                results.append(_best(scores, words, k, own))
-        return results
-
-    def _search_index(self, queries: list[tuple[list[Term], list[Term]]], k: int) -> list[list[Neighbor]] | None:
-        if not (self._index and queries):
-            return None
-        directions = unit(np.array([self._direction(*query) for query in queries]))
-        own, results = [self._own_rows(positive + negative) for positive, negative in queries], []
-        if (near := self._index.near(directions, check_integer("k", k) + max(map(len, own)))) is None:
-            return None
-        for direction, rows, excluded in zip(directions, near, own, strict=True):
-            rows = rows[~np.isin(rows, list(excluded))]
-            best = best_rows(scores := Space(self._model.storage.take(rows)).cosines(direction[None])[0].clip(-1, 1), k)
-            results.append([Neighbor(self.words[rows[i]], float(scores[i])) for i in best])
-        return results
-
-    def _candidates(self, within: Iterable[Word]) -> tuple[Space, list[str], dict[str, int]]:
-        """A space of only these words, those of them that have vectors, and each one's row there."""
-        found = self._lookup.find(as_word_list(within))
-        rows = sorted({row for row in found.rows.values() if row < len(self)})
-        words = [self.words[row] for row in rows] + [word for word, row in found.rows.items() if row >= len(self)]
-        storage = self._model.storage.take(rows)
-        if len(found.unseen):
-            storage = Dense(np.concatenate([storage.matrix(), found.unseen]))
-        return Space(storage), words, {word: row for row, word in enumerate(words)}
 
 
 def check_only_layer(layer: Layer | None, *also_allowed: Layer) -> None:
@@ -347,20 +285,3 @@ def _model_of(vectors: object) -> StaticModel:
     if not isinstance(vectors, Vectors):
         raise InvalidValueError(f"Expected vectors, as firth.load gives them, not {brief(vectors)}.")
     return vectors._model
-
-
-def _best(scores: NDArray[Any], words: list[str], k: int, excluded: Iterable[int] = ()) -> list[Neighbor]:
-    best = best_rows(scores, check_integer("k", k), set(excluded))
-    return [Neighbor(words[row], score) for row, score in zip(best.tolist(), scores[best].tolist(), strict=True)]
-
-
-def _words_among(terms: list[Term]) -> list[str]:
-    return [as_word(term) for term in terms if isinstance(term, str | Integral)]
-
-
-def _listed(query: Any) -> list[Any]:
-    """One word or one vector as a list of one. Integers are item ids, so a vector holds floats."""
-    if isinstance(query, str | bytes) or not isinstance(query, Iterable):
-        return [query]
-    terms = list(query)
-    return [terms] if any(isinstance(term, float | np.floating) for term in terms) else terms
