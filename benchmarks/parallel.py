@@ -152,7 +152,7 @@ def kills(corpus, method, seeds):
     seconds, expected = timed(*command, model).seconds, firth.load(model).matrix.copy()
     moments, counts = (
         random.Random(0),
-        dict.fromkeys(["kills", "while writing", "with a checkpoint", "finished runs"], 0),
+        dict.fromkeys(["kills", "with a draft left", "with a checkpoint", "finished runs"], 0),
     )
     while counts["kills"] < 100:
         with subprocess.Popen([*command, model], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
@@ -162,7 +162,7 @@ def kills(corpus, method, seeds):
         assert process.returncode in (0, -9)
         counts["finished runs" if process.returncode == 0 else "kills"] += 1
         drafts = [*model.glob(".firth-*"), *checkpoint.glob(".firth-*")]
-        counts["while writing"] += bool(drafts)
+        counts["with a draft left"] += bool(drafts)
         if store.recognizes(checkpoint):
             counts["with a checkpoint"] += bool(store.load(checkpoint).vectors)
         np.testing.assert_array_equal(firth.load(model).matrix, expected)

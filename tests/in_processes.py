@@ -12,11 +12,16 @@ from helpers import knows_topics, mixed_lines
 from toy_tasks import records
 
 import firth
+from firth.static import word2vec
 
 found = {}
 for kind in (firth.SkipGram, firth.FastText, firth.GloVe):
     vectors = firth.train(mixed_lines(), kind(dim=16, epochs=50 if kind is firth.GloVe else 5), threads=1)
     found[kind.name] = knows_topics(vectors), vectors.matrix
+word2vec.LARGEST_BLOCK, word2vec.CADENCE = 16, word2vec.CADENCE._replace(round=32)  # as if the corpus were large
+kept = {"checkpoint": Path(sys.argv[1], "kept"), "checkpoint_minutes": 0.002}
+vectors = firth.train(mixed_lines(), firth.SkipGram(dim=16, epochs=3), threads=1, **kept)
+found["long rounds"] = knows_topics(vectors) and vectors.info()["history"][0]["merges"] < 250, vectors.matrix
 for name in ("lstm", "elmo"):
     model = firth.train(sample(), replace(METHODS[name], epochs=10, batch_tokens=64, accumulate=2), threads=1)
     losses = model.info()["history"][0]["losses"]

@@ -78,8 +78,8 @@ def is_launched() -> bool:
 def _joined() -> Any:
     require_extra("neural", "torch", "Training in several processes")
     import torch
-    from torch import distributed
 
+    distributed: Any = torch.distributed
     if not distributed.is_initialized():
         shared, rank, size = next(distributed.rendezvous("env://"))
         own = distributed.PrefixStore(_name_of_attempt(shared, rank, size), shared)

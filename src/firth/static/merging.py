@@ -122,13 +122,13 @@ def _sum_row(part: Merged, row: int, sums: Address) -> float:
 
 
 @inline
-def _move_row(part: Merged, row: int, sums: Address, squares: float) -> None:
+def _move_row(part: Merged, row: int, sums: Address, squares: float, allowance: float) -> None:
     before, width, table = address(part.base, row), part.base.shape[1], part.table
     lengths = zeros(before)
     for d in range(0, width - LANES + 1, LANES):
         lengths += load(sums, d) * load(sums, d)
     length = sums[0] * sums[0] if width == 1 else total(lengths)
-    share = squares / length if squares < length else np.float32(1)
+    share = np.float32(min((squares + allowance) / length, 1.0) if length else 1.0)
     if width == 1:
         before[0] += sums[0] * share
     for d in range(0, width - LANES + 1, LANES):
@@ -145,7 +145,7 @@ def _merge_rows(part: Merged, start: int, stop: int, allowance: float, sums: Flo
     for row in range(start, stop):
         squares = _sum_row(part, row, address(sums, 0))
         if squares != 0:
-            _move_row(part, row, address(sums, 0), squares + np.float32(allowance))
+            _move_row(part, row, address(sums, 0), squares, allowance)
 
 
 @kernel
@@ -163,4 +163,4 @@ def _sum_rows(part: Merged, start: int, stop: int, changes: Changes) -> None:
 @kernel
 def _move_rows(part: Merged, start: int, stop: int, changes: Changes, allowance: float) -> None:
     for i in range(start, stop):
-        _move_row(part, changes.rows[i], address(changes.sums, i), changes.squares[i] + np.float32(allowance))
+        _move_row(part, changes.rows[i], address(changes.sums, i), changes.squares[i], allowance)

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from firth.arrays import Float64s
+from firth.checkpoints import NOT_DUE
 from firth.kernels.rows import Table
 from firth.static.merging import Merger, OnThreads
 from firth.static.run import Run
@@ -15,6 +16,10 @@ from firth.static.schedule import Block, History
 
 LEAST_ROUNDS = 32  # in an epoch
 MANY_WORKERS = 8
+# A network could not carry so many merges of a large corpus. So across processes its rounds grow with the corpus and
+# its hot words with the vocabulary, which merges a word of a given count as often as a small corpus would.
+LONG_ROUNDS, LONG_SPREAD = 64, 128  # in an epoch; words of the vocabulary, in place of `Cadence.spread`
+MOST_BLOCKS = 256  # for a worker in one round, so that a signal is heard in seconds
 
 Worker = Callable[[Block], tuple[float, int]]
 """Trains on a block. Returns the summed loss, and the number of predictions behind it."""
@@ -40,9 +45,14 @@ class Rounds:
     ) -> None:
         self._workers, self._history, self._on_threads, self._run = workers, history, on_threads, run
         self._cluster, schedule = run.checkpoints.cluster, history.schedule
-        each = min(cadence.round, schedule.size // LEAST_ROUNDS) // (schedule.block_size * run.workers)
+        round, many = min(cadence.round, schedule.size // LEAST_ROUNDS), min(run.workers, MANY_WORKERS)
+        long_round = min(schedule.size // LONG_ROUNDS, MOST_BLOCKS * schedule.block_size * run.workers)
+        self._is_long = long_round > 2 * round and not run.deterministic
+        each = (long_round if self._is_long else round) // (schedule.block_size * run.workers)
         self._size, self._allowance, self._merges = max(each, 1) * run.workers, cadence.allowance, 0
-        hot = max(self._size * schedule.block_size * min(run.workers, MANY_WORKERS) // cadence.spread, 1)
+        hot = max(self._size * schedule.block_size * many // cadence.spread, 1)
+        if self._is_long:
+            hot = min(hot, max(max(table.rows // table.rows_per_word for table in tables) * many // LONG_SPREAD, 1))
         self._merger = Merger(tables, hot, self._cluster, run.threads, on_threads)
         self._merger.merge(self._merger.rounds, 0.0)  # compiles, and waits for the other processes
         self._merger.merge(1, 0.0)
@@ -50,17 +60,21 @@ class Rounds:
 
     def advance(self, blocks: Iterator[Block]) -> int:
         """Train until every row has been merged. Returns the cause of a checkpoint, on which all processes agree."""
-        taken = list(islice(blocks, self._merger.rounds * self._size))
-        results = np.zeros((len(taken), 2))
-        for round, start in enumerate(range(0, len(taken), self._size), 1):
-            part = slice(start, start + self._size)
-            self._on_threads(partial(self._train, taken[part], results[part]))
-            is_last = part.stop >= len(taken)
-            self._merger.merge(self._merger.rounds if is_last else round, self._allowance * taken[start].rate)
+        taken, results, cause = list[Block](), list[Float64s](), NOT_DUE
+        for round in range(1, self._merger.rounds + 1):
+            taken += (some := list(islice(blocks, self._size)))
+            results.append(np.zeros((len(some), 2)))
+            self._on_threads(partial(self._train, some, results[-1]))
+            if self._is_long or round == self._merger.rounds:  # short rounds keep their pattern, and so repeat exactly
+                cause = int(self._cluster.largest(np.array([self._run.checkpoints.cause]))[0])
+            is_last = cause or self._history.blocks + len(taken) == self._history.schedule.count
+            self._merger.merge(self._merger.rounds if is_last else round, self._allowance * some[0].rate)
             self._merges += 1
-        for block, (loss, predictions) in zip(taken, self._cluster.sum(results).tolist(), strict=True):
+            if is_last:
+                break
+        for block, (loss, predictions) in zip(taken, self._cluster.sum(np.concatenate(results)).tolist(), strict=True):
             self._history.record(block, (loss, int(predictions)))
-        return int(self._cluster.largest(np.array([self._run.checkpoints.cause]))[0])
+        return cause
 
     def record(self) -> dict[str, Any]:
         record = {"deterministic": self._run.deterministic, "merges": self._merges}

@@ -37,6 +37,11 @@ class Schedule:
     seed: int
     cuts: Int64s | None = None  # where blocks begin, if not every `block_size`
 
+    @property
+    def count(self) -> int:
+        """Of all epochs' blocks."""
+        return self.epochs * (-(-self.size // self.block_size) if self.cuts is None else len(self.cuts))
+
     def blocks(self, skipped: int = 0) -> Iterator[Block]:
         """Blocks are shuffled, so that a corpus sorted by topic does no harm and threads work on different topics."""
         cuts = np.arange(0, self.size, self.block_size) if self.cuts is None else self.cuts
