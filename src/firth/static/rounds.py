@@ -15,7 +15,7 @@ from firth.static.run import Run
 from firth.static.schedule import Block, History
 
 LEAST_ROUNDS = 32  # in an epoch
-MANY_WORKERS = 8
+MANY_WORKERS, LEAST_HOT = 8, 256
 # A network could not carry so many merges of a large corpus. So across processes its rounds grow with the corpus and
 # its hot words with the vocabulary, which merges a word of a given count as often as a small corpus would.
 LONG_ROUNDS, LONG_SPREAD = 64, 128  # in an epoch; words of the vocabulary, in place of `Cadence.spread`
@@ -50,10 +50,10 @@ class Rounds:
         self._is_long = long_round > 2 * round and not run.deterministic
         each = (long_round if self._is_long else round) // (schedule.block_size * run.workers)
         self._size, self._allowance, self._merges = max(each, 1) * run.workers, cadence.allowance, 0
-        hot = max(self._size * schedule.block_size * many // cadence.spread, 1)
+        hot = self._size * schedule.block_size * many // cadence.spread
         if self._is_long:
-            hot = min(hot, max(max(table.rows // table.rows_per_word for table in tables) * many // LONG_SPREAD, 1))
-        self._merger = Merger(tables, hot, self._cluster, run.threads, on_threads)
+            hot = min(hot, max(table.rows // table.rows_per_word for table in tables) * many // LONG_SPREAD)
+        self._merger = Merger(tables, max(hot, LEAST_HOT), self._cluster, run.threads, on_threads)
         self._merger.merge(self._merger.rounds, 0.0)  # compiles, and waits for the other processes
         self._merger.merge(1, 0.0)
         self._merger.bytes = 0
@@ -65,9 +65,10 @@ class Rounds:
             taken += (some := list(islice(blocks, self._size)))
             results.append(np.zeros((len(some), 2)))
             self._on_threads(partial(self._train, some, results[-1]))
-            if self._is_long or round == self._merger.rounds:  # short rounds keep their pattern, and so repeat exactly
+            ends = round == self._merger.rounds or self._history.blocks + len(taken) == self._history.schedule.count
+            if ends or self._is_long:  # short rounds keep their pattern, and so repeat exactly
                 cause = int(self._cluster.largest(np.array([self._run.checkpoints.cause]))[0])
-            is_last = cause or self._history.blocks + len(taken) == self._history.schedule.count
+            is_last = ends or cause
             self._merger.merge(self._merger.rounds if is_last else round, self._allowance * some[0].rate)
             self._merges += 1
             if is_last:
