@@ -79,8 +79,8 @@ def options(settings):
     return [f"--no-{flag}" if value is False else f"--{flag}={value}" for flag, value in flags.items()]
 
 
-def train(method, corpus, model, **settings):
-    return timed(*FIRTH, "train", method, corpus, "-o", model, "--overwrite", "--json", *options(settings))
+def train(method, corpus, model, command=FIRTH, **settings):
+    return timed(*command, "train", method, corpus, "-o", model, "--overwrite", "--json", *options(settings))
 
 
 def warm_up(method, corpus, folder, **settings):

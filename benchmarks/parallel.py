@@ -12,7 +12,7 @@ from contextlib import suppress
 
 import numpy as np
 import psutil
-from harness import FIRTH, SEEDS, header, mean_quality, median, options, quality, row, timed, unpacked, workspace
+from harness import FIRTH, SEEDS, header, mean_quality, median, options, quality, row, timed, train, unpacked, workspace
 
 import firth
 from firth import store
@@ -29,17 +29,7 @@ SETTINGS = {
 def launched(processes, method, corpus, model, **settings):
     """With 0 processes, without torchrun."""
     launch = *TORCHRUN, "--standalone", "--local-addr=127.0.0.1", f"--nproc-per-node={processes}", "-m", "firth"
-    return timed(
-        *(launch if processes else FIRTH),
-        "train",
-        method,
-        corpus,
-        "-o",
-        model,
-        "--overwrite",
-        "--json",
-        *options(settings),
-    )
+    return train(method, corpus, model, launch if processes else FIRTH, **settings)
 
 
 def compared(ways, method, corpus, seeds):

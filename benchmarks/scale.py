@@ -10,7 +10,7 @@ import time
 from itertools import pairwise
 
 import numpy as np
-from harness import FIRTH, HERE, THREADS, data, header, megabytes, options, row, timed, train, workspace
+from harness import FIRTH, HERE, THREADS, data, header, megabytes, row, timed, train, workspace
 
 import firth
 
@@ -24,8 +24,7 @@ def generated(millions, folder):
 
 
 def capped_run(method, millions, folder, **settings):
-    command = "train", method, generated(millions, folder), "-o", folder / "model", "--overwrite", "--json"
-    timing = timed(*CAPPED, *command, *options(settings))
+    timing = train(method, generated(millions, folder), folder / "model", CAPPED, **settings)
     facts = json.loads(timing.output)
     return timing.seconds, facts["words"], facts["history"][0]
 

@@ -6,7 +6,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
@@ -68,7 +68,8 @@ class Checkpoints:
         return checkpoints
 
     def require(self, **facts: Any) -> None:
-        """What must not change between runs. A function stands for a digest, which is made only if it is needed."""
+        """What must not change between runs. A function stands for a digest, which is made once, if it is needed."""
+        facts = {name: cache(value) if callable(value) else value for name, value in facts.items()}
         self._facts |= facts
         kept = self._found.get("facts", {})
         for name, value in facts.items() if self._found else ():

@@ -57,10 +57,10 @@ def load(
     if not store.recognizes(source) and allennlp.recognizes(source):
         require_extra("neural", "h5py", "A published ELMo")
         return neural().published_elmo(source)
-    if (kind := store.settings_of(source).get("kind")) in (store.CORPUS, store.CHECKPOINT):
+    stored = store.load(source)
+    if (kind := stored.settings.get("kind")) in (store.CORPUS, store.CHECKPOINT):
         cure = "Train on it." if kind == store.CORPUS else f"Finish its run with {option('resume')}."
         raise InvalidValueError(f"{source} is {store.described(source)}, not a model. {cure}")
-    stored = store.load(source)
     if kind == store.TRANSFORMER:
         return neural().transformer(source, stored)
     if tokenizer is not None or lowercase is not None:

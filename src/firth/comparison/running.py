@@ -22,14 +22,14 @@ from firth.digests import digest
 from firth.errors import FirthError, FirthWarning, InvalidValueError, check_choice, check_integer, check_number, warn
 from firth.files import PathLike
 from firth.language_model import Model
-from firth.loading import load
+from firth.loading import load, load_encoder
 from firth.machine import thread_count
 from firth.methods.base import Method
 from firth.methods.neural import NeuralMethod
 from firth.methods.transformers import TransformerMethod
 from firth.options import MAX_EXAMPLES, SEED, ComputePrecision, Layer, ProbeTask
 from firth.progress import announce
-from firth.task_model import TaskModel, encoder_of
+from firth.task_model import TaskModel
 from firth.tasks.data.columns import Columns
 from firth.terminal import shown
 from firth.text.corpus import Corpus, as_corpus
@@ -187,9 +187,7 @@ class Contest:
         return model, made
 
     def _loaded(self, source: Any) -> Model:
-        if not isinstance(source, Model | TaskModel):
-            source = load(source, device=self._settings.device, precision=self._settings.precision)
-        return encoder_of(source)
+        return load_encoder(source, self._settings.device, self._settings.precision)
 
     def _sample(self, entrants: list[Entrant]) -> list[str]:
         """Words from all over the corpus, or else from the first model that has a vocabulary."""

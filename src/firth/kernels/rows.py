@@ -78,6 +78,10 @@ class Table(NamedTuple):
     rows_per_word: int = 1
 
     @property
+    def words(self) -> int:
+        return self.rows // self.rows_per_word
+
+    @property
     def values(self) -> Float32s:
         return self.matrix[: self.rows]
 

@@ -76,6 +76,7 @@ def _buffers(words: int, capacity: int) -> Buffers:
 
 
 def _index(corpus: IndexedText) -> Index:
+    # Counted afresh: with a damaged prepared corpus's own counts, the kernel would write out of bounds.
     starts = np.append(0, np.cumsum(count_ids(corpus.ids, len(corpus.spellings))[: len(corpus.words)]))
     size = int(starts[-1]) + len(corpus.line_starts)
     positions = large_zeros(int(starts[-1]) + AHEAD, np.int32 if size < 2**31 else np.int64)

@@ -9,6 +9,7 @@ round, and so on, so that every row gets about as many updates between two of it
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -46,7 +47,7 @@ class Merger:
             base[:] = table.values
             for copy in range(1, table.copies):
                 table.matrix[copy * table.stride :][: table.rows] = base
-        self._words = words = max(table.rows // table.rows_per_word for table in tables)
+        self._words = words = max(table.words for table in tables)
         self.rounds = min(1 << ((words - 1) // hot).bit_length(), MOST_ROUNDS)
         self._buffer = aligned_zeros(1, NUMBERS_AT_ONCE + sum(table.matrix.shape[1] + 1 for table in tables))[0]
         self.bytes = 0  # that were handed to all-reduce
@@ -58,15 +59,14 @@ class Merger:
         if self._cluster.size > 1:
             is_certain = round < self.rounds and round & -round <= CERTAIN_ROUNDS
             return self._exchange(list(map(np.arange, due)) if is_certain else self._changed(due), allowance)
-        return self._share(lambda part, start, stop: _merge_rows(part, start, stop, allowance, _one_row(part)), due)
+        return self._share(_with_spare_row(_merge_rows), due, [allowance] * len(due))
 
     def _changed(self, due: list[int]) -> list[Int64s]:
         """By any process."""
         flags = np.empty(sum(due), np.uint8)
-        each = dict(zip(map(id, self._parts), np.split(flags, np.cumsum(due)[:-1]), strict=True))
-        self._share(lambda part, start, stop: _mark_changed(part, start, stop, each[id(part)], _one_row(part)), due)
+        self._share(_with_spare_row(_mark_changed), due, each := np.split(flags, np.cumsum(due)[:-1]))
         self.bytes += self._cluster.largest(flags).nbytes
-        return list(map(np.flatnonzero, each.values()))
+        return list(map(np.flatnonzero, each))
 
     def _exchange(self, rows: list[Int64s], allowance: float) -> None:
         """Each message holds rows of all tables: its latency costs as much as a megabyte."""
@@ -77,26 +77,29 @@ class Merger:
         self.bytes += 4 * numbers
 
     def _exchange_once(self, rows: tuple[Int64s, ...], allowance: float) -> None:
-        changes, size = {}, 0
+        changes, size = [], 0
         for part, own in zip(self._parts, rows, strict=True):
             width, start, size = part.base.shape[1], size, size + len(own) * (part.base.shape[1] + 1)
             sums, squares = np.split(self._buffer[start:size], [len(own) * width])
-            changes[id(part)] = Changes(own, sums.reshape(-1, width), squares)
+            changes.append(Changes(own, sums.reshape(-1, width), squares))
         sizes = list(map(len, rows))
-        self._share(lambda part, start, stop: _sum_rows(part, start, stop, changes[id(part)]), sizes)
+        self._share(_sum_rows, sizes, changes)
         self._cluster.sum(self._buffer[:size])
-        self._share(lambda part, start, stop: _move_rows(part, start, stop, changes[id(part)], allowance), sizes)
+        self._share(partial(_move_rows, allowance=allowance), sizes, changes)
 
-    def _share(self, work: Callable[[Merged, int, int], None], sizes: list[int]) -> None:
+    def _share(self, work: Callable[[Merged, int, int, Any], None], sizes: list[int], given: list[Any]) -> None:
+        """Each thread works on its part of each table's rows, with what is given for that table."""
+
         def own_rows(thread: int) -> None:
-            for part, size in zip(self._parts, sizes, strict=True):
-                work(part, size * thread // self._threads, size * (thread + 1) // self._threads)
+            for part, size, own in zip(self._parts, sizes, given, strict=True):
+                work(part, size * thread // self._threads, size * (thread + 1) // self._threads, own)
 
         self._on_threads(own_rows)
 
 
-def _one_row(part: Merged) -> Float32s:
-    return _rows_like(part.table, 1)
+def _with_spare_row(work: Callable[..., None]) -> Callable[[Merged, int, int, Any], None]:
+    """Kernels cannot allocate the row in which they sum."""
+    return lambda part, start, stop, given: work(part, start, stop, given, _rows_like(part.table, 1))
 
 
 def _rows_like(table: Table, rows: int) -> Float32s:

@@ -52,7 +52,7 @@ class Rounds:
         self._size, self._allowance, self._merges = max(each, 1) * run.workers, cadence.allowance, 0
         hot = self._size * schedule.block_size * many // cadence.spread
         if self._is_long:
-            hot = min(hot, max(table.rows // table.rows_per_word for table in tables) * many // LONG_SPREAD)
+            hot = min(hot, max(table.words for table in tables) * many // LONG_SPREAD)
         self._merger = Merger(tables, max(hot, LEAST_HOT), self._cluster, run.threads, on_threads)
         self._merger.merge(self._merger.rounds, 0.0)  # compiles, and waits for the other processes
         self._merger.merge(1, 0.0)
