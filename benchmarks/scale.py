@@ -44,11 +44,12 @@ def skipgram(folder, sizes=(17, 170, 1000)):
 
 
 def glove(folder):
+    """At the defaults, straight from the text."""
     header("M tokens", "words", "M pairs", "whole s", "whole ns/pair", "fitting ns/pair and epoch")
     capped_run("glove", 1, folder, epochs=1)
     for millions in (17, 170):
-        seconds, words, run = capped_run("glove", millions, folder, epochs=3)
-        each = (f"{1e9 * part / run['pairs']:.1f}" for part in (seconds, run["seconds"] / 3))
+        seconds, words, run = capped_run("glove", millions, folder)
+        each = (f"{1e9 * part / run['pairs']:.1f}" for part in (seconds, run["seconds"] / len(run["losses"])))
         row(millions, f"{words:,}", f"{run['pairs'] / 1e6:.0f}", f"{seconds:.0f}", *each)
 
 

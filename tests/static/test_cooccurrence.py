@@ -1,3 +1,4 @@
+import os
 import tempfile
 
 import numpy as np
@@ -7,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import firth
+from firth.static import glove, loop
 
 
 def brute_force(corpus, window):
@@ -45,6 +47,17 @@ def test_counting_once_or_spilling_changes_nothing(method):
     spilled, direct = firth.Cooccurrence.count(corpus, memory=0), firth.train(corpus, method, threads=1)
     for _ in range(2):
         np.testing.assert_array_equal(firth.train(spilled, method, threads=1).matrix, direct.matrix)
+
+
+@pytest.mark.skipif(not hasattr(os, "posix_fadvise"), reason="the system takes no such advice")
+def test_each_spilled_block_is_asked_of_the_disk_before_its_turn(monkeypatch):
+    spilled, asked, read = firth.Cooccurrence.count(zipf_corpus(), memory=0), [], []
+    monkeypatch.setattr(os, "posix_fadvise", lambda file, *span: asked.append(os.pread(file, span[1], span[0])))
+    monkeypatch.setattr(glove, "fit_pairs", lambda _, pairs, *rest: read.append((pairs.tobytes(), len(asked))) or 0.0)
+    firth.train(spilled, firth.GloVe(dim=8, epochs=3), threads=1)
+    blocks, asked_by_then = zip(*(block for block in read if block[0]), strict=True)
+    assert list(blocks) == asked
+    assert asked_by_then[0] == loop.BLOCKS_AHEAD < len(asked)
 
 
 def test_counts_serve_only_their_own_window_and_methods(topics):

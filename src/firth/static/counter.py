@@ -5,7 +5,6 @@ time. The pairs are stored in tiles of words by contexts, shuffled within each, 
 neighbouring pairs in the cache.
 """
 
-import mmap
 from functools import partial
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -42,6 +41,7 @@ class Buffers(NamedTuple):
     contexts: Int32s  # where the row is not zero
     records: Int32s
     counts: Float32s  # the same memory as `records`
+    tiled: Int32s
 
 
 def count_pairs(corpus: IndexedText, window: int, budget: float, threads: int, progress: bool) -> Pairs:
@@ -57,7 +57,7 @@ def count_pairs(corpus: IndexedText, window: int, budget: float, threads: int, p
         while word < end:
             first, (word, size) = word, _count_words(index, weights, word, end, buffers, pairs.totals)
             if size:
-                pairs.add(first, word, _tiled(buffers.records[:size], words, first))
+                pairs.add(first, word, _tiled(buffers, size, first))
 
     # Buffers count against the budget too, so a small one allows few threads.
     threads = min(threads, max(int(budget / (8 * RECORD_BYTES * capacity)), 2))
@@ -71,8 +71,8 @@ def count_pairs(corpus: IndexedText, window: int, budget: float, threads: int, p
 
 
 def _buffers(words: int, capacity: int) -> Buffers:
-    records = np.empty((capacity, COUNT + 1), np.int32)
-    return Buffers(np.zeros(words), np.empty(words + 1, np.int32), records, records.view(np.float32))
+    records, tiled = np.empty((2, capacity, COUNT + 1), np.int32)
+    return Buffers(np.zeros(words), np.empty(words + 1, np.int32), records, records.view(np.float32), tiled)
 
 
 def _index(corpus: IndexedText) -> Index:
@@ -129,12 +129,10 @@ def _count_words(
     return word, size
 
 
-def _tiled(records: Int32s, words: int, key: int) -> Int32s:
-    # Mapped, because the allocator would keep freed pieces, and PPMI needs their room for its SVD.
-    tiled = np.ndarray(records.shape, records.dtype, mmap.mmap(-1, records.nbytes, access=mmap.ACCESS_COPY))
-    starts, ends = np.zeros((2, words // TILE_WORDS + 1), np.int64)
-    _deal(records, key, starts, ends, tiled)
-    return tiled
+def _tiled(buffers: Buffers, size: int, key: int) -> Int32s:
+    starts, ends = np.zeros((2, len(buffers.row) // TILE_WORDS + 1), np.int64)
+    _deal(buffers.records[:size], key, starts, ends, buffers.tiled)
+    return buffers.tiled[:size]
 
 
 @kernel

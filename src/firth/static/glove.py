@@ -100,7 +100,8 @@ def _fit(stage: str, weights: Weights, pairs: Pairs, method: GloVe, run: Run) ->
         )
 
     history = History(schedule, _untrained_loss(pairs, schedule, method), "pairs", hopeless=1e9)
-    return {"pairs": pairs.size, **loop.fit(stage, history, weights.tables(run.copies), worker, CADENCE, run)}
+    record = loop.fit(stage, history, weights.tables(run.copies), worker, CADENCE, run, pairs.expect)
+    return {"pairs": pairs.size, **record}
 
 
 def _untrained_loss(pairs: Pairs, schedule: Schedule, method: GloVe) -> float:

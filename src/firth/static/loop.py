@@ -6,6 +6,7 @@ blocks are dealt out in rounds, and the workers' changes are merged after each.
 
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from itertools import islice, tee
 from typing import Any
 
 from firth.checkpoints import BY_TIME, State
@@ -17,12 +18,19 @@ from firth.static.run import Run
 from firth.static.schedule import EMPTY_BLOCK, Block, History
 
 WARMING_UP, TRAINING = "Warming up", "Training"
+BLOCKS_AHEAD = 32  # for each worker
 
 
 def fit(
-    stage: str, history: History, tables: list[Table], worker: Callable[[int], Worker], cadence: Cadence, run: Run
+    stage: str,
+    history: History,
+    tables: list[Table],
+    worker: Callable[[int], Worker],
+    cadence: Cadence,
+    run: Run,
+    expect: Callable[[int, int], None] | None = None,
 ) -> dict[str, Any]:
-    """Returns the run's record."""
+    """Returns the run's record. `expect` hears of each block's start and stop some time before its worker does."""
     checkpoints, schedule = run.checkpoints, history.schedule
     if saved := checkpoints.saved:
         if saved["stage"] != stage:  # the warm-up was over
@@ -34,6 +42,8 @@ def fit(
     workers = [worker(thread) for thread in range(run.threads)]
     workers[0](EMPTY_BLOCK)  # compiles here, where Ctrl-C is heard and the clock is not running
     blocks, total = schedule.blocks(history.blocks), schedule.size * schedule.epochs
+    if expect:
+        blocks = _announced(blocks, expect, run)
 
     def state() -> State:
         values = [table.values for table in tables]
@@ -59,6 +69,18 @@ def fit(
                 if cause > (history.done == total) * BY_TIME:
                     checkpoints.save(state, history.done / total * (stage == TRAINING), cause)
     return history.finish(*(table.values for table in tables)) | (rounds.record() if rounds else {})
+
+
+def _announced(blocks: Iterator[Block], expect: Callable[[int, int], None], run: Run) -> Iterator[Block]:
+    """Only this process's own blocks, as `Rounds` deals them out."""
+    blocks, upcoming = tee(blocks)
+    numbered, count = enumerate(upcoming), BLOCKS_AHEAD * run.workers
+    for block in blocks:
+        for number, later in islice(numbered, count):
+            if number % run.workers // run.threads == run.checkpoints.cluster.rank:
+                expect(later.start, later.stop)
+        count = 1
+        yield block
 
 
 def _until_due(blocks: Iterator[Block], run: Run) -> Iterator[Block]:

@@ -1,5 +1,7 @@
 """Counted pairs, in memory up to a budget and in a temporary file past it."""
 
+import mmap
+import os
 import tempfile
 import threading
 import weakref
@@ -43,15 +45,20 @@ class Pairs:
         return self._starts[-1]
 
     def add(self, first_word: int, end_word: int, records: Int32s) -> None:
+        """The records are copied."""
         with self._lock:
-            if records.nbytes <= self._room:
-                self._room -= records.nbytes
-                self.pieces.append(Piece(first_word, end_word, len(records), records, 0))
+            if records.nbytes > self._room:
+                with self._spill_file() as file:
+                    self.pieces.append(Piece(first_word, end_word, len(records), None, file.seek(0, 2)))
+                    file.write(records.data)
+                    file.flush()
                 return
-            with self._spill_file() as file:
-                self.pieces.append(Piece(first_word, end_word, len(records), None, file.seek(0, 2)))
-                file.write(records.data)
-                file.flush()
+            self._room -= records.nbytes
+        # Mapped, because the allocator would keep freed pieces, and PPMI needs their room for its SVD.
+        kept = np.ndarray(records.shape, records.dtype, mmap.mmap(-1, records.nbytes, access=mmap.ACCESS_COPY))
+        kept[:] = records
+        with self._lock:
+            self.pieces.append(Piece(first_word, end_word, len(records), kept, 0))
 
     def finish(self) -> None:
         """Number the pairs in the order of their words, whichever thread was first."""
@@ -63,8 +70,14 @@ class Pairs:
         return np.concatenate([np.arange(start, end, most) for start, end in pairwise(self._starts)])
 
     def read(self, start: int, stop: int) -> Int32s:
-        number = bisect_right(self._starts, start) - 1
-        return self._records(self.pieces[number], start - self._starts[number], stop - start)
+        return self._records(*self._place(start), stop - start)
+
+    def expect(self, start: int, stop: int) -> None:
+        """Let the disk begin: the system cannot foresee reads in a shuffled order."""
+        piece, first = self._place(start)
+        if self._file and piece.records is None and hasattr(os, "posix_fadvise"):
+            span = piece.offset + first * RECORD_BYTES, (stop - start) * RECORD_BYTES
+            os.posix_fadvise(self._file.fileno(), *span, os.POSIX_FADV_WILLNEED)
 
     def positive_matrix(self, value: Callable[[Int32s, Int32s, Float32s], Float32s], threads: int) -> csr_array:
         """A function of each pair's word, context and count, where it is positive."""
@@ -95,6 +108,10 @@ class Pairs:
         data.resize(filled, refcheck=False)
         indices.resize(filled, refcheck=False)
         return csr_array((data, indices, np.cumsum(lengths, dtype=wide)), (words, words))
+
+    def _place(self, pair: int) -> tuple[Piece, int]:
+        number = bisect_right(self._starts, pair) - 1
+        return self.pieces[number], pair - self._starts[number]
 
     def _records(self, piece: Piece, start: int, size: int) -> Int32s:
         if piece.records is not None:
