@@ -64,11 +64,11 @@ class Spool:
 
 
 @contextmanager
-def scratch_errors() -> Iterator[None]:
+def scratch_errors(other_cure: str = "") -> Iterator[None]:
     try:
         yield
     except OSError as error:
         raise FileError(
             f"What does not fit in memory cannot be kept in a temporary file: {error.strerror or error}. "
-            "Set TMPDIR to a folder with room."
+            f"Set TMPDIR to a folder with room{other_cure}."
         ) from error

@@ -15,9 +15,10 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from firth.arrays import Float32s, Int32s, Int64s
-from firth.errors import FileError, option
+from firth.errors import option
 from firth.kernels.runner import run_blocks
 from firth.machine import require_memory
+from firth.scratch import scratch_errors
 
 WORD, CONTEXT, COUNT = range(3)  # the columns of a record; the count is a float32
 RECORD_BYTES = 12
@@ -124,13 +125,8 @@ class Pairs:
 
     @contextmanager
     def _spill_file(self) -> Iterator[IO[bytes]]:
-        try:
+        with scratch_errors(f", or raise {option('memory')}"):
             if self._file is None:
                 self._file = tempfile.TemporaryFile(prefix="firth-")  # noqa: SIM115  # lives as long as the pairs
                 weakref.finalize(self, self._file.close)
             yield self._file
-        except OSError as error:
-            raise FileError(
-                f"The counts past the memory budget cannot be kept in a temporary file: {error.strerror or error}. "
-                f"Set TMPDIR to a folder with room, or raise {option('memory')}."
-            ) from error
