@@ -6,6 +6,7 @@ import firth
 from firth.cluster import Cluster
 from firth.kernels.rows import Table
 from firth.static.merging import Merger
+from firth.static.rounds import Rounds
 
 
 class Echo(Cluster):
@@ -64,3 +65,16 @@ def test_a_deterministic_run_keeps_frozen_words_and_reports_divergence(topics, t
         firth.train(topics, firth.SkipGram(dim=16, learning_rate=50, sample=0), **run)
     with refused("for static methods"):
         firth.train(topics, firth.NNLM(), **run)
+
+
+def test_rounds_grow_as_the_learning_rate_falls(monkeypatch):
+    sizes, train = [], Rounds._train
+
+    def counted(rounds, blocks, results, thread):
+        sizes.extend([len(blocks)] * (thread == 0))
+        train(rounds, blocks, results, thread)
+
+    monkeypatch.setattr(Rounds, "_train", counted)
+    firth.train(mixed_lines(), firth.SkipGram(dim=8, epochs=2), threads=2, deterministic=True)
+    assert sizes[:-1] == sorted(sizes[:-1])
+    assert max(sizes) == 3 * sizes[0]

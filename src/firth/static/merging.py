@@ -21,7 +21,7 @@ from firth.kernels.rows import Table, aligned_zeros, padded
 from firth.kernels.simd import LANES, Address, address, load, store, total, zeros
 
 NUMBERS_AT_ONCE = 1 << 22  # in one exchange
-MOST_ROUNDS = 64  # between two merges of every row
+MOST_ROUNDS = 32  # between two merges of every row
 CERTAIN_ROUNDS = 4  # rows that are merged this often have all changed, so the processes need not ask each other
 
 OnThreads = Callable[[Callable[[int], Any]], Any]

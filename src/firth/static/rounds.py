@@ -15,6 +15,7 @@ from firth.static.run import Run
 from firth.static.schedule import Block, History
 
 LEAST_ROUNDS = 32  # in an epoch
+GROWTH = 6  # rounds grow as the learning rate falls, to this over the workers: many copies drift too far apart
 MANY_WORKERS, LEAST_HOT = 8, 256
 # A network could not carry so many merges of a large corpus. So across processes its rounds grow with the corpus and
 # its hot words with the vocabulary, which merges a word of a given count as often as a small corpus would.
@@ -45,7 +46,8 @@ class Rounds:
     ) -> None:
         self._workers, self._history, self._on_threads, self._run = workers, history, on_threads, run
         self._cluster, schedule = run.checkpoints.cluster, history.schedule
-        round, many = min(cadence.round, schedule.size // LEAST_ROUNDS), min(run.workers, MANY_WORKERS)
+        usual = cadence.round * (2 if run.workers == 2 else 1)  # each of two misses only half of the changes
+        round, many = min(usual, schedule.size // LEAST_ROUNDS), min(run.workers, MANY_WORKERS)
         long_round = min(schedule.size // LONG_ROUNDS, MOST_BLOCKS * schedule.block_size * run.workers)
         self._is_long = long_round > 2 * round and not run.deterministic
         each = (long_round if self._is_long else round) // (schedule.block_size * run.workers)
@@ -62,7 +64,7 @@ class Rounds:
         """Train until every row has been merged. Returns the cause of a checkpoint, on which all processes agree."""
         taken, results, cause = list[Block](), list[Float64s](), NOT_DUE
         for round in range(1, self._merger.rounds + 1):
-            taken += (some := list(islice(blocks, self._size)))
+            taken += (some := list(islice(blocks, self._next_size(len(taken)))))
             results.append(np.zeros((len(some), 2)))
             self._on_threads(partial(self._train, some, results[-1]))
             ends = round == self._merger.rounds or self._history.blocks + len(taken) == self._history.schedule.count
@@ -81,6 +83,11 @@ class Rounds:
         record = {"deterministic": self._run.deterministic, "merges": self._merges}
         sent = {"processes": self._cluster.size, "bytes_per_merge": self._merger.bytes // max(self._merges, 1)}
         return record | sent if self._cluster.size > 1 else record
+
+    def _next_size(self, taken: int) -> int:
+        left = 1 - (self._history.blocks + taken) / self._history.schedule.count
+        growth = 1 if self._is_long else max(1 / max(left, self._run.workers / GROWTH), 1)
+        return round(growth * self._size / self._run.workers) * self._run.workers
 
     def _train(self, blocks: list[Block], results: Float64s, thread: int) -> None:
         for i in range(self._cluster.rank * self._run.threads + thread, len(blocks), self._run.workers):
