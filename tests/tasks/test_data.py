@@ -47,6 +47,13 @@ def test_labels_stay_text(write):
     assert read("classify", [("a", 1), (["b", "c"], True)]) == [("a", "1"), ("b c", "true")]
 
 
+def test_both_spellings_of_an_accent_are_one_label():
+    joined, apart = "caf\u00e9", "cafe\u0301"
+    assert read("classify", [("a", joined), ("b", apart), ("c", "tea")]) == [("a", joined), ("b", joined), ("c", "tea")]
+    options = read("choice", [("a", ["tea", apart], joined), ("b", [joined, "tea"], apart)])
+    assert [row[-1] for row in options] == [1, 0]
+
+
 def test_a_label_that_reads_like_a_header_is_none(write):
     rows = [("why is it so", "question"), ("it is so", "text"), ("is it", "question"), ("so it is", "text")]
     assert read("classify", write("".join(f"{text}\t{label}\n" for text, label in rows), "a.tsv")) == rows

@@ -42,7 +42,7 @@ class Record(NamedTuple):
         return " ".join(map(self._plain, value)) if is_list(value) else self._plain(value)
 
     def label(self) -> str:
-        if not (label := self._plain(self.values.get(LABEL)).strip()):
+        if not (label := as_label(self._plain(self.values.get(LABEL)))):
             raise self.fault("the label is empty. Give it one, or remove the row.")
         return label
 
@@ -73,6 +73,11 @@ def is_list(value: object) -> TypeGuard[Sequence[Any]]:
 
 def is_missing(value: object) -> bool:
     return value is None or (isinstance(value, float) and math.isnan(value))
+
+
+def as_label(text: str) -> str:
+    """An accent may be typed as a character of its own, and the two spellings look the same."""
+    return unicodedata.normalize("NFC", text.strip())
 
 
 def as_number(text: str) -> float | None:

@@ -11,7 +11,7 @@ from firth.errors import InvalidValueError, brief
 from firth.evaluation.score import Score
 from firth.task_model import Prediction
 from firth.tasks.backbone import Backbone, Units
-from firth.tasks.data.records import LABEL, OPTIONS, TEXT, Layout, Record, is_list, is_missing
+from firth.tasks.data.records import LABEL, OPTIONS, TEXT, Layout, Record, as_label, is_list, is_missing
 from firth.tasks.problems import base
 from firth.tasks.problems.base import Example, Facts, Item, Problem
 from firth.tasks.problems.labels import prediction
@@ -74,7 +74,7 @@ def _options(record: Record) -> list[str]:
     """A row with fewer options than the table has columns leaves the last ones empty."""
     given = record.structure(OPTIONS)
     given = given.get("text") if isinstance(given, dict) else given
-    options = ["" if is_missing(text) else str(text).strip() for text in (given if is_list(given) else [])]
+    options = ["" if is_missing(text) else as_label(str(text)) for text in (given if is_list(given) else [])]
     while options and not options[-1]:
         options.pop()
     if len(options) < 2:
