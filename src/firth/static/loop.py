@@ -4,9 +4,9 @@ Usually threads share the weights and take blocks as they come free. In a determ
 blocks are dealt out in rounds, and the workers' changes are merged after each.
 """
 
+from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from itertools import islice, tee
 from typing import Any
 
 from firth.checkpoints import BY_TIME, State
@@ -73,14 +73,14 @@ def fit(
 
 def _announced(blocks: Iterator[Block], expect: Callable[[int, int], None], run: Run) -> Iterator[Block]:
     """Only this process's own blocks, as `Rounds` deals them out."""
-    blocks, upcoming = tee(blocks)
-    numbered, count = enumerate(upcoming), BLOCKS_AHEAD * run.workers
-    for block in blocks:
-        for number, later in islice(numbered, count):
-            if number % run.workers // run.threads == run.checkpoints.cluster.rank:
-                expect(later.start, later.stop)
-        count = 1
-        yield block
+    waiting = deque[Block]()
+    for number, block in enumerate(blocks):
+        if number % run.workers // run.threads == run.checkpoints.cluster.rank:
+            expect(block.start, block.stop)
+        waiting.append(block)
+        if len(waiting) == BLOCKS_AHEAD * run.workers:
+            yield waiting.popleft()
+    yield from waiting
 
 
 def _until_due(blocks: Iterator[Block], run: Run) -> Iterator[Block]:
