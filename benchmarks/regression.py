@@ -3,7 +3,7 @@
 import argparse
 import sys
 
-from harness import FIRTH, HERE, SEEDS, THREADS, header, median, row, timed, train, unpacked, workspace
+from harness import FIRTH, HERE, SEEDS, THREADS, header, median, row, timed, train, unpacked, warm_up, workspace
 
 WORD2VEC = {"dim": 100, "window": 5, "sample": 1e-4, "epochs": 5}
 CASES = {
@@ -26,8 +26,8 @@ def command_at(commit, folder):
 
 def compare(name, commands, corpus, seeds):
     (method, settings), model, runs = CASES[name], corpus.with_name("model"), ([], [])
-    for command in commands:  # compiles
-        train(method, corpus.with_name("short.txt"), model, command, **settings, threads=THREADS)
+    for command in commands:
+        warm_up(method, corpus, corpus.parent, command=command, **settings, threads=THREADS)
     for seed in seeds:
         for command, own in zip(commands, runs, strict=True):
             own.append(train(method, corpus, model, command, **settings, threads=THREADS, seed=seed))
@@ -43,8 +43,6 @@ if __name__ == "__main__":
     arguments = parser.parse_args()
     with workspace() as folder:
         corpus, commands = unpacked("enwiki17m.txt", folder), (command_at(arguments.commit, folder), FIRTH)
-        with corpus.open("rb") as file:
-            corpus.with_name("short.txt").write_bytes(b"".join(file.readlines(5_000_000)))
         header("", "earlier s", "now s", "ratio", "earlier MB", "now MB")
         for case in arguments.cases:
             compare(case, commands, corpus, SEEDS[: arguments.runs])
