@@ -8,9 +8,11 @@ from torch.nn.functional import scaled_dot_product_attention
 
 from firth.neural.transformers.transformer import Architecture
 
+LONGEST_PLAIN = 512  # plain products keep every pair's weight for the backward pass
+
 
 class Packed:
-    """Sequences end to end. Neighbours of one length make one fused call, so there is no padding and no mask."""
+    """Sequences end to end. Neighbours of one length make one call, so there is no padding and no mask."""
 
     def __init__(self, lengths: list[int], shape: Architecture, device: torch.device) -> None:
         self._shape, self._runs = shape, [(len(list(run)), length) for length, run in groupby(lengths)]
@@ -19,8 +21,8 @@ class Packed:
     def __call__(self, layer: int, projected: Tensor) -> Tensor:
         results, parts = [], projected.split([count * length for count, length in self._runs])
         for part, (count, length) in zip(parts, self._runs, strict=True):
-            queries, keys, values = part.view(count, length, 3, self._shape.heads, -1).permute(2, 0, 3, 1, 4)
-            attended = scaled_dot_product_attention(queries, keys, values, is_causal=self._shape.is_causal)
+            heads = part.view(count, length, 3, self._shape.heads, -1).permute(2, 0, 3, 1, 4)
+            attended = _attend(heads, self._shape.is_causal)
             results.append(attended.transpose(1, 2).reshape(count * length, -1))
         return torch.cat(results) if len(results) > 1 else results[0]
 
@@ -46,3 +48,16 @@ class KeyValueCache:
         keys, values = self._kept[layer][..., : self.length, :]
         attended = scaled_dot_product_attention(parts[0], keys, values, is_causal=not self._start)
         return attended.transpose(1, 2).reshape(len(projected), -1)
+
+
+def _attend(heads: Tensor, is_causal: bool) -> Tensor:
+    """To train in bfloat16 on a processor, PyTorch's fused kernel takes two to five times as long as plain products."""
+    length, width = heads.shape[-2:]
+    if not (heads.requires_grad and heads.is_cpu and heads.dtype == torch.bfloat16 and length <= LONGEST_PLAIN):
+        queries, keys, values = heads
+        return scaled_dot_product_attention(queries, keys, values, is_causal=is_causal)
+    queries, keys, values = heads.contiguous()
+    scores = (queries * width**-0.5) @ keys.mT
+    if is_causal:
+        scores += scores.new_full((length, length), -torch.inf).triu(1)
+    return scores.softmax(-1) @ values
