@@ -18,7 +18,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 HERE = Path(__file__).parent
-THREADS = 2
+THREADS = min(2, len(os.sched_getaffinity(0))) if hasattr(os, "sched_getaffinity") else 2
 SEEDS = (1, 2, 3)
 FIRTH = [sys.executable, "-m", "firth"]
 # These select older, slower BLAS kernels, which would handicap the peers.
@@ -41,7 +41,7 @@ def data(name):
 def workspace():
     if hasattr(os, "sched_setaffinity"):  # peers that start more threads get the same cores
         os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:THREADS])
-    print(f"{processor()}, {THREADS} cores, Python {platform.python_version()}\n", flush=True)
+    print(f"{processor()}, {THREADS} core(s), Python {platform.python_version()}\n", flush=True)
     with tempfile.TemporaryDirectory() as folder:
         yield Path(folder)
 
