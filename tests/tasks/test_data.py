@@ -1,10 +1,11 @@
 import json
 
+import numpy as np
 import pytest
 from helpers import refused, warned
 
 from firth.methods.tasks import TASKS
-from firth.tasks.data import sources
+from firth.tasks.data import layouts, sources
 from firth.tasks.data.columns import Columns
 from firth.tasks.parts import problem_kind
 
@@ -136,6 +137,67 @@ def test_every_tag_scheme_gives_the_same_entities(write, tags, line):
 )
 def test_spans_as_labelling_tools_export_them(write, record):
     assert read("tag", [record]) == read("tag", write(json.dumps([record]), "a.json")) == [(WORDS, BIO)]
+
+
+SENTENCES = [(["Ann", ",", '"', "#", "Rome"], ["B-PER", "O", "O", "O", "B-LOC"]), (["1", "text"], ["O", "O"])] * 2
+
+
+def word_rows(row, end="\n", quoted=""):
+    """`row` has the word, its tag, its number, the sentence's number, and that on its first row only."""
+    return "".join(
+        "".join(
+            row.format(
+                word='"{}"'.format(word.replace('"', '""')) if word in quoted else word, tag=tag, n=n, s=s
+            ).replace("FIRST", f"Sentence: {s}" * (n == 1))
+            for n, (word, tag) in enumerate(zip(*sentence, strict=True), 1)
+        )
+        + end
+        for s, sentence in enumerate(SENTENCES)
+    )
+
+
+def list_cells(spell):
+    rows = [",".join('"{}"'.format(spell(x).replace('"', '""')) for x in sentence) for sentence in SENTENCES]
+    return "\n".join(["tokens,tags", *rows])
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.tsv", word_rows("{word}\t{tag}\n")),
+        ("a.tsv", word_rows("{word} {tag}\n")),
+        ("a.tsv", "Tag\tToken\n" + word_rows("{tag}\t{word}\n", "\t\n", '"')),
+        ("a.csv", word_rows("{word},{tag}\n", ",\n", ',"')),
+        ("a.csv", "News;;\n;;\nWORD;NER;\n" + word_rows("{word};{tag};\n", ";;\n", '"')),
+        ("a.csv", "Sentence #,Word,POS,Tag\n" + word_rows("FIRST,{word},X,{tag}\n", "", ',"')),
+        ("a.csv", "sentence_id,words,labels\n" + word_rows("{s},{word},{tag}\n\n", "", ',"')),
+        ("a.csv", "word,tag,note\n" + word_rows("{word},{tag},FIRST\n", ",,is checked\n", ',"')),
+        ("a.txt", word_rows("{s} {word} {tag}\n", "")),
+        ("a.txt", "word tag\n" + word_rows("{word} {tag}\n")),
+        ("a.txt", "News of last December\n\n" + word_rows("{word} {tag}\n")),
+        ("a.txt", "# made in December\n" + word_rows("{n}\t{word}\t{tag}\n")),
+        ("a.csv", list_cells(json.dumps)),
+        ("a.csv", list_cells(str)),
+        ("a.csv", list_cells(lambda items: str(np.array(items)))),
+    ],
+)
+def test_words_and_tags_as_users_save_them(write, name, content):
+    path = write(content, name)
+    assert read("tag", path) == SENTENCES
+    unlabelled = sources.read(path, Columns(layouts.TAG, False, {}), None)
+    assert [record.values["text"] for record in unlabelled] == [words for words, _ in SENTENCES]
+
+
+@pytest.mark.parametrize("content", ["id,text\n1,北京\n2,很大\n", "text,year\n北京,2024\n很大,2024\n"])
+def test_short_texts_to_tag_are_no_words_of_one_sentence(write, content):
+    records = sources.read(write(content, "a.csv"), Columns(layouts.TAG, False, {}), None)
+    assert [record.values["text"] for record in records] == ["北京", "很大"]
+
+
+@pytest.mark.parametrize(("top", "odd"), [("My corpus\n\n", "corpus"), ("a 0\n\n", "0")])
+def test_a_slip_among_entity_tags_is_refused(write, top, odd):
+    with refused(f"line 1: .*'{odd}' is no such tag"):
+        read("tag", write(top + word_rows("{word} {tag}\n")))
 
 
 def test_spans_cut_words_and_chinese_is_tagged_by_character():

@@ -23,6 +23,12 @@ def are_entity_tags(tags: Iterable[str]) -> bool:
     return all(map(_ENTITY_TAG.fullmatch, tags))
 
 
+def are_meant_as_entity_tags(tags: list[str]) -> bool:
+    """A few others among them are slips, which must not turn entities into parts of speech."""
+    fitting = list(filter(_ENTITY_TAG.fullmatch, tags))
+    return len(fitting) == len(tags) or (len(fitting) >= 0.9 * len(tags) and any(len(tag) > 1 for tag in fitting))
+
+
 def chunks_of(tags: list[str]) -> list[Chunk]:
     """IOB1, BIO, BIOES, BILOU and BMES. As in conlleval, an inner tag that continues nothing begins an entity."""
     chunks, is_open = list[Chunk](), False

@@ -1,10 +1,13 @@
 """A row of task data, with each value under its role."""
 
+import ast
 import json
 import math
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeGuard
 
@@ -15,6 +18,7 @@ from firth.errors import InvalidValueError, brief, warn
 TEXT, SECOND, OPTIONS, LABEL = "text", "second", "options", "label"
 MOST_LABELS = 2000
 COMMON = 10  # examples. Where all other labels have so many, one with a single example is suspect
+_ITEM = re.compile(r"""('(?:[^'\\]|\\.)*'?|"(?:[^"\\]|\\.)*"?|\d+)(\s+(?=['"\d]))?""")  # and a gap before the next
 
 
 @dataclass(frozen=True)
@@ -52,19 +56,27 @@ class Record(NamedTuple):
         return number
 
     def structure(self, role: str) -> Any:
-        """A table's cell may hold JSON."""
+        """A table's cell may hold a list or a mapping."""
         value = self.values.get(role)
         if isinstance(value, str) and value.lstrip().startswith(("[", "{")):
-            try:
-                return json.loads(value)
-            except (ValueError, RecursionError):
-                pass
+            return _parsed(value)
         return list(value) if is_list(value) else None if is_missing(value) else value
 
     def _plain(self, value: object) -> str:
         if is_list(value) or isinstance(value, dict | bytes):
             raise self.fault(f"expected one text or label, not {brief(value)}.")
         return "" if is_missing(value) else json.dumps(value) if isinstance(value, bool) else str(value)
+
+
+def _parsed(cell: str) -> Any:
+    """JSON; or Python's spelling, which pandas writes; or NumPy's, which has no commas. Otherwise it is text."""
+    with suppress(ValueError, RecursionError):
+        return json.loads(cell)
+    with suppress(ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
+        found = ast.literal_eval(_ITEM.sub(lambda item: item[1] + "," * bool(item[2]), cell.strip()))
+        if isinstance(found, list | dict):
+            return found
+    return cell
 
 
 def is_list(value: object) -> TypeGuard[Sequence[Any]]:

@@ -33,13 +33,19 @@ def _from_file(path: Path, columns: Columns, encoding: str | None) -> list[Recor
         return []
     if suffix in (".json", *JSON_SUFFIXES) or first.startswith(('{"', '[{"')) or first == "[" == lines[0]:
         return _from_items(name, _json_items(path, lines), columns)
-    is_plain = not is_table(path) and all(name.isdecimal() for names in columns.asked.values() for name in names)
-    if is_plain and columns.layout.reads_conll and (columns.labelled or conll.recognizes(path, lines)):
+    if columns.layout.reads_conll and conll.recognizes(path, lines, columns):
         return list(conll.read(path, lines, columns))
-    if is_plain and columns.roles == [TEXT] and not columns.asked:
+    if not is_table(path) and columns.roles == [TEXT] and not columns.asked:
         return [Record(f"{name}, line {number:,}", {TEXT: line}) for number, line in enumerate(lines, 1)]
     places, rows = delimited.read(path, lines, columns)
-    return [_record(f"{name}, line {number:,}", cells, places) for number, cells in rows]
+    records = [_record(f"{name}, line {number:,}", cells, places) for number, cells in rows]
+    return list(map(_with_tokens, records)) if columns.layout.reads_conll else records
+
+
+def _with_tokens(record: Record) -> Record:
+    tokens = record.structure(TEXT)
+    is_tokens = is_list(tokens) and tokens and all(isinstance(token, str) for token in tokens)
+    return record._replace(values=record.values | {TEXT: tokens}) if is_tokens else record
 
 
 def _from_items(source: str, items: Placed, columns: Columns) -> list[Record]:

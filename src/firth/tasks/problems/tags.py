@@ -10,6 +10,7 @@ from torch.nn import functional
 
 from firth.arrays import Float32s
 from firth.encoder import split_text
+from firth.errors import brief
 from firth.evaluation.score import Score
 from firth.neural.transformers.windows import cover
 from firth.task_model import Entity, Tagging
@@ -34,8 +35,8 @@ class Tags(Labelled):
     def facts_of(cls, records: list[Record]) -> Facts:
         unit = tagged.unit_of(records)
         rows = [tagged.read(record, unit, True).tags or [] for record in records]
-        if is_entities := entities.are_entity_tags({tag for tags in rows for tag in tags}):
-            rows = list(map(entities.as_bio, rows))
+        if is_entities := entities.are_meant_as_entity_tags([tag for tags in rows for tag in tags]):
+            rows = list(map(_as_bio, records, rows))
         labels = distinct_labels([tag for tags in rows for tag in tags] or [OUTSIDE])
         return {"labels": labels, "unit": unit, "scheme": "BIO" if is_entities else None}
 
@@ -44,10 +45,7 @@ class Tags(Labelled):
         for record in records:
             found = tagged.read(record, self.facts["unit"], labelled)
             tags = found.tags or []
-            if self.facts["scheme"] and not entities.are_entity_tags(tags):
-                odd = next(tag for tag in tags if not entities.are_entity_tags([tag]))
-                raise record.fault(f"the model tags entities, and {odd!r} is no such tag. Is it the right column?")
-            examples.append(Example((found.words,), entities.as_bio(tags) if self.facts["scheme"] else tags, found))
+            examples.append(Example((found.words,), _as_bio(record, tags) if self.facts["scheme"] else tags, found))
         if self.facts["scheme"] != "other":
             self.warn_of_unseen(tag for example in examples for tag in example.target)
         return examples
@@ -90,3 +88,11 @@ class Tags(Labelled):
             pairs += [(true.get(span, OUTSIDE), predicted.get(span, OUTSIDE)) for span in true | predicted]
         tally = Tally(pairs, nothing=OUTSIDE)
         return tally.score(name, tally.rates(tally.labels) | {"accuracy": words.accuracy}, len(examples))
+
+
+def _as_bio(record: Record, tags: list[str]) -> list[str]:
+    for tag in tags:
+        if not entities.are_entity_tags([tag]):
+            cure = "Correct it, remove a title, or check the column."
+            raise record.fault(f"the model tags entities, and {brief(tag)} is no such tag. {cure}")
+    return entities.as_bio(tags)
