@@ -46,6 +46,11 @@ class Schedule:
         shares = self._shares()
         return "early" if self._cooling else max(shares, key=shares.__getitem__)
 
+    def forecast(self, speed: float) -> tuple[float, float]:
+        """The whole run's seconds and tokens, if it goes on at so many tokens a second."""
+        left = min(self._most_seconds - self.seconds, (self._most_tokens - self.tokens) / speed)
+        return self.seconds + left, self.tokens + left * speed
+
     def advance(self, tokens: int) -> float:
         """Count a step, and return its share of the highest rate."""
         left = 1 - self.done

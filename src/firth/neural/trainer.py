@@ -25,7 +25,8 @@ from firth.progress import Report, announce, progress_bar
 CHECKS = 10  # in a run at least, and one after each epoch
 LEAST_STEPS = 20  # between two checks, where epochs are tiny
 USUAL_TOKENS, MOST_USUAL_EPOCHS = 10_000_000, 30  # in a run with no budget
-TRIAL_STEPS, TRIAL_SECONDS, LONG_RUN = 3, 3, 60  # after the first two, a run of more seconds is announced
+TRIAL_STEPS, TRIAL_SECONDS, LONG_RUN = 5, 3, 60  # after the first two, a run of more seconds is announced
+SLOW_STEPS = 2  # the first ones allocate memory and compile kernels, and would double the forecast
 USUAL_LOSS = 5.0  # a mean loss of twice this, and twice the first batch's, has diverged
 
 
@@ -120,9 +121,11 @@ class Trainer:
         while done < 1:
             self._step(step := next(steps))
             cause, ends_epoch = self._agree(step)
-            if announces and (taken := taken + 1) >= TRIAL_STEPS and self._schedule.seconds >= TRIAL_SECONDS:
+            if (taken := taken + 1) <= SLOW_STEPS:
+                tokens, seconds = self._schedule.tokens, self._schedule.seconds
+            elif announces and taken >= TRIAL_STEPS and self._schedule.seconds - seconds > TRIAL_SECONDS:
                 announces = False
-                self._announce()
+                self._announce((self._schedule.tokens - tokens) / (self._schedule.seconds - seconds))
             report(done := self._schedule.done, self._note())
             is_due = ends_epoch or (done - self._checked_at >= 1 / CHECKS and not self._job.dev_score)
             if is_due and self._steps >= LEAST_STEPS and done < 1:
@@ -199,10 +202,11 @@ class Trainer:
     def _speed(self) -> float:
         return self._schedule.tokens / (self._schedule.seconds - self._checking_seconds)
 
-    def _announce(self) -> None:
-        if (seconds := self._schedule.seconds / self._schedule.done) > LONG_RUN:
+    def _announce(self, speed: float) -> None:
+        seconds, tokens = self._schedule.forecast(speed)
+        if seconds > LONG_RUN:
             span = f"{seconds / 3600:,.1f} hours" if seconds > 2 * 3600 else f"{seconds / 60:.0f} minute(s)"
-            work = f"{seconds * self._speed() / self._job.tokens:.2g} epoch(s) at {self._speed():,.0f} tokens/s"
+            work = f"{tokens / self._job.tokens:.2g} epoch(s) at {speed:,.0f} tokens/s"
             announce(f"Training will take about {span}: {work}. Ctrl-C keeps the best model so far.")
 
     def _note(self) -> str:

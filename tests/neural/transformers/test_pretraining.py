@@ -1,4 +1,5 @@
 import math
+import re
 from functools import cache
 
 import numpy as np
@@ -128,6 +129,15 @@ def test_a_long_run_says_how_long_it_will_take(monkeypatch, capsys):
     for progress in (False, True):
         firth.train(sample(), firth.GPT(**SMALL, epochs=1), progress=progress)
         assert ("Training will take about" in capsys.readouterr().err) == progress
+
+
+def test_the_slow_first_step_is_left_out_of_the_forecast(monkeypatch, capsys):
+    """By this clock, 20 tokens take a second, and the first step takes ten minutes more."""
+    monkeypatch.setattr(trainer.Schedule, "clock", property(lambda self: self.tokens / 20 + 600 * bool(self.tokens)))
+    model = firth.train(sample(), firth.GPT(**SMALL, epochs=2), progress=True)
+    minutes = model.info()["history"][0]["seconds"] / 60
+    found = re.search(r"about (\d+) minute\(s\): 2 epoch\(s\) at 20 tokens/s", capsys.readouterr().err)
+    assert int(found[1]) == pytest.approx(minutes, rel=0.05)
 
 
 def test_mistakes_are_refused(tiny, write):
