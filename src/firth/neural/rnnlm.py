@@ -9,6 +9,7 @@ from batch to batch, but gradients stop there: backpropagation through time is t
 
 from itertools import pairwise
 
+import torch
 from torch import Tensor, nn
 
 from firth.methods.neural import RNNLM
@@ -33,7 +34,10 @@ class Recurrent(CausalNetwork):
     def forward(self, ids: Tensor, carried: Carried) -> Reading:
         layers, states = [self.table(ids)], []
         for cell, state in zip(self.cells, carried or [None] * len(self.cells), strict=True):
-            outputs, state = cell(drop_features(layers[-1], self.dropout, self.training), state)
+            inputs = drop_features(layers[-1], self.dropout, self.training)
+            if isinstance(cell, nn.LSTM) and torch.is_autocast_enabled("cpu"):
+                inputs = inputs.bfloat16()  # PyTorch picks oneDNN by this type, and oneDNN has no bfloat16 for AVX2
+            outputs, state = cell(inputs, state)
             layers.append(outputs)
             states.append(state.detach() if isinstance(state, Tensor) else tuple(part.detach() for part in state))
         return Reading(layers, self.to_table(drop_features(layers[-1], self.dropout, self.training)), states)
