@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 from dataclasses import replace
+from functools import partial
 from itertools import count
 from pathlib import Path
 
@@ -17,6 +18,7 @@ from toy_tasks import records
 
 import firth
 from firth.checkpoints import BY_TIME, Checkpoints
+from firth.kernels.rows import padded
 
 STATIC = {"dim": 12, "epochs": 3}
 SMALL = {"dim": 16, "layers": 1, "window": 40, "batch_tokens": 128, "epochs": 3}
@@ -82,6 +84,7 @@ def test_so_does_a_deterministic_one_on_three_threads(method, tmp_path):
     [
         (replace(METHODS["nnlm"], epochs=3, dropout=0.2, accumulate=2), "float32"),
         (replace(METHODS["lstm"], epochs=3, dropout=0.2), "float32"),
+        (replace(METHODS["lstm"], epochs=3, dropout=0.2), "bfloat16"),
         (replace(METHODS["elman"], epochs=3, dropout=0.2), "bfloat16"),
         (replace(METHODS["elmo"], epochs=2, dropout=0.2), "float32"),
         (firth.GPT(**SMALL), "float32"),
@@ -122,6 +125,17 @@ def test_prepared_corpora_and_checkpoints_of_every_format_version_still_serve(ke
     np.testing.assert_allclose(
         firth.load(output, precision="float32").embed("the cat")[0], expected["embedding"], atol=2e-3
     )
+
+
+@pytest.mark.parametrize("widths", [(16, 32), (32, 16)])
+@pytest.mark.parametrize("method", [firth.SkipGram(**STATIC), firth.GloVe(**STATIC)], ids=lambda method: method.name)
+def test_a_run_goes_on_where_the_processor_pads_rows_otherwise(method, widths, tmp_path, monkeypatch):
+    train = partial(firth.train, zipf_corpus(), method, threads=1)
+    whole, padding = train(), "firth.kernels.rows.padded"
+    monkeypatch.setattr(padding, lambda dim: widths[0] if dim == method.dim else padded(dim))
+    stopped(train, tmp_path / "c", 23)
+    monkeypatch.setattr(padding, lambda dim: widths[1] if dim == method.dim else padded(dim))
+    np.testing.assert_allclose(train(checkpoint=tmp_path / "c", resume=True).matrix, whole.matrix, atol=1e-5)
 
 
 def test_checkpoints_by_time_leave_the_result_alone(topics, tmp_path, monkeypatch):

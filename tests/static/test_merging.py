@@ -44,6 +44,13 @@ def test_only_changed_rows_are_sent():
     assert merger.bytes == 1000 + 2 * 4 * 17
 
 
+@pytest.mark.parametrize(("own", "other"), [(104, 112), (112, 104)])
+def test_machines_that_pad_rows_differently_are_refused(own, other, monkeypatch):
+    monkeypatch.setattr(Echo, "largest", lambda _, array: np.maximum(array, [other, -other]))
+    with refused("AVX-512.*multiple of 16"):
+        Merger([Table(np.zeros((4, own), np.float32), 4, 1, 4)], 4, Echo(0, 2), 1, lambda work: work(0))
+
+
 METHODS = [firth.SkipGram, firth.CBOW, firth.FastText, firth.GloVe]
 
 

@@ -37,7 +37,8 @@ def fit(
             return {}
         history.restore(saved["history"])
         for table, values in zip(tables, saved["tables"], strict=True):
-            table.values[:] = values
+            width = min(values.shape[1], table.values.shape[1])  # another processor may have padded the rows otherwise
+            table.values[:, :width] = values[:, :width]
         checkpoints.saved = saved = None
     workers = [worker(thread) for thread in range(run.threads)]
     workers[0](EMPTY_BLOCK)  # compiles here, where Ctrl-C is heard and the clock is not running

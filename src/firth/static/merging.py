@@ -16,6 +16,7 @@ import numpy as np
 
 from firth.arrays import Bytes, Float32s, Int64s
 from firth.cluster import Cluster
+from firth.errors import InvalidValueError, option
 from firth.kernels.compiler import inline, kernel
 from firth.kernels.rows import Table, aligned_zeros, padded
 from firth.kernels.simd import LANES, Address, address, load, store, total, zeros
@@ -41,6 +42,7 @@ class Changes(NamedTuple):
 
 class Merger:
     def __init__(self, tables: list[Table], hot: int, cluster: Cluster, threads: int, on_threads: OnThreads) -> None:
+        _require_one_width(tables[0].matrix.shape[1], cluster)
         self._hot, self._cluster, self._threads, self._on_threads = hot, cluster, threads, on_threads
         self._parts = [Merged(table, _rows_like(table, table.rows)) for table in tables]
         for table, base in self._parts:
@@ -95,6 +97,14 @@ class Merger:
                 work(part, size * thread // self._threads, size * (thread + 1) // self._threads, own)
 
         self._on_threads(own_rows)
+
+
+def _require_one_width(width: int, cluster: Cluster) -> None:
+    """Rows are sent with their padding, which depends on the processor."""
+    if cluster.largest(np.array([width, -width])).sum():
+        raise InvalidValueError(
+            f"Only some of the machines have AVX-512. Set {option('dim')} to a multiple of 16, or use one kind."
+        )
 
 
 def _with_spare_row(work: Callable[..., None]) -> Callable[[Merged, int, int, Any], None]:
