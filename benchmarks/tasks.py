@@ -50,7 +50,7 @@ CASES = {
     "gpt-copa": Case("choice", GPT, *COPA, 60, test="copa/copa-test.xml"),
     "frozen-sst2": Case("classify", "skipgram", *SST, 79),
     "frozen-conll": Case("tag", "skipgram", *CONLL, 80),
-    "frozen-conll-elmo": Case("tag", "skipgram elmo", *CONLL, 91.5),  # a point above frozen-conll
+    "frozen-conll-elmo": Case("tag", "skipgram elmo", *CONLL, 91.9),  # a point above frozen-conll
 }
 
 
