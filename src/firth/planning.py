@@ -105,6 +105,7 @@ def plan_task(
         raise InvalidValueError("finetune needs a model, and the list is empty.")
     frozen = training.Plan.is_frozen(models, None if frozen is None else check_flag("frozen", frozen))
     hardware = Hardware.choose(device, precision or ("float32" if frozen else None))
+    hardware = hardware if precision or frozen else hardware.for_fine_tuning(threads)
     checkpoints.require(method=task.name, **asdict(task), seed=seed, minutes=minutes, precision=precision)
     checkpoints.require(frozen=frozen, model=lambda: _digest_of(models))
     return training.Plan(task, models, frozen, hardware, threads, seed, minutes, progress, checkpoints)

@@ -12,7 +12,12 @@ TESTS = Path(__file__).parents[1]
 def test_kernels_are_right_on_a_generic_processor(tmp_path):
     generic = {"NUMBA_CPU_NAME": "generic", "NUMBA_CACHE_DIR": str(tmp_path)}
     assert run(sys.executable, "-c", "from firth.kernels.simd import LANES; print(LANES)", **generic).stdout == "8\n"
-    files = ["kernels/test_primitives.py", "text/test_indexer.py", "formats/test_decimals.py"]
+    files = [
+        "kernels/test_primitives.py",
+        "kernels/test_products.py",
+        "text/test_indexer.py",
+        "formats/test_decimals.py",
+    ]
     files += [f"static/test_{name}.py" for name in ("gradients", "glove", "factorizations")]
     files += ["static/test_fasttext.py::test_update_and_loss_match_numpy"]
     result = run(

@@ -35,7 +35,7 @@ def _like(shape: Any, kind: Any) -> Any:
     return types.UniTuple(kind, len(shape)) if isinstance(shape, types.BaseTuple) else kind
 
 
-def _each(emit: Callable[..., Value], *values: Value) -> Value:
+def each(emit: Callable[..., Value], *values: Value) -> Value:
     """Apply `emit` along the values that are tuples."""
     sizes = [len(value) for value in values if isinstance(value, list)]
     if not sizes:
@@ -43,7 +43,7 @@ def _each(emit: Callable[..., Value], *values: Value) -> Value:
     return [emit(*(value[i] if isinstance(value, list) else value for value in values)) for i in range(sizes[0])]
 
 
-def _shuffle(builder: Any, first: Value, second: Value, order: list[int]) -> Value:
+def shuffle(builder: Any, first: Value, second: Value, order: list[int]) -> Value:
     return builder.shuffle_vector(first, second, ir.VectorType(_INT, len(order))(order))
 
 
@@ -51,7 +51,7 @@ def _splat(builder: Any, value: Value, count: int) -> Value:
     if isinstance(value.type, ir.VectorType):
         return value
     single = builder.insert_element(ir.VectorType(value.type, 1)(ir.Undefined), value, _INT(0))
-    return _shuffle(builder, single, single, [0] * count)
+    return shuffle(builder, single, single, [0] * count)
 
 
 def _pointer(builder: Any, address: Value, offset: Value, count: int) -> Value:
@@ -79,7 +79,7 @@ def _row(builder: Any, array: Value, index: Value) -> Value:
 @primitive(lambda array, index: _like(index, types.CPointer(array.dtype)))
 def address(builder: Any, array: Value, index: Value) -> Value:
     """Where `array[index]` begins, for a C-contiguous array. A tuple of indices gives a tile."""
-    return _each(lambda i: _row(builder, array, i), index)
+    return each(lambda i: _row(builder, array, i), index)
 
 
 @primitive(lambda matrix, rows, at, shape: _like(shape, types.CPointer(matrix.dtype)))
@@ -91,12 +91,12 @@ def tile_of(builder: Any, matrix: Value, rows: Value, at: Value, shape: Value) -
 
 @primitive(lambda where, offset: _like(where, _lanes))
 def load(builder: Any, where: Value, offset: Value) -> Value:
-    return _each(lambda row: _load(builder, row, offset), where)
+    return each(lambda row: _load(builder, row, offset), where)
 
 
 @primitive(types.void)
 def store(builder: Any, where: Value, offset: Value, values: Value) -> None:
-    _each(lambda row, value: _store(builder, row, offset, value), where, values)
+    each(lambda row, value: _store(builder, row, offset, value), where, values)
 
 
 @primitive(types.void)
@@ -106,7 +106,7 @@ def add_to(builder: Any, where: Value, offset: Value, values: Value) -> None:
     def add(row: Value, value: Value) -> None:
         _store(builder, row, offset, builder.fadd(_load(builder, row, offset), value, flags=_FUSE))
 
-    _each(add, where, values)
+    each(add, where, values)
 
 
 @primitive(types.void)
@@ -117,13 +117,13 @@ def prefetch(builder: Any, where: Value, offset: Value) -> None:
         line = builder.bitcast(builder.gep(row, [offset]), ir.IntType(8).as_pointer())
         call(builder, "llvm.prefetch.p0", ir.VoidType(), line, _INT(1), _INT(3), _INT(1))
 
-    _each(fetch, where)
+    each(fetch, where)
 
 
 @primitive(lambda shape: _like(shape, _lanes))
 def zeros(builder: Any, shape: Value) -> Value:
     """A vector of zeros for a row, or one for each row of a tile."""
-    return _each(lambda _: ir.VectorType(_FLOAT, LANES)(None), shape)
+    return each(lambda _: ir.VectorType(_FLOAT, LANES)(None), shape)
 
 
 @primitive(lambda where, offset, shape: _like(shape, _lanes))
@@ -136,7 +136,7 @@ def spread(builder: Any, where: Value, offset: Value, shape: Value) -> Value:
 @primitive(lambda a, b, c: c)
 def fma(builder: Any, a: Value, b: Value, c: Value) -> Value:
     """`a * b + c`, for each row of a tile."""
-    return _each(lambda *values: _fma(builder, *values), a, b, c)
+    return each(lambda *values: _fma(builder, *values), a, b, c)
 
 
 @primitive(_lanes)
@@ -193,11 +193,11 @@ def totals(builder: Any, vectors: Value) -> Value:
     for low in ((0, LANES, 1, LANES + 1), (0, 1, LANES, LANES + 1)):
         halves = [[group + half + lane for group in groups for lane in low] for half in (0, 2)]
         vectors = [
-            builder.fadd(*(_shuffle(builder, a, b, half) for half in halves))
+            builder.fadd(*(shuffle(builder, a, b, half) for half in halves))
             for a, b in zip(vectors[::2], vectors[1::2], strict=True)
         ]
     parts = [[start + group + lane for start in (0, LANES) for lane in range(4)] for group in groups]
-    return reduce(builder.fadd, [_shuffle(builder, vectors[0], vectors[1], part) for part in parts])
+    return reduce(builder.fadd, [shuffle(builder, vectors[0], vectors[1], part) for part in parts])
 
 
 @primitive(_scores)

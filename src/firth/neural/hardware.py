@@ -12,6 +12,8 @@ from firth.cluster import is_launched
 from firth.errors import InvalidValueError, brief, check_choice, option
 from firth.options import ComputePrecision
 
+MOST_INT16_THREADS = 8  # by default: each thread needs the GIL to start its share of a product
+
 
 @dataclass(frozen=True)
 class Hardware:
@@ -25,12 +27,22 @@ class Hardware:
             check_choice(
                 "precision", precision, [kind for kind in get_args(ComputePrecision) if has_int8 or kind != "int8"]
             )
-        chosen = _device("cpu" if precision == "int8" and device in (None, "auto") else device)
-        if precision == "int8" and chosen.type != "cpu":
-            raise InvalidValueError(f"int8 runs on the processor. Leave out {option('device')}, or use bfloat16.")
+        is_integer = precision in ("int16", "int8")
+        chosen = _device("cpu" if is_integer and device in (None, "auto") else device)
+        if is_integer and chosen.type != "cpu":
+            cure = f"Leave out {option('device')}, or use bfloat16."
+            raise InvalidValueError(f"{precision} runs on the processor. {cure}")
         return Hardware(chosen, precision or ("bfloat16" if _gains_from_bfloat16(chosen) else "float32"))
 
+    def for_fine_tuning(self, threads: int) -> "Hardware":
+        gains = self.precision == "float32" and threads <= MOST_INT16_THREADS and _gains_from_int16(self.device)
+        return Hardware(self.device, "int16") if gains else self
+
     def autocast(self) -> AbstractContextManager[object]:
+        if self.precision == "int16":
+            from firth.neural.int16 import Int16Products
+
+            return Int16Products()
         return torch.autocast(self.device.type, torch.bfloat16, enabled=self.precision == "bfloat16")
 
     @contextmanager
@@ -64,3 +76,10 @@ def _gains_from_bfloat16(device: torch.device) -> bool:
         return torch.cuda.get_device_capability(device)[0] >= 8
     features = torch.cpu.get_capabilities() if device.type == "cpu" else {}
     return bool(features.get("amx_bf16") or (features.get("avx512_bf16") and features.get("sse4a")))
+
+
+def _gains_from_int16(device: torch.device) -> bool:
+    """Zen 3 multiplies 16-bit integers at twice the rate of floats. Of AMD's processors, it is the first with VAES."""
+    from numba.core.codegen import get_host_cpu_features
+
+    return device.type == "cpu" and {"+sse4a", "+vaes"} <= set(get_host_cpu_features().split(","))

@@ -38,5 +38,5 @@ class TaskLoader(Loader):
 
     def _hardware(self, frozen: bool) -> Hardware:
         if self.precision == "int8":
-            raise InvalidValueError(f"A task model runs in float32 or bfloat16. Change {option('precision')}.")
+            raise InvalidValueError(f"A task model runs in float32, bfloat16 or int16. Change {option('precision')}.")
         return Hardware.choose(self.device, self.precision or ("float32" if frozen else None))

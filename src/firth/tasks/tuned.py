@@ -22,7 +22,7 @@ from firth.neural.transformers.gpt import Gpt
 from firth.neural.transformers.model import TransformerModel
 from firth.neural.transformers.parts import Parts
 from firth.neural.transformers.pretraining import weights
-from firth.neural.transformers.pretraining.objective import filled, ranges, with_fillers
+from firth.neural.transformers.pretraining.objective import TOKEN_MULTIPLE, filled, ranges, with_fillers
 from firth.tasks.backbone import Backbone, Pass, Units
 from firth.text.pieces import UnknownTally
 from firth.text.vocabulary import Text, as_string
@@ -67,12 +67,12 @@ class Tuned(Backbone):
         lengths = np.array([one.length for one in passes])
         order = np.argsort(-lengths, kind="stable")  # attention takes one call for each run of a length
         starts = (lengths[order].cumsum() - lengths[order])[np.argsort(order)]
-        ids, segments = (
-            filled(np.concatenate(x)).to(device) for x in zip(*(self._inputs(passes[i]) for i in order), strict=True)
-        )
+        multiple = ROW_MULTIPLE if self._hardware.precision == "int16" else TOKEN_MULTIPLE
+        inputs = zip(*(self._inputs(passes[i]) for i in order), strict=True)
+        ids, segments = (filled(np.concatenate(x), 0, multiple).to(device) for x in inputs)
         wanted = np.concatenate([start + one.rows for start, one in zip(starts, passes, strict=True)])
         rows, keeps_language = filled(wanted, 0, ROW_MULTIPLE).to(device), self.training and self._language_weight > 0
-        attention = Packed(with_fillers(lengths[order]), network.shape, device)
+        attention = Packed(with_fillers(lengths[order], multiple), network.shape, device)
         (top,) = network(ids, attention, [network.shape.layers], segments, None if keeps_language else rows)
         if keeps_language:
             assert isinstance(network, Gpt)

@@ -51,7 +51,7 @@ def perplexity(parts: Parts, engine: TorchEngine, lines: Iterator[str]) -> Perpl
 class Writer:
     def __init__(self, parts: Parts, engine: TorchEngine) -> None:
         self._parts, self._device, table = parts, engine.device, engine.network.table.weight
-        if engine.is_exact:  # on AMD, oneDNN takes one row through a matrix twice as fast as PyTorch's MKL
+        if engine.keeps_float32:  # on AMD, oneDNN takes one row through a matrix twice as fast as PyTorch's MKL
             self._network = fused(engine.network, torch.float32)
             self._logits = FusedDense(table, None, None, torch.float32)
         else:  # GPT-2's logits all lie near -100, where bfloat16 is coarse. The softmax ignores what they share.

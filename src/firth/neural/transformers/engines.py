@@ -1,5 +1,6 @@
-"""Running a network in float32 or bfloat16. Speed is added from outside, and the networks stay plain."""
+"""Running a network in float32, bfloat16 or int16. Speed is added from outside, and the networks stay plain."""
 
+from contextlib import nullcontext
 from copy import deepcopy
 from typing import Protocol
 
@@ -27,8 +28,9 @@ class Engine(Protocol):
 
 class TorchEngine:
     def __init__(self, network: Transformer, hardware: Hardware) -> None:
-        self.device, self.is_exact = hardware.device, hardware.precision == "float32"
-        self.network = network.to(self.device) if self.is_exact else fused(network.to(self.device), torch.bfloat16)
+        self.device, self.keeps_float32 = hardware.device, hardware.precision != "bfloat16"
+        self.network = network.to(self.device) if self.keeps_float32 else fused(network.to(self.device), torch.bfloat16)
+        self._products = hardware.autocast if hardware.precision == "int16" else nullcontext
         self.batch_tokens = CPU_BATCH if self.device.type == "cpu" else GPU_BATCH
 
     @torch.inference_mode()
@@ -36,7 +38,8 @@ class TorchEngine:
         lengths = [len(ids) for ids in sequences]
         filler = [1] * (-sum(lengths) % TOKEN_MULTIPLE)
         ids = torch.from_numpy(np.concatenate([*sequences, np.zeros(len(filler), np.int64)])).to(self.device)
-        found = self.network(ids, Packed(lengths + filler, self.network.shape, self.device), layers)
+        with self._products():
+            found = self.network(ids, Packed(lengths + filler, self.network.shape, self.device), layers)
         return np.split(torch.stack(found).cpu().numpy(), np.cumsum(lengths), axis=1)[:-1]
 
 

@@ -79,6 +79,6 @@ def filled(values: np.ndarray, filler: int = 0, multiple: int = TOKEN_MULTIPLE) 
     return torch.from_numpy(np.pad(values.astype(np.int64), (0, -len(values) % multiple), constant_values=filler))
 
 
-def with_fillers(lengths: Int64s) -> list[int]:
+def with_fillers(lengths: Int64s, multiple: int = TOKEN_MULTIPLE) -> list[int]:
     """Each filler is a sequence of its own, so that nothing attends to it."""
-    return [*lengths.tolist(), *[1] * (-int(lengths.sum()) % TOKEN_MULTIPLE)]
+    return [*lengths.tolist(), *[1] * (-int(lengths.sum()) % multiple)]

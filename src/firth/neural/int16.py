@@ -1,0 +1,75 @@
+"""Linear layers in 16-bit integers, forwards and backwards, for processors without fast bfloat16."""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+from torch.overrides import TorchFunctionMode
+
+from firth.arrays import Float32s
+from firth.kernels.products import MULTIPLE, Rounded, multiply, round_columns, round_rows
+from firth.neural.openmp import share_out
+
+LEAST_SIZE = 128  # of each axis: below it, rounding takes more time than it saves
+
+
+class Int16Products(TorchFunctionMode):
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        return (_linear if func is functional.linear else func)(*args, **kwargs or {})
+
+
+def _linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    if min(*weight.shape, input.shape[:-1].numel()) < LEAST_SIZE or input.dtype != torch.float32:
+        return functional.linear(input, weight, bias)
+    rows = _Linear.apply(input.flatten(0, -2), weight, bias)  # type: ignore[no-untyped-call]
+    return rows.unflatten(0, input.shape[:-1])
+
+
+class _Linear(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, values: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+        ctx.save_for_backward(values, weight)
+        return product(values, weight, bias)
+
+    @staticmethod
+    def backward(ctx: Any, *slopes: Tensor) -> tuple[Tensor | None, ...]:
+        (slope,), (values, weight), wanted = slopes, ctx.saved_tensors, ctx.needs_input_grad
+        return (
+            product(slope, weight.T) if wanted[0] else None,
+            product(slope.T, values.T) if wanted[1] else None,
+            slope.sum(0) if wanted[2] else None,
+        )
+
+
+def product(a: Tensor, b: Tensor, bias: Tensor | None = None) -> Tensor:
+    """`a @ b.T + bias`"""
+    left, right = _padded(a), _padded(b)
+    depth, out = left.shape[1], left.new_empty(len(left), len(right))
+    start = (left.new_zeros(len(right)) if bias is None else _padded(bias)).numpy()
+    rounded = [Rounded.room_for(len(one), depth, _aligned) for one in (left, right)]
+    matrices, into = (left.numpy(), right.numpy()), out.numpy()
+
+    def round_both(share: int, shares: int) -> None:
+        for matrix, room in zip(matrices, rounded, strict=True):
+            if matrix.flags.c_contiguous:
+                round_rows(matrix, *room, share, shares)
+            else:
+                round_columns(matrix.T, *room, share, shares)
+
+    share_out(round_both)
+    share_out(lambda share, shares: multiply(rounded[0], rounded[1], depth, start, into, share, shares))
+    return out if out.shape == (len(a), len(b)) else out[: len(a), : len(b)].clone()  # autograd forbids changing a view
+
+
+def _padded(values: Tensor) -> Tensor:
+    """Contiguous, or the transpose of that."""
+    if values.ndim == 2 and values.stride(0) < values.stride(1):
+        return _padded(values.T).T
+    extra = [size for length in reversed(values.shape) for size in (0, -length % MULTIPLE)]
+    return (functional.pad(values, extra) if any(extra) else values).detach().contiguous()
+
+
+def _aligned(*shape: int) -> Float32s:
+    """NumPy's arrays do not begin at a cache line, which costs a quarter of the speed."""
+    return torch.empty(shape, dtype=torch.float32).numpy()
