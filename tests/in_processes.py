@@ -29,7 +29,7 @@ for name in ("lstm", "elmo"):
 gpt = firth.GPT(dim=32, layers=1, heads=2, window=24, learning_rate=0.01, batch_tokens=256, dropout=0, epochs=16)
 model = firth.train(sample(), gpt, threads=1)
 found["gpt"] = model.perplexity(sample(100, 1)).word_perplexity < 1.2 * BEST_PERPLEXITY, model.embed(SENTENCES)
-task = firth.Classify(epochs=6, batch_size=8, learning_rate=0.01)
+task = firth.Classify(epochs=10, batch_size=8, learning_rate=0.003)
 model = firth.finetune(model, task, train=records("classify"), threads=1, minutes=5)
 found["classify"] = firth.evaluate(model, records("classify", 60, 1)).score > 0.9, model.encoders[0].embed(SENTENCES)
 summary = {name: [bool(learnt), hashlib.sha256(rows.tobytes()).hexdigest()] for name, (learnt, rows) in found.items()}
