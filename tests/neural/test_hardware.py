@@ -29,5 +29,5 @@ def test_bfloat16_is_the_default_only_where_it_is_faster(monkeypatch, features, 
     ],
 )
 def test_fine_tuning_takes_int16_only_where_it_is_faster(monkeypatch, features, usual, threads, precision):
-    monkeypatch.setattr("numba.core.codegen.get_host_cpu_features", lambda: features)
+    monkeypatch.setattr("firth.kernels.simd.FEATURES", features)
     assert Hardware.choose("cpu", usual).for_fine_tuning(threads).precision == precision

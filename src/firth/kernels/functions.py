@@ -8,6 +8,7 @@ import numpy as np
 
 from firth.kernels.compiler import inline
 from firth.kernels.simd import (
+    ROUNDER,
     Floats,
     magnitude,
     mantissa_and_exponent,
@@ -27,7 +28,6 @@ def _fit(function: Callable[..., Any], low: float, high: float, degree: int) -> 
 _POWER_OF_TWO = _fit(np.exp2, -0.5, 0.5, 4)
 _LOG1P_OVER_X = _fit(lambda x: np.log1p(x) / x, 0, 1, 5)
 _LOG2_E = math.log2(math.e)
-_ROUNDER = 1.5 * 2**23  # adding it to a float32 leaves the nearest whole number in the low bits
 _LOWEST_POWER = -50.0  # keeps products of tiny errors clear of the slow subnormal numbers
 
 
@@ -35,8 +35,8 @@ _LOWEST_POWER = -50.0  # keeps products of tiny errors clear of the slow subnorm
 def exp_of_minus(x: Floats) -> Floats:
     """`exp(-x)`, for `x` of 0 or more."""
     power = maximum(x * -_LOG2_E, _LOWEST_POWER)
-    biased = power + _ROUNDER
-    return scale_by_power_of_two(polynomial(power - (biased - _ROUNDER), _POWER_OF_TWO), biased)
+    biased = power + ROUNDER
+    return scale_by_power_of_two(polynomial(power - (biased - ROUNDER), _POWER_OF_TWO), biased)
 
 
 @inline

@@ -6,11 +6,10 @@ from llvmlite import ir
 from numba import types
 
 from firth.kernels.primitive import Value, primitive
-from firth.kernels.simd import LANES, each, shuffle
+from firth.kernels.simd import LANES, ROUNDER, each, shuffle
 
 _INTS, _FLOATS = ir.VectorType(ir.IntType(32), LANES), ir.VectorType(ir.FloatType(), LANES)
 _HALVES, _WIDENED = (ir.VectorType(ir.IntType(bits), 2 * LANES) for bits in (16, 32))
-_ROUNDER = 1.5 * 2**23  # adding it leaves the nearest whole number in a float's low bits
 
 
 @primitive(lambda first, second: first)
@@ -18,7 +17,7 @@ def paired(builder: Any, first: Value, second: Value) -> Value:
     """Round the floats of two vectors, which must fit 16 bits, and join them lane by lane."""
 
     def pair(*both: Value) -> Value:
-        low, high = (builder.bitcast(builder.fadd(one, _FLOATS([_ROUNDER] * LANES)), _INTS) for one in both)
+        low, high = (builder.bitcast(builder.fadd(one, _FLOATS([ROUNDER] * LANES)), _INTS) for one in both)
         joined = builder.or_(builder.and_(low, _INTS([0xFFFF] * LANES)), builder.shl(high, _INTS([16] * LANES)))
         return builder.bitcast(joined, _FLOATS)
 

@@ -20,11 +20,12 @@ Floats = Any
 Address = Any
 Tile = Any
 
-_FEATURES = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
-LANES = 16 if "+avx512f" in _FEATURES else 8  # elsewhere a tile of 16-float vectors would not fit the registers
+FEATURES = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+LANES = 16 if "+avx512f" in FEATURES else 8  # elsewhere a tile of 16-float vectors would not fit the registers
 TILE = 8
 REGISTERS = 32 if LANES == 16 else 16
 CACHE_LINE = 16  # floats
+ROUNDER = 1.5 * 2**23  # adding it to a float32 leaves the nearest whole number in the low bits
 
 _FLOAT, _INT = ir.FloatType(), ir.IntType(32)
 _lanes, _scores = FloatsType(LANES), FloatsType(TILE)

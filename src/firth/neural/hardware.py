@@ -80,6 +80,6 @@ def _gains_from_bfloat16(device: torch.device) -> bool:
 
 def _gains_from_int16(device: torch.device) -> bool:
     """Zen 3 multiplies 16-bit integers at twice the rate of floats. Of AMD's processors, it is the first with VAES."""
-    from numba.core.codegen import get_host_cpu_features
+    from firth.kernels.simd import FEATURES
 
-    return device.type == "cpu" and {"+sse4a", "+vaes"} <= set(get_host_cpu_features().split(","))
+    return device.type == "cpu" and {"+sse4a", "+vaes"} <= set(FEATURES.split(","))

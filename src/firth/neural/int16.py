@@ -11,7 +11,7 @@ from firth.arrays import Float32s
 from firth.kernels.products import MULTIPLE, Rounded, multiply, round_columns, round_rows
 from firth.neural.openmp import share_out
 
-LEAST_SIZE = 128  # of each axis: below it, rounding takes more time than it saves
+LEAST_SIZE = 128  # of each axis: in a thin product, rounding is a large share of the work
 
 
 class Int16Products(TorchFunctionMode):
@@ -71,5 +71,5 @@ def _padded(values: Tensor) -> Tensor:
 
 
 def _aligned(*shape: int) -> Float32s:
-    """NumPy's arrays do not begin at a cache line, which costs a quarter of the speed."""
+    """Unaligned arrays cost up to a quarter of the speed. Unlike `aligned_zeros`, this spends no time on zeros."""
     return torch.empty(shape, dtype=torch.float32).numpy()
