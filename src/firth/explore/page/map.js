@@ -70,7 +70,7 @@ export async function map(fields, models, signal) {
     camera.y += (around[1] - top) * (1 / before[1] - 1 / after[1]) - down / after[1];
     paint();
     clearTimeout(remembering);
-    const state = { ...fields, view: "map", camera: Object.values(camera).map((value) => value.toFixed(3)) };
+    const state = { ...fields, view: "map", camera: Object.values(camera).map((value) => value.toFixed(6)) };
     remembering = setTimeout(() => signal.aborted || history.replaceState(null, "", address(state)), 150);
   }
 
