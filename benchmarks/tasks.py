@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import random
 from typing import NamedTuple
 from xml.etree import ElementTree
 
@@ -67,15 +68,28 @@ def file_of(name, folder):
     return converted
 
 
+def sample_of(path, count, folder):
+    """A SQuAD file with a seeded sample of its questions."""
+    squad = json.loads(path.read_text("utf-8"))
+    passages = [passage for article in squad["data"] for passage in article["paragraphs"]]
+    kept = set(random.Random(0).sample([question["id"] for passage in passages for question in passage["qas"]], count))
+    for passage in passages:
+        passage["qas"] = [question for question in passage["qas"] if question["id"] in kept]
+    (sample := folder / path.name).write_text(json.dumps(squad))
+    return sample
+
+
 def model_of(name, folder):
     if name in OWN_MODELS and not (folder / name).exists():
         train(name, unpacked("enwiki17m.txt", folder), folder / name, threads=THREADS, **OWN_MODELS[name])
     return folder / name if name in OWN_MODELS else name
 
 
-def run(name, folder):
+def run(name, folder, counts):
     case, output = CASES[name], folder / "task"
     settings = {"train": file_of(case.train, folder), "dev": case.dev and file_of(case.dev, folder)}
+    if case.task == "answer":
+        settings |= {part: sample_of(settings[part], count, folder) for part, count in counts.items() if count}
     settings = {key: value for key, value in settings.items() if value} | (
         {"epochs": case.epochs} if case.epochs else {}
     )
@@ -111,11 +125,13 @@ def speed(folder, examples, epochs):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cases", nargs="*", default=[*CASES, "speed"], help=", ".join([*CASES, "speed"]))
-    parser.add_argument("--examples", type=int, help="for speed; by default all")
+    parser.add_argument("--examples", type=int, help="to train on, for speed and squad; by default all")
+    parser.add_argument("--dev-examples", type=int, help="to score, for squad; by default all")
     parser.add_argument("--epochs", type=int, default=3, help="for speed")
     arguments = parser.parse_args()
     with workspace() as folder:
         torch.set_num_threads(THREADS)
         header("", "metric", "score", "target", "minutes", "tokens/s", "precision", "")
+        counts = {"train": arguments.examples, "dev": arguments.dev_examples}
         for name in arguments.cases:
-            speed(folder, arguments.examples, arguments.epochs) if name == "speed" else run(name, folder)
+            speed(folder, arguments.examples, arguments.epochs) if name == "speed" else run(name, folder, counts)
