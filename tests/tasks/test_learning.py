@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 import torch
@@ -6,6 +8,7 @@ from tiny_transformers import Oracle
 from toy_tasks import TASKS, finetune, records
 
 import firth
+from firth.neural.schedule import Schedule
 from firth.tasks.network import Batch
 from firth.tasks.problems.base import Example
 
@@ -66,6 +69,16 @@ def test_the_best_epoch_is_kept(base):
     model = finetune(base("bert"), "classify", settings={"learning_rate": 0.0005, "batch_size": 8}, dev=dev)
     (run,) = model.info()["history"]
     assert firth.evaluate(model, dev).score == run["dev"]["score"] == max(run["dev_scores"]) > run["dev_scores"][-1]
+
+
+def test_a_slow_scoring_of_dev_is_announced(base, monkeypatch, capsys):
+    """By this clock a token takes a second to train on. Scoring three times the tokens takes as long."""
+    model, train = base("bert"), records("answer", 160)
+    monkeypatch.setattr(Schedule, "clock", property(lambda self: self.tokens))
+    with warned("also stand in train"):
+        finetune(model, "answer", train, {"epochs": 1}, dev=train * 3, progress=True)
+    training, scoring = re.findall(r"about ([\d.]+ \w+)", capsys.readouterr().err)
+    assert scoring == training
 
 
 def test_the_seed_fixes_the_split_and_the_result(base):

@@ -27,6 +27,7 @@ LEAST_STEPS = 20  # between two checks, where epochs are tiny
 USUAL_TOKENS, MOST_USUAL_EPOCHS = 10_000_000, 30  # in a run with no budget
 TRIAL_STEPS, TRIAL_SECONDS, LONG_RUN = 5, 3, 60  # after the first two, a run of more seconds is announced
 SLOW_STEPS = 2  # the first ones allocate memory and compile kernels, and would double the forecast
+SCORING_GAIN = 3  # scoring makes one matrix product where training makes three
 USUAL_LOSS = 5.0  # a mean loss of twice this, and twice the first batch's, has diverged
 
 
@@ -46,6 +47,7 @@ class Job:
     dev_batches: Callable[[], Iterable[Batch]] | None
     after_step: Callable[[], None] = lambda: None
     dev_score: Callable[[], dict[str, Any]] | None = None  # in place of `dev_batches`, and only after each epoch
+    dev_tokens: int = 0  # that `dev_score` reads
     for_muon: Sequence[Tensor] = ()  # AdamW trains all other weights
     counters: dict[str, int] = field(default_factory=dict)  # see `Feed`
     is_shared_out: bool = False  # whether the batches are this process's own already
@@ -205,9 +207,10 @@ class Trainer:
     def _announce(self, speed: float) -> None:
         seconds, tokens = self._schedule.forecast(speed)
         if seconds > LONG_RUN:
-            span = f"{seconds / 3600:,.1f} hours" if seconds > 2 * 3600 else f"{seconds / 60:.0f} minute(s)"
             work = f"{tokens / self._job.tokens:.2g} epoch(s) at {speed:,.0f} tokens/s"
-            announce(f"Training will take about {span}: {work}. Ctrl-C keeps the best model so far.")
+            announce(f"Training will take about {_span(seconds)}: {work}. Ctrl-C keeps the best model so far.")
+        if (scoring := self._job.dev_tokens / (SCORING_GAIN * speed)) > LONG_RUN:
+            announce(f"Each scoring of the dev examples adds about {_span(scoring)}. A smaller dev set is quicker.")
 
     def _note(self) -> str:
         note = f"epoch {self._schedule.tokens / self._job.tokens:.1f}  {self._speed():,.0f} tokens/s"
@@ -235,3 +238,7 @@ class Trainer:
             "Training diverged: the loss grew instead of falling. "
             f"Lower {option('learning_rate')} from {rate:g}, to {min(rate / 4, 0.003):g} or less."
         )
+
+
+def _span(seconds: float) -> str:
+    return f"{seconds / 3600:,.1f} hours" if seconds > 2 * 3600 else f"{seconds / 60:.0f} minute(s)"
