@@ -67,7 +67,7 @@ def bert_pretraining_speed(start, path, method, seconds):
             return tokens / (time.perf_counter() - started)
 
 
-def trainer_on_pairs(name, train, dev, settings, folder):
+def trainer_on_pairs(name, train, dev, settings, folder, seed):
     """The seconds of transformers' Trainer in float32 with dynamic padding, and its F1 on `dev`."""
     import transformers
     from sklearn.metrics import f1_score
@@ -81,10 +81,12 @@ def trainer_on_pairs(name, train, dev, settings, folder):
         learning_rate=settings["learning_rate"],
         weight_decay=settings["weight_decay"],
         warmup_steps=0.05,
+        seed=seed,
         save_strategy="no",
         report_to="none",
         disable_tqdm=True,
     )
+    transformers.set_seed(seed)  # the head is drawn before Trainer sets it
     model = transformers.AutoModelForSequenceClassification.from_pretrained(name)
     trainer = transformers.Trainer(model, arguments, train_dataset=train, processing_class=tokenizer)
     seconds = trainer.train().metrics["train_runtime"]

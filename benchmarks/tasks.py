@@ -106,19 +106,20 @@ def run(name, folder, counts):
     row(name, case.metric, f"{100 * score:.1f}", case.target, *costs, note)
 
 
-def speed(folder, examples, epochs):
+def speed(folder, examples, epochs, seed):
     """Training alone, without loading or scoring."""
     train_set, dev = (
         [(*cells[3:], cells[0]) for cells in (line.split("\t") for line in path.read_text("utf-8").splitlines()[1:])]
         for path in (data("tasks/mrpc/train.tsv"), data("tasks/mrpc/dev.tsv"))
     )
-    model = firth.finetune(BERT, firth.Pair(epochs=epochs), train=train_set[:examples], dev=dev[:2], threads=THREADS)
+    train_set, task = train_set[:examples], firth.Pair(epochs=epochs)
+    model = firth.finetune(BERT, task, train=train_set, dev=dev[:2], threads=THREADS, seed=seed)
     facts, ours = model.info(), firth.evaluate(model, dev).details[0].score
     (history,) = facts["history"]
-    seconds, theirs = trainer_on_pairs(BERT, train_set[:examples], dev, facts["settings"], folder)
+    seconds, theirs = trainer_on_pairs(BERT, train_set, dev, facts["settings"], folder, seed)
     header("MRPC", "precision", "Trainer s", "firth s", "ratio", "Trainer F1", "firth F1")
     times = f"{seconds:.0f}", f"{history['seconds']:.0f}", f"{seconds / history['seconds']:.2f}"
-    size = f"{history['examples']:,} pairs, {epochs} epoch(s)"
+    size = f"{history['examples']:,} pairs, {epochs} epoch(s), seed {seed}"
     row(size, history["precision"], *times, f"{100 * theirs:.1f}", f"{100 * ours:.1f}")
 
 
@@ -128,10 +129,14 @@ if __name__ == "__main__":
     parser.add_argument("--examples", type=int, help="to train on, for speed and squad; by default all")
     parser.add_argument("--dev-examples", type=int, help="to score, for squad; by default all")
     parser.add_argument("--epochs", type=int, default=3, help="for speed")
+    parser.add_argument("--seed", type=int, default=1, help="for speed")
     arguments = parser.parse_args()
     with workspace() as folder:
         torch.set_num_threads(THREADS)
         header("", "metric", "score", "target", "minutes", "tokens/s", "precision", "")
         counts = {"train": arguments.examples, "dev": arguments.dev_examples}
         for name in arguments.cases:
-            speed(folder, arguments.examples, arguments.epochs) if name == "speed" else run(name, folder, counts)
+            if name == "speed":
+                speed(folder, arguments.examples, arguments.epochs, arguments.seed)
+            else:
+                run(name, folder, counts)
