@@ -151,7 +151,7 @@ def test_other_encodings_are_refused_until_named(write, encoding):
         (pickle.dumps({"cat": 1}), "pickle.*save_word2vec_format"),
         ("<!DOCTYPE html>\n<html><body>404</body></html>", "HTML"),
         ("version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 36\n", "Git LFS"),
-        (gzip.compress(ROWS.encode()), r"gzip.*\.gz"),
+        (gzip.compress(ROWS.encode(), mtime=0), r"gzip.*\.gz"),
     ],
     ids=lambda value: ascii(value)[:30],
 )

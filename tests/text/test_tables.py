@@ -21,7 +21,7 @@ ROWS = [["a", "b"], ["c", "d"], ["e"]]
         ("t.txt", "id|text\n1|a b\n2|c d\n3|e"),
         ("t.jsonl", '{"text": "a\\nb"}\n\n{"id": 1}\n{"text": null}\n{"Text": "c d"}\n{"text": ["e"]}'),
         ("t.json", '\ufeff{"text": "a b"}\r\n{"text": "c\u2028d"}\r\n{"text": "e"}\r\n'),
-        ("t.csv.gz", gzip.compress(b"id,text\n1,a b\n2,c d\n3,e")),
+        ("t.csv.gz", gzip.compress(b"id,text\n1,a b\n2,c d\n3,e", mtime=0)),
     ],
 )
 def test_the_named_column_gives_a_document_for_each_row(write, name, content):
