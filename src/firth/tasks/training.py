@@ -120,9 +120,15 @@ class Plan:
         def dev_score() -> dict[str, Any]:
             return _as_json(network.problem.score("dev", dev, list(network.results(dev, dev_items, self.hardware))))
 
-        job = Job(network, network.loss, batches, int(lengths.sum()), None)
-        if dev:
-            job = replace(job, dev_score=dev_score, dev_tokens=sum(item.tokens for item in chain(*dev_items)))
+        job = Job(
+            network,
+            network.loss,
+            batches,
+            int(lengths.sum()),
+            dev_batches=None,
+            dev_score=dev_score if dev else None,
+            dev_tokens=sum(item.tokens for item in chain.from_iterable(dev_items)),
+        )
         record = Trainer(job, task, self.hardware, self.minutes, self.seed, self.checkpoints).fit(self.progress)
         del record["dev_losses"]
         best = max(scores := record.pop("scores", []), key=lambda score: score["score"] or 0, default=None)
