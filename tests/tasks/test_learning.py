@@ -1,4 +1,5 @@
 import re
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ import firth
 from firth.neural.schedule import Schedule
 from firth.tasks.network import Batch
 from firth.tasks.problems.base import Example
+from firth.tasks.problems.labels import Classes
 
 
 @pytest.mark.parametrize("task", TASKS)
@@ -69,6 +71,18 @@ def test_the_best_epoch_is_kept(base):
     model = finetune(base("bert"), "classify", settings={"learning_rate": 0.0005, "batch_size": 8}, dev=dev)
     (run,) = model.info()["history"]
     assert firth.evaluate(model, dev).score == run["dev"]["score"] == max(run["dev_scores"]) > run["dev_scores"][-1]
+
+
+def test_of_equally_good_epochs_the_last_is_kept(base, monkeypatch):
+    def tuned_with_dev_scores(*scores):
+        left, score = list(scores), Classes.score
+        with monkeypatch.context() as patch:
+            patch.setattr(Classes, "score", lambda *given: replace(score(*given), score=left.pop(0)))
+            model = finetune(base("bert"), "classify", settings={"epochs": 3, "batch_size": 8})
+        return model.predict("the cat runs"), model.info()["history"][0]["dev"]
+
+    last = tuned_with_dev_scores(0.1, 0.2, 0.5)
+    assert tuned_with_dev_scores(0.5, 0.5, 0.5) == last != tuned_with_dev_scores(0.5, 0.2, 0.1)
 
 
 def test_a_slow_scoring_of_dev_is_announced(base, monkeypatch, capsys):

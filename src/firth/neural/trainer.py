@@ -69,7 +69,7 @@ def mean_loss(network: nn.Module, loss: Loss, batches: Iterable[Batch], hardware
 
 
 class Trainer:
-    """The network is left with the weights that did best on validation."""
+    """The network is left with the weights that did best on validation. A small dev often ties: the later ones win."""
 
     def __init__(
         self, job: Job, method: Training, hardware: Hardware, minutes: float | None, seed: int, checkpoints: Checkpoints
@@ -166,7 +166,7 @@ class Trainer:
         dev_loss = None if dev_loss is None else self._cluster.agreed(dev_loss)
         if not (loss < self._worst_loss and math.isfinite(dev_loss or 0)):
             raise self._diverged()
-        if dev_loss is not None and all(dev_loss < check["dev_loss"] for check in self._checks):
+        if dev_loss is not None and all(dev_loss <= check["dev_loss"] for check in self._checks):
             self._best = {name: weight.clone() for name, weight in job.network.state_dict().items()}
         self._checks.append(
             {"epoch": self._schedule.tokens / job.tokens, "loss": loss, "dev_loss": dev_loss, "score": score}

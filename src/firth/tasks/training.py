@@ -131,7 +131,8 @@ class Plan:
         )
         record = Trainer(job, task, self.hardware, self.minutes, self.seed, self.checkpoints).fit(self.progress)
         del record["dev_losses"]
-        best = max(scores := record.pop("scores", []), key=lambda score: score["score"] or 0, default=None)
+        scores = record.pop("scores", [])
+        best = max(reversed(scores), key=lambda score: score["score"] or 0, default=None)
         return record | {"dev_scores": [score["score"] for score in scores], "dev": best}
 
 
