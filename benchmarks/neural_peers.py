@@ -8,6 +8,7 @@ import torch
 from torch import nn
 from torch.nn import functional
 
+DEVICE = "cuda" if torch.cuda.is_available() else "cpu"  # as firth and Trainer choose
 WARM_UP_STEPS = 5
 PROBE_EPOCHS, PROBE_BATCH = 6, 512
 
@@ -19,9 +20,10 @@ def plain_lstm_speed(path, method, seconds):
         [words.setdefault(word, len(words)) for word in path.read_text().replace("\n", " <eos> ").split()]
     )
     columns = method.batch_tokens // method.window
-    text = ids[: len(ids) // columns * columns].view(columns, -1).T.contiguous()
+    text = ids[: len(ids) // columns * columns].view(columns, -1).T.contiguous().to(DEVICE)
     table, output = nn.Embedding(len(words), method.dim), nn.Linear(method.dim, len(words))
     lstm = nn.LSTM(method.dim, method.dim, method.layers, dropout=method.dropout * (method.layers > 1))
+    nn.ModuleList([table, output, lstm]).to(DEVICE)
     table.weight, drop = output.weight, nn.Dropout(method.dropout)
     weights = [*lstm.parameters(), *output.parameters()]
     optimizer, state = torch.optim.AdamW(weights, 1e-3, fused=True), None
@@ -46,7 +48,7 @@ def bert_pretraining_speed(start, path, method, seconds):
 
     tokenizer = transformers.AutoTokenizer.from_pretrained(start)
     dropouts = dict.fromkeys(("hidden_dropout_prob", "attention_probs_dropout_prob"), method.dropout)
-    model = transformers.BertForPreTraining.from_pretrained(start, **dropouts).train()
+    model = transformers.BertForPreTraining.from_pretrained(start, **dropouts).to(DEVICE).train()
     collate = transformers.DataCollatorForLanguageModeling(tokenizer)
     optimizer = torch.optim.AdamW(model.parameters(), 1e-4, fused=True)
     lines = tokenizer(path.read_text("utf-8").splitlines(), add_special_tokens=False, verbose=False).input_ids
@@ -57,40 +59,15 @@ def bert_pretraining_speed(start, path, method, seconds):
             started, tokens = time.perf_counter(), 0
         texts = [ids[at : at + size] for at in torch.randint(len(ids) - size, [count]).tolist()]
         batch = collate([{"input_ids": first + text[:half] + joint + text[half:] + joint} for text in texts])
-        segments = (torch.arange(method.window) > half + 1).long().expand(count, -1)
+        batch["token_type_ids"] = (torch.arange(method.window) > half + 1).long().expand(count, -1)
+        batch["next_sentence_label"] = torch.zeros(count).long()
         optimizer.zero_grad()
-        model(**batch, token_type_ids=segments, next_sentence_label=torch.zeros(count).long()).loss.backward()
+        model(**{name: values.to(DEVICE) for name, values in batch.items()}).loss.backward()
         nn.utils.clip_grad_norm_(model.parameters(), 1)
         optimizer.step()
         tokens += count * size
         if step and time.perf_counter() - started > seconds:
             return tokens / (time.perf_counter() - started)
-
-
-def trainer_on_pairs(name, train, dev, settings, folder, seed):
-    """The seconds of transformers' Trainer in float32 with dynamic padding, and its F1 on `dev`."""
-    import transformers
-    from sklearn.metrics import f1_score
-
-    tokenizer = transformers.AutoTokenizer.from_pretrained(name)
-    train, dev = ([{**tokenizer(a, b), "label": int(label)} for a, b, label in rows] for rows in (train, dev))
-    arguments = transformers.TrainingArguments(
-        str(folder / "trainer"),
-        per_device_train_batch_size=settings["batch_size"],
-        num_train_epochs=settings["epochs"],
-        learning_rate=settings["learning_rate"],
-        weight_decay=settings["weight_decay"],
-        warmup_steps=0.05,
-        seed=seed,
-        save_strategy="no",
-        report_to="none",
-        disable_tqdm=True,
-    )
-    transformers.set_seed(seed)  # the head is drawn before Trainer sets it
-    model = transformers.AutoModelForSequenceClassification.from_pretrained(name)
-    trainer = transformers.Trainer(model, arguments, train_dataset=train, processing_class=tokenizer)
-    seconds = trainer.train().metrics["train_runtime"]
-    return seconds, f1_score([row["label"] for row in dev], trainer.predict(dev).predictions.argmax(1))
 
 
 def part_of_speech_accuracy(model, folder):

@@ -7,8 +7,8 @@ from typing import NamedTuple
 from xml.etree import ElementTree
 
 import torch
+import trainer_peer
 from harness import FIRTH, THREADS, data, header, options, row, timed, train, unpacked, workspace
-from neural_peers import trainer_on_pairs
 
 import firth
 
@@ -20,6 +20,9 @@ PASSAGE = (
     "Precipitation forms as smaller droplets coalesce via collision with other rain drops or ice crystals within a "
     "cloud."
 )
+
+LEVEL_DEV = [("a", "b", "0"), ("a", "b", "1")]  # all epochs tie, so firth keeps its last, as Trainer does
+COMPARED = "firth on", "Trainer s", "firth s", "ratio", "Trainer F1", "firth F1"
 
 
 class Case(NamedTuple):
@@ -106,37 +109,57 @@ def run(name, folder, counts):
     row(name, case.metric, f"{100 * score:.1f}", case.target, *costs, note)
 
 
-def speed(folder, examples, epochs, seed):
+def speed(folder, arguments):
     """Training alone, without loading or scoring."""
     train_set, dev = (
         [(*cells[3:], cells[0]) for cells in (line.split("\t") for line in path.read_text("utf-8").splitlines()[1:])]
         for path in (data("tasks/mrpc/train.tsv"), data("tasks/mrpc/dev.tsv"))
     )
-    train_set, task = train_set[:examples], firth.Pair(epochs=epochs)
-    model = firth.finetune(BERT, task, train=train_set, dev=dev[:2], threads=THREADS, seed=seed)
-    facts, ours = model.info(), firth.evaluate(model, dev).details[0].score
-    (history,) = facts["history"]
-    seconds, theirs = trainer_on_pairs(BERT, train_set, dev, facts["settings"], folder, seed)
-    header("MRPC", "precision", "Trainer s", "firth s", "ratio", "Trainer F1", "firth F1")
-    times = f"{seconds:.0f}", f"{history['seconds']:.0f}", f"{seconds / history['seconds']:.2f}"
-    size = f"{history['examples']:,} pairs, {epochs} epoch(s), seed {seed}"
-    row(size, history["precision"], *times, f"{100 * theirs:.1f}", f"{100 * ours:.1f}")
+    train_set, task = train_set[: arguments.examples], firth.Pair(epochs=arguments.epochs)
+    header(f"MRPC, {len(train_set):,} pairs, {task.epochs} epoch(s): seed", *COMPARED)
+    for seed in arguments.seed:
+        model = firth.finetune(BERT, task, train=train_set, dev=LEVEL_DEV, threads=THREADS, seed=seed)
+        seconds, theirs = trainer_peer.on_pairs(BERT, train_set, dev, model.info()["settings"], folder, seed)
+        row(seed, *compared(model, seconds, theirs, firth.evaluate(model, dev).details[0].score))
+
+
+def squad_speed(folder, arguments):
+    """firth scores Trainer's model too, so that only the training differs."""
+    train_set, dev = (data(f"tasks/{name}") for name in (CASES["squad"].train, CASES["squad"].dev))
+    train_set = sample_of(train_set, arguments.examples, folder) if arguments.examples else train_set
+    dev = sample_of(dev, arguments.dev_examples, folder) if arguments.dev_examples else dev
+    header("SQuAD, 1 epoch: seed", *COMPARED, "Trainer's answer", "firth's answer")
+    for seed in arguments.seed:
+        token_dev = [("Who runs?", "A cat runs.", "A cat")]
+        model = firth.finetune(BERT, firth.Answer(epochs=1), train=train_set, dev=token_dev, threads=THREADS, seed=seed)
+        seconds, saved = trainer_peer.on_answers(BERT, train_set, model.info()["settings"], folder, seed)
+        both = firth.load(saved), model
+        answers = (each.predict([(QUESTION, PASSAGE)])[0].text for each in both)
+        row(seed, *compared(model, seconds, *(firth.evaluate(each, dev).score for each in both)), *answers)
+
+
+def compared(model, seconds, theirs, ours):
+    (history,) = model.info()["history"]
+    times = f"{seconds:.1f}", f"{history['seconds']:.1f}", f"{seconds / history['seconds']:.2f}"
+    return f"{history['device']}, {history['precision']}", *times, f"{100 * theirs:.1f}", f"{100 * ours:.1f}"
 
 
 if __name__ == "__main__":
+    races = {"speed": speed, "squad-speed": squad_speed}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("cases", nargs="*", default=[*CASES, "speed"], help=", ".join([*CASES, "speed"]))
-    parser.add_argument("--examples", type=int, help="to train on, for speed and squad; by default all")
-    parser.add_argument("--dev-examples", type=int, help="to score, for squad; by default all")
+    parser.add_argument("cases", nargs="*", default=[*CASES, "speed"], help=", ".join([*CASES, *races]))
+    parser.add_argument("--examples", type=int, help="to train on, against Trainer and for squad; by default all")
+    parser.add_argument("--dev-examples", type=int, help="to score, for SQuAD; by default all")
     parser.add_argument("--epochs", type=int, default=3, help="for speed")
-    parser.add_argument("--seed", type=int, default=1, help="for speed")
+    parser.add_argument("--seed", type=int, nargs="+", default=[1], help="against Trainer")
     arguments = parser.parse_args()
     with workspace() as folder:
         torch.set_num_threads(THREADS)
-        header("", "metric", "score", "target", "minutes", "tokens/s", "precision", "")
+        if set(arguments.cases) - set(races):
+            header("", "metric", "score", "target", "minutes", "tokens/s", "precision", "")
         counts = {"train": arguments.examples, "dev": arguments.dev_examples}
         for name in arguments.cases:
-            if name == "speed":
-                speed(folder, arguments.examples, arguments.epochs, arguments.seed)
+            if name in races:
+                races[name](folder, arguments)
             else:
                 run(name, folder, counts)

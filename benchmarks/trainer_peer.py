@@ -1,0 +1,64 @@
+"""Fine-tuning with transformers' Trainer, in float32 with dynamic padding, at the settings that firth chose."""
+
+import json
+
+import transformers
+from sklearn.metrics import f1_score
+
+WINDOW, OVERLAP = 384, 128  # the settings of BERT's authors for SQuAD
+
+
+def fitted(kind, name, tokenizer, rows, settings, folder, seed):
+    """The trainer, and its seconds."""
+    arguments = transformers.TrainingArguments(
+        str(folder / "trainer"),
+        per_device_train_batch_size=settings["batch_size"],
+        num_train_epochs=settings["epochs"],
+        learning_rate=settings["learning_rate"],
+        weight_decay=settings["weight_decay"],
+        warmup_steps=0.05,
+        seed=seed,
+        save_strategy="no",
+        report_to="none",
+        disable_tqdm=True,
+    )
+    transformers.set_seed(seed)  # the head is drawn before Trainer sets it
+    trainer = transformers.Trainer(
+        kind.from_pretrained(name), arguments, train_dataset=rows, processing_class=tokenizer
+    )
+    trainer.remove_callback(transformers.PrinterCallback)
+    return trainer, trainer.train().metrics["train_runtime"]
+
+
+def on_pairs(name, train, dev, settings, folder, seed):
+    """The seconds of training, and the F1 on `dev`."""
+    kind, tokenizer = transformers.AutoModelForSequenceClassification, transformers.AutoTokenizer.from_pretrained(name)
+    train, dev = ([{**tokenizer(a, b), "label": int(label)} for a, b, label in rows] for rows in (train, dev))
+    trainer, seconds = fitted(kind, name, tokenizer, train, settings, folder, seed)
+    return seconds, f1_score([row["label"] for row in dev], trainer.predict(dev).predictions.argmax(1))
+
+
+def on_answers(name, path, settings, folder, seed):
+    """The seconds of training on a SQuAD file, and the folder of the model."""
+    kind, tokenizer = transformers.AutoModelForQuestionAnswering, transformers.AutoTokenizer.from_pretrained(name)
+    passages = [passage for article in json.loads(path.read_text("utf-8"))["data"] for passage in article["paragraphs"]]
+    rows = [row for x in passages for asked in x["qas"] for row in answer_windows(tokenizer, asked, x["context"])]
+    trainer, seconds = fitted(kind, name, tokenizer, rows, settings, folder, seed)
+    trainer.save_model(folder / "answers")
+    return seconds, folder / "answers"
+
+
+def answer_windows(tokenizer, asked, passage):
+    """A window that lacks the answer points at [CLS]."""
+    cutting = {"truncation": "only_second", "max_length": WINDOW, "stride": OVERLAP, "return_overflowing_tokens": True}
+    answer = asked["answers"][0]
+    edges = answer["answer_start"], answer["answer_start"] + len(answer["text"].rstrip()) - 1
+    for window in tokenizer([asked["question"]], [passage], **cutting).encodings:
+        places = [window.char_to_token(edge, 1) for edge in edges]
+        start, end = (0, 0) if None in places else places
+        yield {
+            "input_ids": window.ids,
+            "token_type_ids": window.type_ids,
+            "start_positions": start,
+            "end_positions": end,
+        }
