@@ -88,14 +88,18 @@ def model_of(name, folder):
     return folder / name if name in OWN_MODELS else name
 
 
-def run(name, folder, counts):
-    case, output = CASES[name], folder / "task"
-    settings = {"train": file_of(case.train, folder), "dev": case.dev and file_of(case.dev, folder)}
+def files_of(case, folder, arguments):
+    """To train on, and for dev if the case has one."""
+    files = {part: file_of(name, folder) for part, name in (("train", case.train), ("dev", case.dev)) if name}
     if case.task == "answer":
-        settings |= {part: sample_of(settings[part], count, folder) for part, count in counts.items() if count}
-    settings = {key: value for key, value in settings.items() if value} | (
-        {"epochs": case.epochs} if case.epochs else {}
-    )
+        counts = {"train": arguments.examples, "dev": arguments.dev_examples}
+        files |= {part: sample_of(files[part], count, folder) for part, count in counts.items() if count}
+    return files
+
+
+def run(name, folder, arguments):
+    case, output = CASES[name], folder / "task"
+    settings = files_of(case, folder, arguments) | ({"epochs": case.epochs} if case.epochs else {})
     models = [model_of(model, folder) for model in case.models.split()]
     command = *FIRTH, "finetune", case.task, *models, "-o", output, "--overwrite", "--json", "--threads", THREADS
     timing = timed(*command, *options(settings))
@@ -125,9 +129,7 @@ def speed(folder, arguments):
 
 def squad_speed(folder, arguments):
     """firth scores Trainer's model too, so that only the training differs."""
-    train_set, dev = (data(f"tasks/{name}") for name in (CASES["squad"].train, CASES["squad"].dev))
-    train_set = sample_of(train_set, arguments.examples, folder) if arguments.examples else train_set
-    dev = sample_of(dev, arguments.dev_examples, folder) if arguments.dev_examples else dev
+    train_set, dev = files_of(CASES["squad"], folder, arguments).values()
     header("SQuAD, 1 epoch: seed", *COMPARED, "Trainer's answer", "firth's answer")
     for seed in arguments.seed:
         token_dev = [("Who runs?", "A cat runs.", "A cat")]
@@ -157,9 +159,8 @@ if __name__ == "__main__":
         torch.set_num_threads(THREADS)
         if set(arguments.cases) - set(races):
             header("", "metric", "score", "target", "minutes", "tokens/s", "precision", "")
-        counts = {"train": arguments.examples, "dev": arguments.dev_examples}
         for name in arguments.cases:
             if name in races:
                 races[name](folder, arguments)
             else:
-                run(name, folder, counts)
+                run(name, folder, arguments)
