@@ -13,13 +13,13 @@ from firth.neural.hardware import Hardware
 HARDWARE = Hardware.choose(None, "int16")
 
 
-def results(shape, outputs, has_bias, precision, threads=2):
+def results(shape, outputs, has_bias, precision, threads=2, live=1):
     with (hardware := Hardware.choose("cpu", precision)).reserved(threads, 0):
         shapes = [shape, (outputs, shape[-1])] + [(outputs,)] * has_bias
         leaves = [torch.randn(one, requires_grad=True) for one in shapes]
         with hardware.autocast():
             out = functional.linear(*leaves)
-        return [out.detach(), *torch.autograd.grad(out, leaves, torch.randn(out.shape))]
+        return [out.detach(), *torch.autograd.grad(out, leaves, torch.randn(out.shape) * live)]
 
 
 @pytest.mark.parametrize(("shape", "outputs"), [((256, 128), 160), ((131, 1030), 129), ((3, 50, 200), 140)])
@@ -29,6 +29,15 @@ def test_values_and_gradients_match_autograd(shape, outputs, has_bias):
     errors = [float((ours - theirs).norm() / theirs.norm()) for ours, theirs in zip(rounded, exact, strict=True)]
     assert max(errors) < 5e-4
     assert min(errors[:3]) > 1e-5
+
+
+@pytest.mark.parametrize("count", [0, 1, 70, 199])
+def test_rows_without_a_gradient_are_left_out(count, monkeypatch):
+    live, product, sizes = (torch.arange(200) * 7 % 200 < count)[:, None], int16.product, []
+    monkeypatch.setattr(int16, "product", lambda a, *others: sizes.append(a.numel() // 150) or product(a, *others))
+    rounded, exact = (results((200, 130), 150, True, precision, live=live) for precision in ("int16", "float32"))
+    assert all((ours - theirs).norm() <= 5e-4 * theirs.norm() for ours, theirs in zip(rounded, exact, strict=True))
+    assert count <= sizes[1] == sizes[2] <= count + int16.MULTIPLE
 
 
 def test_small_products_stay_exact():

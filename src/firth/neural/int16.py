@@ -12,6 +12,7 @@ from firth.kernels.products import MULTIPLE, Rounded, multiply, round_columns, r
 from firth.neural.openmp import share_out
 
 LEAST_SIZE = 128  # of each axis: in a thin product, rounding is a large share of the work
+MOST_LIVE_SHARE = 0.95  # of the rows, for picking them out to pay
 
 
 class Int16Products(TorchFunctionMode):
@@ -35,11 +36,20 @@ class _Linear(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, *slopes: Tensor) -> tuple[Tensor | None, ...]:
         (slope,), (values, weight), wanted = slopes, ctx.saved_tensors, ctx.needs_input_grad
-        return (
-            product(slope, weight.T) if wanted[0] else None,
-            product(slope.T, values.T) if wanted[1] else None,
-            slope.sum(0) if wanted[2] else None,
-        )
+        count, live = len(slope), _live_rows(slope)
+        if live is not None:
+            slope, values = slope.index_select(0, live), values.index_select(0, live)
+        by_values = product(slope, weight.T) if wanted[0] else None
+        if by_values is not None and live is not None:
+            by_values = by_values.new_zeros(count, by_values.shape[1]).index_copy_(0, live, by_values)
+        return by_values, product(slope.T, values.T) if wanted[1] else None, slope.sum(0) if wanted[2] else None
+
+
+def _live_rows(slope: Tensor) -> Tensor | None:
+    """The rows that are not all zero, and others in place of padding. None if leaving out the rest is not worth it."""
+    is_idle = slope.norm(dim=1) == 0
+    count = -(-max(len(slope) - int(is_idle.sum()), 1) // MULTIPLE) * MULTIPLE
+    return is_idle.argsort(stable=True)[:count] if count < MOST_LIVE_SHARE * len(slope) else None
 
 
 def product(a: Tensor, b: Tensor, bias: Tensor | None = None) -> Tensor:

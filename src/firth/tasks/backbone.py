@@ -41,7 +41,7 @@ class Backbone(nn.Module, ABC):
     """A sequence is `before` special units, the segments with `between` of them, and `after` more."""
 
     before = between = after = 0
-    is_causal = pads = False
+    is_causal = pads = gains_from_thinning = False
     window: int
     width: int
 

@@ -1,6 +1,7 @@
 """A backbone with a task's head: from examples to items, and from items to results."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +16,7 @@ from firth.neural.hardware import Hardware
 from firth.neural.transformers.engines import CPU_BATCH, GPU_BATCH
 from firth.tasks.backbone import Backbone
 from firth.tasks.problems.base import Example, Item, Problem
+from firth.tasks.thinning import thinned
 from firth.text.vocabulary import Text
 
 
@@ -42,6 +44,8 @@ class TaskNetwork(nn.Module):
 
     def loss(self, batch: Batch, carried: None) -> tuple[Tensor, None]:
         scores, own_loss = self(batch.items)
+        if self.backbone.gains_from_thinning:
+            scores.register_hook(partial(thinned, rows=[item.rows for item in batch.items]))
         return (self.problem.loss(scores, batch.items) + own_loss) * batch.tokens, None
 
     def items_of(self, examples: list[Example]) -> list[list[Item]]:

@@ -37,6 +37,7 @@ class Tuned(Backbone):
         self.window, self.width, self.is_causal = window, parts.shape.dim, parts.shape.is_causal
         self.before = self.after = len(parts.frame) // 2
         self.between, self._pools, self._language_weight = 1, pools, language_weight
+        self.gains_from_thinning = hardware.precision == "int16" and pools and not language_weight
 
     @staticmethod
     def copy_of(parts: Parts, pools: bool) -> Parts:
