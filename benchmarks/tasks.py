@@ -3,12 +3,15 @@
 import argparse
 import json
 import random
+import time
+from functools import partial
 from typing import NamedTuple
 from xml.etree import ElementTree
 
 import torch
 import trainer_peer
 from harness import FIRTH, THREADS, data, header, options, row, timed, train, unpacked, workspace
+from turns import Outcome, in_turns
 
 import firth
 
@@ -22,6 +25,8 @@ PASSAGE = (
 )
 
 LEVEL_DEV = [("a", "b", "0"), ("a", "b", "1")]  # all epochs tie, so firth keeps its last, as Trainer does
+SETTINGS = {"batch_size": 16, "learning_rate": 0.03 / 768}  # as firth chooses them for MRPC and SQuAD
+TURN_SECONDS = 10
 COMPARED = "firth on", "Trainer s", "firth s", "ratio", "Trainer F1", "firth F1"
 
 
@@ -119,31 +124,39 @@ def speed(folder, arguments):
         [(*cells[3:], cells[0]) for cells in (line.split("\t") for line in path.read_text("utf-8").splitlines()[1:])]
         for path in (data("tasks/mrpc/train.tsv"), data("tasks/mrpc/dev.tsv"))
     )
-    train_set, task = train_set[: arguments.examples], firth.Pair(epochs=arguments.epochs)
+    train_set, task = train_set[: arguments.examples], firth.Pair(epochs=arguments.epochs, **SETTINGS)
     header(f"MRPC, {len(train_set):,} pairs, {task.epochs} epoch(s): seed", *COMPARED)
     for seed in arguments.seed:
-        model = firth.finetune(BERT, task, train=train_set, dev=LEVEL_DEV, threads=THREADS, seed=seed)
-        seconds, theirs = trainer_peer.on_pairs(BERT, train_set, dev, model.info()["settings"], folder, seed)
-        row(seed, *compared(model, seconds, theirs, firth.evaluate(model, dev).details[0].score))
+        peer = partial(trainer_peer.on_pairs, BERT, train_set, dev, task, folder, seed)
+        theirs, model, costs = race(peer, task, train_set, LEVEL_DEV, folder, seed)
+        row(seed, *costs, f"{100 * theirs:.1f}", f"{100 * firth.evaluate(model, dev).details[0].score:.1f}")
 
 
 def squad_speed(folder, arguments):
     """firth scores Trainer's model too, so that only the training differs."""
-    train_set, dev = files_of(CASES["squad"], folder, arguments).values()
+    (train_set, dev), task = files_of(CASES["squad"], folder, arguments).values(), firth.Answer(epochs=1, **SETTINGS)
     header("SQuAD, 1 epoch: seed", *COMPARED, "Trainer's answer", "firth's answer")
     for seed in arguments.seed:
-        token_dev = [("Who runs?", "A cat runs.", "A cat")]
-        model = firth.finetune(BERT, firth.Answer(epochs=1), train=train_set, dev=token_dev, threads=THREADS, seed=seed)
-        seconds, saved = trainer_peer.on_answers(BERT, train_set, model.info()["settings"], folder, seed)
+        peer = partial(trainer_peer.on_answers, BERT, train_set, task, folder, seed)
+        saved, model, costs = race(peer, task, train_set, [("Who runs?", "A cat runs.", "A cat")], folder, seed)
         both = firth.load(saved), model
-        answers = (each.predict([(QUESTION, PASSAGE)])[0].text for each in both)
-        row(seed, *compared(model, seconds, *(firth.evaluate(each, dev).score for each in both)), *answers)
+        scores = (f"{100 * firth.evaluate(each, dev).score:.1f}" for each in both)
+        row(seed, *costs, *scores, *(each.predict([(QUESTION, PASSAGE)])[0].text for each in both))
 
 
-def compared(model, seconds, theirs, ours):
-    (history,) = model.info()["history"]
-    times = f"{seconds:.1f}", f"{history['seconds']:.1f}", f"{seconds / history['seconds']:.2f}"
-    return f"{history['device']}, {history['precision']}", *times, f"{100 * theirs:.1f}", f"{100 * ours:.1f}"
+def race(peer, task, train_set, dev, folder, seed):
+    """The peer's result, firth's model, and the cells that compare their times."""
+    own = partial(finetuned, task, train_set, dev, folder / "task", seed)
+    (theirs, result), (ours, saved) = in_turns((peer, 2 * TURN_SECONDS), (own, TURN_SECONDS))
+    (history,) = (model := firth.load(saved)).info()["history"]
+    times = f"{theirs:.1f}", f"{ours:.1f}", f"{theirs / ours:.2f}"
+    return result, model, (f"{history['device']}, {history['precision']}", *times)
+
+
+def finetuned(task, train_set, dev, output, seed):
+    model, ended = firth.finetune(BERT, task, train=train_set, dev=dev, threads=THREADS, seed=seed), time.monotonic()
+    model.save(output, overwrite=True)
+    return Outcome(ended, model.info()["history"][0]["seconds"], output)
 
 
 if __name__ == "__main__":

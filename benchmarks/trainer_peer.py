@@ -1,21 +1,26 @@
-"""Fine-tuning with transformers' Trainer, in float32 with dynamic padding, at the settings that firth chose."""
+"""Fine-tuning with transformers' Trainer, in float32 with dynamic padding, at the settings of firth's task."""
 
 import json
+import time
 
+import torch
 import transformers
+from harness import THREADS
 from sklearn.metrics import f1_score
+from turns import Outcome
 
 WINDOW, OVERLAP = 384, 128  # the settings of BERT's authors for SQuAD
 
 
-def fitted(kind, name, tokenizer, rows, settings, folder, seed):
-    """The trainer, and its seconds."""
+def fitted(kind, name, tokenizer, rows, task, folder, seed):
+    """The trainer, when it ended, and its seconds."""
+    torch.set_num_threads(THREADS)
     arguments = transformers.TrainingArguments(
         str(folder / "trainer"),
-        per_device_train_batch_size=settings["batch_size"],
-        num_train_epochs=settings["epochs"],
-        learning_rate=settings["learning_rate"],
-        weight_decay=settings["weight_decay"],
+        per_device_train_batch_size=task.batch_size,
+        num_train_epochs=task.epochs,
+        learning_rate=task.learning_rate,
+        weight_decay=task.weight_decay,
         warmup_steps=0.05,
         seed=seed,
         save_strategy="no",
@@ -27,25 +32,26 @@ def fitted(kind, name, tokenizer, rows, settings, folder, seed):
         kind.from_pretrained(name), arguments, train_dataset=rows, processing_class=tokenizer
     )
     trainer.remove_callback(transformers.PrinterCallback)
-    return trainer, trainer.train().metrics["train_runtime"]
+    seconds = trainer.train().metrics["train_runtime"]
+    return trainer, time.monotonic(), seconds
 
 
-def on_pairs(name, train, dev, settings, folder, seed):
-    """The seconds of training, and the F1 on `dev`."""
+def on_pairs(name, train, dev, task, folder, seed):
+    """The result is the F1 on `dev`."""
     kind, tokenizer = transformers.AutoModelForSequenceClassification, transformers.AutoTokenizer.from_pretrained(name)
     train, dev = ([{**tokenizer(a, b), "label": int(label)} for a, b, label in rows] for rows in (train, dev))
-    trainer, seconds = fitted(kind, name, tokenizer, train, settings, folder, seed)
-    return seconds, f1_score([row["label"] for row in dev], trainer.predict(dev).predictions.argmax(1))
+    trainer, *timing = fitted(kind, name, tokenizer, train, task, folder, seed)
+    return Outcome(*timing, f1_score([row["label"] for row in dev], trainer.predict(dev).predictions.argmax(1)))
 
 
-def on_answers(name, path, settings, folder, seed):
-    """The seconds of training on a SQuAD file, and the folder of the model."""
+def on_answers(name, path, task, folder, seed):
+    """Trains on a SQuAD file. The result is the folder of the model."""
     kind, tokenizer = transformers.AutoModelForQuestionAnswering, transformers.AutoTokenizer.from_pretrained(name)
     passages = [passage for article in json.loads(path.read_text("utf-8"))["data"] for passage in article["paragraphs"]]
     rows = [row for x in passages for asked in x["qas"] for row in answer_windows(tokenizer, asked, x["context"])]
-    trainer, seconds = fitted(kind, name, tokenizer, rows, settings, folder, seed)
+    trainer, *timing = fitted(kind, name, tokenizer, rows, task, folder, seed)
     trainer.save_model(folder / "answers")
-    return seconds, folder / "answers"
+    return Outcome(*timing, folder / "answers")
 
 
 def answer_windows(tokenizer, asked, passage):
