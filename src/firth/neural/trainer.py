@@ -166,11 +166,11 @@ class Trainer:
         dev_loss = None if dev_loss is None else self._cluster.agreed(dev_loss)
         if not (loss < self._worst_loss and math.isfinite(dev_loss or 0)):
             raise self._diverged()
-        if dev_loss is not None and all(dev_loss <= check["dev_loss"] for check in self._checks):
-            self._best = {name: weight.clone() for name, weight in job.network.state_dict().items()}
         self._checks.append(
             {"epoch": self._schedule.tokens / job.tokens, "loss": loss, "dev_loss": dev_loss, "score": score}
         )
+        if dev_loss is not None and self._best_check() is self._checks[-1]:
+            self._best = {name: weight.clone() for name, weight in job.network.state_dict().items()}
         self._loss, self._tokens, self._steps = 0.0, 0, 0
         self._schedule.reserve(seconds := self._cluster.agreed(time.perf_counter() - started))
         self._checking_seconds += seconds
@@ -196,6 +196,9 @@ class Trainer:
 
     def _dev_losses(self) -> list[float]:
         return [check["dev_loss"] for check in self._checks if check["dev_loss"] is not None]
+
+    def _best_check(self) -> dict[str, Any]:
+        return min(reversed(self._checks), key=lambda check: check["dev_loss"])
 
     def _checks_since_best(self) -> int:
         losses = self._dev_losses()
@@ -228,9 +231,12 @@ class Trainer:
             "epochs": [round(check["epoch"], 3) for check in self._checks],
             "losses": [check["loss"] for check in self._checks],
             "dev_losses": self._dev_losses(),
-            **({"scores": [check["score"] for check in self._checks]} if self._job.dev_score else {}),
+            **(self._scores() if self._job.dev_score and self._checks else {}),
             **({"processes": self._cluster.size} if self._cluster.size > 1 else {}),
         }
+
+    def _scores(self) -> dict[str, Any]:
+        return {"dev_scores": [check["score"]["score"] for check in self._checks], "dev": self._best_check()["score"]}
 
     def _diverged(self) -> InvalidValueError:
         rate = self._highest_rate

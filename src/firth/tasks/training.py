@@ -131,9 +131,7 @@ class Plan:
         )
         record = Trainer(job, task, self.hardware, self.minutes, self.seed, self.checkpoints).fit(self.progress)
         del record["dev_losses"]
-        scores = record.pop("scores", [])
-        best = max(reversed(scores), key=lambda score: score["score"] or 0, default=None)
-        return record | {"dev_scores": [score["score"] for score in scores], "dev": best}
+        return {"dev_scores": [], "dev": None} | record
 
 
 def _split(problem: Problem, examples: list[Example], seed: int) -> tuple[list[Example], list[Example]]:
