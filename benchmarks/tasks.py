@@ -14,6 +14,7 @@ from harness import FIRTH, THREADS, data, header, options, row, timed, train, un
 from turns import Outcome, in_turns
 
 import firth
+from firth.tasks.training import TUNED_RATE
 
 BERT, CASED, CHINESE = (f"google-bert/bert-base-{kind}" for kind in ("uncased", "cased", "chinese"))
 GPT = "openai-community/openai-gpt"
@@ -25,7 +26,7 @@ PASSAGE = (
 )
 
 LEVEL_DEV = [("a", "b", "0"), ("a", "b", "1")]  # all epochs tie, so firth keeps its last, as Trainer does
-SETTINGS = {"batch_size": 16, "learning_rate": 0.03 / 768}  # as firth chooses them for MRPC and SQuAD
+SETTINGS = {"batch_size": 16, "learning_rate": TUNED_RATE / 768}  # as firth chooses them for MRPC and SQuAD
 TURN_SECONDS = 10
 COMPARED = "firth on", "Trainer s", "firth s", "ratio", "Trainer F1", "firth F1"
 
