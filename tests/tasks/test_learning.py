@@ -1,5 +1,6 @@
 import re
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -35,6 +36,30 @@ def test_frozen_models_are_joined_and_left_as_they_are(base):
     assert len(set(mixes[1])) == 3
     for model, rows in zip(tagger.encoders, before, strict=True):
         np.testing.assert_array_equal(model.embed("the cat runs"), rows)
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_several_frozen_models_learn_every_task(base, task, tmp_path):
+    model, test = finetune([base("skipgram"), base("elmo")], task), records(task, 60, seed=1)
+    assert firth.evaluate(model, test).score > 0.9
+    model.save(tmp_path)
+    assert firth.load(tmp_path).predict(test) == model.predict(test)
+
+
+@pytest.mark.parametrize("task", ["tag", "pair"])
+def test_each_frozen_model_has_states_of_its_own(base, task):
+    model = finetune([base("skipgram"), base("elmo")], task, settings={"epochs": 1})
+    network, (problem, found) = model._network.eval(), model._read(records(task, 5), True, None, {})
+    passes = [one for some in network.items_of(problem.examples(found, True)) for item in some for one in item.passes]
+    before = network.backbone(passes)[0]
+    network.backbone.mixes[1].scale.zero_()
+    assert (network.backbone(passes)[0] != before).any(0).tolist() == [False] * 32 + [True] * 32
+
+
+def test_a_model_whose_encoders_share_a_bilstm_is_saved_again_as_it_is(tmp_path):
+    shared, test = firth.load(Path(__file__).parents[1] / "fixtures/v1/task-tag"), records("tag", 5)
+    shared.save(tmp_path)
+    assert firth.load(tmp_path).predict(test) == shared.predict(test)
 
 
 def test_frozen_features_are_computed_once(base, monkeypatch):

@@ -28,7 +28,7 @@ class Task(Training):
     window: int | None = None
     """Pieces, or words if frozen, that are read at once. By default up to 512, and 384 for answers."""
     hidden: int = 128
-    """If frozen, the units of the BiLSTM in each direction."""
+    """If frozen, the units of a model's BiLSTM in each direction."""
     language_weight: float = 0.0
     """Of GPT's language-model loss, beside the task's. Its paper has 0.5."""
 

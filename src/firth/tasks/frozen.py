@@ -1,20 +1,19 @@
-"""Models that stay as they are, under a small BiLSTM (Peters et al. 2018).
+"""Models that stay as they are, under small BiLSTMs (Peters et al. 2018).
 
-    word = project(mix of one model's layers, mix of the next one's, ..., the word's shape)
+    word = BiLSTM(mix of one model's layers, the word's shape), BiLSTM(mix of the next one's, the shape), ...
 
-In a pair, each word is joined by the words of the other text that are like it (Parikh et al. 2016). The greatest value
+A BiLSTM that reads all models at once leans on the best of them, and gains little from the others. The greatest value
 of each unit sums a sequence up.
 """
 
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 from firth.language_model import Model
-from firth.neural.dropout import drop
 from firth.neural.scalar_mix import ScalarMix
 from firth.tasks.backbone import Backbone, Pass, Units
+from firth.tasks.bilstm import BiLSTM
 from firth.tasks.features import SHAPES, Features
 from firth.text.vocabulary import Text
 
@@ -45,19 +44,24 @@ class StandardMix(ScalarMix):
 class Frozen(Backbone):
     pads = True
 
-    def __init__(self, models: list[Model], hidden: int, window: int, pools: bool, pairs: bool, dropout: float) -> None:
+    def __init__(
+        self, models: list[Model], hidden: int, window: int, pools: bool, pairs: bool, dropout: float, apart: bool
+    ) -> None:
+        """Each model has a BiLSTM of its own if they are `apart`, and otherwise they share one."""
         super().__init__()
-        self._features, self._pools, self._pairs = Features(models), pools, pairs
-        self.window, self.width, self.dropout = window, 2 * hidden, max(min(3 * dropout, MOST_DROPOUT), dropout)
+        self._features, self._pools, self.apart = Features(models), pools, apart
+        self.window, self.dropout = window, max(min(3 * dropout, MOST_DROPOUT), dropout)
         sizes = self._features.sizes
         self.mixes = nn.ModuleList(
             StandardMix(*size) if size else nn.Embedding(len(model.words) + 1, ONE_HOT_DIM)
             for model, size in zip(models, sizes, strict=True)
         )
         self.shapes = nn.Embedding(SHAPES, SHAPE_DIM)
-        self.project = nn.Linear(sum(size[1] if size else ONE_HOT_DIM for size in sizes) + SHAPE_DIM, hidden)
-        self.compare = nn.Linear(3 * hidden + 2, hidden) if pairs else nn.Identity()
-        self.forwards, self.backwards = (nn.LSTM(hidden, hidden, batch_first=True) for _ in range(2))
+        dims = [size[1] if size else ONE_HOT_DIM for size in sizes]
+        self.bilstms = nn.ModuleList(
+            BiLSTM(dim + SHAPE_DIM, hidden, pairs, self.dropout) for dim in (dims if apart else [sum(dims)])
+        )
+        self.width = 2 * hidden * len(self.bilstms)
 
     @property
     def encoders(self) -> list[Model]:
@@ -74,39 +78,24 @@ class Frozen(Backbone):
                 mix.fit(torch.from_numpy(entries[name].copy()))
 
     def forward(self, passes: list[Pass]) -> tuple[Tensor, float]:
-        device = self.project.weight.device
+        device = self.shapes.weight.device
         lengths, firsts = torch.tensor([(one.length, len(one.segments[0])) for one in passes], device=device).T[
             ..., None
         ]
         times = torch.arange(int(lengths.max()), device=device)
-        real = times < lengths
-        vectors = self._vectors(np.concatenate([segment for one in passes for segment in one.segments]))
-        words = _spread(self.project(drop(vectors, self.dropout, self.training)), real)
-        if self._pairs:
-            words = self._compared(words, _spread(vectors.detach(), real), real, times >= firsts)
-        # Padding stays behind the words in both directions, which lets the fused LSTM run.
-        turned = torch.where(real, lengths - 1 - times, times)[..., None].expand_as(words)
-        states = torch.cat([self.forwards(words)[0], self.backwards(words.gather(1, turned))[0].gather(1, turned)], 2)
+        real, is_second = times < lengths, times >= firsts
+        inputs = self._inputs(np.concatenate([segment for one in passes for segment in one.segments]))
+        states = torch.cat([bilstm(own, real, is_second) for bilstm, own in zip(self.bilstms, inputs, strict=True)], 2)
         if self._pools:
             return states.masked_fill(~real[..., None], -1).amax(1), 0.0
         rows = np.concatenate([number * len(times) + one.rows for number, one in enumerate(passes)])
         return states.flatten(0, 1).index_select(0, torch.from_numpy(rows).to(device)), 0.0
 
-    def _vectors(self, entries: np.ndarray) -> Tensor:
+    def _inputs(self, entries: np.ndarray) -> list[Tensor]:
+        """A matrix for each BiLSTM, with a row for each word."""
         parts = []
         for name, module in zip(entries.dtype.names or (), [*self.mixes, self.shapes], strict=True):
-            field = torch.from_numpy(entries[name].copy()).to(self.project.weight.device)
+            field = torch.from_numpy(entries[name].copy()).to(self.shapes.weight.device)
             parts.append(module.mixed(field) if isinstance(module, StandardMix) else module(field.long()))
-        return torch.cat(parts, 1)
-
-    def _compared(self, words: Tensor, vectors: Tensor, real: Tensor, is_second: Tensor) -> Tensor:
-        hidden = ~(real[:, None] & (is_second[:, :, None] != is_second[:, None]))
-        weights = (words @ words.mT / words.shape[2] ** 0.5).masked_fill(hidden, -1e4).softmax(2)
-        unit = functional.normalize(vectors, dim=2)
-        closest = (unit @ unit.mT).masked_fill(hidden, 0).amax(2)  # near 1 if the other text has the same word
-        marks, like = torch.stack([4 * closest, is_second.to(closest.dtype)], 2), weights @ words
-        return self.compare(torch.cat([words, like, words * like, marks], 2)).relu()
-
-
-def _spread(rows: Tensor, real: Tensor) -> Tensor:
-    return rows.new_zeros(*real.shape, rows.shape[1]).index_put((real,), rows)
+        *mixed, shapes = parts
+        return [torch.cat([own, shapes], 1) for own in mixed] if self.apart else [torch.cat(parts, 1)]

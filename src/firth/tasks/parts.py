@@ -1,5 +1,6 @@
 """All that a task model consists of, and how that maps to firth's folder."""
 
+import re
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -19,6 +20,8 @@ from firth.tasks.network import TaskNetwork
 from firth.tasks.problems.base import Problem
 from firth.tasks.tuned import Tuned
 
+ONLY_BILSTM = re.compile(r"^backbone\.(?=project|compare|forwards|backwards)")  # in a save without "apart"
+
 
 @dataclass(frozen=True)
 class TaskParts:
@@ -33,7 +36,8 @@ class TaskParts:
 
     def stored(self) -> store.Stored:
         """An encoder's arrays have its number before their names, and its words are an item of the list."""
-        encoders = [model._stored() for model in self.network.backbone.encoders]
+        backbone = self.network.backbone
+        encoders = [model._stored() for model in backbone.encoders]
         arrays = {name: weight.cpu().numpy() for name, weight in _own_weights(self.network).items()}
         for number, encoder in enumerate(encoders):
             arrays |= {f"{number}/{name}": array for name, array in encoder.vectors.items()}
@@ -44,6 +48,7 @@ class TaskParts:
             "facts": self.network.problem.facts,
             "columns": self.columns,
             "frozen": self.is_frozen,
+            "apart": isinstance(backbone, Frozen) and backbone.apart,
             "history": self.history,
             "encoders": [encoder.settings for encoder in encoders],
         }
@@ -61,8 +66,10 @@ class TaskParts:
                 for number, (own, own_words) in enumerate(zip(settings["encoders"], words, strict=True))
             ]
             task = TASKS[settings["task"]](**settings["settings"])
+            problem, apart = problem_kind(task)(settings["facts"]), settings.get("apart", False)
             with torch.random.fork_rng([]):
-                network = assemble(task, problem_kind(task)(settings["facts"]), models, settings["frozen"], hardware)
+                network = assemble(task, problem, models, settings["frozen"], hardware, apart)
+            arrays = {ONLY_BILSTM.sub("backbone.bilstms.0.", name): array for name, array in arrays.items()}
             for name, weight in _own_weights(network).items():
                 weight.copy_(torch.from_numpy(np.array(arrays[name]).reshape(weight.shape)))
             return TaskParts(task, network.requires_grad_(False), settings["columns"], settings["history"])
@@ -74,10 +81,12 @@ def problem_kind(task: Task) -> type[Problem]:
     return resolve_name(task.implementation)
 
 
-def assemble(task: Task, problem: Problem, models: list[Model], frozen: bool, hardware: Hardware) -> TaskNetwork:
+def assemble(
+    task: Task, problem: Problem, models: list[Model], frozen: bool, hardware: Hardware, apart: bool = True
+) -> TaskNetwork:
     window = task.window or task.usual_window
     if frozen:
-        backbone = Frozen(models, task.hidden, window, problem.pools, problem.pairs, task.dropout)
+        backbone = Frozen(models, task.hidden, window, problem.pools, problem.pairs, task.dropout, apart)
         return TaskNetwork(problem, backbone, backbone.dropout)
     assert isinstance(models[0], TransformerModel)
     parts = models[0]._parts
