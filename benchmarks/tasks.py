@@ -37,7 +37,7 @@ class Case(NamedTuple):
     train: str
     dev: str | None
     metric: str
-    target: float
+    target: float | str
     epochs: int | None = None
     test: str | None = None  # scored once, and never used to choose an epoch
 
@@ -60,7 +60,7 @@ CASES = {
     "gpt-copa": Case("choice", GPT, *COPA, 60, test="copa/copa-test.xml"),
     "frozen-sst2": Case("classify", "skipgram", *SST, 79),
     "frozen-conll": Case("tag", "skipgram", *CONLL, 80),
-    "frozen-conll-elmo": Case("tag", "skipgram elmo", *CONLL, 91.9),  # a point above frozen-conll
+    "frozen-conll-elmo": Case("tag", "skipgram elmo", *CONLL, "frozen-conll + 1"),
 }
 
 
