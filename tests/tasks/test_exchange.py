@@ -90,3 +90,19 @@ def test_a_published_tagger_finds_entities(published):
     (tagging,) = published("dslim/bert-base-NER").predict(["Steve Jobs founded Apple in Cupertino."])
     found = [(entity.text, entity.label) for entity in tagging.entities]
     assert found == [("Steve Jobs", "PER"), ("Apple", "ORG"), ("Cupertino", "LOC")]
+
+
+@pytest.mark.slow
+def test_a_published_reader_answers_as_in_transformers(published):
+    name = "deepset/bert-base-cased-squad2"
+    question = "Where do water droplets collide with ice crystals to form precipitation?"
+    passage = (
+        "Precipitation forms as smaller droplets coalesce via collision with other rain drops or ice crystals within "
+        "a cloud."
+    )
+    (span,) = published(name, precision="float32").predict([(question, passage)])
+    inputs = transformers.AutoTokenizer.from_pretrained(name)(question, passage, return_tensors="pt")
+    with torch.no_grad():
+        theirs = transformers.AutoModelForQuestionAnswering.from_pretrained(name)(**inputs)
+    first, last = (inputs.token_to_chars(int(logits.argmax())) for logits in (theirs.start_logits, theirs.end_logits))
+    assert span.text == passage[first.start : last.end] == "within a cloud"
