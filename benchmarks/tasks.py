@@ -26,7 +26,7 @@ PASSAGE = (
 )
 
 LEVEL_DEV = [("a", "b", "0"), ("a", "b", "1")]  # all epochs tie, so firth keeps its last, as Trainer does
-SETTINGS = {"batch_size": 16, "learning_rate": TUNED_RATE / 768}  # as firth chooses them for MRPC and SQuAD
+SETTINGS = {"batch_size": 16, "learning_rate": TUNED_RATE / 768}  # firth's own for MRPC; one rate for all layers
 TURN_SECONDS = 10
 COMPARED = "firth on", "Trainer s", "firth s", "ratio", "Trainer F1", "firth F1"
 

@@ -18,7 +18,9 @@ class Task(Training):
     epochs: int | None = None
     """Passes over the examples. By default 3, and 4 to 30 if frozen; or as many as fit the minutes."""
     learning_rate: float | None = None
-    """AdamW's highest rate. By default 0.03 / dim, and 0.003 if frozen."""
+    """AdamW's highest rate. By default 0.03 / dim, 0.1152 / dim for BERT's answers, and 0.003 if frozen."""
+    layer_decay: float | None = None
+    """A layer's rate as a share of the one above. By default 1; for BERT's answers at their default rate, less."""
     weight_decay: float = 0.01
     """AdamW's, of every matrix."""
     dropout: float = 0.1
@@ -35,6 +37,7 @@ class Task(Training):
     def __post_init__(self) -> None:
         super().__post_init__()
         self._settle(
+            layer_decay=None if self.layer_decay is None else check_number("layer_decay", self.layer_decay, most=1),
             batch_size=optional_integer("batch_size", self.batch_size, most=MOST_BATCH_TOKENS),
             window=optional_integer("window", self.window, LEAST_WINDOW, MOST_WINDOW),
             hidden=check_integer("hidden", self.hidden, most=MOST_WIDTH),

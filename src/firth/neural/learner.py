@@ -1,7 +1,8 @@
 """One step of AdamW or Muon, with clipping and accumulation, in one process or in several."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
+from itertools import groupby
 from typing import Any
 
 import torch
@@ -35,6 +36,7 @@ class Learner:
         network: nn.Module,
         loss: Loss,
         for_muon: Sequence[Tensor],
+        rate_shares: Mapping[Tensor, float],
         method: Training,
         hardware: Hardware,
         cluster: Cluster,
@@ -42,9 +44,10 @@ class Learner:
         self._network, self._clip, self._hardware, self._cluster = network, method.clip, hardware, cluster
         self._weights = [weight for weight in network.to(hardware.device).parameters() if weight.numel()]
         for_adam = [weight for weight in self._weights if not any(weight is other for other in for_muon)]
+        for_adam.sort(key=lambda weight: weight.ndim < 2)  # a checkpoint has their moments in this order
         groups = [
-            {"params": [weight for weight in for_adam if (weight.ndim > 1) == decays], "weight_decay": decay}
-            for decays, decay in ((True, method.weight_decay), (False, 0))
+            {"params": list(weights), "weight_decay": method.weight_decay * decays, "share": share}
+            for (decays, share), weights in groupby(for_adam, lambda x: (x.ndim > 1, rate_shares.get(x, 1)))
         ]
         adam = torch.optim.AdamW(groups, betas=BETAS, fused=hardware.device.type != "mps")
         self._optimizers = [adam, Muon(for_muon, method.weight_decay)] if for_muon else [adam]
@@ -70,7 +73,7 @@ class Learner:
         nn.utils.clip_grad_norm_(self._weights, self._clip, foreach=self._hardware.device.type != "mps")
         for optimizer in self._optimizers:
             for group in optimizer.param_groups:
-                group["lr"] = rate
+                group["lr"] = rate * group.get("share", 1)
             optimizer.step()
 
     def state(self) -> list[Any]:

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, Protocol, Self
@@ -49,6 +49,7 @@ class Job:
     dev_score: Callable[[], dict[str, Any]] | None = None  # in place of `dev_batches`, and only after each epoch
     dev_tokens: int = 0  # that `dev_score` reads
     for_muon: Sequence[Tensor] = ()  # AdamW trains all other weights
+    rate_shares: Mapping[Tensor, float] = field(default_factory=dict)  # of weights that learn more slowly
     counters: dict[str, int] = field(default_factory=dict)  # see `Feed`
     is_shared_out: bool = False  # whether the batches are this process's own already
 
@@ -78,7 +79,7 @@ class Trainer:
         self._cluster = cluster = checkpoints.cluster
         checkpoints.require(processes=cluster.size)
         checkpoints.begin()
-        self._learner = Learner(job.network, job.loss, job.for_muon, method, hardware, cluster)
+        self._learner = Learner(job.network, job.loss, job.for_muon, job.rate_shares, method, hardware, cluster)
         batches = job.batches if job.is_shared_out else dealt(job.batches, cluster)
         self._feed = Feed(batches, job.counters, method.accumulate, seed)
         self._schedule = Schedule(job.tokens * (method.epochs or math.inf), 60 * (minutes or math.inf))

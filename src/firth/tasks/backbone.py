@@ -55,6 +55,10 @@ class Backbone(nn.Module, ABC):
     def prepare(self, passes: list[Pass]) -> None:
         """Look at the training data before the first step."""
 
+    def depths(self) -> dict[Tensor, int]:
+        """How many layers a pretrained weight lies below the top one."""
+        return {}
+
     @abstractmethod
     def forward(self, passes: list[Pass]) -> tuple[Tensor, Tensor | float]:
         """The vectors of all passes' rows, and any loss of the model's own."""

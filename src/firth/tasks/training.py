@@ -12,7 +12,7 @@ from firth.digests import digest
 from firth.errors import InvalidValueError, option, warn
 from firth.evaluation.score import Score
 from firth.language_model import Model
-from firth.methods.tasks import Task
+from firth.methods.tasks import Answer, Task
 from firth.neural.hardware import Hardware
 from firth.neural.trainer import Job, Trainer
 from firth.neural.transformers.model import TransformerModel
@@ -25,6 +25,7 @@ from firth.tasks.problems.base import Example, Item, Problem, text_key
 from firth.tasks.tuned import Tuned
 
 TUNED_RATE, FROZEN_RATE = 0.03, 0.003  # the first is divided by dim
+ANSWER_RATE, ANSWER_INPUT_SHARE = 0.1152, 0.85**12  # for BERT-base, 1.5e-4 at the top and 0.85 of it a layer lower
 TUNED_EPOCHS, FROZEN_STEPS, FROZEN_EPOCHS = 3, 8000, (4, 30)
 MANY_ITEMS, SHORT_ITEM = 8000, 64  # for the larger batch
 HELD_OUT_SHARE, MOST_HELD_OUT = 0.1, 2000
@@ -54,6 +55,8 @@ class Plan:
         shape = self._tuned and self._tuned._parts.shape
         if self.task.language_weight and not (shape and shape.is_causal):
             raise InvalidValueError(f"{option('language_weight')} is for a GPT that is not frozen. Leave it out.")
+        if self.task.layer_decay not in (None, 1) and not shape:
+            raise InvalidValueError(f"{option('layer_decay')} is for a BERT or GPT that is not frozen. Leave it out.")
         if shape and (self.task.window or 0) > shape.positions:
             raise InvalidValueError(f"The model reads {shape.positions} pieces at once. Lower {option('window')}.")
 
@@ -95,14 +98,24 @@ class Plan:
         task, is_short = self.task, sum(item.tokens for item in items) < SHORT_ITEM * len(items)
         size = task.batch_size or (32 if is_short and len(items) >= MANY_ITEMS else 16)
         epochs = int(np.clip(round(FROZEN_STEPS * size / len(items)), *FROZEN_EPOCHS)) if self.frozen else TUNED_EPOCHS
-        rate = FROZEN_RATE if self.frozen else TUNED_RATE / max(network.backbone.width, 16)
+        rate, decay = self._usual_rates()
         return replace(
             task,
             window=network.backbone.window,
             batch_size=size,
             epochs=task.epochs or (None if self.minutes else epochs),
             learning_rate=task.learning_rate or rate,
+            layer_decay=task.layer_decay or decay,
         )
+
+    def _usual_rates(self) -> tuple[float, float]:
+        """The top layer's, and its decay. Each of the two defaults for answers is made for the other."""
+        if not self._tuned:
+            return FROZEN_RATE, 1.0
+        task, shape = self.task, self._tuned._parts.shape
+        if isinstance(task, Answer) and not (shape.is_causal or task.learning_rate or task.layer_decay == 1):
+            return ANSWER_RATE / max(shape.dim, 16), ANSWER_INPUT_SHARE ** (1 / shape.layers)
+        return TUNED_RATE / max(shape.dim, 16), 1.0
 
     def _fit(
         self, network: TaskNetwork, task: Task, items: list[Item], dev: list[Example], dev_items: list[list[Item]]
@@ -128,6 +141,7 @@ class Plan:
             dev_batches=None,
             dev_score=dev_score if dev else None,
             dev_tokens=sum(item.tokens for item in chain.from_iterable(dev_items)),
+            rate_shares={x: (task.layer_decay or 1) ** depth for x, depth in network.backbone.depths().items()},
         )
         record = Trainer(job, task, self.hardware, self.minutes, self.seed, self.checkpoints).fit(self.progress)
         del record["dev_losses"]

@@ -63,6 +63,14 @@ class Tuned(Backbone):
         tally.report()
         return units
 
+    def depths(self) -> dict[Tensor, int]:
+        network = self.network
+        tops = [network.final_norm, *([network.pooler] if self._pools and isinstance(network, Bert) else [])]
+        layers = [*enumerate(reversed(network.blocks)), *((0, top) for top in tops)]
+        depths: dict[Tensor, int] = dict.fromkeys(network.parameters(), len(network.blocks))
+        depths.update((weight, depth) for depth, layer in layers for weight in layer.parameters())
+        return depths
+
     def forward(self, passes: list[Pass]) -> tuple[Tensor, Tensor | float]:
         network, device = self.network, self.network.table.weight.device
         lengths = np.array([one.length for one in passes])
