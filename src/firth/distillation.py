@@ -14,9 +14,10 @@ from typing import Any
 import numpy as np
 
 from firth.arrays import Float32s, Int64s
-from firth.errors import InvalidValueError, check_integer, check_number, option, warn
+from firth.errors import InvalidValueError, check_integer, option, warn
 from firth.language_model import LanguageModel
 from firth.machine import require_memory
+from firth.methods.base import optional_number
 from firth.options import Layer
 from firth.progress import progress_bar
 from firth.text.adoption import adopted, reading_options
@@ -62,7 +63,7 @@ class Plan:
             width,
             min(width, USUAL_DIM) if dim is None else check_integer("dim", dim, most=width),
             check_integer("contexts", contexts, most=MOST_CONTEXTS),
-            None if minutes is None else check_number("minutes", minutes),
+            optional_number("minutes", minutes),
             check_integer("seed", seed, least=0),
         )
 

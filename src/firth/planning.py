@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 from firth.checkpoints import Checkpoints
 from firth.digests import digest
-from firth.errors import InvalidValueError, brief, check_flag, check_integer, check_number, option, require_extra
+from firth.errors import InvalidValueError, brief, check_flag, check_integer, option, require_extra
 from firth.files import PathLike
 from firth.language_model import Model
 from firth.loading import load_encoder
 from firth.machine import thread_count
 from firth.methods import METHODS
-from firth.methods.base import Method
+from firth.methods.base import Method, optional_number
 from firth.methods.neural import NeuralMethod, WordModelMethod
 from firth.methods.tasks import TASKS, Task
 from firth.options import ComputePrecision, Layer
@@ -60,7 +60,7 @@ def plan_run(
         from firth.neural import hardware, training
         from firth.neural.transformers.pretraining import plan as pretraining
 
-        minutes = None if minutes is None else check_number("minutes", minutes)
+        minutes = optional_number("minutes", minutes)
         kind: Any = training.Plan if isinstance(method, WordModelMethod) else pretraining.Plan
         plan = kind(method, hardware.Hardware.choose(device, precision), threads, seed, minutes, progress, checkpoints)
     else:
@@ -100,7 +100,7 @@ def plan_task(
     from firth.tasks import training
 
     threads, seed = thread_count(threads), check_integer("seed", seed, least=0)
-    minutes = None if minutes is None else check_number("minutes", minutes)
+    minutes = optional_number("minutes", minutes)
     if not (models := [load_encoder(one, device) for one in (model if isinstance(model, list | tuple) else [model])]):
         raise InvalidValueError("finetune needs a model, and the list is empty.")
     frozen = training.Plan.is_frozen(models, None if frozen is None else check_flag("frozen", frozen))

@@ -1,9 +1,10 @@
 """What every method's dataclass has."""
 
+import math
 from dataclasses import dataclass
 from typing import ClassVar
 
-from firth.errors import check_integer
+from firth.errors import check_integer, check_number
 
 MOST_WINDOW = 10_000
 MOST_EPOCHS = 100_000
@@ -25,3 +26,7 @@ class Method:
 
 def optional_integer(keyword: str, value: int | None, least: int = 1, most: int | None = None) -> int | None:
     return None if value is None else check_integer(keyword, value, least, most)
+
+
+def optional_number(keyword: str, value: float | None, *, zero: bool = False, most: float = math.inf) -> float | None:
+    return None if value is None else check_number(keyword, value, zero=zero, most=most)

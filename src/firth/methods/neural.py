@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import ClassVar, Literal, get_args
 
 from firth.errors import InvalidValueError, brief, check_choice, check_flag, check_integer, check_number, option
-from firth.methods.base import MOST_EPOCHS, MOST_WINDOW, Method, optional_integer
+from firth.methods.base import MOST_EPOCHS, MOST_WINDOW, Method, optional_integer, optional_number
 
 SoftmaxKind = Literal["full", "adaptive"]
 Cell = Literal["lstm", "gru", "elman"]
@@ -40,7 +40,7 @@ class Training(Method):
     def __post_init__(self) -> None:
         self._settle(
             epochs=optional_integer("epochs", self.epochs, most=MOST_EPOCHS),
-            learning_rate=None if self.learning_rate is None else check_number("learning_rate", self.learning_rate),
+            learning_rate=optional_number("learning_rate", self.learning_rate),
             weight_decay=check_number("weight_decay", self.weight_decay, zero=True),
             dropout=check_number("dropout", self.dropout, zero=True, most=MOST_DROPOUT),
             accumulate=check_integer("accumulate", self.accumulate, most=MOST_BATCH_TOKENS),

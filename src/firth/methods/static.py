@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import ClassVar, Literal, get_args
 
 from firth.errors import check_choice, check_integer, check_number
-from firth.methods.base import MOST_EPOCHS, MOST_WINDOW, Method, optional_integer
+from firth.methods.base import MOST_EPOCHS, MOST_WINDOW, Method, optional_integer, optional_number
 from firth.options import PAIR_MEMORY, Weighting
 
 Loss = Literal["negative", "hierarchical", "nce", "softmax"]
@@ -54,7 +54,7 @@ class Word2Vec(StaticMethod):
             epochs=optional_integer("epochs", self.epochs, most=MOST_EPOCHS),
             learning_rate=check_number("learning_rate", self.learning_rate),
             negatives=check_integer("negatives", self.negatives, least=int(sampled), most=MOST_NEGATIVES),
-            sample=None if self.sample is None else check_number("sample", self.sample, zero=True, most=1),
+            sample=optional_number("sample", self.sample, zero=True, most=1),
         )
 
     @property

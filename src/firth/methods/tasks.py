@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from firth.errors import check_integer, check_number
-from firth.methods.base import MOST_WINDOW, optional_integer
+from firth.methods.base import MOST_WINDOW, optional_integer, optional_number
 from firth.methods.neural import MOST_BATCH_TOKENS, MOST_WIDTH, Training
 from firth.methods.transformers import LEAST_WINDOW
 
@@ -37,7 +37,7 @@ class Task(Training):
     def __post_init__(self) -> None:
         super().__post_init__()
         self._settle(
-            layer_decay=None if self.layer_decay is None else check_number("layer_decay", self.layer_decay, most=1),
+            layer_decay=optional_number("layer_decay", self.layer_decay, most=1),
             batch_size=optional_integer("batch_size", self.batch_size, most=MOST_BATCH_TOKENS),
             window=optional_integer("window", self.window, LEAST_WINDOW, MOST_WINDOW),
             hidden=check_integer("hidden", self.hidden, most=MOST_WIDTH),

@@ -113,9 +113,10 @@ class Plan:
         if not self._tuned:
             return FROZEN_RATE, 1.0
         task, shape = self.task, self._tuned._parts.shape
+        width = max(shape.dim, 16)
         if isinstance(task, Answer) and not (shape.is_causal or task.learning_rate or task.layer_decay == 1):
-            return ANSWER_RATE / max(shape.dim, 16), ANSWER_INPUT_SHARE ** (1 / shape.layers)
-        return TUNED_RATE / max(shape.dim, 16), 1.0
+            return ANSWER_RATE / width, ANSWER_INPUT_SHARE ** (1 / shape.layers)
+        return TUNED_RATE / width, 1.0
 
     def _fit(
         self, network: TaskNetwork, task: Task, items: list[Item], dev: list[Example], dev_items: list[list[Item]]
