@@ -180,11 +180,13 @@ def evaluate(
     second_column: str | None = None,
     label_column: str | None = None,
     option_columns: Sequence[str] | None = None,
+    progress: bool = False,
 ) -> "Score":
     """Score a model on a named benchmark, a file, or a folder of words in context; or a task model on its examples.
 
     Word benchmarks use the `restrict` most frequent words. A language model encodes each alone, by default on layer
-    0. With `subwords`, a model that can spell out unseen words is scored on their similarity too.
+    0. With `subwords`, a model that can spell out unseen words is scored on their similarity too. With `progress`, a
+    task model shows a bar on a terminal.
     """
     from firth.evaluation.benchmark import read_benchmark
     from firth.evaluation.in_context import score_in_context
@@ -198,7 +200,7 @@ def evaluate(
         "option_columns": option_columns,
     }
     if isinstance(model, TaskModel):
-        return model._score(benchmark, encoding=encoding, **columns)
+        return model._score(benchmark, progress, encoding=encoding, **columns)
     for name in (name for name, value in columns.items() if value is not None):
         raise InvalidValueError(f"{option(name)} is for task models. Leave it out.")
     if not isinstance(benchmark, str | os.PathLike):

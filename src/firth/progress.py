@@ -8,6 +8,9 @@ from contextlib import contextmanager
 Report = Callable[[float, str], None]
 """Takes the amount done so far and a short note, such as the rate and the loss."""
 
+ShareDone = Callable[[float], None]
+"""Takes the share of one stage that is done, from 0 to 1."""
+
 
 def announce(line: str) -> None:
     """Unlike a bar, this belongs in a log too."""

@@ -89,7 +89,7 @@ class TaskModel(ABC):
         """Write a fine-tuned BERT or GPT with its head, as `huggingface` or `onnx`."""
 
     @abstractmethod
-    def _score(self, examples: Examples, **reading: Any) -> Any:
+    def _score(self, examples: Examples, progress: bool, **reading: Any) -> Any:
         """What `firth.evaluate` gives."""
 
     def __repr__(self) -> str:

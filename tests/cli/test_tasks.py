@@ -1,11 +1,14 @@
 import csv
 import json
+import sys
 
 import grammar
 import pytest
+from rich.progress import Progress
 from toy_tasks import TASKS, records
 
 import firth
+from firth.tasks import network
 
 QUICK = ["--hidden", 16, "--epochs", 6, "--learning-rate", 0.01, "--threads", 1]
 
@@ -28,6 +31,26 @@ def test_finetune_predict_and_eval(cli, write, vectors, task, tmp_path):
     assert len(cli("predict", model, test).splitlines()) > len(results) == 20
     assert task in cli("info", model)
     assert cli("similar", model, "cat", "--json")
+
+
+def test_scoring_shows_how_far_it_is(cli, write, vectors, tmp_path, monkeypatch):
+    train, test = (write("\n".join(map(json.dumps, records("answer", n, n))), f"{n}.jsonl") for n in (400, 4))
+    shown = []
+
+    def update(bar, _, completed, note):
+        shown.append((bar.columns[0].text_format, completed, note))
+
+    monkeypatch.setattr(Progress, "update", update)
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    monkeypatch.setattr(network, "CPU_BATCH", 1)  # an example to a batch
+    cli("finetune", "answer", vectors, "--train", train, "--dev", test, "-o", tmp_path / "model", "--epochs", 2)
+    assert [note for *_, note in shown if "scoring" in note] == [f"scoring dev {x}%" for x in (25, 50, 75, 100)]
+    assert shown[-4:] == [("Scoring dev", share, "") for share in (0.25, 0.5, 0.75, 1)]
+    cli("eval", tmp_path / "model", test)
+    assert shown[-4:] == [("Predicting", examples, "") for examples in (1, 2, 3, 4)]
+    shown.clear()
+    firth.evaluate(firth.load(tmp_path / "model"), test)
+    assert not shown
 
 
 def test_csv_keeps_the_order_and_holds_no_formula(cli, write, vectors, tmp_path):

@@ -80,6 +80,7 @@ def eval(
             subwords=subwords,
             layer=layer_named(layer),
             encoding=encoding,
+            progress=True,
             **vars(columns),
         )
         scores.append(asdict(main))

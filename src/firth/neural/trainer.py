@@ -20,7 +20,7 @@ from firth.neural.feed import Batches, Feed, Step, dealt
 from firth.neural.hardware import Hardware
 from firth.neural.learner import Learner, Loss
 from firth.neural.schedule import Schedule
-from firth.progress import Report, announce, progress_bar
+from firth.progress import Report, ShareDone, announce, progress_bar
 
 CHECKS = 10  # in a run at least, and one after each epoch
 LEAST_STEPS = 20  # between two checks, where epochs are tiny
@@ -46,7 +46,7 @@ class Job:
     tokens: int  # in one epoch
     dev_batches: Callable[[], Iterable[Batch]] | None
     after_step: Callable[[], None] = lambda: None
-    dev_score: Callable[[], dict[str, Any]] | None = None  # in place of `dev_batches`, and only after each epoch
+    dev_score: Callable[[ShareDone], dict[str, Any]] | None = None  # in place of `dev_batches`; only after an epoch
     dev_tokens: int = 0  # that `dev_score` reads
     for_muon: Sequence[Tensor] = ()  # AdamW trains all other weights
     rate_shares: Mapping[Tensor, float] = field(default_factory=dict)  # of weights that learn more slowly
@@ -110,8 +110,9 @@ class Trainer:
         except KeyboardInterrupt:
             stopped, self._checkpoints.is_interrupted = "interrupted", True
         if self._tokens:
-            with suppress(KeyboardInterrupt):  # a second Ctrl-C does not wait for the validation
-                self._check()
+            scoring = progress_bar("Scoring dev", 1, progress and bool(self._job.dev_score))
+            with suppress(KeyboardInterrupt), scoring as report:  # a second Ctrl-C does not wait for the validation
+                self._check(lambda share: report(share, ""))
         if self._best:
             self._job.network.load_state_dict(self._best)
         self._job.network.eval().zero_grad()
@@ -121,6 +122,10 @@ class Trainer:
 
     def _run(self, report: Report, announces: bool) -> None:
         steps, done, taken = self._feed.steps(), self._schedule.done if self._schedule.tokens else 0, 0
+
+        def report_scoring(share: float) -> None:
+            report(done, f"scoring dev {share:.0%}")
+
         while done < 1:
             self._step(step := next(steps))
             cause, ends_epoch = self._agree(step)
@@ -132,7 +137,7 @@ class Trainer:
             report(done := self._schedule.done, self._note())
             is_due = ends_epoch or (done - self._checked_at >= 1 / CHECKS and not self._job.dev_score)
             if is_due and self._steps >= LEAST_STEPS and done < 1:
-                self._check()
+                self._check(report_scoring)
                 self._checked_at = done
                 if self._checks_since_best() >= self._method.patience and self._schedule.cool_down():
                     self._job.network.load_state_dict(self._best or {})
@@ -159,10 +164,10 @@ class Trainer:
             self._schedule.hold_clock(seconds)
         return int(cause), bool(ends_epoch)
 
-    def _check(self) -> None:
+    def _check(self, report: ShareDone) -> None:
         job, started, loss = self._job, time.perf_counter(), self._loss / self._tokens
         dev_loss = job.dev_batches and mean_loss(job.network, job.loss, job.dev_batches(), self._hardware)
-        if score := job.dev_score and job.dev_score():
+        if score := job.dev_score and job.dev_score(report):
             dev_loss = 1 - (score["score"] or 0)
         dev_loss = None if dev_loss is None else self._cluster.agreed(dev_loss)
         if not (loss < self._worst_loss and math.isfinite(dev_loss or 0)):

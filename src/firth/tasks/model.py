@@ -78,10 +78,10 @@ class TrainedTask(TaskModel):
         write = exchange.write_onnx if format == "onnx" else exchange.write_huggingface
         return write(self._parts, as_path(path), overwrite)
 
-    def _score(self, examples: Examples, **reading: Any) -> Score:
+    def _score(self, examples: Examples, progress: bool, **reading: Any) -> Score:
         problem, records = self._read(examples, True, reading.pop("encoding", None), reading)
         found = labelled_examples(problem, records, examples)
-        return problem.score(name_of_source(examples), found, self._results(found, progress=False))
+        return problem.score(name_of_source(examples), found, self._results(found, progress))
 
     def _read(
         self, source: Any, labelled: bool, encoding: str | None, reading: dict[str, Any]
@@ -97,12 +97,15 @@ class TrainedTask(TaskModel):
 
     def _results(self, examples: list[Example], progress: bool) -> list[Any]:
         results, cuts = list[Any](), 0
+
+        def report_share(share: float) -> None:
+            report(start + share * len(some), "")
+
         with progress_bar("Predicting", len(examples), progress) as report:
             for start in range(0, len(examples), EXAMPLES_AT_ONCE):
                 items = self._network.items_of(some := examples[start : start + EXAMPLES_AT_ONCE])
-                results += self._network.results(some, items, self._hardware)
+                results += self._network.results(some, items, self._hardware, report_share)
                 cuts += count_cuts(items)
-                report(len(results), "")
         self._network.warn_of_cuts(cuts)
         return results
 

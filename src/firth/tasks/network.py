@@ -14,6 +14,7 @@ from firth.neural.batches import by_length
 from firth.neural.dropout import drop
 from firth.neural.hardware import Hardware
 from firth.neural.transformers.engines import CPU_BATCH, GPU_BATCH
+from firth.progress import ShareDone
 from firth.tasks.backbone import Backbone
 from firth.tasks.problems.base import Example, Item, Problem
 from firth.tasks.thinning import thinned
@@ -55,15 +56,19 @@ class TaskNetwork(nn.Module):
         return [self.problem.items(x, [units[_hashable(text)] for text in x.texts], self.backbone) for x in examples]
 
     @torch.no_grad()
-    def results(self, examples: list[Example], items: list[list[Item]], hardware: Hardware) -> Iterator[Any]:
+    def results(
+        self, examples: list[Example], items: list[list[Item]], hardware: Hardware, report: ShareDone
+    ) -> Iterator[Any]:
         self.eval()
         flat, scores = [item for some in items for item in some], dict[int, Float32s]()
         budget = CPU_BATCH if hardware.device.type == "cpu" else GPU_BATCH
         with hardware.autocast():
-            for group in by_length(np.array([item.tokens for item in flat], np.int64), budget):
+            groups = by_length(np.array([item.tokens for item in flat], np.int64), budget)
+            for done, group in enumerate(groups, 1):
                 batch = [flat[i] for i in group]
                 parts = self(batch)[0].cpu().split([item.rows for item in batch])
                 scores |= {id(item): part.numpy() for item, part in zip(batch, parts, strict=True)}
+                report(done / len(groups))
         pairs = zip(examples, items, strict=True)
         return (self.problem.result(example, some, [scores[id(item)] for item in some]) for example, some in pairs)
 

@@ -16,6 +16,7 @@ from firth.methods.tasks import Answer, Task
 from firth.neural.hardware import Hardware
 from firth.neural.trainer import Job, Trainer
 from firth.neural.transformers.model import TransformerModel
+from firth.progress import ShareDone
 from firth.tasks.data import sources
 from firth.tasks.data.columns import Columns
 from firth.tasks.model import TrainedTask, labelled_examples, name_of_source
@@ -131,8 +132,9 @@ class Plan:
                 group = order[start : start + size]
                 yield Batch([items[i] for i in group], int(lengths[group].sum()))
 
-        def dev_score() -> dict[str, Any]:
-            return _as_json(network.problem.score("dev", dev, list(network.results(dev, dev_items, self.hardware))))
+        def dev_score(report: ShareDone) -> dict[str, Any]:
+            results = list(network.results(dev, dev_items, self.hardware, report))
+            return _as_json(network.problem.score("dev", dev, results))
 
         job = Job(
             network,
