@@ -9,7 +9,7 @@ from functools import cached_property
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional
 
 from firth.arrays import Int64s
@@ -53,6 +53,10 @@ class Tuned(Backbone):
     def encoders(self) -> list[Model]:
         return [self._encoder]
 
+    @property
+    def _pooler(self) -> nn.Module | None:
+        return self.network.pooler if self._pools and isinstance(self.network, Bert) else None
+
     def read(self, texts: list[Text]) -> list[Units]:
         tokenizer, units = self.parts.tokenizer, []
         tally, strings = UnknownTally(tokenizer), list(map(as_string, texts))
@@ -65,7 +69,7 @@ class Tuned(Backbone):
 
     def depths(self) -> dict[Tensor, int]:
         network = self.network
-        tops = [network.final_norm, *([network.pooler] if self._pools and isinstance(network, Bert) else [])]
+        tops = [top for top in (network.final_norm, self._pooler) if top is not None]
         layers = [*enumerate(reversed(network.blocks)), *((0, top) for top in tops)]
         depths: dict[Tensor, int] = dict.fromkeys(network.parameters(), len(network.blocks))
         depths.update((weight, depth) for depth, layer in layers for weight in layer.parameters())
@@ -88,7 +92,7 @@ class Tuned(Backbone):
             inner = torch.from_numpy(ranges(starts, lengths - 1)).to(device)
             loss = functional.cross_entropy(network.piece_logits(top[inner]), ids[inner + 1], reduction="sum")
             return top[rows[: len(wanted)]], self._language_weight * loss / max(len(inner), 1)
-        top = network.pooler(top).tanh() if self._pools and isinstance(network, Bert) else top
+        top = top if self._pooler is None else self._pooler(top).tanh()
         return top[: len(wanted)], 0.0
 
     def _inputs(self, one: Pass) -> tuple[Int64s, Int64s]:
