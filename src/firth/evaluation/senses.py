@@ -10,6 +10,7 @@ import numpy as np
 from firth.arrays import Float32s, Int64s
 from firth.errors import InvalidValueError, brief, check_integer, option
 from firth.language_model import LanguageModel
+from firth.methods.base import optional_integer
 from firth.options import MOST_USES, SEED, Layer
 from firth.text.lines import written_lines
 from firth.text.sources import Sources
@@ -51,7 +52,7 @@ def senses(
         raise InvalidValueError("Static vectors are the same in every sentence. Senses need a BERT, GPT or ELMo.")
     if layer == "all":
         raise InvalidValueError(f"A use is grouped by one vector. Set {option('layer')} to a number or to mean.")
-    k, shown = k if k is None else check_integer("k", k), check_integer("sentences", sentences)
+    k, shown = optional_integer("k", k), check_integer("sentences", sentences)
     most, seed = check_integer("max_uses", max_uses, most=MOST_USES_ALLOWED), check_integer("seed", seed, least=0)
     spelling = _WORDS.normalize(as_word(word)).strip()
     sample = _sample(_uses(spelling, written_lines(corpus, encoding, column)), most, seed)

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from firth.arrays import Float64s
-from firth.errors import check_integer, check_number
+from firth.errors import check_number
+from firth.methods.base import optional_integer
 
 
 @dataclass(frozen=True)
@@ -19,9 +20,9 @@ class Sampler:
     def checked(temperature: float, top_k: int | None, top_p: float, seed: int | None) -> "Sampler":
         return Sampler(
             check_number("temperature", temperature, zero=True),
-            None if top_k is None else check_integer("top_k", top_k),
+            optional_integer("top_k", top_k),
             check_number("top_p", top_p, most=1),
-            np.random.default_rng(None if seed is None else check_integer("seed", seed, least=0)),
+            np.random.default_rng(optional_integer("seed", seed, least=0)),
         )
 
     def draw(self, log_probabilities: Float64s) -> int:

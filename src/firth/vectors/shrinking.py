@@ -7,6 +7,7 @@ import numpy as np
 
 from firth.arrays import Float32s, Int64s
 from firth.errors import InvalidValueError, brief, check_choice, check_integer, option, warn
+from firth.methods.base import optional_integer
 from firth.options import Precision
 from firth.text.vocabulary import Vocabulary
 from firth.vectors.lookup import Lookup
@@ -42,7 +43,7 @@ def _chosen_rows(model: StaticModel, max_words: int | None, words: list[str] | N
         if missing:
             warn(f"{len(missing):,} word(s) to keep are not in the vocabulary, such as {brief(missing[0])}.")
         rows = np.unique([row for row in found.values() if row is not None])
-    most = None if max_words is None else check_integer("max_words", max_words)
+    most = optional_integer("max_words", max_words)
     return np.sort(rows[np.argsort(model.vocabulary.ranks()[rows])[:most]])
 
 
