@@ -115,13 +115,13 @@ def convert(
         lowercase: Whether they will lower-case queries. By default, if none of their words has a capital.
     """
     from firth import files, store
-    from firth.formats import huggingface
+    from firth.formats import export_folder
     from firth.language_model import table_of
 
     quantizes = (format, precision) == ("onnx", "int8")
     if precision not in (None, "float32") and format != "firth" and not quantizes:
         raise InvalidValueError(f"Only the firth format stores {precision}. Leave out {option('precision')} or format.")
-    {"firth": store, "huggingface": huggingface}.get(format, files).check_output(files.as_path(output), overwrite)
+    {"firth": store, "huggingface": export_folder}.get(format, files).check_output(files.as_path(output), overwrite)
     loaded = firth.load(
         model, encoding=encoding, tokenizer=tokenizer, lowercase=lowercase, precision="int8" if quantizes else None
     )

@@ -1,14 +1,12 @@
 """A Hugging Face folder of a BERT or a GPT: its settings, its tokenizer, and its way to pool a text."""
 
 import json
-import shutil
 from pathlib import Path
 from typing import Any
 
-from safetensors.numpy import save_file
-
-from firth.errors import FirthError, OutputExistsError, brief, warn
-from firth.files import already_exists, check_writable, fault, read_blocks, read_lines, temporary_name, write_errors
+from firth.errors import FirthError, brief, warn
+from firth.files import fault, read_blocks, read_lines
+from firth.formats import export_folder
 from firth.store import Arrays
 
 CONFIG, TOKENIZER, TOKENIZER_CONFIG = "config.json", "tokenizer.json", "tokenizer_config.json"
@@ -17,7 +15,6 @@ SMALL_FILES = (TOKENIZER, TOKENIZER_CONFIG, "vocab.txt", "vocab.json", "merges.t
 WEIGHTS = ("model.safetensors", "model-*-of-*.safetensors", "pytorch_model.bin", "pytorch_model-*-of-*.bin")
 FAMILIES = ("bert", "openai-gpt", "gpt2")
 TASK_HEADS = ("SequenceClassification", "MultipleChoice", "TokenClassification", "QuestionAnswering")
-EXPORT_MARK = "exported_by_firth"
 
 _ACTIVATIONS = {"gelu": "gelu", "gelu_new": "gelu_tanh", "gelu_pytorch_tanh": "gelu_tanh", "relu": "relu"}
 _USUAL = {  # transformers has other networks for other values
@@ -112,40 +109,13 @@ def read_pooling(folder: Path) -> dict[str, Any]:
     return {"rule": rule or "mean", "unit": "Normalize" in modules}
 
 
-def check_output(folder: Path, overwrite: bool) -> None:
-    with write_errors(folder):
-        if not folder.exists() or (folder.is_dir() and not any(folder.iterdir())):
-            return check_writable(folder if folder.exists() else folder.resolve().parent)
-    if not (folder.is_dir() and _json(folder / CONFIG).get(EXPORT_MARK)):
-        raise OutputExistsError(f"{folder} exists and is not firth's export, so it is never replaced. Rename it.")
-    if not overwrite:
-        raise already_exists(folder)
-    return check_writable(folder)
-
-
 def write(
     folder: Path, config: dict[str, Any], arrays: Arrays, tokenizer: str, pooling: dict[str, Any], overwrite: bool
 ) -> None:
-    check_output(folder, overwrite)
-    definition, target = json.loads(tokenizer), folder.resolve()
-    files = {CONFIG: config | {EXPORT_MARK: True}, TOKENIZER: definition}
+    definition = json.loads(tokenizer)
+    files = {CONFIG: config, TOKENIZER: definition}
     files |= {TOKENIZER_CONFIG: _tokenizer_config(config, definition), **_pooling_files(config, pooling)}
-    draft = temporary_name(target if target.exists() else target.parent)
-    with write_errors(folder):
-        try:
-            (draft / POOLING).parent.mkdir(parents=True)
-            for name, content in files.items():
-                (draft / name).write_text(json.dumps(content, ensure_ascii=False, indent=1), "utf-8")
-            save_file(arrays, draft / WEIGHTS[0], metadata={"format": "pt"})
-            shutil.copymode(draft / CONFIG, draft / WEIGHTS[0])  # safetensors writes for the owner alone
-            if not target.exists():
-                draft.rename(target)
-                return
-            (target / POOLING).parent.mkdir(exist_ok=True)
-            for name in (*files, WEIGHTS[0]):
-                (draft / name).replace(target / name)
-        finally:
-            shutil.rmtree(draft, ignore_errors=True)
+    export_folder.write(folder, files, arrays, overwrite)
 
 
 def _activation_name(config: dict[str, Any]) -> object:
