@@ -17,6 +17,7 @@ from firth.cluster import Cluster, is_launched
 from firth.errors import FileError, InvalidValueError, OutputExistsError, brief, check_flag, check_number, option
 from firth.files import PathLike, as_path
 from firth.options import CHECKPOINT_MINUTES
+from firth.outputs import check_output
 from firth.progress import announce
 
 State = dict[str, Any]
@@ -38,6 +39,7 @@ class Checkpoints:
         self._found: State = {}
         self._must_fit, self._signal, self._last = True, NOT_DUE, time.monotonic()
         self._facts: dict[str, Any] = {}
+        self._own_save = folder and store.save_name(folder)  # another run may keep its state there later
 
     @staticmethod
     def opened(
@@ -54,7 +56,7 @@ class Checkpoints:
         checkpoints = Checkpoints(folder := as_path(path), minutes, talks)
         if checkpoints.cluster.rank == 0:
             try:
-                store.check_output(folder, True, store.CHECKPOINT)
+                check_output(folder, True, store.folder_kind(store.CHECKPOINT))
             except FileError as error:
                 raise type(error)(f"{error} To keep checkpoints elsewhere, set {option('checkpoint')}.") from error
         if resume or is_launched():
@@ -129,7 +131,7 @@ class Checkpoints:
             arrays: store.Arrays = {}
             settings = {"kind": store.CHECKPOINT, "done": done, "facts": self._plain_facts}
             settings["state"] = _with_arrays(state(), lambda array: _set_aside(array, arrays))
-            store.save(self._folder, store.Stored(settings, [], arrays, {}), overwrite=True)
+            self._own_save = store.save(self._folder, store.Stored(settings, [], arrays, {}), overwrite=True)
         self._last = time.monotonic()
         if cause > BY_TIME:
             self.cluster.agreed(0)  # or torchrun would end the first process while it writes
@@ -138,8 +140,8 @@ class Checkpoints:
 
     def finish(self) -> None:
         """Call it once the result is safe."""
-        if self._folder and self.cluster.rank == 0 and not self.is_interrupted:
-            store.remove(self._folder)
+        if self._folder and self._own_save and self.cluster.rank == 0 and not self.is_interrupted:
+            store.remove(self._folder, self._own_save)
 
     @cached_property
     def _plain_facts(self) -> dict[str, Any]:

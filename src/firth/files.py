@@ -1,10 +1,9 @@
-"""Opening users' files and writing ours, with every failure turned into a clear error."""
+"""Opening users' files, with every failure turned into a clear error."""
 
 import codecs
 import io
 import lzma
 import os
-import secrets
 import sys
 import zlib
 from collections.abc import Iterator
@@ -12,7 +11,7 @@ from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import IO
 
-from firth.errors import FileError, InvalidValueError, MissingFileError, OutputExistsError, brief, option
+from firth.errors import FileError, InvalidValueError, MissingFileError, brief, option
 
 PathLike = str | os.PathLike[str]
 
@@ -52,7 +51,7 @@ def reading(path: Path) -> Iterator[IO[bytes]]:
     try:
         with (
             nullcontext(sys.stdin.buffer) if str(path) == STANDARD_INPUT else path.open("rb") as stored,
-            _through_compression(stored, path, "rb") as stream,
+            through_compression(stored, path, "rb") as stream,
         ):
             yield stream
     except FileError:
@@ -116,47 +115,6 @@ def as_lines(blocks: Iterator[str]) -> Iterator[str]:
         yield last
 
 
-def check_output(path: Path, overwrite: bool) -> None:
-    """Raise now if `writing` would."""
-    with write_errors(path):
-        if path.is_dir():
-            raise OutputExistsError(f"{path} is a folder, and the output is a file. Choose another name.")
-        if path.exists() and not path.is_file():
-            raise OutputExistsError(f"{path} is a device or a pipe. Give the name of a file.")
-        if path.exists() and not overwrite:
-            raise already_exists(path)
-        check_writable(path.resolve().parent)
-
-
-def already_exists(path: Path) -> OutputExistsError:
-    return OutputExistsError(f"{path} already exists. Choose another name, or set {option('overwrite')}.")
-
-
-def check_writable(folder: Path) -> None:
-    if not folder.is_dir():
-        raise MissingFileError(f"The folder {folder} does not exist. Create it, or choose another output.")
-    probe = temporary_name(folder)
-    with write_errors(folder):
-        probe.touch(exist_ok=False)
-        probe.unlink()
-
-
-@contextmanager
-def writing(path: Path, overwrite: bool) -> Iterator[IO[bytes]]:
-    """A file that appears whole or not at all, compressed if the name says so."""
-    check_output(path, overwrite)
-    target = path.resolve()
-    draft = temporary_name(target.parent)
-    with write_errors(path):
-        try:
-            with draft.open("xb") as stored, _through_compression(stored, path, "wb") as stream:
-                yield stream
-            flush_to_disk(draft)
-            draft.replace(target)
-        finally:
-            draft.unlink(missing_ok=True)
-
-
 @contextmanager
 def write_errors(path: Path) -> Iterator[None]:
     try:
@@ -168,22 +126,8 @@ def write_errors(path: Path) -> Iterator[None]:
         raise FileError(f"Cannot write to {path}: {cause}. Put that right, or choose another output.") from error
 
 
-def temporary_name(folder: Path) -> Path:
-    return folder / f".firth-{secrets.token_hex(6)}.tmp"
-
-
-def flush_to_disk(path: Path) -> None:
-    """A file's content, or a folder's names. Windows cannot open a folder, and has no need to."""
-    if path.is_file() or os.name == "posix":
-        descriptor = os.open(path, os.O_RDWR if path.is_file() else os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)
-
-
 @contextmanager
-def _through_compression(stored: IO[bytes], path: Path, mode: str) -> Iterator[IO[bytes]]:
+def through_compression(stored: IO[bytes], path: Path, mode: str) -> Iterator[IO[bytes]]:
     if not is_compressed(path):
         yield stored
         return

@@ -90,7 +90,7 @@ class LanguageModel(ABC):
         """Save everything, as a folder in firth's own format."""
         store.save(as_path(path), self._stored(), overwrite)
 
-    def export(self, path: PathLike, format: Format = "word2vec-text", *, overwrite: bool = False) -> None:
+    def export(self, path: PathLike, format: Format | None = None, *, overwrite: bool = False) -> None:
         """Write the lookup table for another tool; or a BERT or GPT, as `huggingface` (its default) or `onnx`."""
         if format == "firth":
             return self.save(path, overwrite=overwrite)

@@ -11,7 +11,7 @@ from firth.errors import (
     require_extra,
 )
 from firth.files import PathLike, as_path
-from firth.formats import allennlp, hub, huggingface
+from firth.formats import allennlp, export_folder, hub, huggingface
 from firth.language_model import Model
 from firth.options import ComputePrecision, TokenizerName
 from firth.task_model import TaskModel, encoder_of
@@ -53,7 +53,7 @@ def load(
     if not os.path.isdir(source):  # Path.is_dir raises for a name that is too long
         return Vectors._of(exchange.read(source, encoding, tokenizer or "words", lowercase))
     if not store.recognizes(source) and huggingface.recognizes(source):
-        return neural().published(source)
+        return export_folder.read_one_export(source, neural().published)
     if not store.recognizes(source) and allennlp.recognizes(source):
         require_extra("neural", "h5py", "A published ELMo")
         return neural().published_elmo(source)

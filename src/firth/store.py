@@ -1,14 +1,14 @@
 """firth's own format: a folder with `firth.json`, the words as JSON, and arrays as safetensors.
 
 Every file but `firth.json` carries the random name of its save, and `firth.json` is replaced last. So a save that
-is killed at any moment leaves the old model or the new one.
+is killed at any moment leaves the old model or the new one, and a reader needs no lock. While the folder holds files
+of several saves, a ledger in it lists their names. No other file is ever deleted.
 """
 
 import json
-import mmap
+import math
 import re
 import secrets
-import shutil
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -18,15 +18,20 @@ from numpy.typing import NDArray
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save_file
 
-from firth.errors import FileError, InvalidValueError, OutputExistsError
-from firth.files import already_exists, check_writable, flush_to_disk, temporary_name, write_errors
+from firth.checksums import ChecksumError, MappedFile, checksum_of, verify
+from firth.drafts import sole_writer
+from firth.errors import FileError, InvalidValueError, warn
+from firth.files import write_errors
+from firth.outputs import FolderKind, copy_permissions, drafting, flush_to_disk
 
-VERSION = 1
-MANIFEST = "firth.json"
+VERSION = 2
+MANIFEST, LEDGER = "firth.json", ".firth-saves"
 VECTORS, LANGUAGE_MODEL, TRANSFORMER, TASK = "vectors", "language-model", "transformer", "task"  # the kinds of model
 CORPUS, CHECKPOINT = "corpus", "checkpoint"
+# Bytes. A larger file may never be read whole, and whoever does read it so calls `verify`.
+MOST_CHECKED_VECTORS, MOST_CHECKED_TRAINING = 512 << 20, 8 << 20
 _NOT_MODELS = {CORPUS: "a prepared corpus", CHECKPOINT: "a checkpoint"}
-_OWN_FILE = re.compile(r"(words|vectors|training|index)-[0-9a-f]{8}\.(json|safetensors)|\.firth-\w+\.tmp|\.tmp\w{6}")
+_SAVE_NAME = re.compile("[0-9a-f]{8}")
 _DTYPES = {"F32": "<f4", "F16": "<f2", "I64": "<i8", "I32": "<i4", "U32": "<u4", "I8": "i1", "U8": "u1"}
 
 Arrays = dict[str, NDArray[Any]]
@@ -40,42 +45,51 @@ class Stored(NamedTuple):
     neighbors: Arrays = {}  # an approximate index, whose file may be deleted too  # noqa: RUF012
 
 
-def check_output(folder: Path, overwrite: bool, kind: str = VECTORS) -> None:
-    """Raise now if `save` would."""
-    with write_errors(folder):
-        if folder.is_dir() and all(_OWN_FILE.fullmatch(path.name) for path in folder.iterdir()):
-            return check_writable(folder)
-        if not folder.exists():
-            return check_writable(folder.resolve().parent)
-    if described(folder) != (wanted := _NOT_MODELS.get(kind, "a firth model")):
-        raise OutputExistsError(f"{folder} exists and is not {wanted}, so it is never replaced. Choose another name.")
-    if not overwrite:
-        raise already_exists(folder)
-    return check_writable(folder)
+def folder_kind(kind: str = VECTORS) -> FolderKind:
+    """Any kind of model may replace any other."""
+    description = _NOT_MODELS.get(kind, "a firth model")
+    return FolderKind(
+        description,
+        is_begun=lambda folder: (folder / LEDGER).is_file() and not recognizes(folder),
+        is_whole=lambda folder: described(folder) == description,
+    )
 
 
-def save(folder: Path, stored: Stored, overwrite: bool) -> None:
-    check_output(folder, overwrite, stored.settings["kind"])
+def save(folder: Path, stored: Stored, overwrite: bool) -> str:
+    """Returns the name of the save."""
+    verify(*stored.vectors.values(), *stored.training.values())  # or damage would get a checksum of its own
+    name = secrets.token_hex(4)
     target = folder.resolve()
-    with write_errors(folder):
-        if target.exists():
-            return _write_into(target, stored)
-        draft = temporary_name(target.parent)
-        try:
-            draft.mkdir()
-            _write_into(draft, stored)
+    with drafting(folder, overwrite, folder_kind(stored.settings["kind"])) as draft:
+        if draft.parent != target:
+            _write(draft, name, stored, like=draft / MANIFEST)
             draft.rename(target)
             flush_to_disk(target.parent)
+            return name
+        _delete_other_saves(target)  # a killed one may take up the room
+        files = _write(draft, name, stored, like=target / MANIFEST)
+        try:
+            _enter_in_ledger(target, name)
+            for path in files:
+                path.rename(target / path.name)
+            flush_to_disk(target)
+            (draft / MANIFEST).replace(target / MANIFEST)
+            flush_to_disk(target)  # or a power cut could keep the old manifest, and lose its files
         finally:
-            shutil.rmtree(draft, ignore_errors=True)
+            _delete_other_saves(target)
+    return name
 
 
-def remove(folder: Path) -> None:
-    """Only firth's own files, and the manifest first."""
-    with write_errors(folder):
-        (folder / MANIFEST).unlink(missing_ok=True)
+def remove(folder: Path, name: str) -> None:
+    """Delete that save, unless another has replaced it. The folder goes too, if nothing else is in it."""
+    if save_name(folder) != name:
+        return
+    with write_errors(folder), sole_writer(folder.resolve(), waits=True):
+        if save_name(folder) == name:
+            _enter_in_ledger(folder, name)
+            (folder / MANIFEST).unlink()
+            _delete_other_saves(folder)
     with suppress(OSError):
-        _remove_others(folder, ())
         folder.rmdir()
 
 
@@ -89,14 +103,11 @@ def load(folder: Path) -> Stored:
             f"{folder} has no {MANIFEST} or config.json. Name a model's folder or a file of vectors."
         )
     try:
-        settings = json.loads((folder / MANIFEST).read_bytes())
-        if (version := settings.pop("format_version")) > VERSION:
-            raise InvalidValueError(
-                f"{folder} has format version {version}, and this firth reads up to version {VERSION}. Upgrade firth."
-            )
-        words, vectors, *optional = _files(folder, settings.pop("save"))
-        others = (_map(path) if path.exists() else {} for path in optional)
-        return Stored(settings, json.loads(words.read_bytes()), _map(vectors), *others)
+        settings, parts = _open_one_save(folder)
+        _verify_at_once(settings.get("kind"), parts)
+        words = json.loads(parts["words"][:])
+        arrays = (_arrays_in(parts[part]) if part in parts else {} for part in ("vectors", "training", "index"))
+        return Stored(settings, words, *arrays)
     except InvalidValueError:
         raise
     except PermissionError as error:
@@ -123,53 +134,117 @@ def described(folder: Path) -> str | None:
     return _NOT_MODELS.get(str(settings.get("kind")), "a firth model") if settings else None
 
 
-def _files(folder: Path, name: str) -> tuple[Path, ...]:
-    if not re.fullmatch("[0-9a-f]{8}", name):
+def save_name(folder: Path) -> str | None:
+    name = str(settings_of(folder).get("save"))
+    return name if _SAVE_NAME.fullmatch(name) else None
+
+
+def files_of(folder: Path) -> list[Path]:
+    """Those that its present save may have."""
+    name = save_name(folder)
+    return [folder / MANIFEST, *_paths(folder, name).values()] if name else []
+
+
+def _paths(folder: Path, name: str) -> dict[str, Path]:
+    if not _SAVE_NAME.fullmatch(name):
         raise ValueError(f"{name!r} is not the name of a save")
-    arrays = (folder / f"{part}-{name}.safetensors" for part in ("vectors", "training", "index"))
-    return folder / f"words-{name}.json", *arrays
+    arrays = {part: folder / f"{part}-{name}.safetensors" for part in ("vectors", "training", "index")}
+    return {"words": folder / f"words-{name}.json", **arrays}
 
 
-def _write_into(folder: Path, stored: Stored) -> None:
-    name, manifest = secrets.token_hex(4), temporary_name(folder)
-    words, *others = files = _files(folder, name)
+def _write(draft: Path, name: str, stored: Stored, like: Path) -> list[Path]:
+    """Returns the files beside the manifest. All get the permissions of the file `like`."""
+    paths = _paths(draft, name)
+    spelled = json.dumps(stored.words, ensure_ascii=False, separators=(",\n", ":"))  # `indent` is far slower
+    paths["words"].write_bytes(spelled.encode(errors="backslashreplace"))
+    for part, arrays in (("vectors", stored.vectors), ("training", stored.training), ("index", stored.neighbors)):
+        if arrays or part == "vectors":
+            save_arrays(paths[part], arrays)
+        else:
+            del paths[part]
+    checksums = {part: checksum_of(path) for part, path in paths.items()}
+    manifest = {"format_version": VERSION, "save": name, "checksums": checksums, **stored.settings}
+    (draft / MANIFEST).write_text(json.dumps(manifest, indent=1) + "\n")
+    copy_permissions(like, draft / MANIFEST)
+    for path in (*paths.values(), draft / MANIFEST):
+        copy_permissions(draft / MANIFEST, path)  # safetensors writes for the owner alone
+        flush_to_disk(path)
+    flush_to_disk(draft)
+    return list(paths.values())
+
+
+def save_arrays(path: Path, arrays: Arrays, metadata: dict[str, str] | None = None) -> None:
     try:
-        manifest.write_text(json.dumps({"format_version": VERSION, "save": name, **stored.settings}, indent=1) + "\n")
-        spelled = json.dumps(stored.words, ensure_ascii=False, separators=(",\n", ":"))  # `indent` is far slower
-        words.write_bytes(spelled.encode(errors="backslashreplace"))
-        for path, arrays in zip(others, (stored.vectors, stored.training, stored.neighbors), strict=True):
-            if arrays:
-                _save_arrays(path, arrays)
-                shutil.copymode(words, path)  # safetensors writes for the owner alone
-        for path in filter(Path.exists, (*files, manifest, folder)):
-            flush_to_disk(path)
-    except BaseException:
-        for path in (*files, manifest):
-            path.unlink(missing_ok=True)
-        raise
-    manifest.replace(folder / MANIFEST)
-    flush_to_disk(folder)  # or a power cut could keep the old manifest, and lose its files
-    _remove_others(folder, files)
-
-
-def _remove_others(folder: Path, files: tuple[Path, ...]) -> None:
-    for path in folder.iterdir():
-        if _OWN_FILE.fullmatch(path.name) and path not in files:
-            with suppress(OSError):  # Windows keeps a file that is mapped; the next save removes it
-                path.unlink()
-
-
-def _save_arrays(path: Path, arrays: Arrays) -> None:
-    try:
-        save_file({name: np.ascontiguousarray(array) for name, array in arrays.items()}, path)
+        save_file({name: np.ascontiguousarray(array) for name, array in arrays.items()}, path, metadata)
     except SafetensorError as error:
         raise OSError(str(error)) from error
 
 
-def _map(path: Path) -> Arrays:
-    """Read-only views of the file. safetensors checks the layout, but its NumPy reader would copy the arrays."""
-    with safe_open(path, "numpy"), path.open("rb") as file:
-        memory = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+def _enter_in_ledger(folder: Path, name: str) -> None:
+    """Together with the present save."""
+    with (folder / LEDGER).open("a") as ledger:
+        ledger.write(f"\n{name}\n{save_name(folder) or ''}\n")
+    flush_to_disk(folder / LEDGER)
+
+
+def _delete_other_saves(folder: Path) -> None:
+    with suppress(OSError):  # there is no ledger, or Windows keeps a file that is mapped, for the next save to delete
+        listed = set(filter(_SAVE_NAME.fullmatch, (folder / LEDGER).read_text(errors="replace").split()))
+        present = json.loads((folder / MANIFEST).read_bytes()).get("save") if recognizes(folder) else None
+        for name in listed - {present}:
+            for path in _paths(folder, name).values():
+                path.unlink(missing_ok=True)
+        (folder / LEDGER).unlink()
+
+
+def _open_one_save(folder: Path) -> tuple[dict[str, Any], dict[str, MappedFile]]:
+    """A file that is missing may have gone with its save. Once it is mapped, it stays."""
+    while True:
+        manifest = (folder / MANIFEST).read_bytes()
+        settings = json.loads(manifest)
+        version = settings.pop("format_version")
+        if version > VERSION:
+            raise InvalidValueError(
+                f"{folder} has format version {version}, and this firth reads up to version {VERSION}. Upgrade firth."
+            )
+        checksums = settings.pop("checksums", {})  # version 1 has none
+        paths = _paths(folder, settings.pop("save"))
+        parts = {}
+        for part, path in paths.items():
+            with suppress(FileNotFoundError):
+                parts[part] = _mapped(path, checksums.get(part))
+        if len(parts) == len(paths) or (folder / MANIFEST).read_bytes() == manifest:
+            break
+    for part in ("words", "vectors"):
+        if part not in parts:
+            raise FileNotFoundError(f"{paths[part].name} is missing")
+    return settings, parts
+
+
+def _mapped(path: Path, checksum: str | None) -> MappedFile:
+    mapped = MappedFile.open(path, checksum)
+    if path.suffix == ".safetensors":
+        with safe_open(path, "numpy"):  # checks the layout
+            pass
+    return mapped
+
+
+def _verify_at_once(kind: object, parts: dict[str, MappedFile]) -> None:
+    """Only static vectors are of use without being read whole."""
+    limits = {"vectors": MOST_CHECKED_VECTORS if kind == VECTORS else math.inf, "training": MOST_CHECKED_TRAINING}
+    for part, mapped in list(parts.items()):
+        try:
+            if len(mapped) <= limits.get(part, math.inf):
+                mapped.verify()
+        except ChecksumError:
+            if part != "index":
+                raise
+            warn("The search is exact and slower, because the index is damaged. Make it again with firth index.")
+            del parts[part]
+
+
+def _arrays_in(memory: MappedFile) -> Arrays:
+    """Read-only views of the file, which safetensors' NumPy reader would copy."""
     start = 8 + int.from_bytes(memory[:8], "little")
     return {
         name: np.ndarray(entry["shape"], _DTYPES[entry["dtype"]], memory, start + entry["data_offsets"][0])

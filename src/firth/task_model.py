@@ -85,8 +85,8 @@ class TaskModel(ABC):
         """Save everything, the encoders too, as a folder in firth's own format."""
 
     @abstractmethod
-    def export(self, path: PathLike, format: Format = "huggingface", *, overwrite: bool = False) -> None:
-        """Write a fine-tuned BERT or GPT with its head, as `huggingface` or `onnx`."""
+    def export(self, path: PathLike, format: Format | None = None, *, overwrite: bool = False) -> None:
+        """Write a fine-tuned BERT or GPT with its head, as `huggingface`, or `onnx` if the name ends so."""
 
     @abstractmethod
     def _score(self, examples: Examples, progress: bool, **reading: Any) -> Any:

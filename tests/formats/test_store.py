@@ -15,6 +15,7 @@ FIXTURES = Path(__file__).parents[1] / "fixtures"
 
 DIE_DURING_SAVE = """
 import os, sys, firth
+import filelock
 vectors, left = firth.Vectors(["new"], [[1.0]]), int(sys.argv[2])
 def count_down(event, arguments):
     global left
@@ -72,6 +73,9 @@ def test_a_save_killed_at_any_step_leaves_the_old_model_or_the_new(tmp_path, exi
             random_vectors(["old"]).save(folder)
         status = run(sys.executable, "-c", DIE_DURING_SAVE, folder, step).returncode
         outcomes.append(firth.load(folder).words[0] if folder.exists() else "old")
+        random_vectors(["next"]).save(folder, overwrite=True)
+        random_vectors(["next"]).save(tmp_path / f"beside-{step}")
+        assert (len(list(folder.iterdir())), list(tmp_path.glob(".*"))) == (3, [])
         if status == 0:
             break
     assert outcomes == sorted(outcomes, reverse=True)

@@ -1,11 +1,14 @@
 """`firth compare` and `distill`."""
 
+import sys
 import time
+from contextlib import ExitStack, nullcontext
 from typing import Annotated, Any
 
 from cyclopts import Parameter
 
 import firth
+from firth.cli.guard import guarded
 from firth.cli.options import (
     FILE_OR_STANDARD_INPUT,
     Device,
@@ -17,7 +20,7 @@ from firth.cli.options import (
     Threads,
     layer_named,
 )
-from firth.cli.output import print_json, print_text
+from firth.cli.output import after_saving, print_json, print_saved, print_text
 from firth.cli.training import CorpusOptions
 from firth.options import CONTEXTS, MAX_EXAMPLES, SEED, ProbeTask
 
@@ -67,18 +70,25 @@ def compare(
     from firth.files import as_path
     from firth.tasks.data.columns import Columns
 
-    for path in output or ():
-        results.check_report(as_path(path), overwrite)
-    column = text_column or (None if corpus else reading.column)
-    asked = Columns.asked_for(column=column, second_column=second_column, label_column=label_column)
-    reader = running.benchmark_reader(task, asked, reading.encoding, max_examples, seed)
-    settings = running.Settings(threads, seed, minutes, device, precision, layer_named(layer))
-    listed = entrants.entrants_of(models or (), bool(corpus), dim)
-    read = (lambda: firth.Corpus.read(corpus, **vars(reading), progress=True)) if corpus else None
-    comparison = running.Contest(read, settings, keep, progress=True).run(listed, benchmark, reader)
-    print_json(comparison._records()) if json else print_text(repr(comparison))
-    for path in output or ():
-        comparison.save(path, overwrite=overwrite)
+    inputs = [*(models or ()), *(corpus or ()), *(benchmark or ()), reading.dictionary]
+    reports = list(dict.fromkeys(map(as_path, output or ())))
+    with ExitStack() as guards:
+        for path in reports:
+            results.report_suffix(path)
+            guards.enter_context(guarded(path, overwrite, inputs=inputs))
+        column = text_column or (None if corpus else reading.column)
+        asked = Columns.asked_for(column=column, second_column=second_column, label_column=label_column)
+        reader = running.benchmark_reader(task, asked, reading.encoding, max_examples, seed)
+        settings = running.Settings(threads, seed, minutes, device, precision, layer_named(layer))
+        listed = entrants.entrants_of(models or (), bool(corpus), dim)
+        read = (lambda: firth.Corpus.read(corpus, **vars(reading), progress=True)) if corpus else None
+        comparison = running.Contest(read, settings, keep, progress=True).run(listed, benchmark, reader)
+        try:
+            for path in reports:
+                comparison.save(path, overwrite=overwrite)
+        finally:  # the table is not lost with a report, nor a report with the table
+            with after_saving() if reports and not sys.exception() else nullcontext():
+                print_json(comparison._records()) if json else print_text(repr(comparison))
 
 
 def distill(
@@ -108,18 +118,15 @@ def distill(
         minutes: Stop reading contexts after this time.
         seed: Of the choice of contexts.
     """
-    from firth.files import as_path
+    from firth import store
     from firth.planning import plan_distillation
-    from firth.store import check_output
 
     started = time.perf_counter()
-    check_output(as_path(output), overwrite)
-    plan = plan_distillation(model, layer_named(layer), dim, contexts, minutes, seed, device, precision)
-    options: dict[str, Any] = plan.reading_options(**vars(reading))
-    vectors = plan.distill(firth.Corpus.read(corpus, **options, progress=True), progress=True)
-    vectors.save(output, overwrite=overwrite)
+    with guarded(output, overwrite, store.folder_kind(), inputs=[model, *corpus, reading.dictionary]):
+        plan = plan_distillation(model, layer_named(layer), dim, contexts, minutes, seed, device, precision)
+        options: dict[str, Any] = plan.reading_options(**vars(reading))
+        vectors = plan.distill(firth.Corpus.read(corpus, **options, progress=True), progress=True)
+        vectors.save(output, overwrite=overwrite)
     seconds = time.perf_counter() - started
-    if json:
-        print_json({"output": output, "seconds": round(seconds, 3), **vectors.info()})
-    else:
-        print(f"Saved {output}: {len(vectors):,} words of dim {vectors.dim}, in {seconds:.1f} s.")
+    line = f"Saved {output}: {len(vectors):,} words of dim {vectors.dim}, in {seconds:.1f} s."
+    print_saved(line, {"output": output, "seconds": round(seconds, 3), **vectors.info()}, json)

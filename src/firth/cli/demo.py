@@ -8,7 +8,7 @@ from pathlib import Path
 
 import firth
 from firth.cli.options import Json, Threads
-from firth.cli.output import print_json, print_table
+from firth.cli.output import print_json, print_table, print_text
 
 QUERIES = ("matrix", "integer", "median", "sine", "frequency", "lowpass", "file")
 _DOCSTRING = re.compile(r'"""(.*?)"""', re.DOTALL)
@@ -30,11 +30,11 @@ def demo(*, threads: Threads = None, json: Json = False) -> None:
             "words_per_second": rate,
         }
         return print_json({**summary, "threads": run["threads"], "neighbors": neighbors})
-    print(f"Skip-gram on the NumPy and SciPy docstrings: {corpus.tokens:,} tokens, {len(vectors):,} words.\n")
+    print_text(f"Skip-gram on the NumPy and SciPy docstrings: {corpus.tokens:,} tokens, {len(vectors):,} words.\n")
     print_table((word, ", ".join(near)) for word, near in neighbors.items())
     speed = f"{rate / 1e6:.1f}M words a second on {run['threads']} thread(s)"
-    print(f"\n{len(run['losses'])} epochs in {run['seconds']:.1f} s: {speed}.")
-    return print("Now your own text: firth train skipgram FILE -o MODEL")
+    print_text(f"\n{len(run['losses'])} epochs in {run['seconds']:.1f} s: {speed}.")
+    return print_text("Now your own text: firth train skipgram FILE -o MODEL")
 
 
 def _paragraphs() -> Iterator[str]:

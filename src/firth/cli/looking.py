@@ -5,8 +5,9 @@ from typing import Annotated
 from cyclopts import Parameter
 
 import firth
+from firth.cli.guard import guarded
 from firth.cli.options import Json, Loading, Model, Overwrite
-from firth.cli.output import print_json
+from firth.cli.output import print_saved
 from firth.errors import InvalidValueError, check_integer, require_extra
 from firth.options import MapLayout
 
@@ -62,12 +63,13 @@ def plot(
         raise InvalidValueError(f"{output} must end in .png or .svg, which says what to write.")
     require_extra("web", "matplotlib", "firth plot")
     from firth.language_model import has_table
+    from firth.outputs import writing
     from firth.pictures.word_map import word_map
 
-    files.check_output(target, overwrite)
-    loaded = loading.load(model)
-    k = 8 * (len(words) <= 12 and has_table(loaded)) if k is None else check_integer("k", k, least=0)
-    image, count = word_map(loaded, words, k, layout, format)
-    with files.writing(target, overwrite) as file:
-        file.write(image)
-    print_json({"output": output, "words": count}) if json else print(f"Saved {output}: {count:,} words.")
+    with guarded(target, overwrite, inputs=[model]):
+        loaded = loading.load(model)
+        k = 8 * (len(words) <= 12 and has_table(loaded)) if k is None else check_integer("k", k, least=0)
+        image, count = word_map(loaded, words, k, layout, format)
+        with writing(target, overwrite) as file:
+            file.write(image)
+    print_saved(f"Saved {output}: {count:,} words.", {"output": output, "words": count}, json)

@@ -1,11 +1,15 @@
 """`firth info`, `eval`, `convert` and `index`."""
 
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import asdict
+from pathlib import Path
 from typing import Annotated, Any
 
 from cyclopts import Parameter
 
 import firth
+from firth.cli.guard import guarded
 from firth.cli.options import (
     FILE_OR_STANDARD_INPUT,
     Encoding,
@@ -18,7 +22,7 @@ from firth.cli.options import (
     layer_named,
     words_in,
 )
-from firth.cli.output import print_json, print_scores, print_table
+from firth.cli.output import print_json, print_saved, print_scores, print_table
 from firth.errors import InvalidValueError, option
 from firth.options import RECALL, RESTRICT, AnalogyRule, Format, TokenizerName
 from firth.options import Precision as StoredPrecision
@@ -92,7 +96,7 @@ def convert(
     output: str,
     /,
     *,
-    format: Format = "firth",
+    format: Format | None = None,
     max_words: int | None = None,
     words: str | None = None,
     dim: int | None = None,
@@ -107,6 +111,7 @@ def convert(
 
     Args:
         output: Compressed if it ends in .gz, .bz2 or .xz.
+        format: By default as the output's extension says: .vec, .txt, .bin, .tsv or .onnx. Without one, firth.
         max_words: Keep only so many of the most frequent words.
         words: A file of the words to keep, one to a line.
         dim: Keep only so many principal components.
@@ -114,32 +119,50 @@ def convert(
         tokenizer: How vectors from another tool will split texts. By default words.
         lowercase: Whether they will lower-case queries. By default, if none of their words has a capital.
     """
-    from firth import files, store
-    from firth.formats import export_folder
+    from firth.files import as_path, is_compressed
+    from firth.formats.extensions import format_for
     from firth.language_model import table_of
 
-    quantizes = (format, precision) == ("onnx", "int8")
-    if precision not in (None, "float32") and format != "firth" and not quantizes:
-        raise InvalidValueError(f"Only the firth format stores {precision}. Leave out {option('precision')} or format.")
-    {"firth": store, "huggingface": export_folder}.get(format, files).check_output(files.as_path(output), overwrite)
-    loaded = firth.load(
-        model, encoding=encoding, tokenizer=tokenizer, lowercase=lowercase, precision="int8" if quantizes else None
-    )
-    is_network = format in ("huggingface", "onnx")
+    target = as_path(output)
+    chosen = format_for(target, format, usual="word2vec-text" if is_compressed(target) else "firth")
+    quantizes = (chosen, precision) == ("onnx", "int8")
+    if precision not in (None, "float32") and chosen != "firth" and not quantizes:
+        cure = f"Leave out {option('precision')}, or set {option('format')} to firth."
+        raise InvalidValueError(f"Only the firth format stores {precision}. {cure}")
+    is_network = chosen in ("huggingface", "onnx")
     shrinks = any(limit is not None for limit in (max_words, words, dim, None if is_network else precision))
-    if isinstance(loaded, firth.TaskModel):
+    with _guarded_export(target, chosen, overwrite, inputs=[model, words]):
+        loaded = firth.load(
+            model, encoding=encoding, tokenizer=tokenizer, lowercase=lowercase, precision="int8" if quantizes else None
+        )
         if shrinks:
-            raise InvalidValueError("A task model cannot be shrunk. Shrink its vectors before you train it.")
-        loaded.export(output, format, overwrite=overwrite)
-        return print_json({"output": output, "format": format}) if json else print(f"Saved {output}, as {format}.")
-    if shrinks:
-        loaded = table_of(loaded).shrink(max_words=max_words, words=words_in(words), dim=dim, precision=precision)
-    loaded.export(output, format, overwrite=overwrite)
-    written = loaded if format == "firth" or is_network else table_of(loaded)
-    if json:
-        print_json({"output": output, "format": format, "words": len(written.words), "dim": written.dim})
-    else:
-        print(f"Saved {output}: {len(written.words):,} words of dim {written.dim}, as {format}.")
+            if isinstance(loaded, firth.TaskModel):
+                raise InvalidValueError("A task model cannot be shrunk. Shrink its vectors before you train it.")
+            loaded = table_of(loaded).shrink(max_words=max_words, words=words_in(words), dim=dim, precision=precision)
+        if isinstance(loaded, firth.Vectors):
+            chosen = format_for(target, format, usual=chosen, has_ngrams=bool(loaded.info()["ngrams"]))
+        loaded.export(output, chosen, overwrite=overwrite)
+    facts = {"output": output, "format": chosen}
+    if isinstance(loaded, firth.TaskModel):
+        return print_saved(f"Saved {output}, as {chosen}.", facts, json)
+    written = loaded if chosen == "firth" or is_network else table_of(loaded)
+    line = f"Saved {output}: {len(written.words):,} words of dim {written.dim}, as {chosen}."
+    return print_saved(line, facts | {"words": len(written.words), "dim": written.dim}, json)
+
+
+@contextmanager
+def _guarded_export(target: Path, format: Format, overwrite: bool, inputs: list[str | None]) -> Iterator[None]:
+    from firth import store
+    from firth.formats import export_folder
+
+    kind = {"firth": store.folder_kind(), "huggingface": export_folder.FOLDER_KIND}.get(format)
+    with ExitStack() as guards:
+        guards.enter_context(guarded(target, overwrite, kind, inputs=inputs))
+        if format == "projector":
+            from firth.formats.projector import metadata_path  # loads Numba
+
+            guards.enter_context(guarded(metadata_path(target), overwrite, inputs=inputs))
+        yield
 
 
 def index(
@@ -159,22 +182,25 @@ def index(
         recall: The share of the 10 true neighbours that a query should find.
     """
     from firth import store
+    from firth.drafts import sole_writer
     from firth.files import as_path
     from firth.language_model import table_of
 
-    if output is None and store.settings_of(as_path(model)).get("kind") != store.VECTORS:
-        raise InvalidValueError(
-            f"Only static vectors in the firth format are indexed in place. Set {option('output')}."
-        )
-    target, overwrite = (model, True) if output is None else (output, overwrite)
-    store.check_output(as_path(target), overwrite)
-    vectors = table_of(Loading().load(model)).indexed(recall=recall, progress=True)
-    vectors.save(target, overwrite=overwrite)
+    target = model if output is None else output
+    is_in_place = as_path(target).resolve() == as_path(model).resolve()
+    if is_in_place and store.settings_of(as_path(model)).get("kind") != store.VECTORS:
+        cure = f"Set {option('output')} to another name."
+        raise InvalidValueError(f"Only static vectors in the firth format are indexed in place. {cure}")
+    overwrite = overwrite or output is None
+    with ExitStack() as guards:
+        guards.enter_context(guarded(target, overwrite, store.folder_kind(), inputs=[] if is_in_place else [model]))
+        if is_in_place:  # or a model that another run saved meanwhile would give way to the one that was read
+            guards.enter_context(sole_writer(as_path(target).resolve(), waits=True))
+        vectors = table_of(Loading().load(model)).indexed(recall=recall, progress=True)
+        vectors.save(target, overwrite=overwrite)
     facts = vectors.info()["index"]
-    if json:
-        print_json({"output": target, "words": len(vectors), **facts})
-    else:
-        print(f"Saved {target}: {len(vectors):,} words, with an index that finds {facts['recall']:.1%} of neighbours.")
+    line = f"Saved {target}: {len(vectors):,} words, with an index that finds {facts['recall']:.1%} of neighbours."
+    print_saved(line, {"output": target, "words": len(vectors), **facts}, json)
 
 
 def _described(value: Any) -> str:

@@ -1,10 +1,13 @@
 """Results on standard output: a table for people, or JSON for programs."""
 
 import json
+import os
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
+from firth.errors import FileError, warn
 from firth.terminal import Cell, shown, table_lines
 
 SCORE_FIELDS = ("benchmark", "metric", "score", "covered", "total")
@@ -35,11 +38,56 @@ def print_scores(scores: list[dict[str, Any]], as_json: bool = False) -> None:
         return print_json(rows)
     print_table([list(row.values()) for row in rows], header=SCORE_FIELDS)
     for table in (score["confusion"] for score in scores if 0 < len(score["confusion"] or ()) <= MOST_CONFUSED):
-        print()
+        _print("")
         print_table([[true, *counts.values()] for true, counts in table.items()], header=["true / predicted", *table])
     return None
 
 
+def print_bytes(lines: Iterable[bytes]) -> None:
+    for line in lines:
+        with _output_errors():
+            sys.stdout.buffer.write(line)
+
+
+def flush() -> None:
+    with _output_errors():
+        sys.stdout.flush()
+
+
+@contextmanager
+def after_saving() -> Iterator[None]:
+    """The work is safe, so the command has not failed if it cannot say so."""
+    try:
+        yield
+        flush()
+    except BrokenPipeError:
+        pass
+    except FileError as error:
+        warn(f"The output is saved. {error}")
+
+
+def print_saved(line: str, facts: dict[str, Any], as_json: bool) -> None:
+    with after_saving():
+        print_json(facts) if as_json else print_text(line)
+
+
 def _print(text: str) -> None:
     encoding = sys.stdout.encoding or "utf-8"
-    print(text.encode(encoding, "backslashreplace").decode(encoding))
+    with _output_errors():
+        print(text.encode(encoding, "backslashreplace").decode(encoding))
+
+
+@contextmanager
+def _output_errors() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        discard_output()
+        if isinstance(error, BrokenPipeError):
+            raise
+        raise FileError(f"Cannot write to standard output: {error.strerror}.") from error
+
+
+def discard_output() -> None:
+    """Or Python's own last flush fails too."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

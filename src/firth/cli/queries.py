@@ -6,6 +6,7 @@ from typing import Annotated, TypeVar
 from cyclopts import Parameter
 
 import firth
+from firth.cli.guard import guarded
 from firth.cli.options import (
     FILE_OR_STANDARD_INPUT,
     Column,
@@ -20,7 +21,7 @@ from firth.cli.options import (
     vectors_in,
     words_in,
 )
-from firth.cli.output import print_json, print_table
+from firth.cli.output import print_json, print_saved, print_table
 from firth.options import DRIFT_RESTRICT, AnalogyRule, Pooling
 from firth.progress import Report, progress_bar
 
@@ -108,22 +109,20 @@ def embed(
         pooling: The mean; smooth inverse frequency, which plays down frequent words; or BERT's [CLS]. By default
             the mean; for one-hot the counts, for LSA the text folded in, and for a published model its own rule.
     """
-    from firth.files import as_path, check_output, read_lines
+    from firth.files import as_path, read_lines
     from firth.formats import npy
+    from firth.formats.extensions import require_suffix
     from firth.text.tables import is_table, read_column
 
     source, target = as_path(file), as_path(output)
-    check_output(target, overwrite)
-    loaded = loading.load(model)
-    texts = read_column(source, column, encoding) if column or is_table(source) else read_lines(source, encoding)
-    with progress_bar("Embedding", None, shown=True) as report:
-        count, dim = npy.write(
-            target, loaded._embeddings(_counted(texts, report), pooling, layer_named(layer)), overwrite
-        )
-    if json:
-        print_json({"output": output, "texts": count, "dim": dim})
-    else:
-        print(f"Saved {output}: {count:,} texts of dim {dim}.")
+    with guarded(target, overwrite, inputs=[model, file]):
+        require_suffix(target, ".npy")
+        loaded = loading.load(model)
+        texts = read_column(source, column, encoding) if column or is_table(source) else read_lines(source, encoding)
+        with progress_bar("Embedding", None, shown=True) as report:
+            blocks = loaded._embeddings(_counted(texts, report), pooling, layer_named(layer))
+            count, dim = npy.write(target, blocks, overwrite)
+    print_saved(f"Saved {output}: {count:,} texts of dim {dim}.", {"output": output, "texts": count, "dim": dim}, json)
 
 
 def drift(

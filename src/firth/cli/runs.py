@@ -1,9 +1,17 @@
 """What `firth train` and `firth finetune` share: checkpoints beside the output, and one writer among many processes."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
+from firth.cli.guard import guarded
+from firth.errors import InvalidValueError, option
 from firth.options import CHECKPOINT_MINUTES
+
+if TYPE_CHECKING:
+    from firth.checkpoints import Checkpoints
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -16,30 +24,38 @@ class CheckpointOptions:
     """Go on from the checkpoint of the same command, if there is one."""
 
 
+@dataclass(frozen=True)
 class Output:
-    """Checked now, before the work starts."""
-
-    def __init__(self, output: str, overwrite: bool, options: CheckpointOptions) -> None:
-        from firth import store
-        from firth.checkpoints import Checkpoints
-        from firth.cluster import Cluster, is_launched
-        from firth.errors import InvalidValueError, option
-        from firth.files import as_path
-
-        self._path, self._is_writer = as_path(output), Cluster.current().rank == 0
-        history = store.settings_of(self._path).get("history") or [{}]
-        is_unfinished = history[-1].get("stopped") == "interrupted"
-        self._overwrite = overwrite or (is_unfinished and (options.resume or is_launched()))
-        if self._is_writer:
-            store.check_output(self._path, self._overwrite)
-        folder = as_path(options.checkpoint or f"{self._path.resolve()}.checkpoint")
-        if folder.resolve().is_relative_to(self._path.resolve()):
-            raise InvalidValueError(f"{option('checkpoint')} must lie outside the output. Choose another folder.")
-        self.checkpoints = Checkpoints.opened(folder, options.checkpoint_minutes, options.resume, overwrite, talks=True)
+    path: Path
+    overwrite: bool
+    checkpoints: "Checkpoints"
 
     def save(self, model: Any) -> bool:
         """Whether this is the process that writes."""
-        if self._is_writer:
-            model.save(self._path, overwrite=self._overwrite)
+        is_writer = self.checkpoints.cluster.rank == 0
+        if is_writer:
+            model.save(self.path, overwrite=self.overwrite)
             self.checkpoints.finish()
-        return self._is_writer
+        return is_writer
+
+
+@contextmanager
+def output_of_run(
+    output: str, overwrite: bool, options: CheckpointOptions, inputs: list[str | None]
+) -> Iterator[Output]:
+    from firth import store
+    from firth.checkpoints import Checkpoints
+    from firth.cluster import Cluster, is_launched
+    from firth.files import as_path
+
+    path = as_path(output)
+    history = store.settings_of(path).get("history") or [{}]
+    is_unfinished = history[-1].get("stopped") == "interrupted"
+    replaces = overwrite or (is_unfinished and (options.resume or is_launched()))
+    is_writer = Cluster.current().rank == 0
+    with guarded(path, replaces, store.folder_kind(), inputs=inputs) if is_writer else nullcontext():
+        folder = as_path(options.checkpoint or f"{path.resolve()}.checkpoint")
+        if folder.resolve().is_relative_to(path.resolve()):
+            raise InvalidValueError(f"{option('checkpoint')} must lie outside the output. Choose another folder.")
+        checkpoints = Checkpoints.opened(folder, options.checkpoint_minutes, options.resume, overwrite, talks=True)
+        yield Output(path, replaces, checkpoints)

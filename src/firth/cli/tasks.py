@@ -1,14 +1,15 @@
 """`firth finetune TASK`, with the task's fields as its options, and `firth predict`."""
 
-import sys
 import time
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import asdict
 from typing import Annotated, Any, Literal
 
 from cyclopts import App, Parameter
 
 import firth
+from firth.cli.guard import guarded
 from firth.cli.options import (
     FILE_OR_STANDARD_INPUT,
     Device,
@@ -22,8 +23,8 @@ from firth.cli.options import (
     TextColumns,
     Threads,
 )
-from firth.cli.output import print_json, print_scores, print_table
-from firth.cli.runs import CheckpointOptions, Output
+from firth.cli.output import after_saving, print_bytes, print_json, print_saved, print_scores, print_table, print_text
+from firth.cli.runs import CheckpointOptions, output_of_run
 from firth.errors import InvalidValueError
 from firth.methods.tasks import TASKS, Task
 from firth.options import SEED
@@ -63,20 +64,23 @@ def _command(kind: type[Task]) -> Callable[..., None]:
     ) -> None:
         from firth.planning import plan_task
 
-        started, target = time.perf_counter(), Output(output, overwrite, keeping)
-        plan = plan_task(
-            models, task, frozen or None, threads, seed, minutes, device, precision, target.checkpoints, True
-        )
-        if not target.save(model := plan.train(train, dev, encoding, **vars(columns))):
-            return
+        started = time.perf_counter()
+        with output_of_run(output, overwrite, keeping, inputs=[*models, train, dev]) as target:
+            plan = plan_task(
+                models, task, frozen or None, threads, seed, minutes, device, precision, target.checkpoints, True
+            )
+            model = plan.train(train, dev, encoding, **vars(columns))
+            if not target.save(model):
+                return
         seconds, facts = time.perf_counter() - started, model.info()
         (run,) = facts["history"]
-        if json:
-            print_json({"output": output, "seconds": round(seconds, 3), **facts})
-        else:
-            print(f"Saved {output}: {kind.name}, from {run['examples']:,} examples in {seconds:.1f} s.")
-            if run["dev"]:
-                print_scores([run["dev"]])
+        with after_saving():
+            if json:
+                print_json({"output": output, "seconds": round(seconds, 3), **facts})
+            else:
+                print_text(f"Saved {output}: {kind.name}, from {run['examples']:,} examples in {seconds:.1f} s.")
+                if run["dev"]:
+                    print_scores([run["dev"]])
         if run["stopped"] == "interrupted":
             raise KeyboardInterrupt
 
@@ -106,23 +110,25 @@ def predict(
     """
     from firth import files
     from firth.formats import predictions
+    from firth.outputs import writing
 
-    if target := None if output is None else files.as_path(output):
-        files.check_output(target, overwrite)
-        format = format or ("csv" if files.content_suffix(target) == ".csv" else "jsonl")
-    if not isinstance(loaded := firth.load(model, **vars(loading)), firth.TaskModel):
-        raise InvalidValueError(f"{model} has no task. Train it on one with firth finetune.")
-    results = loaded.predict(files.as_path(file), encoding=encoding, progress=True, **vars(columns))
-    records = list(map(asdict, results))
-    lines = (predictions.csv_lines if format == "csv" else predictions.json_lines)(records)
-    encoded = (line.encode(errors="backslashreplace") for line in lines)
+    target = None if output is None else files.as_path(output)
+    with guarded(target, overwrite, inputs=[model, file]) if target else nullcontext():
+        if target:
+            format = format or ("csv" if files.content_suffix(target) == ".csv" else "jsonl")
+        if not isinstance(loaded := firth.load(model, **vars(loading)), firth.TaskModel):
+            raise InvalidValueError(f"{model} has no task. Train it on one with firth finetune.")
+        results = loaded.predict(files.as_path(file), encoding=encoding, progress=True, **vars(columns))
+        records = list(map(asdict, results))
+        lines = (predictions.csv_lines if format == "csv" else predictions.json_lines)(records)
+        encoded = (line.encode(errors="backslashreplace") for line in lines)
+        if target:
+            with writing(target, overwrite) as stream:
+                stream.writelines(encoded)
     if target:
-        with files.writing(target, overwrite) as stream:
-            stream.writelines(encoded)
-        summary = {"output": output, "results": len(results)}
-        print_json(summary) if json else print(f"Saved {output}: {len(results):,} results.")
+        print_saved(f"Saved {output}: {len(results):,} results.", {"output": output, "results": len(results)}, json)
     elif format:
-        sys.stdout.buffer.writelines(encoded)
+        print_bytes(encoded)
     elif json:
         print_json(records)
     else:

@@ -9,6 +9,7 @@ from typing import Annotated, Any
 from cyclopts import App, Parameter
 
 import firth
+from firth.cli.guard import guarded
 from firth.cli.options import (
     FILE_OR_STANDARD_INPUT,
     Column,
@@ -20,8 +21,8 @@ from firth.cli.options import (
     Threads,
     words_in,
 )
-from firth.cli.output import print_json, print_table
-from firth.cli.runs import CheckpointOptions, Output
+from firth.cli.output import after_saving, print_json, print_saved, print_table, print_text
+from firth.cli.runs import CheckpointOptions, output_of_run
 from firth.methods import METHODS
 from firth.methods.base import Method
 from firth.methods.neural import NeuralMethod
@@ -96,17 +97,14 @@ def prepare(
         text: Keep the text as it was written too. Only GPT and BERT need it.
     """
     from firth import store
-    from firth.files import as_path
 
     started = time.perf_counter()
-    store.check_output(as_path(output), overwrite, store.CORPUS)
-    read = firth.Corpus.read(corpus, **vars(reading), threads=threads, progress=True)
-    read.save(output, text=text, overwrite=overwrite)
+    with guarded(output, overwrite, store.folder_kind(store.CORPUS), inputs=[*corpus, reading.dictionary]):
+        read = firth.Corpus.read(corpus, **vars(reading), threads=threads, progress=True)
+        read.save(output, text=text, overwrite=overwrite)
     seconds = time.perf_counter() - started
-    if json:
-        print_json({"output": output, "seconds": round(seconds, 3), **read.info()})
-    else:
-        print(f"Saved {output}: {read.tokens:,} tokens and {len(read.words):,} words, in {seconds:.1f} s.")
+    line = f"Saved {output}: {read.tokens:,} tokens and {len(read.words):,} words, in {seconds:.1f} s."
+    print_saved(line, {"output": output, "seconds": round(seconds, 3), **read.info()}, json)
 
 
 def _command(kind: type[Method]) -> Callable[..., None]:
@@ -140,28 +138,28 @@ def _command(kind: type[Method]) -> Callable[..., None]:
     ) -> None:
         from firth.planning import plan_run
 
-        started, target = time.perf_counter(), Output(output, overwrite, keeping)
-        frozen = freeze or (False if freeze_words is None else words_in(freeze_words) or [])
-        plan = plan_run(method, threads, seed, start, frozen, deterministic, target.checkpoints, True, **vars(neural))
-        options = plan.reading_options(**vars(reading))
-        dev = neural.dev and firth.Corpus.read(neural.dev, **{name: options[name] for name in SPLITTING}, min_count=1)
-        text = firth.Corpus.read(corpus, **options, threads=threads, progress=True)
-        if not target.save(model := plan.train(text, dev)):
-            return
+        started = time.perf_counter()
+        inputs = [*corpus, start, neural.dev, freeze_words, reading.dictionary]
+        with output_of_run(output, overwrite, keeping, inputs) as target:
+            frozen = freeze or (False if freeze_words is None else words_in(freeze_words) or [])
+            checkpoints = target.checkpoints
+            plan = plan_run(method, threads, seed, start, frozen, deterministic, checkpoints, True, **vars(neural))
+            options = plan.reading_options(**vars(reading))
+            splitting = {name: options[name] for name in SPLITTING}
+            dev = neural.dev and firth.Corpus.read(neural.dev, **splitting, min_count=1)
+            text = firth.Corpus.read(corpus, **options, threads=threads, progress=True)
+            model = plan.train(text, dev)
+            if not target.save(model):
+                return
         seconds, facts = time.perf_counter() - started, model.info()
         run = facts["history"][-1]
-        if json:
-            print_json({"output": output, "seconds": round(seconds, 3), **facts})
-        else:
-            size = f"{facts['words']:,} words of dim {model.dim}"
-            print(f"Saved {output}: {size}, from {text.tokens:,} tokens in {seconds:.1f} s.")
-            if "held_out" in run:
-                stages = {"before": run.get("held_out_before"), "held out": run["held_out"]}
-                stages = {name: scores for name, scores in stages.items() if scores}
-                rows = [[name, *(scores[name] for scores in stages.values())] for name in run["held_out"]]
-                print_table(rows, header=["", *stages])
-            elif run.get("dev_losses"):
-                print(f"Perplexity on the validation text: {math.exp(min(run['dev_losses'])):,.1f}")
+        with after_saving():
+            if json:
+                print_json({"output": output, "seconds": round(seconds, 3), **facts})
+            else:
+                size = f"{facts['words']:,} words of dim {model.dim}"
+                print_text(f"Saved {output}: {size}, from {text.tokens:,} tokens in {seconds:.1f} s.")
+                _print_validation(run)
         if run.get("stopped") == "interrupted":
             raise KeyboardInterrupt
 
@@ -176,3 +174,13 @@ def _command(kind: type[Method]) -> Callable[..., None]:
     ]
     train.__annotations__["neural"] = Annotated[NeuralOptions, Parameter(name="*", show=issubclass(kind, NeuralMethod))]
     return train
+
+
+def _print_validation(run: dict[str, Any]) -> None:
+    if "held_out" in run:
+        stages = {"before": run.get("held_out_before"), "held out": run["held_out"]}
+        stages = {name: scores for name, scores in stages.items() if scores}
+        rows = [[name, *(scores[name] for scores in stages.values())] for name in run["held_out"]]
+        print_table(rows, header=["", *stages])
+    elif run.get("dev_losses"):
+        print_text(f"Perplexity on the validation text: {math.exp(min(run['dev_losses'])):,.1f}")

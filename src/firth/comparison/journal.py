@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from firth.errors import FileError, warn
-from firth.files import PathLike, as_path, check_writable, write_errors, writing
+from firth.files import PathLike, as_path, write_errors
+from firth.outputs import check_writable, writing
 
 
 class Journal:

@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import Any, Literal
 
 from firth.errors import InvalidValueError, require_extra
-from firth.files import PathLike, as_path, check_output, content_suffix, writing
+from firth.files import PathLike, as_path, content_suffix
 from firth.formats.predictions import csv_lines
 from firth.machine import in_units
+from firth.outputs import writing
 from firth.terminal import shown, stacked_table_lines
 
 MARKS = {"best": "*", "tied": "=", "worse": "", None: ""}
@@ -55,7 +56,7 @@ class Comparison:
 
     def save(self, path: PathLike, *, overwrite: bool = False) -> None:
         """Write a `.json`, a `.csv`, or a self-contained `.html` report."""
-        suffix = check_report(target := as_path(path), overwrite)
+        suffix = report_suffix(target := as_path(path))
         if suffix == ".json":
             text = json.dumps(self._records(), ensure_ascii=False, indent=1) + "\n"
         elif suffix == ".csv":
@@ -101,13 +102,12 @@ class Comparison:
         return {key: value for key, value in vars(row).items() if key not in ("scores", "losses")} | named
 
 
-def check_report(path: Path, overwrite: bool) -> str:
-    """Raise now if `save` would. Returns the suffix."""
+def report_suffix(path: Path) -> str:
+    """Refuses a kind of report that cannot be written."""
     if (suffix := content_suffix(path)) not in (".html", ".htm", ".csv", ".json"):
         raise InvalidValueError(f"{path} must end in .html, .csv or .json, which says what to write.")
     if suffix.startswith(".htm"):
         require_extra("web", "matplotlib", "An HTML report")
-    check_output(path, overwrite)
     return suffix
 
 

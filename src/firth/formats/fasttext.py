@@ -10,8 +10,9 @@ import numpy as np
 
 from firth.arrays import Float32s
 from firth.errors import InvalidValueError
-from firth.files import fault, is_compressed, writing
+from firth.files import fault, is_compressed
 from firth.machine import require_memory
+from firth.outputs import writing
 
 MAGIC, VERSION = struct.pack("<i", 793712314), 12
 LOSSES = {1: "hierarchical", 2: "negative", 3: "softmax", 4: "one-vs-all"}

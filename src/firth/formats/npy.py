@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from firth.arrays import Float32s
-from firth.files import writing
+from firth.outputs import writing
 
 
 def write(path: Path, blocks: Iterable[Float32s], overwrite: bool) -> tuple[int, int]:

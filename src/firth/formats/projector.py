@@ -2,9 +2,10 @@
 
 from pathlib import Path
 
-from firth.files import check_output, is_compressed, writing
+from firth.files import is_compressed
 from firth.formats.decimals import format_rows
 from firth.formats.table import Table, check_words
+from firth.outputs import writing_together
 
 
 def metadata_path(path: Path) -> Path:
@@ -14,8 +15,7 @@ def metadata_path(path: Path) -> Path:
 
 def write(path: Path, table: Table, overwrite: bool) -> None:
     check_words(table.words, "projector", "\t\r\n")
-    check_output(metadata_path(path), overwrite)
-    with writing(path, overwrite) as vectors, writing(metadata_path(path), overwrite) as metadata:
+    with writing_together([path, metadata_path(path)], overwrite) as (vectors, metadata):
         for words, matrix in table.in_blocks():
             vectors.write(format_rows(matrix, b"\t"))
             metadata.write("".join(f"{word}\n" for word in words).encode())

@@ -6,8 +6,9 @@ from pathlib import Path
 import numpy as np
 
 from firth.errors import brief
-from firth.files import fault, writing
+from firth.files import fault
 from firth.formats.table import ROWS_AT_ONCE, Header, Table, check_header, check_words, checked_table
+from firth.outputs import writing
 
 
 def write(path: Path, table: Table, overwrite: bool) -> None:

@@ -12,10 +12,11 @@ import numpy as np
 
 from firth.arrays import Float32s
 from firth.errors import brief, warn
-from firth.files import fault, writing
+from firth.files import fault
 from firth.formats.decimals import format_rows, read_rows
 from firth.formats.table import Table, check_header, check_words, checked_table, read_header
 from firth.machine import thread_count
+from firth.outputs import writing
 
 SAMPLE_LINES = 20
 _FIELD = re.compile(rb"[^ \t]+")

@@ -63,6 +63,7 @@ class Plan:
             )
         table = table_of(start)._model
         require_dense(table.storage, "to go on from")
+        table.verify()
         return replace(plan, table=table, frozen=frozen_rows(table, freeze))
 
     def reading_options(self, **given: Any) -> dict[str, Any]:

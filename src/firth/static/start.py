@@ -52,6 +52,7 @@ class Start:
         dim = require_dense(model.storage, "to go on from").dim
         if (asked := getattr(method, "dim", None)) not in (None, dim):
             raise InvalidValueError(f"The start has dim {dim}, not {asked}. Leave out {option('dim')}.")
+        model.verify()
         return Start(model, frozen_rows(model, freeze))
 
     def reading_options(self, **given: Any) -> dict[str, Any]:

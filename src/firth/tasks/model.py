@@ -10,6 +10,7 @@ from firth import store
 from firth.errors import InvalidValueError, check_choice, warn
 from firth.evaluation.score import Score
 from firth.files import PathLike, as_path
+from firth.formats.extensions import format_for
 from firth.language_model import Model
 from firth.neural.hardware import Hardware
 from firth.neural.scalar_mix import ScalarMix
@@ -71,7 +72,8 @@ class TrainedTask(TaskModel):
     def save(self, path: PathLike, *, overwrite: bool = False) -> None:
         store.save(as_path(path), self._parts.stored(), overwrite)
 
-    def export(self, path: PathLike, format: Format = "huggingface", *, overwrite: bool = False) -> None:
+    def export(self, path: PathLike, format: Format | None = None, *, overwrite: bool = False) -> None:
+        format = format_for(as_path(path), format, "huggingface")
         check_choice("format", format, ("firth", "huggingface", "onnx"))
         if format == "firth":
             return self.save(path, overwrite=overwrite)

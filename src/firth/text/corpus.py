@@ -9,9 +9,11 @@ from typing import Any
 
 from firth import store
 from firth.arrays import Int64s
+from firth.checksums import verify
 from firth.errors import InvalidValueError, brief, check_flag, check_integer, check_number, option
 from firth.files import PathLike, as_path, name_of
 from firth.options import PHRASE_THRESHOLD, Documents, TokenizerName
+from firth.outputs import check_output
 from firth.progress import progress_bar
 from firth.text import prepared
 from firth.text.indexed import IndexedText, Limits
@@ -105,7 +107,8 @@ class Corpus:
 
     def save(self, path: PathLike, *, text: bool = True, overwrite: bool = False) -> None:
         """Save as a prepared corpus, which `read` maps at once. Only GPT and BERT need the `text` as it was written."""
-        store.check_output(folder := as_path(path), overwrite, store.CORPUS)
+        folder = as_path(path)
+        check_output(folder, overwrite, store.folder_kind(store.CORPUS))
         kept = KeptText.of(self._lines()) if check_flag("text", text) and self._written else None
         prepared.save(folder, self._text, kept, overwrite)
 
@@ -134,6 +137,8 @@ class Corpus:
 
     def info(self) -> dict[str, Any]:
         """Its sizes, and how it was read, as JSON's types."""
+        if isinstance(self._written, KeptText):
+            verify(self._written.data)
         sizes = {"tokens": self.tokens, "words": len(self.words), "lines": self.lines, "documents": self.documents}
         return sizes | asdict(self._text.limits) | {"tokenizer": self._text.tokenizer.info()}
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from firth import store
 from firth.arrays import Bytes
+from firth.checksums import verify
 from firth.errors import InvalidValueError, option
 from firth.files import as_lines
 from firth.options import Documents
@@ -42,6 +43,7 @@ class KeptText(NamedTuple):
         return KeptText(data.finish())
 
     def blocks(self) -> Iterator[str]:
+        verify(self.data)
         return codecs.iterdecode((self.data[part].tobytes() for part in stretches(len(self.data))), "utf-8", "replace")
 
     def lines(self) -> Iterator[tuple[int, str]]:

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from firth import store
 from firth.arrays import Float32s
+from firth.checksums import verify
 from firth.errors import InvalidValueError, brief
 from firth.options import TokenizerName
 from firth.text.ngrams import NGrams
@@ -48,6 +49,11 @@ class StaticModel:
             lowercase = (spellings := "".join(words)) == spellings.lower()
         return StaticModel(Vocabulary(words), Dense(matrix), Tokenizer.create(tokenizer, lowercase))
 
+    def verify(self) -> None:
+        """Check the files that were too large to check when they were opened."""
+        stored = self.stored()
+        verify(*stored.vectors.values(), *stored.training.values())
+
     def with_storages(self, change: Callable[[Dense], Dense]) -> "StaticModel":
         """Words, n-grams and pieces changed alike, so that unseen words stay in the same space."""
         assert isinstance(self.storage, Dense)
@@ -64,6 +70,7 @@ class StaticModel:
                 rows[block] = (storage.rows(block) - origin) @ axes
             return Dense(rows)
 
+        self.verify()
         output = self.output and replace(self.output, weights=self.output.weights @ axes)
         return replace(self.with_storages(project), output=output)
 

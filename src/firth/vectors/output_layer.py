@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from firth.arrays import Float32s, Float64s, Int32s, Int64s
+from firth.checksums import verify
 
 
 @dataclass(frozen=True)
@@ -16,6 +17,7 @@ class OutputLayer:
 
     def weights_of(self, rows: Int64s) -> Float32s:
         """The output vectors of these words, for a layer without a tree. Zeros for a word that has none."""
+        verify(self.weights)
         own = self.word_rows()
         order = np.argsort(own, kind="stable")
         places = order[own.searchsorted(rows, sorter=order).clip(max=len(own) - 1)]
@@ -34,6 +36,7 @@ class OutputLayer:
         return np.arange(len(self.weights)) if self.rows is None else self.rows
 
     def probabilities(self, context: Float32s) -> Float64s:
+        verify(self.weights)
         scores = (self.weights @ context).astype(np.float64)
         if self.branches is not None:
             return _path_probabilities(scores, self.branches)

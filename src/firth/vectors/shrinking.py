@@ -23,6 +23,7 @@ def shrunk(
     if dim is not None:
         dim = check_integer("dim", dim, most=model.storage.dim)
     model, former = replace(model, output=None), model.storage.precision
+    model.verify()
     if max_words is not None or words is not None:
         model = _with_rows(model, _chosen_rows(model, max_words, words))
     if precision is None and dim in (None, model.storage.dim):

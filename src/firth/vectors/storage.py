@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from firth.arrays import Float32s, Int64s
+from firth.checksums import verify
 from firth.errors import InvalidValueError, option
 from firth.machine import in_units, require_memory
 from firth.options import Precision
@@ -63,18 +64,24 @@ class Dense:
         return self.rows(slice(None))
 
     def rows(self, index: Index) -> Float32s:
-        if self.scales is None:
-            return self.values[index].astype(np.float32, copy=False)
-        return self.values[index] * self.scales[index, None]
+        values, scales = self._part(index)
+        return values.astype(np.float32, copy=False) if scales is None else values * scales[:, None]
 
     def take(self, index: Index) -> "Dense":
-        return Dense(self.values[index], None if self.scales is None else self.scales[index])
+        return Dense(*self._part(index))
+
+    def _part(self, index: Index) -> tuple[NDArray[Any], Float32s | None]:
+        if isinstance(index, slice):  # slices are taken to go through all rows
+            verify(self.values)
+        return self.values[index], None if self.scales is None else self.scales[index]
 
     def inverse_norms(self) -> Float32s:
+        verify(self.values)
         scales = inverse_norms(self.values)
         return scales if self.scales is None else scales / self.scales
 
     def dots(self, queries: Float32s) -> Float32s:
+        verify(self.values)
         if self.precision == "float32":
             return queries @ self.values.T
         dots = np.empty((len(queries), len(self)), np.float32)

@@ -16,6 +16,7 @@ from firth.arrays import Float32s, Int64s
 from firth.encoder import Encoding, split_text
 from firth.errors import InvalidValueError, brief, check_choice, check_integer, check_number, option, warn
 from firth.files import PathLike, as_path
+from firth.formats.extensions import format_for
 from firth.options import (
     DRIFT_RESTRICT,
     RECALL,
@@ -229,6 +230,7 @@ class Vectors:
     def info(self) -> dict[str, Any]:
         """The model's size, method, settings, tokenizer and training history, as JSON's types."""
         model, subwords = self._model, self._model.subwords
+        model.verify()
         return {
             "method": model.method,
             "words": len(self),
@@ -247,9 +249,12 @@ class Vectors:
         stored = self._stored()._replace(neighbors=self._index.stored() if self._index else {})
         store.save(as_path(path), stored, overwrite)
 
-    def export(self, path: PathLike, format: Format = "word2vec-text", *, overwrite: bool = False) -> None:
-        """Write words and vectors for another tool, compressed if the name ends in .gz, .bz2 or .xz."""
-        check_choice("format", format, get_args(Format))
+    def export(self, path: PathLike, format: Format | None = None, *, overwrite: bool = False) -> None:
+        """Write words and vectors for another tool, compressed if the name ends in .gz, .bz2 or .xz.
+
+        By default the format is the one that the extension names, or else `word2vec-text`.
+        """
+        format = format_for(as_path(path), format, "word2vec-text", has_ngrams=self._model.subwords is not None)
         if format in ("huggingface", "onnx"):
             raise InvalidValueError(f"The {format} format is for BERT and GPT. Choose another {option('format')}.")
         if format == "firth":

@@ -13,6 +13,7 @@ from firth.arrays import Float32s
 from firth.encoder import Encoding, Perplexity
 from firth.errors import InvalidValueError, check_choice, check_integer, require_extra
 from firth.files import PathLike, as_path
+from firth.formats.extensions import format_for
 from firth.language_model import LanguageModel
 from firth.neural.hardware import Hardware
 from firth.neural.layers import Choice, choose_layers
@@ -93,7 +94,8 @@ class TransformerModel(LanguageModel):
             "history": deepcopy(parts.history),
         }
 
-    def export(self, path: PathLike, format: Format = "huggingface", *, overwrite: bool = False) -> None:
+    def export(self, path: PathLike, format: Format | None = None, *, overwrite: bool = False) -> None:
+        format = format_for(as_path(path), format, "huggingface")
         check_choice("format", format, ("firth", "huggingface", "onnx"))
         if format == "firth":
             return self.save(path, overwrite=overwrite)

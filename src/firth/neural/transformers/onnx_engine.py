@@ -8,11 +8,11 @@ import torch
 
 from firth.arrays import Float32s, Int64s
 from firth.errors import InvalidValueError
-from firth.files import check_output, writing
 from firth.machine import in_units
 from firth.neural.transformers import onnx_graph
 from firth.neural.transformers.parts import Parts
 from firth.neural.transformers.quantization import Quantizer
+from firth.outputs import check_output, writing
 
 LARGEST_FILE = 2**31 - 2**24  # bytes; a protocol buffer holds no more
 
