@@ -16,7 +16,7 @@ from firth import store
 from firth.cluster import Cluster, is_launched
 from firth.errors import FileError, InvalidValueError, OutputExistsError, brief, check_flag, check_number, option
 from firth.files import PathLike, as_path
-from firth.options import CHECKPOINT_MINUTES
+from firth.options import CHECKPOINT_MINUTES, RULES
 from firth.outputs import check_output
 from firth.progress import announce
 
@@ -36,6 +36,7 @@ class Checkpoints:
         self.cluster, self._folder, self._seconds, self._talks = Cluster.current(), folder, 60 * minutes, talks
         self.saved: State | None = None  # that the run goes on from
         self.is_interrupted = False  # though the run still gave a model
+        self.text_rules = RULES  # the version of the tokenizer's rules under which the run began
         self._found: State = {}
         self._must_fit, self._signal, self._last = True, NOT_DUE, time.monotonic()
         self._facts: dict[str, Any] = {}
@@ -61,7 +62,9 @@ class Checkpoints:
                 raise type(error)(f"{error} To keep checkpoints elsewhere, set {option('checkpoint')}.") from error
         if resume or is_launched():
             checkpoints._found, checkpoints._must_fit = _newest(folder, checkpoints.cluster), resume or not overwrite
-            if resume and not checkpoints._found:
+            if checkpoints._found:
+                checkpoints.text_rules = checkpoints._found.get("text_rules", 1)
+            elif resume:
                 checkpoints._say(f"There is no checkpoint in {folder}, so the run starts from the beginning.")
         elif store.recognizes(folder) and not overwrite:
             raise OutputExistsError(
@@ -130,6 +133,7 @@ class Checkpoints:
         if self._folder and self.cluster.rank == 0:
             arrays: store.Arrays = {}
             settings = {"kind": store.CHECKPOINT, "done": done, "facts": self._plain_facts}
+            settings["text_rules"] = self.text_rules
             settings["state"] = _with_arrays(state(), lambda array: _set_aside(array, arrays))
             self._own_save = store.save(self._folder, store.Stored(settings, [], arrays, {}), overwrite=True)
         self._last = time.monotonic()

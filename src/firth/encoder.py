@@ -7,6 +7,7 @@ from typing import NamedTuple, Protocol
 
 from firth.arrays import Flags, Float32s
 from firth.options import Layer
+from firth.text.matching import WordMatcher
 from firth.text.tokenizer import Tokenizer
 from firth.text.vocabulary import Text, as_words
 
@@ -53,7 +54,7 @@ class Split(NamedTuple):
     offsets: list[tuple[int, int]]
 
 
-def split_text(text: Text, tokenizer: Tokenizer) -> Split:
+def split_text(text: Text, tokenizer: Tokenizer | WordMatcher) -> Split:
     if isinstance(text, str):
         tokens, offsets = tokenizer.split_with_offsets(text)
         return Split(tokens, [text[start:end] for start, end in offsets], offsets)

@@ -26,7 +26,7 @@ def test_ids_match_the_tokenizer(text, name, batch):
         patch.setattr(indexer, "BATCH", batch)
         patch.setattr(chunks, "SLOT_BITS", 3)  # so that the table fills up and starts again
         patch.setattr(chunks, "SPELLING_BYTES", 8)
-        patch.setattr("firth.text.reader.UNSEGMENTED_RUN", 1000)
+        patch.setattr("firth.text.checks.UNSEGMENTED_RUN", 1000)
         corpus = firth.Corpus.from_texts([text], tokenizer=name, min_count=1)
     assert lines_of(corpus) == list(filter(None, map(Tokenizer.create(name).split, text.split("\n"))))
 

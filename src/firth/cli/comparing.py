@@ -120,12 +120,14 @@ def distill(
     """
     from firth import store
     from firth.planning import plan_distillation
+    from firth.text.corpus import read_files
+    from firth.text.reading import ReadingOptions
 
     started = time.perf_counter()
     with guarded(output, overwrite, store.folder_kind(), inputs=[model, *corpus, reading.dictionary]):
         plan = plan_distillation(model, layer_named(layer), dim, contexts, minutes, seed, device, precision)
         options: dict[str, Any] = plan.reading_options(**vars(reading))
-        vectors = plan.distill(firth.Corpus.read(corpus, **options, progress=True), progress=True)
+        vectors = plan.distill(read_files(corpus, ReadingOptions(**options, progress=True)), progress=True)
         vectors.save(output, overwrite=overwrite)
     seconds = time.perf_counter() - started
     line = f"Saved {output}: {len(vectors):,} words of dim {vectors.dim}, in {seconds:.1f} s."

@@ -28,7 +28,8 @@ from firth.methods.base import Method
 from firth.methods.neural import NeuralMethod
 from firth.options import PHRASE_THRESHOLD, SEED, Documents, TokenizerName
 
-SPLITTING = ("tokenizer", "lowercase", "dictionary", "encoding", "column", "documents")  # these hold for --dev too
+# These choose the words to learn, so they do not hold for --dev.
+CHOOSING = ("min_count", "max_words", "phrases", "phrase_threshold", "phrase_rounds", "learns_words")
 
 Sources = Annotated[
     list[str],
@@ -137,6 +138,8 @@ def _command(kind: type[Method]) -> Callable[..., None]:
         json: Json = False,
     ) -> None:
         from firth.planning import plan_run
+        from firth.text.corpus import read_files
+        from firth.text.reading import ReadingOptions
 
         started = time.perf_counter()
         inputs = [*corpus, start, neural.dev, freeze_words, reading.dictionary]
@@ -145,9 +148,9 @@ def _command(kind: type[Method]) -> Callable[..., None]:
             checkpoints = target.checkpoints
             plan = plan_run(method, threads, seed, start, frozen, deterministic, checkpoints, True, **vars(neural))
             options = plan.reading_options(**vars(reading))
-            splitting = {name: options[name] for name in SPLITTING}
-            dev = neural.dev and firth.Corpus.read(neural.dev, **splitting, min_count=1)
-            text = firth.Corpus.read(corpus, **options, threads=threads, progress=True)
+            splitting = {name: value for name, value in options.items() if name not in CHOOSING}
+            dev = neural.dev and read_files(neural.dev, ReadingOptions(**splitting, min_count=1, learns_words=False))
+            text = read_files(corpus, ReadingOptions(**options, threads=threads, progress=True))
             model = plan.train(text, dev)
             if not target.save(model):
                 return

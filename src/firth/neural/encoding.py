@@ -22,7 +22,7 @@ SORTED_TOKENS = 1 << 15  # are read ahead and grouped by length
 def encode(parts: Parts, hardware: Hardware, texts: Iterable[Text], choice: Choice) -> Iterator[Encoding]:
     waiting, tokens = list[tuple[Text, Split]](), 0
     for text in texts:
-        waiting.append((text, split := split_text(text, parts.lexicon.tokenizer)))
+        waiting.append((text, split := split_text(text, parts.matcher)))
         if (tokens := tokens + len(split.tokens) + 2) >= SORTED_TOKENS:
             yield from _encode_together(parts, hardware, waiting, choice)
             waiting, tokens = [], 0

@@ -1,6 +1,7 @@
 """All that a language model consists of, and how that maps to a stored model."""
 
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
@@ -18,6 +19,7 @@ from firth.methods.neural import ELMo, WordModelMethod
 from firth.neural.network import Network, Shape
 from firth.neural.streams import Lexicon
 from firth.options import TokenizerName
+from firth.text.matching import WordMatcher
 from firth.text.tokenizer import Tokenizer
 
 
@@ -32,6 +34,10 @@ class Parts:
     def is_published(self) -> bool:
         """Such a model has neither a vocabulary nor an output layer."""
         return self.network.output is None
+
+    @cached_property
+    def matcher(self) -> WordMatcher:
+        return WordMatcher(self.lexicon.tokenizer, self.lexicon.ids, spells=self.network.table is None)
 
     @property
     def clusters(self) -> list[int]:

@@ -11,8 +11,9 @@ from firth.arrays import Int32s, Int64s
 from firth.files import STANDARD_INPUT
 from firth.scratch import Spool, stretches
 from firth.text.adoption import adopted, reading_options
-from firth.text.corpus import Corpus, as_corpus
+from firth.text.corpus import as_corpus, read_files
 from firth.text.indexed import IndexedText
+from firth.text.reading import ReadingOptions
 from firth.text.sources import names_files
 from firth.text.tokenizer import Tokenizer
 
@@ -107,9 +108,9 @@ class Lexicon:
 
     def read(self, source: Any, encoding: str | None = None, column: str | None = None) -> Stream:
         """Files or texts, split as the model's own corpus was. One string is a text, unless it names a file."""
-        options: dict[str, Any] = reading_options(self.tokenizer) | {"min_count": 1}
+        options: dict[str, Any] = reading_options(self.tokenizer) | {"min_count": 1, "learns_words": False}
         if encoding or column:
-            corpus = Corpus.read(source, encoding=encoding, column=column, **options)
+            corpus = read_files(source, ReadingOptions(encoding=encoding, column=column, **options))
         else:
             is_text = isinstance(source, str) and source != STANDARD_INPUT and not names_files(source)
             corpus = as_corpus([source] if is_text else source, progress=False, **options)

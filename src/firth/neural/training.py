@@ -67,6 +67,7 @@ class Plan:
         return replace(plan, table=table, frozen=frozen_rows(table, freeze))
 
     def reading_options(self, **given: Any) -> dict[str, Any]:
+        given["run_rules"] = self.checkpoints.text_rules
         return reading_options(self._tokenizer, **given) if self._tokenizer else given
 
     def train(self, corpus: Any, dev: Any) -> WordModel:

@@ -90,7 +90,7 @@ class WordModel(LanguageModel):
         if not isinstance(network, CausalNetwork):
             raise InvalidValueError(f"{self._parts.method.name} reads both ways. To generate, train nnlm or rnnlm.")
         sampler, max_tokens = Sampler.checked(temperature, top_k, top_p, seed), check_integer("max_tokens", max_tokens)
-        unread = [MARK, *lexicon.number(lexicon.tokenizer.tokens(prompt))[0].tolist()]
+        unread = [MARK, *lexicon.number(self._parts.matcher.tokens(prompt))[0].tolist()]
         carried, words = None, list[str]()
         while len(words) < max_tokens:
             scores, carried = network.next_word(torch.tensor(unread, device=self._hardware.device), carried)
@@ -152,6 +152,7 @@ class WordModel(LanguageModel):
     def _sif_row(self, sif: Pooler, text: Encoding, shares: np.ndarray) -> np.ndarray:
         assert sif.weights is not None
         lexicon = self._parts.lexicon
-        rows = np.array([lexicon.id_of(word) or 0 for word in text.words], np.int64) - FIRST_WORD
+        words = map(self._parts.matcher.spelling, text.words)
+        rows = np.array([lexicon.id_of(word) or 0 for word in words], np.int64) - FIRST_WORD
         row = (shares * np.where(rows >= 0, sif.weights[rows.clip(0)], 1)) @ text.matrix
         return row - (row @ sif.common) * sif.common

@@ -23,8 +23,8 @@ if TYPE_CHECKING:
 class Cooccurrence:
     """How often words stand near each other. Make one with `count`, and give it to `firth.train`."""
 
-    def __init__(self, text: IndexedText, window: int, pairs: "Pairs") -> None:
-        self._text, self._window, self._pairs = text, window, pairs
+    def __init__(self, corpus: Corpus, window: int, pairs: "Pairs") -> None:
+        self._corpus, self._window, self._pairs = corpus, window, pairs
 
     @staticmethod
     def count(
@@ -40,13 +40,13 @@ class Cooccurrence:
 
         window, threads = check_integer("window", window, most=MOST_WINDOW), thread_count(threads)
         budget = min(check_number("memory", memory, zero=True) * 1e9, memory_limit() / 4)
-        text = as_corpus(corpus, progress)._text
-        return Cooccurrence(text, window, count_pairs(text, window, budget, threads, progress))
+        read = as_corpus(corpus, progress)
+        return Cooccurrence(read, window, count_pairs(read._text, window, budget, threads, progress))
 
     @property
     def words(self) -> list[str]:
         """The word of each row, and of each column."""
-        return self._text.words
+        return self._corpus.words
 
     @property
     def window(self) -> int:

@@ -30,6 +30,7 @@ class Plan:
         return replace(self, run=replace(self.run, start=Start.checked(table_of(start)._model, self.method, freeze)))
 
     def reading_options(self, **given: Any) -> dict[str, Any]:
+        given["run_rules"] = self.run.checkpoints.text_rules
         return self.run.start.reading_options(**given) if self.run.start else given
 
     def train(self, corpus: Any, dev: None) -> Vectors:
@@ -37,9 +38,11 @@ class Plan:
         counted = corpus if isinstance(corpus, Cooccurrence) else None
         if counted and not isinstance(method, PairMethod):
             raise InvalidValueError(f"{type(method).__name__} needs the text. Only GloVe and PPMI fit a Cooccurrence.")
-        text = (
-            counted or as_corpus(corpus, self.run.progress, threads=self.run.threads, **self.reading_options())
-        )._text
+        source = counted._corpus if counted else corpus
+        read = as_corpus(source, self.run.progress, threads=self.run.threads, **self.reading_options())
+        if counted and read is not source:  # it had to be split by older rules
+            counted = Cooccurrence.count(read, window=counted.window, threads=self.run.threads)
+        text = read._text
         if start:
             text = start.adopt(text, is_counted=bool(counted))
         run = replace(self.run, counted=counted)

@@ -10,7 +10,7 @@ from firth.text.tokenizer import Tokenizer
 
 Offsets = list[tuple[int, int]]
 
-WORDS = Tokenizer("words", lowercase=False)
+WORDS = Tokenizer("words", lowercase=False, rules=1)
 _CHARACTERS = regex.compile(r"(?!\s)\X")
 _HAN_AS_DOT = regex.compile(r"\p{Han}")
 _POSSESSIVE = re.compile(r".+(['’][sS])")

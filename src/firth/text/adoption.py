@@ -4,28 +4,28 @@ from dataclasses import replace
 from typing import Any
 
 from firth.errors import InvalidValueError, option, warn
-from firth.text.dictionary import read_terms
 from firth.text.indexed import IndexedText
 from firth.text.tokenizer import Tokenizer
 
 
 def reading_options(old: Tokenizer, /, **given: Any) -> dict[str, Any]:
-    """The options of `Corpus.read` that give this tokenizer, unless others are given."""
-    options = dict(given)
+    """The reading options that give this tokenizer, unless others are given."""
+    options = given | {"model_rules": old.rules}
     if given.get("tokenizer") in (None, old.name):
         options["tokenizer"] = old.name
+        options["model_terms"] = old.terms
         if given.get("lowercase") is None:
             options["lowercase"] = old.lowercase
-        if old.terms:
-            more = given.get("dictionary")
-            options["dictionary"] = [*old.terms, *(read_terms(more, given.get("encoding")) if more else ())]
     return options
 
 
 def adopted(text: IndexedText, old: Tokenizer, is_guess: bool = False) -> IndexedText:
     """The text with the model's phrases joined. Its vocabulary must be chosen again afterwards."""
     missing = [phrases for phrases in old.phrases if phrases not in text.tokenizer.phrases]
-    text = replace(text, tokenizer=_agreed(old, text.tokenizer, is_guess))
+    tokenizer = _agreed(old, text.tokenizer, is_guess)
+    if old.matching == "longest" and tokenizer.name != "characters":  # its words stay, and texts must find them
+        tokenizer = replace(tokenizer, matching="longest")
+    text = replace(text, tokenizer=tokenizer)
     for phrases in missing:
         from firth.text.phrases import join_phrases  # loads Numba
 
@@ -36,7 +36,7 @@ def adopted(text: IndexedText, old: Tokenizer, is_guess: bool = False) -> Indexe
 def _agreed(old: Tokenizer, new: Tokenizer, is_guess: bool) -> Tokenizer:
     """The tokenizer of the result. That of imported vectors is only a guess."""
     if new.name == "whitespace":  # prepared tokens, which are as the user wants them
-        return replace(old, phrases=new.phrases)
+        return replace(old, phrases=new.phrases, matching="longest" if old.name == "words" else new.matching)
     if (new.name, new.lowercase) == (old.name, old.lowercase) and set(new.terms) >= set(old.terms):
         return new
     if is_guess:

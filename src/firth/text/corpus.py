@@ -1,39 +1,46 @@
 """A corpus: text read once into flat word ids."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing
 from dataclasses import asdict, replace
 from itertools import chain, islice
+from pathlib import Path
 from typing import Any
 
 from firth import store
 from firth.arrays import Int64s
 from firth.checksums import verify
-from firth.errors import InvalidValueError, brief, check_flag, check_integer, check_number, option
+from firth.errors import InvalidValueError, check_flag
 from firth.files import PathLike, as_path, name_of
 from firth.options import PHRASE_THRESHOLD, Documents, TokenizerName
 from firth.outputs import check_output
 from firth.progress import progress_bar
 from firth.text import prepared
-from firth.text.indexed import IndexedText, Limits
+from firth.text.adoption import adopted
+from firth.text.indexed import IndexedText
 from firth.text.prepared import KeptText
 from firth.text.reader import Reader
+from firth.text.reading import ReadingOptions
 from firth.text.sources import Sources, find_files, names_files
 from firth.text.tables import is_table, read_column
 from firth.text.vocabulary import Text, as_texts
 from firth.text.written import WrittenText
 
-MOST_PHRASE_ROUNDS = 5
-
 
 class Corpus:
     """Text as word ids, ready for any method. Make one with `read` or `from_texts`."""
 
-    def __init__(self, text: IndexedText, written: WrittenText | KeptText | None = None) -> None:
+    def __init__(
+        self, text: IndexedText, written: WrittenText | KeptText | None = None, options: ReadingOptions | None = None
+    ) -> None:
         if not isinstance(text, IndexedText):
             raise InvalidValueError("Make a corpus with Corpus.read(paths) or Corpus.from_texts(texts).")
-        self._text, self._written = text, written
+        self._text = text
+        self._written = written
+        options = options or ReadingOptions()
+        # A list of terms may have been an iterator, and the tokenizer has those terms anyway.
+        self._options = options if options.has_dictionary_file else replace(options, dictionary=None)
 
     @staticmethod
     def read(
@@ -54,31 +61,22 @@ class Corpus:
         progress: bool = False,
     ) -> "Corpus":
         """Read files, folders and globs, or open a prepared corpus; `-` is standard input. See docs/corpora.md."""
-        limits = Limits().unless_given(min_count, max_words)
-        learn, files = _phrase_learner(phrases, phrase_threshold, phrase_rounds), find_files(paths)
-        if folder := prepared.among(files):
-            text, kept = prepared.load(folder, documents)
-            limits = text.limits.unless_given(min_count, max_words)
-            wanted = text.tokenizer.unless_given(tokenizer, lowercase, dictionary, encoding)
-            if wanted != replace(text.tokenizer, phrases=()):
-                text = prepared.split_again(folder, kept, wanted, limits, threads, progress)
-            elif limits != text.limits:
-                text = replace(text, limits=limits).rechosen()
-            return Corpus(text if text.tokenizer.phrases else learn(text), kept)
-        reader = Reader(tokenizer, lowercase, dictionary, encoding, documents, limits, threads)
-        if column is not None and not isinstance(column, str):
-            raise InvalidValueError(f"{option('column')} is the name of a column, not {brief(column)}.")
-        for table in filter(is_table, files if column is None else []):
-            next(read_column(table, None, encoding), None)  # refuses, with the list of its columns
-        written = WrittenText(encoding, column, documents)
-        with closing(reader), progress_bar("Reading", None, progress) as reader.report:
-            for path in files:
-                if column is None:
-                    reader.add_file(written.blocks(path))
-                else:
-                    reader.add_items(written.rows(path))
-            text = reader.finish(name_of(files[0]) if len(files) == 1 else f"the {len(files):,} files")
-        return Corpus(learn(text), written)
+        options = ReadingOptions(
+            tokenizer=tokenizer,
+            lowercase=lowercase,
+            dictionary=dictionary,
+            encoding=encoding,
+            column=column,
+            documents=documents,
+            min_count=min_count,
+            max_words=max_words,
+            phrases=phrases,
+            phrase_threshold=phrase_threshold,
+            phrase_rounds=phrase_rounds,
+            threads=threads,
+            progress=progress,
+        )
+        return read_files(paths, options)
 
     @staticmethod
     def from_texts(
@@ -96,14 +94,19 @@ class Corpus:
         progress: bool = False,
     ) -> "Corpus":
         """Read any iterable once. Each item is a document: a string, or a list of tokens."""
-        limits = Limits().unless_given(min_count, max_words)
-        reader = Reader(tokenizer, lowercase, dictionary, None, "blank-lines", limits, threads)
-        learn = _phrase_learner(phrases, phrase_threshold, phrase_rounds)
-        written = WrittenText(None, None, "blank-lines")
-        with closing(reader), progress_bar("Reading", None, progress) as reader.report:
-            reader.add_items(written.items(as_texts(texts)))
-            text = reader.finish("the texts")
-        return Corpus(learn(text), written)
+        options = ReadingOptions(
+            tokenizer=tokenizer,
+            lowercase=lowercase,
+            dictionary=dictionary,
+            min_count=min_count,
+            max_words=max_words,
+            phrases=phrases,
+            phrase_threshold=phrase_threshold,
+            phrase_rounds=phrase_rounds,
+            threads=threads,
+            progress=progress,
+        )
+        return read_texts(texts, options)
 
     def save(self, path: PathLike, *, text: bool = True, overwrite: bool = False) -> None:
         """Save as a prepared corpus, which `read` maps at once. Only GPT and BERT need the `text` as it was written."""
@@ -151,30 +154,71 @@ class Corpus:
         return f"<Corpus: {self.tokens:,} tokens, {len(self.words):,} words, {self.documents:,} documents>"
 
 
-def as_corpus(source: Any, progress: bool, **options: Any) -> Corpus:
+def as_corpus(source: Any, progress: bool, **given: Any) -> Corpus:
     """One string is a path. An iterable holds paths if its first item names a file, and otherwise texts."""
+    options = ReadingOptions(progress=progress, **given)
     if isinstance(source, Corpus):
-        return source
+        return _by_older_rules(source, options)
     if isinstance(source, str | os.PathLike):
-        return Corpus.read(source, progress=progress, **options)
+        return read_files(source, options)
     items: Any = iter(as_texts(source))
     head = list(islice(items, 1))
-    read: Any = Corpus.read if head and names_files(head[0]) else Corpus.from_texts
-    return read(chain(head, items), progress=progress, **options)
+    read: Any = read_files if head and names_files(head[0]) else read_texts
+    return read(chain(head, items), options)
 
 
-def _phrase_learner(wanted: bool, threshold: float, rounds: int) -> Callable[[IndexedText], IndexedText]:
-    """The settings are checked now, before the text is read."""
-    if not isinstance(wanted, bool):
-        cure = f"To keep given terms whole, use {option('dictionary')}."
-        raise InvalidValueError(f"{option('phrases')} is True or False, not {brief(wanted)}. {cure}")
-    threshold = check_number("phrase_threshold", threshold, most=1)
-    rounds = check_integer("phrase_rounds", rounds, most=MOST_PHRASE_ROUNDS)
-    if not wanted:
-        if (threshold, rounds) != (PHRASE_THRESHOLD, 1):
-            raise InvalidValueError(f"The threshold and rounds of phrases need {option('phrases')} to be set too.")
-        return lambda text: text
+def read_files(paths: Sources, options: ReadingOptions) -> Corpus:
+    files = find_files(paths)
+    if folder := prepared.among(files):
+        return _by_older_rules(_open_prepared(folder, options), options)
+    reader = Reader(options, options.new_tokenizer())
+    for table in filter(is_table, files if options.column is None else []):
+        next(read_column(table, None, options.encoding), None)  # refuses, with the list of its columns
+    written = WrittenText(options.encoding, options.column, options.documents)
+    with closing(reader), progress_bar("Reading", None, options.progress) as reader.report:
+        for path in files:
+            if options.column is None:
+                reader.add_file(written.blocks(path))
+            else:
+                reader.add_items(written.rows(path))
+        text = reader.finish(name_of(files[0]) if len(files) == 1 else f"the {len(files):,} files")
+    return Corpus(options.with_learnt_phrases(text), written, options)
 
-    from firth.text.phrases import learn_phrases  # loads Numba
 
-    return lambda text: learn_phrases(text, threshold, rounds)
+def read_texts(texts: Iterable[Text], options: ReadingOptions) -> Corpus:
+    reader = Reader(options, options.new_tokenizer())
+    written = WrittenText(None, None, "blank-lines")
+    with closing(reader), progress_bar("Reading", None, options.progress) as reader.report:
+        reader.add_items(written.items(as_texts(texts)))
+        text = reader.finish("the texts")
+    return Corpus(options.with_learnt_phrases(text), written, options)
+
+
+def _open_prepared(folder: Path, options: ReadingOptions) -> Corpus:
+    text, kept = prepared.load(folder, options.documents)
+    limits = options.limits(text.limits)
+    tokenizer = options.new_tokenizer(text.tokenizer)
+    wanted = options.with_model_terms(tokenizer)
+    if wanted.choices() != replace(text.tokenizer, phrases=()).choices():
+        if tokenizer.name == text.tokenizer.name:
+            tokenizer = replace(tokenizer, matching=text.tokenizer.matching)
+        text = prepared.split_again(str(folder), kept, tokenizer, replace(options, **asdict(limits)))
+    elif limits != text.limits:
+        text = replace(text, limits=limits).rechosen()
+    return Corpus(options.with_learnt_phrases(text), kept, options)
+
+
+def _by_older_rules(corpus: Corpus, wanted: ReadingOptions) -> Corpus:
+    """A corpus that was read before it was known that a model or a checkpoint has older rules, split by those."""
+    text = corpus._text
+    own = corpus._options
+    is_dictionary_newer = own.has_dictionary_file and own.run_rules > wanted.run_rules
+    are_words_newer = text.tokenizer.name == "words" and text.tokenizer.rules > wanted.rules
+    if not (is_dictionary_newer or are_words_newer) or corpus._written is None:
+        return corpus
+    options = replace(own, **asdict(text.limits), model_rules=wanted.model_rules, run_rules=wanted.run_rules)
+    tokenizer = replace(options.new_tokenizer(text.tokenizer), matching=text.tokenizer.matching)
+    again = prepared.split_again("the corpus", KeptText.of(corpus._lines()), tokenizer, options)
+    if text.tokenizer.phrases and not options.phrases:
+        again = adopted(again, replace(again.tokenizer, phrases=text.tokenizer.phrases)).rechosen()
+    return Corpus(options.with_learnt_phrases(again), corpus._written, options)

@@ -1,5 +1,6 @@
 """A user's own terms, which the tokenizer keeps whole."""
 
+import csv
 import os
 import re
 from collections.abc import Iterable, Iterator
@@ -8,28 +9,79 @@ import regex
 
 from firth.errors import InvalidValueError, brief, option
 from firth.files import PathLike, as_path, read_lines
+from firth.options import RULES
+from firth.text.rules import LETTER
 
-LETTER = r"[[\p{L}\p{M}\p{N}_]--\p{Han}]"
 _INSIDE_WORD = regex.compile(rf"(?<={LETTER}'?){LETTER}|(?<={LETTER})'{LETTER}", regex.V1)
 
-# jieba's dictionaries follow a term with a frequency, a part of speech, or both.
+# jieba's dictionaries follow a term with a frequency, a part of speech, or both. Users make up tags of their own.
 _TAG = r"(?:[a-z]|a[dgn]|d[fg]|m[gq]|n[grstxz]|nrt|nrfg|r[grz]|tg|u[dgjlvz]|v[dginq]|zg|eng)"
-_JIEBA_COLUMNS = re.compile(rf"(?:\s+\d+)?(?:\s+{_TAG})?$")
-_JIEBA_LINE = regex.compile(rf"(?:\p{{Han}}\s+(?:\d+|{_TAG})|\s\d+\s+{_TAG})$")
+_OWN_TAG = r"[A-Za-z][A-Za-z0-9_-]*"
+_NUMBER = r"[-+]?(?:\d+(?:[.,]\d+)*|\.\d+)(?:[eE][-+]?\d+)?%?"
+_SEPARATORS = "\t,;|，"
+_COLUMN = re.compile(rf"{_NUMBER}|{_TAG}")
+_SURE_COLUMNS = regex.compile(
+    rf"(?P<term>.*\p{{Han}})\s+(?:{_NUMBER}(?:\s+\S+)?|{_TAG}|{_OWN_TAG}\s+{_NUMBER}(?:\s+{_TAG}\s+{_NUMBER})*)"
+    rf"|(?P<term>.+?)\s+{_NUMBER}\s+{_TAG}"
+)
+_LIKELY_COLUMNS = regex.compile(
+    rf"(?P<term>.+?)(?:\s+{_NUMBER}(?:\s+{_OWN_TAG})?|\s+{_TAG}|\t{_OWN_TAG}|(?<=\p{{Han}})\s+{_OWN_TAG})"
+)
+_PLAIN_WORD = re.compile(r"[A-Za-z]+")
+
+_VERSION_1_LINE = regex.compile(rf"(?:\p{{Han}}\s+(?:\d+|{_TAG})|\s\d+\s+{_TAG})$")
+_VERSION_1_COLUMNS = re.compile(rf"(?:\s+\d+)?(?:\s+{_TAG})?$")
 
 
-def read_terms(dictionary: PathLike | Iterable[str], encoding: str | None) -> list[str]:
+def read_terms(dictionary: PathLike | Iterable[str], encoding: str | None, rules: int = RULES) -> list[str]:
     """The terms of a list, or of a file with one to a line."""
     if isinstance(dictionary, str | os.PathLike):
-        lines = [line.strip() for line in read_lines(as_path(dictionary), encoding)]
-        if any(map(_JIEBA_LINE.search, lines)):
-            return [_JIEBA_COLUMNS.sub("", line, count=1) for line in lines]
-        return lines
+        lines = [term for line in read_lines(as_path(dictionary), encoding) if (term := line.strip())]
+        return _without_columns(lines) if rules > 1 else _as_in_version_1(lines)
     terms = list(dictionary) if isinstance(dictionary, Iterable) else [dictionary]
     for term in terms:
         if not isinstance(term, str):
             raise InvalidValueError(f"{option('dictionary')} takes a file or a list of strings, not {brief(term)}.")
     return terms
+
+
+def _without_columns(lines: list[str]) -> list[str]:
+    """`machine learning 30` and `Windows Server 2019` look alike. Among lines with columns, both readings are terms."""
+    sure = [_before_sure_columns(line) for line in lines]
+    likely = [_LIKELY_COLUMNS.fullmatch(line) for line in lines]
+    has_columns = any(sure) or all(likely)
+    terms = []
+    for line, term, found in zip(lines, sure, likely, strict=True):
+        if term:
+            terms.append(term)
+            continue
+        terms.append(line)
+        if has_columns and found and not _is_whole_anyway(found["term"], line):
+            terms.append(found["term"])
+    return terms
+
+
+def _is_whole_anyway(term: str, line: str) -> bool:
+    """`Windows` needs no dictionary, so the number in `Windows 10` is a part of the term."""
+    return bool(_PLAIN_WORD.fullmatch(term)) and not line[len(term) :].strip().isalpha()
+
+
+def _before_sure_columns(line: str) -> str | None:
+    for separator in _SEPARATORS:
+        if separator in line:
+            first, *others = (cell.strip() for cell in next(csv.reader([line], delimiter=separator)))
+            has_columns = any(map(_COLUMN.fullmatch, others)) or not any(others)
+            if has_columns and not re.fullmatch(_NUMBER, line):
+                return first
+    found = _SURE_COLUMNS.fullmatch(line)
+    return found and found["term"]
+
+
+def _as_in_version_1(lines: list[str]) -> list[str]:
+    """A run from that version's checkpoint must go on with the terms that it began with."""
+    if any(map(_VERSION_1_LINE.search, lines)):
+        return [_VERSION_1_COLUMNS.sub("", line, count=1) for line in lines]
+    return lines
 
 
 class TermFinder:

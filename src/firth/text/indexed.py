@@ -65,7 +65,7 @@ class IndexedText:
 
     def digest(self) -> str:
         return digest(
-            [self.ids, self.line_starts, self.document_starts, self.spellings, self.counts, self.tokenizer.settings()]
+            [self.ids, self.line_starts, self.document_starts, self.spellings, self.counts, self.tokenizer.choices()]
         )
 
     def facts(self) -> dict[str, Any]:

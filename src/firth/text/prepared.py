@@ -3,7 +3,7 @@
 import codecs
 from collections.abc import Iterator
 from contextlib import closing
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,6 +19,7 @@ from firth.progress import progress_bar
 from firth.scratch import Spool, stretches
 from firth.text.indexed import IndexedText, Limits
 from firth.text.reader import Reader
+from firth.text.reading import ReadingOptions
 from firth.text.tokenizer import Tokenizer
 
 _ARRAYS = "counts", "ids", "line_starts", "document_starts"
@@ -74,7 +75,7 @@ def load(folder: Path, documents: Documents) -> tuple[IndexedText, KeptText | No
     try:
         text = IndexedText(
             spellings=stored.words,
-            tokenizer=Tokenizer.from_settings(stored.settings["tokenizer"]),
+            tokenizer=Tokenizer.from_settings({"matching": "parts"} | stored.settings["tokenizer"]),
             limits=Limits(**stored.settings["limits"]),
             **{name: stored.vectors[name] for name in _ARRAYS},
         )
@@ -87,15 +88,13 @@ def load(folder: Path, documents: Documents) -> tuple[IndexedText, KeptText | No
     return text, kept
 
 
-def split_again(
-    folder: Path, kept: KeptText | None, tokenizer: Tokenizer, limits: Limits, threads: int | None, progress: bool
-) -> IndexedText:
+def split_again(source: str, kept: KeptText | None, tokenizer: Tokenizer, options: ReadingOptions) -> IndexedText:
     if kept is None:
         raise lacks_text("Another way to split words")
-    reader = Reader(tokenizer.name, tokenizer.lowercase, tokenizer.terms or None, None, "blank-lines", limits, threads)
-    with closing(reader), progress_bar("Reading", None, progress) as reader.report:
+    reader = Reader(replace(options, documents="blank-lines"), tokenizer)
+    with closing(reader), progress_bar("Reading", None, options.progress) as reader.report:
         reader.add_file(kept.blocks())
-        return reader.finish(str(folder))
+        return reader.finish(source)
 
 
 def lacks_text(purpose: str) -> InvalidValueError:

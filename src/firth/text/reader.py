@@ -2,49 +2,43 @@
 
 from array import array
 from collections.abc import Iterable
-from typing import get_args
+from dataclasses import replace
 
 import numpy as np
 
 from firth.arrays import Flags, Int64s
-from firth.errors import check_choice, option, warn
-from firth.files import PathLike
+from firth.errors import warn
 from firth.machine import thread_count
-from firth.options import Documents, TokenizerName
 from firth.progress import Report
 from firth.scratch import Spool, stretches
-from firth.text.chinese import HAN
-from firth.text.indexed import LONGEST_TOKEN, IndexedText, Limits
+from firth.text import checks
+from firth.text.indexed import LONGEST_TOKEN, IndexedText
+from firth.text.reading import ReadingOptions
 from firth.text.tally import Tally
 from firth.text.tokenizer import Tokenizer
 from firth.text.vocabulary import Text, as_words
 
-UNSEGMENTED_RUN = 8  # Han characters in one token: more than nearly any word has
-
 
 class Reader:
-    def __init__(
-        self,
-        tokenizer: TokenizerName | None,
-        lowercase: bool | None,
-        dictionary: PathLike | Iterable[str] | None,
-        encoding: str | None,
-        documents: Documents,
-        limits: Limits,
-        threads: int | None,
-    ) -> None:
-        check_choice("documents", documents, get_args(Documents))
-        self._documents, self._limits, self._tally = documents, limits, Tally(limits.max_words)
-        self._tokenizer = Tokenizer.create("words" if tokenizer is None else tokenizer, lowercase, dictionary, encoding)
-        self._lowercase_tokens = bool(lowercase)
-        self._only_token_lists = tokenizer is None and dictionary is None
+    def __init__(self, options: ReadingOptions, tokenizer: Tokenizer) -> None:
+        """`tokenizer` is the one that the options make."""
+        self._options = options
+        self._documents = options.documents
+        self._limits = options.limits()
+        self._tally = Tally(self._limits.max_words)
+        self._own_terms = tokenizer.terms
+        self._tokenizer = options.with_model_terms(tokenizer)
+        self._lowercase_tokens = bool(options.lowercase)
+        self._has_text = False
+        self._has_token_lists = False
+        self._sample = checks.Sample()
         self._lines, self._itemized = 0, False
         self._last_lines, self._earlier_last_lines = array("q"), Spool(np.int64)  # of files and items
         self.report: Report = lambda done, note: None
 
         from firth.text.indexer import Indexer  # loads Numba
 
-        self._indexer = Indexer(self._tokenizer, self._tally, thread_count(threads))
+        self._indexer = Indexer(self._tokenizer, self._tally, thread_count(options.threads))
 
     def close(self) -> None:
         self._indexer.close()
@@ -65,6 +59,7 @@ class Reader:
                 tokens = as_words(text)
                 self._indexer.add_tokens(map(str.lower, tokens) if self._lowercase_tokens else tokens)
                 self._lines += 1
+                self._has_token_lists = True
             if self._documents != "files":
                 self._last_lines.append(self._lines - 1)
             if number % 1000 == 0:
@@ -76,7 +71,7 @@ class Reader:
     def finish(self, source: str) -> IndexedText:
         line_ends, closes_document = self._indexer.finish()
         words, counts = self._tally.words()
-        self._warn_of_odd_tokens(words, counts, source)
+        self._check_tokens(words, counts, source)
         order, size = self._limits.rank(words, counts, source)
         ids = self._tally.renumbered(order)
 
@@ -84,7 +79,7 @@ class Reader:
             closes_document[:] = self._documents == "lines" and not self._itemized
         self._set_last_lines_aside()
         closes_document[self._earlier_last_lines.finish()] = True
-        tokenizer = Tokenizer("whitespace", self._lowercase_tokens) if self._only_token_lists else self._tokenizer
+        tokenizer = self._resulting_tokenizer()
         starts = _starts(line_ends), _starts(line_ends, closes_document)
         spellings = [words[i] for i in order.tolist()]
         return IndexedText(spellings, counts[order[:size]], tokenizer, self._limits, ids, *starts)
@@ -92,7 +87,8 @@ class Reader:
     def _add_text(self, text: str) -> None:
         self._indexer.add_text(text)
         self._lines += text.count("\n")
-        self._only_token_lists = False
+        self._has_text = True
+        self._sample.add(text)
 
     def _set_last_lines_aside(self) -> None:
         self._earlier_last_lines.append(self._last_lines)
@@ -101,10 +97,24 @@ class Reader:
     def _show_progress(self) -> None:
         self.report(self._tally.size, f"{self._tally.size / 1e6:.1f}M tokens")
 
-    def _warn_of_odd_tokens(self, words: list[str], counts: Int64s, source: str) -> None:
+    def _resulting_tokenizer(self) -> Tokenizer:
+        options, tokenizer = self._options, self._tokenizer
+        if not self._has_token_lists or options.tokenizer in ("whitespace", "characters"):
+            return tokenizer
+        if not self._has_text and options.tokenizer is None and options.dictionary is None:
+            tokenizer = replace(tokenizer, name="whitespace", lowercase=self._lowercase_tokens)
+        return replace(tokenizer, matching="longest")
+
+    def _check_tokens(self, words: list[str], counts: Int64s, source: str) -> None:
         lengths = np.fromiter(map(len, words), np.int64, len(words))
         if self._tokenizer.name == "whitespace":
-            _warn_of_unsegmented_chinese(words, counts, lengths)
+            checks.warn_of_unsegmented_chinese(words, counts, lengths)
+        if self._options.learns_words:
+            is_new_run = self._options.run_rules > 1  # one that was let begin may finish
+            if self._tokenizer.name == "words" and is_new_run and not self._has_token_lists:
+                checks.refuse_unsegmented_scripts(words, counts, source)
+                checks.refuse_split_ids(self._sample, self._tokenizer, source)
+            checks.warn_of_unused_terms(self._own_terms, words, source)
         if dropped := counts[lengths > LONGEST_TOKEN].sum():
             warn(f"Dropped {dropped:,} token(s) longer than {LONGEST_TOKEN:,} characters from {source}.")
 
@@ -118,13 +128,3 @@ def _starts(line_ends: Int64s, chosen: Flags | None = None) -> Int64s:
         starts.append(ends[np.diff(ends, prepend=last) > 0])
         last = ends.max(initial=last)
     return starts.finish()
-
-
-def _warn_of_unsegmented_chinese(words: list[str], counts: Int64s, lengths: Int64s) -> None:
-    long = [i for i in np.flatnonzero(lengths >= UNSEGMENTED_RUN).tolist() if not words[i].isascii()]
-    unsegmented = [i for i in long if len(HAN.findall(words[i][:100])) >= UNSEGMENTED_RUN]
-    if counts[unsegmented] @ lengths[unsegmented] > 0.2 * (counts @ lengths):
-        warn(
-            "This looks like unsegmented Chinese, and the whitespace tokenizer takes whole sentences for words. "
-            f"Set {option('tokenizer')} to words, which segments it."
-        )

@@ -3,26 +3,22 @@
 import re
 import unicodedata
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, TypeVar, get_args
+from typing import Any, Literal, TypeVar, get_args
 
 import regex
 
 from firth.errors import InvalidValueError, check_choice, option
 from firth.files import PathLike
-from firth.options import TokenizerName
+from firth.options import RULES, TokenizerName
 from firth.text.chinese import HAN, segment
-from firth.text.dictionary import LETTER, TermFinder, read_terms
+from firth.text.dictionary import TermFinder, read_terms
+from firth.text.rules import word_patterns
 from firth.text.vocabulary import Text, as_words
 
-# An apostrophe or a joiner may stand inside a word, and a point or a comma inside a number.
-_WORD = rf"_*[{LETTER}--[\p{{M}}_]]{LETTER}*(?:(?:['\u200c\u200d]|(?<=\d)[.,](?=\d)){LETTER}+)*"
-_WORDS = regex.compile(rf"{_WORD}|\n", regex.V1)
-_ASCII_WORDS = re.compile(r"_*[^\W_]\w*(?:(?:'|(?<=\d)[.,](?=\d))\w+)*|\n", re.ASCII)  # the same, four times as fast
-_HAN_RUNS_AND_WORDS = regex.compile(rf"(\p{{Han}}+)|({_WORD}|\n)", regex.V1)
 _CHARACTERS = regex.compile(r"(?![\s\x00-\x20])\X|\n")
-_BETWEEN_SPACES = re.compile(r"[^\s\x00-\x20]+|\n")
+BETWEEN_SPACES = re.compile(r"[^\s\x00-\x20]+|\n")
 _CLUSTERS = regex.compile(r"[^\S\n]+|\X")
 _SPACE_WITHIN_HAN = regex.compile(r"(?<=\p{Han}) (?=\p{Han})")
 _IRREGULAR_SPACE = re.compile(r"[^\S\n]{2,}|[^\S\n ]")
@@ -32,14 +28,29 @@ _REPLACEMENTS = {"’": "'", "‘": "'", "ʼ": "'", "\u00ad": "", "\u2060": "", 
 # NFKC would do these too, but it is slow on any line of Chinese that it has to change.
 _REPLACEMENTS |= dict(zip("，：；（）！？％", ",:;()!?%", strict=True))
 _NO_BREAK_SPACE = "\u00a0"
+_CHINESE_COMMA_IN_NUMBERS = re.compile(r"，(?<=\d，)(?=\d)")  # lists numbers, and never parts thousands
 
 Phrases = tuple[tuple[str, str], ...]
 """The pairs of tokens that one round joins."""
 Item = TypeVar("Item")
+Span = tuple[int, int]
+Matching = Literal["exact", "parts", "longest"]
+"""How a text finds the model's words: by its tokens alone; by the parts of a missing one too; or, where the words did
+not come from this tokenizer, also by the longest that the vocabulary has."""
 
 
 def phrase_of(first: str, second: str) -> str:
     return f"{first}_{second}"
+
+
+def located(tokens: Iterable[str], text: str, start: int = 0) -> list[Span]:
+    """Where each token stands, given that they are in order and that no word is left out between them."""
+    spans = []
+    for token in tokens:
+        start = text.index(token, start)
+        spans.append((start, start + len(token)))
+        start += len(token)
+    return spans
 
 
 @dataclass(frozen=True)
@@ -48,6 +59,8 @@ class Tokenizer:
     lowercase: bool = True
     terms: tuple[str, ...] = ()
     phrases: tuple[Phrases, ...] = ()
+    rules: int = RULES
+    matching: Matching = "parts"
 
     @staticmethod
     def create(
@@ -58,34 +71,29 @@ class Tokenizer:
     ) -> "Tokenizer":
         check_choice("tokenizer", name, get_args(TokenizerName))
         plain = Tokenizer(name, name != "whitespace" if lowercase is None else bool(lowercase))
-        if dictionary is None:
-            return plain
-        if name == "whitespace":
+        return plain if dictionary is None else plain.with_terms(read_terms(dictionary, encoding))
+
+    def with_terms(self, terms: Iterable[str]) -> "Tokenizer":
+        if self.name == "whitespace":
             cure = f"Leave out {option('dictionary')}, or use the words tokenizer."
             raise InvalidValueError(f"The whitespace tokenizer takes tokens as they are, without a dictionary. {cure}")
-        terms = {" ".join(plain.normalize(term).split()) for term in read_terms(dictionary, encoding)}
-        return Tokenizer(name, plain.lowercase, tuple(sorted(terms - {""})))
+        spellings = {" ".join(self.normalize(term).split()) for term in terms}
+        return replace(self, terms=tuple(sorted({*self.terms, *spellings} - {""})))
 
     @staticmethod
     def from_settings(settings: dict[str, Any]) -> "Tokenizer":
         phrases = tuple(tuple((first, second) for first, second in pairs) for pairs in settings.get("phrases", ()))
-        return Tokenizer(settings["name"], settings["lowercase"], tuple(settings["terms"]), phrases)
-
-    def unless_given(
-        self,
-        name: TokenizerName | None,
-        lowercase: bool | None,
-        dictionary: PathLike | Iterable[str] | None,
-        encoding: str | None,
-    ) -> "Tokenizer":
-        """This one with the given changes, and without phrases."""
-        if name is not None and name != self.name:
-            return Tokenizer.create(name, lowercase, dictionary, encoding)
-        if dictionary is None and self.terms:
-            dictionary = self.terms
-        return Tokenizer.create(self.name, self.lowercase if lowercase is None else lowercase, dictionary, encoding)
+        rules = settings.get("rules", 1)
+        if rules not in range(1, RULES + 1):
+            raise ValueError(f"there is no version {rules} of the tokenizer's rules")
+        matching = settings.get("matching", "exact")
+        return Tokenizer(settings["name"], settings["lowercase"], tuple(settings["terms"]), phrases, rules, matching)
 
     def settings(self) -> dict[str, Any]:
+        return self.choices() | {"rules": self.rules, "matching": self.matching}
+
+    def choices(self) -> dict[str, Any]:
+        """What follows from the user's options."""
         return {"name": self.name, "lowercase": self.lowercase, "terms": self.terms, "phrases": self.phrases}
 
     def info(self) -> dict[str, Any]:
@@ -94,6 +102,8 @@ class Tokenizer:
     def normalize(self, text: str) -> str:
         """One spelling for composed and decomposed accents, full-width letters, apostrophes and letter case."""
         if self.name != "whitespace" and not text.isascii():
+            if self.name == "words" and self.rules > 1:
+                text = _CHINESE_COMMA_IN_NUMBERS.sub("、", text)
             for character, replacement in _REPLACEMENTS.items():
                 text = text.replace(character, replacement)
             text = "\n".join([unicodedata.normalize("NFKC", line) for line in text.split("\n")])
@@ -104,7 +114,7 @@ class Tokenizer:
     def spelling(self, word: str) -> str:
         """A query's word as the vocabulary would have it: `New York` is `new_york`, if that is a phrase."""
         normal = self.normalize(word)
-        if self.phrases and len(tokens := self._split_normalized(normal)) > 1:
+        if self.phrases and len(tokens := self.split_normalized(normal)) > 1:
             joined = self.join_phrases(tokens)
             return joined[0] if len(joined) == 1 else normal
         return normal
@@ -121,29 +131,31 @@ class Tokenizer:
         return _SPACE_WITHIN_HAN.sub("", text) if self.name == "words" else text
 
     def join_phrases(self, tokens: list[str]) -> list[str]:
-        return self._join(tokens, tokens, phrase_of)[0]
+        return self.join_with_items(tokens, tokens, phrase_of)[0]
 
     def split_lines(self, text: str) -> list[str]:
         """The tokens of all lines in one list, in which each newline is a token too. Phrases are not joined yet."""
-        return self._split_normalized(self.normalize(text))
+        return self.split_normalized(self.normalize(text))
 
-    def split_with_offsets(self, text: str) -> tuple[list[str], list[tuple[int, int]]]:
+    def split_with_offsets(self, text: str) -> tuple[list[str], list[Span]]:
         """The tokens, and where each starts and ends in `text` as it was given."""
-        normal = self.normalize(text)
-        origins = None
-        if len(normal) != len(text) or not text.isascii():
-            clusters = [(self.normalize(match[0]), match.span()) for match in _CLUSTERS.finditer(text)]
-            origins = [span for spelling, span in clusters for _ in spelling]
-            if len(origins) != len(normal):  # rare: characters that combine across clusters
-                normal = "".join(spelling for spelling, _ in clusters)
-        tokens, offsets, end = self._split_normalized(normal), [], 0
-        for token in tokens:
-            start = normal.index(token, end)
-            end = start + len(token)
-            offsets.append((origins[start][0], origins[end - 1][1]) if origins else (start, end))
-        tokens, offsets = self._join(tokens, offsets, lambda first, second: (first[0], second[1]))
+        normal, origin_of = self.aligned(text)
+        tokens = self.split_normalized(normal)
+        offsets = list(map(origin_of, located(tokens, normal)))
+        tokens, offsets = self.join_with_items(tokens, offsets, lambda first, second: (first[0], second[1]))
         kept = [i for i, token in enumerate(tokens) if token != "\n"]
         return [tokens[i] for i in kept], [offsets[i] for i in kept]
+
+    def aligned(self, text: str) -> tuple[str, Callable[[Span], Span]]:
+        """The normalized text, and the way from a span of it to that span of `text`."""
+        normal = self.normalize(text)
+        if len(normal) == len(text) and text.isascii():
+            return normal, lambda span: span
+        clusters = [(self.normalize(match[0]), match.span()) for match in _CLUSTERS.finditer(text)]
+        origins = [span for spelling, span in clusters for _ in spelling]
+        if len(origins) != len(normal):  # rare: characters that combine across clusters
+            normal = "".join(spelling for spelling, _ in clusters)
+        return normal, lambda span: (origins[span[0]][0], origins[span[1] - 1][1])
 
     def protect_terms(self, text: str) -> str:
         """Text that may be cut at any ASCII space without changing its tokens."""
@@ -153,7 +165,7 @@ class Tokenizer:
         pieces[1::2] = [term.replace(" ", _NO_BREAK_SPACE) for term in pieces[1::2]]
         return "".join(pieces)
 
-    def _join(
+    def join_with_items(
         self, tokens: list[str], items: list[Item], merge: Callable[[Item, Item], Item]
     ) -> tuple[list[str], list[Item]]:
         """Join phrases from left to right, and with them an item that belongs to each token."""
@@ -168,7 +180,7 @@ class Tokenizer:
             tokens, items = joined, merged
         return tokens, items
 
-    def _split_normalized(self, text: str) -> list[str]:
+    def split_normalized(self, text: str) -> list[str]:
         if not self.terms:
             return self._split_plain(text)
         tokens = []
@@ -177,12 +189,14 @@ class Tokenizer:
         return tokens
 
     def _split_plain(self, text: str) -> list[str]:
-        if self.name == "words" and text.isascii():
-            return _ASCII_WORDS.findall(text)
-        if self.name != "words" or not HAN.search(text):
-            pattern = {"words": _WORDS, "characters": _CHARACTERS, "whitespace": _BETWEEN_SPACES}[self.name]
-            return list(pattern.findall(text))
-        pieces = _HAN_RUNS_AND_WORDS.findall(text)
+        if self.name != "words":
+            return list((_CHARACTERS if self.name == "characters" else BETWEEN_SPACES).findall(text))
+        patterns = word_patterns(self.rules)
+        if text.isascii():
+            return patterns.ascii_words.findall(text)
+        if not HAN.search(text):
+            return list(patterns.words.findall(text))
+        pieces = patterns.runs_and_words.findall(text)
         runs = iter(segment([run for run, _ in pieces if run]))
         return " ".join([word or next(runs) for _, word in pieces]).split(" ")
 

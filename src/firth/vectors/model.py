@@ -47,7 +47,10 @@ class StaticModel:
         """Vectors from elsewhere are cased if any of their words has a capital."""
         if lowercase is None and tokenizer != "whitespace":
             lowercase = (spellings := "".join(words)) == spellings.lower()
-        return StaticModel(Vocabulary(words), Dense(matrix), Tokenizer.create(tokenizer, lowercase))
+        splitter = Tokenizer.create(tokenizer, lowercase)
+        if tokenizer == "words":
+            splitter = replace(splitter, matching="longest")
+        return StaticModel(Vocabulary(words), Dense(matrix), splitter)
 
     def verify(self) -> None:
         """Check the files that were too large to check when they were opened."""

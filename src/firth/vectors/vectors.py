@@ -28,6 +28,7 @@ from firth.options import (
     Precision,
     TokenizerName,
 )
+from firth.text.matching import WordMatcher
 from firth.text.vocabulary import Text, Word, as_texts, as_word_list
 from firth.vectors import exchange
 from firth.vectors.alignment import Drift, aligned, most_drifted
@@ -153,7 +154,7 @@ class Vectors:
                 "predict_word needs word2vec's output weights, and these vectors have none. "
                 "Train SkipGram, CBOW or FastText, and keep the model in the firth format, without shrinking it."
             )
-        if not (tokens := self._model.tokenizer.tokens(context)):
+        if not (tokens := self._matcher.tokens(context)):
             raise InvalidValueError("predict_word needs at least one word of context.")
         matrix, known = self._lookup.vectors(tokens)
         mean = (matrix[known] if known.any() else self[tokens]).mean(axis=0)
@@ -163,7 +164,7 @@ class Vectors:
     def encode(self, texts: Iterable[Text], *, layer: Layer | None = None) -> list[Encoding]:
         """A row for each word of each text."""
         check_only_layer(layer, "all")
-        split = [split_text(text, self._model.tokenizer) for text in as_texts(texts)]
+        split = [split_text(text, self._matcher) for text in as_texts(texts)]
         matrix, known = self._lookup.vectors([token for tokens, _, _ in split for token in tokens])
         spans = pairwise(accumulate((len(tokens) for tokens, _, _ in split), initial=0))
         return [
@@ -182,7 +183,7 @@ class Vectors:
         pooler = self._sif if pooling == "sif" else Pooler() if pooling == "mean" else self._model.pooler
         storage, texts = self._model.storage, as_texts(texts)
         storage.allow(len(texts) if isinstance(texts, Sized) else 0)
-        remaining, pooled, done, unknown = map(self._model.tokenizer.tokens, texts), bytearray(), 0, 0
+        remaining, pooled, done, unknown = map(self._matcher.tokens, texts), bytearray(), 0, 0
         while batch := list(islice(remaining, min(max(NUMBERS_AT_ONCE // self.dim, 1), TEXTS_AT_ONCE))):
             storage.allow(done := done + len(batch))
             rows, unseen = self._lookup.find_in_texts(batch)
@@ -194,7 +195,7 @@ class Vectors:
 
     def bag_of_words(self, texts: Iterable[Text]) -> "csr_array":
         """How often each text holds each of `words`, as a sparse array."""
-        found = (map(self._lookup.row, self._model.tokenizer.tokens(text)) for text in as_texts(texts))
+        found = (map(self._lookup.row, self._matcher.tokens(text)) for text in as_texts(texts))
         return count_rows([[row for row in rows if row is not None] for rows in found], len(self))
 
     def align(self, other: "Vectors", *, words: Iterable[Word] | None = None) -> "Vectors":
@@ -271,6 +272,11 @@ class Vectors:
     @cached_property
     def _lookup(self) -> Lookup:
         return Lookup(self._model)
+
+    @cached_property
+    def _matcher(self) -> WordMatcher:
+        model = self._model
+        return WordMatcher(model.tokenizer, model.vocabulary.rows, spells=model.speller is not None)
 
     @cached_property
     def _finder(self) -> Finder:

@@ -18,7 +18,7 @@ from firth.text.vocabulary import Text, as_string, as_words
 
 SORTED_CHARACTERS = 1 << 19  # are read ahead, so that each batch has sequences of like length
 CHARACTERS_PER_TEXT = 32  # at least, for that count
-WORDS = Tokenizer("words", lowercase=False)
+WORDS = Tokenizer("words", lowercase=False, rules=1)
 
 
 class Reading(NamedTuple):

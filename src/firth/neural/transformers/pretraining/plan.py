@@ -83,6 +83,8 @@ class Plan:
             raise InvalidValueError(f"Letter case is a part of the start's tokenizer. {cure}")
         return given | {
             "min_count": 1,
+            "learns_words": False,
+            "run_rules": self.checkpoints.text_rules,
             "lowercase": lowercase if given.get("lowercase") is None else given["lowercase"],
         }
 

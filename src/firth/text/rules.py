@@ -1,0 +1,41 @@
+"""What a word is to the `words` tokenizer. A stored model names its version of the rules, so none may ever change.
+
+1. A point or a comma between digits is inside a number, and Han characters never share a word with Latin letters.
+2. A comma is inside a number only between thousands, and jieba may join a few Latin letters to Han, as in T恤.
+"""
+
+import re
+from functools import cache
+from typing import Any, NamedTuple
+
+import regex
+
+LETTER = r"[[\p{L}\p{M}\p{N}_]--\p{Han}]"
+KANA = r"\p{Hiragana}\p{Katakana}"
+UNSEGMENTED = rf"{KANA}\p{{Thai}}\p{{Lao}}\p{{Khmer}}\p{{Myanmar}}"  # written without spaces, and not cut here
+
+_POINT = r"\.(?<=\d\.)(?=\d)"
+_THOUSANDS = r",(?<=\d,)(?<!\d{4},)(?<!\.\d,)(?<!\.\d\d,)(?<!\.\d{3},)(?=\d{3}(?!\d))"
+_FEW_LETTERS = rf"[0-9]?[A-Za-z]{{1,4}}(?!{LETTER}|['\u200c\u200d]{LETTER})"
+_INSIDE_NUMBER = {1: r"(?<=\d)[.,](?=\d)", 2: f"{_POINT}|{_THOUSANDS}"}
+_RUN = {1: r"\p{Han}+", 2: rf"(?:{_FEW_LETTERS})?\p{{Han}}+(?:{_FEW_LETTERS}\p{{Han}}*)*"}
+
+
+class WordPatterns(NamedTuple):
+    """Each finds newlines too."""
+
+    words: Any
+    ascii_words: re.Pattern[str]  # the same, four times as fast
+    runs_and_words: Any  # a run is for jieba to cut
+
+
+@cache
+def word_patterns(rules: int) -> WordPatterns:
+    """An apostrophe or a joiner may stand inside any word."""
+    inside_number, run = _INSIDE_NUMBER[rules], _RUN[rules]
+    word = rf"_*[{LETTER}--[\p{{M}}_]]{LETTER}*(?:(?:['\u200c\u200d]|{inside_number}){LETTER}+)*"
+    return WordPatterns(
+        regex.compile(rf"{word}|\n", regex.V1),
+        re.compile(rf"_*[^\W_]\w*(?:(?:'|{inside_number})\w+)*|\n", re.ASCII),
+        regex.compile(rf"({run})|({word}|\n)", regex.V1),
+    )
