@@ -18,7 +18,7 @@ _INSIDE_WORD = regex.compile(rf"(?<={LETTER}'?){LETTER}|(?<={LETTER})'{LETTER}",
 _TAG = r"(?:[a-z]|a[dgn]|d[fg]|m[gq]|n[grstxz]|nrt|nrfg|r[grz]|tg|u[dgjlvz]|v[dginq]|zg|eng)"
 _OWN_TAG = r"[A-Za-z][A-Za-z0-9_-]*"
 _NUMBER = r"[-+]?(?:\d+(?:[.,]\d+)*|\.\d+)(?:[eE][-+]?\d+)?%?"
-_SEPARATORS = "\t,;|，"
+_SEPARATORS = "\t;|，,"  # the comma last, since it may be a decimal one
 _COLUMN = re.compile(rf"{_NUMBER}|{_TAG}")
 _SURE_COLUMNS = regex.compile(
     rf"(?P<term>.*\p{{Han}})\s+(?:{_NUMBER}(?:\s+\S+)?|{_TAG}|{_OWN_TAG}\s+{_NUMBER}(?:\s+{_TAG}\s+{_NUMBER})*)"

@@ -1,0 +1,65 @@
+import pytest
+from helpers import lines_of, read, warned
+
+TEXT = "急性淋巴细胞白血病和图神经网络模型 in New York, by machine learning on Windows 10"
+CHINESE = ["急性淋巴细胞白血病", "图神经网络模型"]
+ENGLISH = ["new york", "machine learning"]
+
+
+@pytest.mark.parametrize("terms", [CHINESE, ENGLISH, CHINESE + ENGLISH], ids=["Chinese", "English", "both"])
+@pytest.mark.parametrize(
+    "layout",
+    [
+        "{}",
+        "{} 10",
+        "{} 10 n",
+        "{} n",
+        "{} 10 disease",
+        "{} 20 TECH",
+        "{} 0.5",
+        "{} 1e-5 nz",
+        "{}\t120",
+        "{}\t120\tPLACE",
+        "{}\tPLACE",
+        "{}\t",
+        "{},20",
+        "{}, 20",
+        "{},20,n",
+        '"{}",20',
+        "{};0,5",
+        "{}|20",
+        "{}，20",
+        "  {}  10 \r\n",
+    ],
+)
+def test_counts_weights_and_tags_are_no_part_of_a_term(write, terms, layout):
+    dictionary = write("\ufeff" + "\n".join(map(layout.format, terms)), "terms.txt")
+    assert set(terms) <= set(read(write(TEXT), dictionary=dictionary).words)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "Windows 10",
+        "Windows 10\nnew york",
+        "Windows 10\n图神经网络模型 20 n",
+        "Windows 10 5\n图神经网络模型 20",
+        "Windows 10 5 nz",
+        "Windows 10\t5",
+        "Windows 10,5\nnew york,3",
+    ],
+)
+def test_a_term_may_end_in_a_number(write, content):
+    assert lines_of(read(write(TEXT), dictionary=write(content, "terms.txt")))[0][-2:] == ["on", "windows 10"]
+
+
+def test_a_term_may_hold_a_separator(write):
+    dictionary = write("Washington, D.C.\n1,2-diol\n", "terms.txt")
+    assert lines_of(read(write("1,2-diol in Washington, D.C."), dictionary=dictionary)) == [
+        ["1,2-diol", "in", "washington, d.c."]
+    ]
+
+
+def test_a_dictionary_of_which_no_term_occurs_is_warned_of(write):
+    with warned("None of the 2 term.*'los angeles'"):
+        read(write(TEXT), dictionary=["Los Angeles", "san jose"])
