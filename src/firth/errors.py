@@ -25,6 +25,9 @@ class UnknownWordError(FirthError, KeyError):
     def __str__(self) -> str:
         return str(self.args[0])  # KeyError would put the whole message in quotes
 
+    def __reduce__(self) -> tuple[type, tuple[str], dict[str, object]]:
+        return type(self), (str(self),), vars(self)  # the argument may hold the whole vocabulary
+
 
 class FileError(FirthError, OSError):
     """A file cannot be read or written."""
@@ -40,6 +43,10 @@ class OutputExistsError(FileError, FileExistsError):
 
 class LostProcessError(FirthError, ConnectionError):
     """Another process of the same run has ended, or cannot be reached."""
+
+
+class DeviceError(FirthError, RuntimeError):
+    """A GPU is there, but this process cannot use it."""
 
 
 class MissingExtraError(FirthError, ImportError):

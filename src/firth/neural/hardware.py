@@ -3,13 +3,13 @@
 import os
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import get_args
 
 import torch
 
-from firth.cluster import is_launched
-from firth.errors import InvalidValueError, brief, check_choice, option
+from firth.errors import DeviceError, InvalidValueError, check_choice, option
+from firth.neural.devices import choose_device, require_training
 from firth.options import ComputePrecision
 
 MOST_INT16_THREADS = 8  # by default: each thread needs the GIL to start its share of a product
@@ -17,18 +17,28 @@ MOST_INT16_THREADS = 8  # by default: each thread needs the GIL to start its sha
 
 @dataclass(frozen=True)
 class Hardware:
-    device: torch.device
+    _device: torch.device
     precision: ComputePrecision
+    _process: int = field(default_factory=os.getpid, compare=False)
+
+    @property
+    def device(self) -> torch.device:
+        if self._device.type != "cpu" and self._process != os.getpid():
+            raise DeviceError(
+                f"This model is on {self._device}, which a forked process cannot use. Start the process with "
+                f'multiprocessing.get_context("spawn"), or load the model with {option("device")} cpu.'
+            )
+        return self._device
 
     @staticmethod
     def choose(device: str | None, precision: ComputePrecision | None, has_int8: bool = False) -> "Hardware":
-        """By default a GPU if there is one, and bfloat16 where it is faster than float32."""
+        """By default a GPU if one works, and bfloat16 where it is faster than float32."""
         if precision is not None:
             check_choice(
                 "precision", precision, [kind for kind in get_args(ComputePrecision) if has_int8 or kind != "int8"]
             )
         is_integer = precision in ("int16", "int8")
-        chosen = _device("cpu" if is_integer and device in (None, "auto") else device)
+        chosen = choose_device("cpu" if is_integer and device in (None, "auto") else device)
         if is_integer and chosen.type != "cpu":
             cure = f"Leave out {option('device')}, or use bfloat16."
             raise InvalidValueError(f"{precision} runs on the processor. {cure}")
@@ -48,6 +58,7 @@ class Hardware:
     @contextmanager
     def reserved(self, threads: int, seed: int) -> Iterator[None]:
         """PyTorch's thread count and random state are global, and the caller gets its own back."""
+        require_training()
         before, on_gpu = torch.get_num_threads(), self.device.type != "cpu"
         torch.set_num_threads(threads)
         try:
@@ -56,18 +67,6 @@ class Hardware:
                 yield
         finally:
             torch.set_num_threads(before)
-
-
-def _device(name: str | None) -> torch.device:
-    gpus = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
-    present = ["cuda"] * bool(gpus) + gpus + ["mps"] * torch.backends.mps.is_available() + ["cpu"]
-    wanted = present[0] if name is None or name == "auto" else str(name).lower()
-    if wanted not in present:
-        raise InvalidValueError(f"{option('device')} {brief(name)} is not here. PyTorch finds: {', '.join(present)}.")
-    if wanted == "cuda" and is_launched():  # a GPU for each process
-        torch.cuda.set_device(index := int(os.environ["LOCAL_RANK"]) % len(gpus))
-        return torch.device(wanted, index)
-    return torch.device(wanted)
 
 
 def _gains_from_bfloat16(device: torch.device) -> bool:

@@ -50,7 +50,9 @@ def perplexity(parts: Parts, engine: TorchEngine, lines: Iterator[str]) -> Perpl
 
 class Writer:
     def __init__(self, parts: Parts, engine: TorchEngine) -> None:
-        self._parts, self._device, table = parts, engine.device, engine.network.table.weight
+        self._parts = parts
+        self._engine = engine
+        table = engine.network.table.weight
         if engine.keeps_float32:  # on AMD, oneDNN takes one row through a matrix twice as fast as PyTorch's MKL
             self._network = fused(engine.network, torch.float32)
             self._logits = FusedDense(table, None, None, torch.float32)
@@ -61,7 +63,7 @@ class Writer:
     @torch.inference_mode()
     def write(self, prompt: str, max_tokens: int, sampler: Sampler) -> str:
         """When the context is full, its later half is read afresh."""
-        shape, tokenizer, device = self._parts.shape, self._parts.tokenizer, self._device
+        shape, tokenizer, device = self._parts.shape, self._parts.tokenizer, self._engine.device
         end = tokenizer.id_of(END_OF_TEXT)
         ids = tokenizer.split([prompt])[0].ids.tolist() or [line_end(self._parts) if end is None else end]
         given, cache, unread = len(ids), None, ids[-shape.positions :]

@@ -28,10 +28,15 @@ class Engine(Protocol):
 
 class TorchEngine:
     def __init__(self, network: Transformer, hardware: Hardware) -> None:
-        self.device, self.keeps_float32 = hardware.device, hardware.precision != "bfloat16"
+        self._hardware = hardware
+        self.keeps_float32 = hardware.precision != "bfloat16"
         self.network = network.to(self.device) if self.keeps_float32 else fused(network.to(self.device), torch.bfloat16)
         self._products = hardware.autocast if hardware.precision == "int16" else nullcontext
         self.batch_tokens = CPU_BATCH if self.device.type == "cpu" else GPU_BATCH
+
+    @property
+    def device(self) -> torch.device:
+        return self._hardware.device
 
     @torch.inference_mode()
     def run(self, sequences: list[Int64s], layers: tuple[int, ...]) -> list[Float32s]:
