@@ -15,6 +15,7 @@ from firth.arrays import Float32s
 from firth.encoder import Encoding, Perplexity
 from firth.errors import InvalidValueError, check_choice, check_integer, option, warn
 from firth.language_model import LanguageModel
+from firth.neural.copying import HoldsNetwork
 from firth.neural.encoding import BATCH_TOKENS, encode
 from firth.neural.hardware import Hardware
 from firth.neural.layers import Choice, choose_layers
@@ -34,9 +35,10 @@ from firth.vectors.storage import Dense
 from firth.vectors.vectors import Vectors
 
 
-class WordModel(LanguageModel):
+class WordModel(LanguageModel, HoldsNetwork):
     def __init__(self, parts: Parts, hardware: Hardware) -> None:
-        self._parts, self._hardware, self._sifs = parts, hardware, dict[Choice, Pooler]()
+        self._parts = parts
+        self._hardware = hardware
         parts.network.to(hardware.device)
 
     @property
@@ -141,6 +143,10 @@ class WordModel(LanguageModel):
 
     def _alone(self, layer: Layer | None) -> Float32s:
         return self.embed(([word] for word in self.words), layer=layer)
+
+    @cached_property
+    def _sifs(self) -> dict[Choice, Pooler]:
+        return {}
 
     def _sif(self, layer: Layer | None) -> Pooler:
         if not self.words:

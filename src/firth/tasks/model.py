@@ -12,6 +12,7 @@ from firth.evaluation.score import Score
 from firth.files import PathLike, as_path
 from firth.formats.extensions import format_for
 from firth.language_model import Model
+from firth.neural.copying import HoldsNetwork
 from firth.neural.hardware import Hardware
 from firth.neural.scalar_mix import ScalarMix
 from firth.options import Format
@@ -30,7 +31,7 @@ from firth.tasks.problems.labels import PairClasses
 EXAMPLES_AT_ONCE = 1024
 
 
-class TrainedTask(TaskModel):
+class TrainedTask(TaskModel, HoldsNetwork):
     def __init__(self, parts: TaskParts, hardware: Hardware) -> None:
         self._parts, self._hardware, self._network = parts, hardware, parts.network.to(hardware.device)
 

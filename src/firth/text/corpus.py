@@ -11,6 +11,7 @@ from typing import Any
 from firth import store
 from firth.arrays import Int64s
 from firth.checksums import verify
+from firth.copying import Copyable
 from firth.errors import InvalidValueError, check_flag
 from firth.files import PathLike, as_path, name_of
 from firth.options import PHRASE_THRESHOLD, Documents, TokenizerName
@@ -28,7 +29,7 @@ from firth.text.vocabulary import Text, as_texts
 from firth.text.written import WrittenText
 
 
-class Corpus:
+class Corpus(Copyable):
     """Text as word ids, ready for any method. Make one with `read` or `from_texts`."""
 
     def __init__(

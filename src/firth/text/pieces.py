@@ -35,6 +35,10 @@ class PieceTokenizer:
         library.encode_special_tokens = True
         self.unknown = self.id_of(getattr(library.model, "unk_token", None) or "")
 
+    def __setstate__(self, state: dict[str, object]) -> None:
+        vars(self).update(state)
+        self._library.encode_special_tokens = True  # the library's own pickle leaves it out
+
     def __len__(self) -> int:
         return self._library.get_vocab_size()
 

@@ -9,6 +9,7 @@ from typing import Any, Literal, TypeVar, get_args
 
 import regex
 
+from firth.copying import Copyable
 from firth.errors import InvalidValueError, check_choice, option
 from firth.files import PathLike
 from firth.options import RULES, TokenizerName
@@ -54,7 +55,7 @@ def located(tokens: Iterable[str], text: str, start: int = 0) -> list[Span]:
 
 
 @dataclass(frozen=True)
-class Tokenizer:
+class Tokenizer(Copyable):
     name: TokenizerName = "words"
     lowercase: bool = True
     terms: tuple[str, ...] = ()

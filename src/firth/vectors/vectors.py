@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 
 from firth import store
 from firth.arrays import Float32s, Int64s
+from firth.copying import Copyable
 from firth.encoder import Encoding, split_text
 from firth.errors import InvalidValueError, brief, check_choice, check_integer, check_number, option, warn
 from firth.files import PathLike, as_path
@@ -49,7 +50,7 @@ TEXTS_AT_ONCE = 4096
 NUMBERS_AT_ONCE = 1 << 24
 
 
-class Vectors:
+class Vectors(Copyable):
     """One vector for each word. A word is looked up as it is spelled, and then as the tokenizer would spell it."""
 
     _index: Index | None = None  # not part of the model, so that no changed copy keeps it

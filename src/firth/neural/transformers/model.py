@@ -15,6 +15,7 @@ from firth.errors import InvalidValueError, check_choice, check_integer, require
 from firth.files import PathLike, as_path
 from firth.formats.extensions import format_for
 from firth.language_model import LanguageModel
+from firth.neural.copying import HoldsNetwork
 from firth.neural.hardware import Hardware
 from firth.neural.layers import Choice, choose_layers
 from firth.neural.sampling import Sampler
@@ -32,7 +33,7 @@ from firth.vectors.storage import unit
 from firth.vectors.vectors import Vectors
 
 
-class TransformerModel(LanguageModel):
+class TransformerModel(LanguageModel, HoldsNetwork):
     """Vectors and generated text follow the chosen precision. Probabilities are always worked out in float32."""
 
     def __init__(self, parts: Parts, hardware: Hardware) -> None:
