@@ -34,15 +34,21 @@ def large_zeros(size: int, dtype: DTypeLike) -> NDArray[Any]:
 class Spool:
     """An array that grows at its end."""
 
-    def __init__(self, dtype: DTypeLike) -> None:
-        self._dtype, self._room, self._memory = np.dtype(dtype), MOST_IN_MEMORY, bytearray()
+    def __init__(self, dtype: DTypeLike, room: int | None = None) -> None:
+        """Past `room` bytes, it moves to a file."""
+        self._dtype = np.dtype(dtype)
+        self._room = MOST_IN_MEMORY if room is None else room
+        self._memory = bytearray()
         self._file: IO[bytes] | None = None
         self.size = 0
 
     def append(self, values: Any) -> None:
-        values = np.ascontiguousarray(values, self._dtype)
-        self.size += values.size
-        self._memory += values.data
+        self.append_bytes(np.ascontiguousarray(values, self._dtype).data)
+
+    def append_bytes(self, data: bytes | memoryview) -> None:
+        before = len(self._memory)
+        self._memory += data
+        self.size += (len(self._memory) - before) // self._dtype.itemsize
         if len(self._memory) > self._room:
             self._spill()
 

@@ -1,10 +1,12 @@
-import gc
 import io
+import mmap
 import tempfile
 
 import pytest
 
 import firth
+from firth import scratch
+from firth.text import written
 
 TEXT = "A b.\r\n c\n\n\nD\n"
 
@@ -26,10 +28,12 @@ def test_rows_and_items_are_documents(write):
     assert list(table._lines()) == list(items._lines()) == [(0, "A"), (0, "b"), (1, "c 7")]
 
 
-def test_the_copy_goes_with_its_corpus(tmp_path, monkeypatch):
+def test_a_long_copy_is_mapped_from_a_file_that_no_kill_leaves_behind(tmp_path, monkeypatch):
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
-    corpus = firth.Corpus.from_texts(["a b"], min_count=1)
-    assert len(list(tmp_path.iterdir())) == 1
-    del corpus
-    gc.collect()
+    monkeypatch.setattr(written, "BYTES_IN_MEMORY", 10)
+    monkeypatch.setattr(scratch, "ITEMS_AT_ONCE", 4)  # cuts characters in two
+    lines = ["北京 a", "Zoë b"] * 5
+    corpus = firth.Corpus.from_texts(lines, min_count=1)
+    assert list(corpus._lines()) == list(enumerate(lines))
+    assert isinstance(corpus._written._sources[0].data.base.obj, mmap.mmap)
     assert not list(tmp_path.iterdir())
