@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
+from firth.copying import Copyable
 from firth.errors import InvalidValueError, check_integer, check_number, option
 from firth.machine import memory_limit, thread_count
 from firth.methods.base import MOST_WINDOW
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
     from firth.static.pairs import Pairs
 
 
-class Cooccurrence:
+class Cooccurrence(Copyable):
     """How often words stand near each other. Make one with `count`, and give it to `firth.train`."""
 
     def __init__(self, corpus: Corpus, window: int, pairs: "Pairs") -> None:

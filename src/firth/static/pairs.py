@@ -9,12 +9,12 @@ from bisect import bisect_right
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from itertools import accumulate, pairwise
-from typing import IO, NamedTuple
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from firth.arrays import Float32s, Int32s, Int64s
+from firth.arrays import Float32s, Float64s, Int32s, Int64s
 from firth.errors import option
 from firth.kernels.runner import run_blocks
 from firth.machine import require_memory
@@ -40,6 +40,12 @@ class Pairs:
         self.pieces: list[Piece] = []
         self._starts, self._room, self._lock = [0], budget, threading.Lock()
         self._file: IO[bytes] | None = None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy takes the records of the file along, and keeps them under the same budget."""
+        budget = self._room + sum(piece.records.nbytes for piece in self.pieces if piece.records is not None)
+        runs = [(piece.first_word, piece.end_word, self._records(piece, 0, piece.size)) for piece in self.pieces]
+        return _refilled, (self.totals, budget, runs)
 
     @property
     def size(self) -> int:
@@ -119,8 +125,12 @@ class Pairs:
             return piece.records[start : start + size]
         records = np.empty((size, COUNT + 1), np.int32)
         with self._lock, self._spill_file() as file:
-            file.seek(piece.offset + start * RECORD_BYTES)
-            file.readinto(records.data)  # type: ignore[attr-defined]
+            offset = piece.offset + start * RECORD_BYTES
+            if hasattr(os, "preadv"):  # forked processes share the file's position
+                os.preadv(file.fileno(), [records.data], offset)
+            else:
+                file.seek(offset)
+                file.readinto(records.data)  # type: ignore[attr-defined]
         return records
 
     @contextmanager
@@ -130,3 +140,12 @@ class Pairs:
                 self._file = tempfile.TemporaryFile(prefix="firth-")  # noqa: SIM115  # lives as long as the pairs
                 weakref.finalize(self, self._file.close)
             yield self._file
+
+
+def _refilled(totals: Float64s, budget: float, runs: list[tuple[int, int, Int32s]]) -> Pairs:
+    pairs = Pairs(len(totals), budget)
+    pairs.totals[:] = totals
+    for run in runs:
+        pairs.add(*run)
+    pairs.finish()
+    return pairs
