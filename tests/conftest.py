@@ -14,6 +14,7 @@ from firth.cli import main
 
 settings.register_profile("firth", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("firth")
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # some tests import onnxruntime themselves
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores Ctrl-C, as would its children
 
 

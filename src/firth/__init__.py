@@ -6,6 +6,7 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 from firth.errors import FirthError, FirthWarning, require_extra
+from firth.forking import guard_forks
 from firth.methods.neural import NNLM, RNNLM, ELMo
 from firth.methods.static import CBOW, LSA, PPMI, FastText, GloVe, OneHot, SkipGram
 from firth.methods.tasks import Answer, Choice, Classify, Pair, Similarity, Tag
@@ -100,6 +101,8 @@ _HOMES = {
     **dict.fromkeys(("ComparedModel", "ComparedScore", "Comparison"), "comparison.results"),
     **dict.fromkeys(("Entity", "Prediction", "Rating", "Span", "Tagging", "TaskModel"), "task_model"),
 }
+
+guard_forks()  # now, since the program may use PyTorch itself and fork before it loads a model
 
 if not TYPE_CHECKING:
     with suppress(ImportError):  # `from firth import *` must work without PyTorch

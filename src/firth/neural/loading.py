@@ -4,11 +4,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from firth import store
-from firth.errors import InvalidValueError, option, require_extra
+from firth.errors import InvalidValueError, option
 from firth.neural.hardware import Hardware
 from firth.neural.parts import Parts
 from firth.neural.transformers import parts as transformer
 from firth.neural.transformers.model import TransformerModel
+from firth.neural.transformers.onnx_sessions import require_runtime
 from firth.neural.word_model import WordModel
 from firth.options import ComputePrecision, TokenizerName
 
@@ -33,8 +34,8 @@ class Loader:
         if self.tokenizer is not None:
             raise InvalidValueError(f"BERT and GPT have their own word pieces. Leave out {option('tokenizer')}.")
         hardware = Hardware.choose(self.device, self.precision, has_int8=True)
-        for module in ("onnx", "onnxruntime") if self.precision == "int8" else ():
-            require_extra("onnx", module, "int8")
+        if self.precision == "int8":
+            require_runtime()
         if stored is None:
             return TransformerModel(transformer.Parts.published(folder, self.lowercase), hardware)
         return TransformerModel(transformer.Parts.restore(folder, stored, self.lowercase), hardware)

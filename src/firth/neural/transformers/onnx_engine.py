@@ -4,12 +4,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
 
 from firth.arrays import Float32s, Int64s
 from firth.errors import InvalidValueError
 from firth.machine import in_units
 from firth.neural.transformers import onnx_graph
+from firth.neural.transformers.onnx_sessions import is_usable, open_session
 from firth.neural.transformers.parts import Parts
 from firth.neural.transformers.quantization import Quantizer
 from firth.outputs import check_output, writing
@@ -34,13 +34,10 @@ class Int8Engine:
 
     def _session(self, layers: tuple[int, ...]) -> Any:
         """A graph ends at the last layer that is asked for."""
-        import onnxruntime
-
-        if (session := self._latest.get(layers)) is None:
-            options, outputs = onnxruntime.SessionOptions(), {f"output_{i}": layer for i, layer in enumerate(layers)}
-            options.intra_op_num_threads, options.log_severity_level = torch.get_num_threads(), 3
-            graph = _serialized(self._parts, outputs, int8=True)
-            session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+        session = self._latest.get(layers)
+        if session is None or not is_usable(session):
+            outputs = {f"output_{i}": layer for i, layer in enumerate(layers)}
+            session = open_session(_serialized(self._parts, outputs, int8=True))
             self._latest = {layers: session}
         return session
 
