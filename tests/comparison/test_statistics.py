@@ -3,7 +3,7 @@ import pytest
 from scipy import sparse, stats
 from sklearn.linear_model import Ridge
 
-from firth.comparison import probe, resampling
+from firth.comparison import probe, resampling, ridge
 from firth.comparison.resampling import Outcome
 
 
@@ -44,8 +44,8 @@ def test_equal_models_seldom_differ_by_chance():
 def test_the_probe_is_ridge_regression(form):
     random = np.random.default_rng(0)
     features, targets = random.poisson(0.3, (80, 30)).astype(np.float32), random.normal(size=(80, 3))
-    expected = Ridge(alpha=probe.RIDGE).fit(features, targets)
-    weights, biases = probe.ridge(form(features), targets)
+    expected = Ridge(alpha=ridge.PENALTY).fit(features, targets)
+    weights, biases = ridge.Ridge(form(features)).fit(targets.astype(np.float32))
     np.testing.assert_allclose(weights, expected.coef_.T, atol=1e-3)
     np.testing.assert_allclose(biases, expected.intercept_, atol=1e-3)
 

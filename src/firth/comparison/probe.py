@@ -1,24 +1,21 @@
 """The cheap probe on frozen features: ridge regression onto the labels, scored by cross-validation."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.linalg import LinearOperator, cg
+from threadpoolctl import threadpool_limits
 
 from firth.arrays import Flags, Int64s
+from firth.comparison.ridge import Features, Ridge
 from firth.language_model import Model
 from firth.options import Layer
 from firth.text.vocabulary import Text
 from firth.vectors.storage import Identity
 from firth.vectors.vectors import Vectors
 
-FOLDS, RIDGE = 5, 1.0
-TEXTS_AT_ONCE = 512
-
-Features = Any
-"""A row for each item: dense, or sparse for one-hot."""
+FOLDS = 5
+LABELS_AT_ONCE = 32
 
 
 def of_texts(model: Model, texts: Sequence[Text], layer: Layer | None) -> Features:
@@ -55,36 +52,36 @@ def unit_rows(features: Features) -> Features:
 
 def predictions(features: Features, labels: Int64s, folds: Int64s) -> Int64s:
     """Each row's label by a probe that was fitted on the other folds."""
-    features, predicted = _scaled(features), np.zeros(len(labels), np.int64)
-    for fold in np.unique(folds):
-        held_out, rest = np.flatnonzero(folds == fold), np.flatnonzero(folds != fold)
-        weights, biases = ridge(features[rest], np.eye(labels.max() + 1, dtype=np.float32)[labels[rest]])
-        predicted[held_out] = (features[held_out] @ weights + biases).argmax(axis=1)
+    features = _scaled(features)
+    predicted = np.zeros(len(labels), np.int64)
+    threads = 1 if sparse.issparse(features) else None  # between sparse products, BLAS's threads would only spin
+    with threadpool_limits(threads, "blas"):
+        for fold in np.unique(folds):
+            held_out, rest = np.flatnonzero(folds == fold), np.flatnonzero(folds != fold)
+            predicted[held_out] = _best_labels(Ridge(features[rest]), labels[rest], features[held_out])
     return predicted
 
 
-def ridge(features: Features, targets: Any) -> tuple[Any, Any]:
-    """Weights and biases. The features are centred within the products, so that sparse ones stay sparse."""
-    (count, width), centre, usual = features.shape, features.mean(axis=0), targets.mean(axis=0)
-    moments = features.T @ (targets - usual)
-    if sparse.issparse(features):
-
-        def product(flat: Any) -> Any:
-            given = flat.reshape(width, -1)
-            return (features.T @ (features @ given - centre @ given) + RIDGE * given).ravel()
-
-        system = LinearOperator((moments.size,) * 2, product, dtype=float)
-        weights = cg(system, moments.ravel(), rtol=1e-5)[0].reshape(width, -1)
-    else:
-        gram = (features.T @ features).astype(float) - count * np.outer(centre, centre) + RIDGE * np.eye(width)
-        weights = np.linalg.solve(gram, moments).astype(np.float32)
-    return weights, usual - centre @ weights
+def _best_labels(ridge: Ridge, labels: Int64s, queries: Features) -> Int64s:
+    """A few labels at a time, so that more labels take no more memory, and each takes the same time."""
+    best = np.zeros(queries.shape[0], np.int64)
+    best_scores = np.full(queries.shape[0], -np.inf)
+    seen = np.unique(labels)
+    for start in range(0, len(seen), LABELS_AT_ONCE):
+        some = seen[start : start + LABELS_AT_ONCE]
+        weights, biases = ridge.fit((labels[:, None] == some).astype(np.float32))
+        scores = queries @ weights + biases
+        highest = scores.max(axis=1)
+        is_better = highest > best_scores
+        best[is_better] = some[scores.argmax(axis=1)[is_better]]
+        best_scores[is_better] = highest[is_better]
+    return best
 
 
 def _scaled(features: Features) -> Features:
     """Rows of about length 1, so that one ridge suits every model. No label has a part in this."""
     if sparse.issparse(features):
-        return unit_rows(features[:, np.unique(features.indices)]).tocsr()
+        return unit_rows(features[:, np.unique(features.indices)]).tocsr().astype(np.float32)
     centred = features - features.mean(axis=0)
     centred /= centred.std(axis=0).clip(1e-6) * np.float32(np.sqrt(features.shape[1]))
     return centred

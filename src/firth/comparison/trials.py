@@ -13,6 +13,7 @@ import numpy as np
 from firth.arrays import Int64s
 from firth.comparison import probe, resampling
 from firth.comparison.resampling import Outcome
+from firth.comparison.ridge import Features
 from firth.evaluation.in_context import Split, judge
 from firth.evaluation.similarity import Pair
 from firth.evaluation.words import Items, try_words
@@ -86,7 +87,7 @@ def _folds(examples: Labelled, seed: int) -> Int64s:
     return np.random.default_rng(seed).permutation(len(numbers))[groups] % probe.FOLDS
 
 
-def _sides(examples: Labelled, model: Model, layer: Layer | None) -> tuple[list[probe.Features], Any]:
+def _sides(examples: Labelled, model: Model, layer: Layer | None) -> tuple[list[Features], Any]:
     sides = [probe.of_texts(model, texts, layer) for texts in zip(*(texts for texts, _ in examples), strict=True)]
     return sides, np.all(list(map(probe.has_values, sides)), axis=0)
 
