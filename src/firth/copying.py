@@ -12,6 +12,8 @@ from typing import Any
 
 import numpy as np
 
+from firth.checksums import verify
+
 
 class Packer(pickle.Pickler):
     def __init__(self, file: io.BytesIO) -> None:
@@ -22,7 +24,10 @@ class Packer(pickle.Pickler):
         if not isinstance(value, _LOOSE):
             return None
         self.loose.append(value)
-        is_read_only = isinstance(value, np.ndarray) and not value.flags.writeable
+        is_read_only = False
+        if isinstance(value, np.ndarray):
+            verify(value)  # a copy has no checksum that could show damage later
+            is_read_only = not value.flags.writeable
         return len(self.loose) - 1, is_read_only
 
     def reducer_override(self, value: Any) -> Any:

@@ -1,3 +1,5 @@
+import pickle
+
 import pytest
 from helpers import refused, topic_lines
 
@@ -10,6 +12,7 @@ WHOLE_READS = {
     "neighbours": lambda model, folder: model.most_similar("cat"),
     "sif": lambda model, folder: model.embed("cat", pooling="sif"),
     "save": lambda model, folder: model.save(folder / "copy"),
+    "pickle": lambda model, folder: pickle.dumps(model),
     "export": lambda model, folder: model.export(folder / "copy.bin"),
     "shrink": lambda model, folder: model.shrink(max_words=3),
     "align": lambda model, folder: model.align(model),
