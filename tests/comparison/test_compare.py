@@ -179,3 +179,18 @@ def test_mistakes_are_refused(trained, pairs, write):
     ]:
         with refused(message):
             firth.compare(models, **options)
+
+
+def test_a_kept_transformer_is_scored_again_in_the_same_precision(tmp_path, write, monkeypatch):
+    loaded = []
+
+    def load(*arguments, **options):
+        loaded.append(firth.load(*arguments, **options))
+        return loaded[-1]
+
+    monkeypatch.setattr("firth.comparison.running.load", load)
+    gpt = firth.GPT(dim=8, layers=1, heads=1, window=16, epochs=1)
+    run = {"corpus": ["cat dog fox"] * 20, "keep": tmp_path / "kept", "threads": 1, "precision": "int16"}
+    for rating in (1, 2):
+        firth.compare(gpt, benchmark=write(f"cat dog {rating}\ncat fox 3\ndog fox 4\n"), **run)
+    assert [model.info()["precision"] for model in loaded] == ["int16"]

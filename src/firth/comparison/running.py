@@ -170,10 +170,13 @@ class Contest:
         """And if it was trained just now, the seconds that took and the place where it is kept."""
         if not isinstance(source, Method):
             return self._loaded(source), {}
-        if os.path.isdir(entry.get("path") or ""):
-            return load(entry["path"], device=self._settings.device), {}
-        settings, started = self._settings, time.perf_counter()
+        settings = self._settings
         precision = None if settings.precision == "int8" else settings.precision
+        if os.path.isdir(entry.get("path") or ""):
+            # As when it was trained: a BERT or GPT goes on in that precision, and the others in float32.
+            kept_precision = precision if isinstance(source, TransformerMethod) else None
+            return load(entry["path"], device=settings.device, precision=kept_precision), {}
+        started = time.perf_counter()
         neural: Any = {"minutes": settings.minutes, "device": settings.device, "precision": precision}
         run: Any = {"threads": settings.threads, "seed": settings.seed, "progress": self._progress}
         method, neural = cast(Any, source), neural if isinstance(source, NeuralMethod) else {}
