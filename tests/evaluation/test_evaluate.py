@@ -153,10 +153,15 @@ def test_every_named_benchmark_is_read_whole(data, name, total):
     assert firth.evaluate(VECTORS, name).total == total
 
 
-@pytest.mark.parametrize("start", ["w0,w1,NaN", "w0,w1,#DIV/0!", "first,second,rating\nw0,w1,about 7"])
+@pytest.mark.parametrize("start", ["w0,w1,NaN", "w0,w1,about 7", "w0,w1,#DIV/0!", "first,second,rating\nw0,w1,about 7"])
 def test_a_first_pair_without_a_rating_is_not_taken_for_a_header(write, start):
     with refused("line [12]: two words and a rating"):
         firth.evaluate(random_vectors(), write(f"{start}\nw1,w2,3\nw2,w3,4\nw3,w4,5\n"))
+
+
+@pytest.mark.parametrize("name", ["score (0-10)", "SimLex999", "Rater 1", "y1"])
+def test_a_header_may_hold_a_number(write, name):
+    assert firth.evaluate(random_vectors(), write(f"a,b,{name}\nw1,w2,3\nw2,w3,4\nw3,w4,5\n")).total == 3
 
 
 def test_ratings_may_be_full_width(write):

@@ -16,6 +16,8 @@ SAMPLE = 200  # lines that decide the layout
 HEADER_WITHIN = 5  # lines, for a title and a header
 _RATING = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?", re.IGNORECASE)
 _NO_RATING = re.compile(r"|[-+?]|[-+]?(nan|inf|infinity)|n/?a|null|none|#.*", re.IGNORECASE)
+_NUMBER_IN_TEXT = re.compile(r"(?<![a-z\d_])\d", re.IGNORECASE)
+_NAMES_RATING = re.compile(r"scor|rat[ei]|sim|relat|human|mean|gold|label|judg|annot|分|相似|相关", re.IGNORECASE)
 _PLACEHOLDERS = re.compile(
     r"a b c d|(w|word ?_?)1 (?:\1)2 (?:\1)3 (?:\1)4|a b c (answer|expected|target)", re.IGNORECASE
 )
@@ -86,12 +88,17 @@ def _pairs(path: Path, lines: list[Line], separator: str, columns: Columns) -> l
         # A title may hold separators too, so only a line with as many cells as a pair counts as the header.
         is_row = separator != " " and bool(first and second)
         is_header = is_row and len(cells) == width
-        if pairs or i >= HEADER_WITHIN or (is_row and _NO_RATING.fullmatch(rating)) or (is_header and past_header):
+        if pairs or i >= HEADER_WITHIN or (is_row and _is_faulty_rating(rating)) or (is_header and past_header):
             raise fault(
                 path, number, f"two words and a rating are expected, not {brief(line)}. Mend or delete that line."
             )
         past_header |= is_header
     return pairs
+
+
+def _is_faulty_rating(cell: str) -> bool:
+    """Such as `n/a` or `about 7`, as against a column's name such as `score (0-10)`."""
+    return bool(_NO_RATING.fullmatch(cell) or (_NUMBER_IN_TEXT.search(cell) and not _NAMES_RATING.search(cell)))
 
 
 def _questions(path: Path, lines: list[Line], separator: str) -> list[Question]:
