@@ -25,6 +25,20 @@ def _with_dictionary():
     return firth.train(corpus, firth.OneHot())
 
 
+def _with_phrases():
+    corpus = firth.Corpus.from_texts(TEXTS * 10, phrases=True, min_count=1)
+    return firth.train(corpus, firth.OneHot())
+
+
+def _of_token_lists():
+    corpus = firth.Corpus.from_texts([text.split() for text in TEXTS], min_count=1)
+    return firth.train(corpus, firth.OneHot())
+
+
+def _with_long_words():
+    return firth.Vectors(["New_York", "river bank", "北京", "cat"], np.eye(4))
+
+
 def _saved(name, precision=None):
     model = firth.load(SAVED / name, precision=precision)
     if isinstance(model, firth.TaskModel):
@@ -33,7 +47,13 @@ def _saved(name, precision=None):
 
 
 KINDS = {folder.name: partial(_saved, folder.name) for folder in sorted(SAVED.glob("*/"))}
-KINDS |= {"indexed": _indexed, "dictionary": _with_dictionary}
+KINDS |= {
+    "indexed": _indexed,
+    "dictionary": _with_dictionary,
+    "phrases": _with_phrases,
+    "token lists": _of_token_lists,
+    "long words": _with_long_words,
+}
 for name in ("nnlm", "rnnlm", "elmo", "bert", "gpt2", "task-classify", "task-tag"):
     for precision in ("float32", "bfloat16", "int16"):
         KINDS[f"{name} in {precision}"] = partial(_saved, name, precision)

@@ -124,6 +124,17 @@ def test_a_copy_of_a_corpus_keeps_its_text(copier):
     assert (copied.info(), copied.words, list(copied._lines())) == expected
 
 
+@pytest.mark.parametrize("copier", COPIERS)
+@pytest.mark.parametrize("is_file", [False, True])
+def test_copied_counts_keep_their_corpus_and_how_it_was_read(copier, is_file, write):
+    dictionary = write("new york\n") if is_file else (term for term in ["new york"])
+    counts = firth.Cooccurrence.count(firth.Corpus.from_texts(TEXTS, dictionary=dictionary, min_count=1))
+    copied = copier(counts)
+    assert copied._corpus._options == counts._corpus._options
+    first, second = (firth.train(source, firth.PPMI(dim=4), threads=1) for source in (counts, copied))
+    np.testing.assert_array_equal(first.embed(TEXTS), second.embed(TEXTS))
+
+
 def test_a_corpus_outlives_the_process_that_read_it():
     corpus = in_process("fork", firth.Corpus.from_texts, topic_lines(50))
     assert [line for _, line in corpus._lines()] == topic_lines(50)
