@@ -105,7 +105,27 @@ def test_a_text_without_a_known_word_is_still_counted():
         random_vectors(["e-mail"]).embed(["mail", "e-mail"])
 
 
-PIECES = ["new", "New", "york", " ", "  ", "\n", "-", ".", ",", "_", "'s", "e", "17", "+", "T", "恤", "自然", "语言", "é"]
+PIECES = [
+    "new",
+    "New",
+    "york",
+    " ",
+    "  ",
+    "\n",
+    "-",
+    ".",
+    ",",
+    "_",
+    "'s",
+    "e",
+    "17",
+    "+",
+    "T",
+    "恤",
+    "自然",
+    "语言",
+    "é",
+]
 TEXTS = st.lists(st.sampled_from([*PIECES, "Ｔ", "e\u0301", "ﬁ", "，", "İ"]), max_size=14).map("".join)
 VOCABULARIES = st.sets(st.lists(st.sampled_from(PIECES), min_size=1, max_size=3).map("".join), max_size=12)
 
@@ -128,3 +148,18 @@ def test_words_are_the_same_with_and_without_offsets_and_never_overlap(tokenizer
     assert tokens == matcher.tokens(text)
     assert all(0 <= start < end <= len(text) for start, end in offsets)
     assert offsets == sorted(offsets)
+
+
+class Everything:
+    def __contains__(self, pair):
+        return True
+
+
+@pytest.mark.parametrize("lowercase", [True, False])
+@given(TEXTS, VOCABULARIES)
+def test_the_joints_only_spare_searches_that_would_find_nothing(lowercase, text, vocabulary):
+    tokenizer = Tokenizer(lowercase=lowercase, matching="longest")
+    vocabulary = vocabulary | {text[1:5], text[3:6]}
+    thorough = WordMatcher(tokenizer, vocabulary, spells=False)
+    thorough._spellings.joints = Everything()
+    assert WordMatcher(tokenizer, vocabulary, spells=False).tokens(text) == thorough.tokens(text)

@@ -20,7 +20,7 @@ from firth.neural.softmax import cluster_starts
 from firth.neural.streams import FIRST_WORD, UNKNOWN, Lexicon, Stream
 from firth.neural.trainer import Job, Trainer, usual_epochs
 from firth.neural.word_model import WordModel
-from firth.text.adoption import adopted, reading_options
+from firth.text.adoption import adopted, as_in_run, reading_options
 from firth.text.corpus import as_corpus
 from firth.text.indexed import IndexedText, count_ids
 from firth.text.tokenizer import Tokenizer
@@ -78,6 +78,7 @@ class Plan:
         else:
             if self.table and self.table.tokenizer.phrases:
                 text = adopted(text, self.table.tokenizer).rechosen()
+            text = as_in_run(text, self.checkpoints.text_rules)
             lexicon = Lexicon(text.words, text.counts, text.tokenizer)
         whole = lexicon.stream(text)
         stream, held_out = whole.split() if dev is None else (whole, lexicon.read(dev))

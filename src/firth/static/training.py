@@ -14,6 +14,7 @@ from firth.methods.static import PairMethod
 from firth.static.cooccurrence import Cooccurrence
 from firth.static.run import Run
 from firth.static.start import Start
+from firth.text.adoption import as_in_run
 from firth.text.corpus import as_corpus
 from firth.text.vocabulary import Word
 from firth.vectors.vectors import Vectors
@@ -45,6 +46,7 @@ class Plan:
         text = read._text
         if start:
             text = start.adopt(text, is_counted=bool(counted))
+        text = as_in_run(text, self.run.checkpoints.text_rules)
         run = replace(self.run, counted=counted)
         if method.continues:
             # Machines differ in their cores, and every process must deal the blocks out alike.

@@ -33,6 +33,11 @@ def adopted(text: IndexedText, old: Tokenizer, is_guess: bool = False) -> Indexe
     return text
 
 
+def as_in_run(text: IndexedText, run_rules: int) -> IndexedText:
+    """A run that began under the first rules ends with the model that it would have made unbroken."""
+    return text if run_rules > 1 else replace(text, tokenizer=replace(text.tokenizer, matching="exact"))
+
+
 def _agreed(old: Tokenizer, new: Tokenizer, is_guess: bool) -> Tokenizer:
     """The tokenizer of the result. That of imported vectors is only a guess."""
     if new.name == "whitespace":  # prepared tokens, which are as the user wants them

@@ -5,12 +5,11 @@ Only a token that the vocabulary lacks is cut further.
 """
 
 import re
-from collections import Counter
 from collections.abc import Callable, Iterator
 from itertools import groupby, product
 from typing import NamedTuple
 
-from firth.text.spellings import Match, Spellings, item_ids
+from firth.text.spellings import Match, Spellings, item_ids, without_case
 from firth.text.tokenizer import BETWEEN_SPACES, Span, located
 
 MOST_UNITS = 12  # in one word
@@ -24,6 +23,7 @@ class Unit(NamedTuple):
     start: int
     end: int
     token: Span  # that it is, or is a part of
+    token_units: int
 
 
 class LongestWords:
@@ -85,28 +85,51 @@ class LongestWords:
         return matches
 
     def _search(self, chunk: str) -> Iterator[Match]:
-        units = self._units(chunk)
-        sizes = Counter(unit.token for unit in units)
+        """Most tokens are words that no longer word can hold, and those need no search."""
+        plain = without_case(chunk)
+        if len(plain) != len(chunk):
+            yield from self._search_among(chunk, self._tokens(chunk))
+            return
+        joints = self._spellings.joints
+        vocabulary = self._spellings.vocabulary
+        open_tokens: list[Span] = []
+        for start, end in self._tokens(chunk):
+            token = chunk[start:end]
+            if plain[start - 1 : start + 1] in joints or plain[end - 1 : end + 1] in joints or token not in vocabulary:
+                open_tokens.append((start, end))
+                continue
+            if open_tokens:
+                yield from self._search_among(chunk, open_tokens)
+                open_tokens = []
+            yield Match(token, start, end)
+        if open_tokens:
+            yield from self._search_among(chunk, open_tokens)
+
+    def _search_among(self, chunk: str, tokens: list[Span]) -> Iterator[Match]:
+        units = self._units(chunk, tokens)
         missed: list[Unit] = []
         at = 0
         free_from = 0
         while at < len(units):
             match, taken = self._longest_from(chunk, units, at, free_from)
-            if match:
-                yield from _unknown_words(chunk, missed, sizes)
-                missed.clear()
-                yield match
-            else:
+            if match is None:
                 missed.append(units[at])
+            else:
+                if missed:
+                    yield from _unknown_words(chunk, missed)
+                    missed = []
+                yield match
             free_from = match.end if match else units[at].end
             at += taken
-        yield from _unknown_words(chunk, missed, sizes)
+        if missed:
+            yield from _unknown_words(chunk, missed)
 
-    def _units(self, chunk: str) -> list[Unit]:
+    def _units(self, chunk: str, tokens: list[Span]) -> list[Unit]:
         units = []
-        for token in self._tokens(chunk):
-            parts = [] if self._spellings.find(chunk[slice(*token)]) else self._parts_of(chunk, token)
-            units += [Unit(*part, token) for part in parts or [token]]
+        for token in tokens:
+            is_known = self._spellings.find(chunk[slice(*token)])
+            parts = [token] if is_known else self._parts_of(chunk, token) or [token]
+            units += [Unit(start, end, token, len(parts)) for start, end in parts]
         return units
 
     def _tokens(self, chunk: str) -> list[Span]:
@@ -123,18 +146,34 @@ class LongestWords:
     def _longest_from(self, chunk: str, units: list[Unit], first: int, free_from: int) -> tuple[Match | None, int]:
         """The word that begins with a unit, and how many units it takes."""
         start = units[first].start
-        lefts = range(max(free_from, start - MOST_SYMBOLS), start + 1)
+        lefts = range(self._widened_left(chunk, start, free_from), start + 1)
         for last in reversed(range(first, min(first + MOST_UNITS, len(units)))):
             end = units[last].end
             if end - start > self._spellings.longest:
                 continue
             free_to = units[last + 1].start if last + 1 < len(units) else len(chunk)
-            rights = range(min(free_to, end + MOST_SYMBOLS), end - 1, -1)
+            rights = range(self._widened_right(chunk, end, free_to), end - 1, -1)
             for left, right in product(lefts, rights):
                 word = self._spellings.find(chunk[left:right])
                 if word and not self._has_stray_ends(chunk, (left, right), (start, end)):
                     return Match(word, left, right), last - first + 1
         return None, 1
+
+    def _widened_left(self, chunk: str, start: int, free_from: int) -> int:
+        least = max(free_from, start - MOST_SYMBOLS)
+        while start > least and self._is_joint(chunk, start):
+            start -= 1
+        return start
+
+    def _widened_right(self, chunk: str, end: int, free_to: int) -> int:
+        most = min(free_to, end + MOST_SYMBOLS)
+        while end < most and self._is_joint(chunk, end):
+            end += 1
+        return end
+
+    def _is_joint(self, chunk: str, place: int) -> bool:
+        pair = without_case(chunk[place - 1 : place + 1])
+        return len(pair) > 2 or pair in self._spellings.joints
 
     def _has_stray_ends(self, chunk: str, outer: Span, inner: Span) -> bool:
         """Vectors often hold `dog.` or `-known` beside the plain word. But `.NET` and `U.S.` are words of their own."""
@@ -156,9 +195,9 @@ def _is_latin(character: str) -> bool:
     return character.isascii() and character.isalnum()
 
 
-def _unknown_words(chunk: str, missed: list[Unit], sizes: Counter[Span]) -> Iterator[Match]:
+def _unknown_words(chunk: str, missed: list[Unit]) -> Iterator[Match]:
     """What is left of a token stays together."""
     for token, group in groupby(missed, key=lambda unit: unit.token):
         units = list(group)
-        start, end = token if len(units) == sizes[token] else (units[0].start, units[-1].end)
+        start, end = token if len(units) == units[0].token_units else (units[0].start, units[-1].end)
         yield Match(chunk[start:end], start, end)

@@ -6,6 +6,8 @@ from functools import cached_property
 from itertools import chain
 from typing import NamedTuple
 
+import numpy as np
+
 from firth.text.tokenizer import Span, Tokenizer
 
 _CODE = re.compile(r"[A-Za-z0-9](?:[\w.:/#+@-]*[A-Za-z0-9])?", re.ASCII)
@@ -27,6 +29,11 @@ def is_item_id(text: str) -> bool:
 
 def item_ids(text: str) -> list[Span]:
     return [code.span() for code in _CODE.finditer(text) if _DIGIT.search(code[0])]
+
+
+def without_case(text: str) -> str:
+    """A letter's lower case, whatever stands beside it."""
+    return text.lower().replace("ς", "σ")
 
 
 class Spellings:
@@ -58,6 +65,14 @@ class Spellings:
         return max(map(len, chain(self.vocabulary, self._other_spellings)), default=0)
 
     @cached_property
+    def joints(self) -> frozenset[str]:
+        """Every two characters that stand side by side in a word, without case."""
+        words = without_case("\n".join(chain(self.vocabulary, self._other_spellings)))
+        characters = np.frombuffer(words.encode("utf-32-le", "surrogatepass"), "<u4")
+        pairs = np.column_stack([characters[:-1], characters[1:]]).view("<u8")
+        return frozenset(np.unique(pairs).view("<U2").tolist())
+
+    @cached_property
     def first_words(self) -> frozenset[str]:
         """Of those that are several words, in lower case."""
         return frozenset(_FIRST_OF_SEVERAL.findall("\n".join(self.vocabulary).lower()))
@@ -66,9 +81,9 @@ class Spellings:
     def _other_spellings(self) -> dict[str, str]:
         """The words that normalizing changes, and the parts of phrases, which may have no vector of their own."""
         spellings = {part: part for pairs in self.tokenizer.phrases for part in chain.from_iterable(pairs)}
-        for word in self.vocabulary:
-            if not word.isascii() or (self.tokenizer.lowercase and not word.islower()):
-                normal = self.tokenizer.normalize(word)
-                if normal != word:
-                    spellings.setdefault(normal, word)
+        words = [word for word in self.vocabulary if "\n" not in word]
+        normal_words = self.tokenizer.normalize("\n".join(words)).split("\n")
+        for word, normal in zip(words, normal_words, strict=False):  # no words still make one line
+            if normal != word:
+                spellings.setdefault(normal, word)
         return spellings
