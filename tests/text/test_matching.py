@@ -126,7 +126,7 @@ PIECES = [
     "语言",
     "é",
 ]
-TEXTS = st.lists(st.sampled_from([*PIECES, "Ｔ", "e\u0301", "ﬁ", "，", "İ"]), max_size=14).map("".join)
+TEXTS = st.lists(st.sampled_from([*PIECES, "é", "Ｔ", "e\u0301", "ﬁ", "，", "İ"]), max_size=14).map("".join)
 VOCABULARIES = st.sets(st.lists(st.sampled_from(PIECES), min_size=1, max_size=3).map("".join), max_size=12)
 
 
