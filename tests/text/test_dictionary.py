@@ -28,6 +28,9 @@ ENGLISH = ["new york", "machine learning"]
         '"{}",20',
         "{};0,5",
         "{}|20",
+        "20,{}",
+        "20\t{}\tn",
+        "    20 {}",
         "{}，20",
         "  {}  10 \r\n",
     ],
@@ -53,8 +56,19 @@ def test_a_term_may_end_in_a_number(write, content):
     assert lines_of(read(write(TEXT), dictionary=write(content, "terms.txt")))[0][-2:] == ["on", "windows 10"]
 
 
+def test_a_spreadsheet_may_have_a_header_empty_rows_and_missing_counts(write):
+    dictionary = write("term,count\n,\n---,---\nnew york,n/a\nmachine learning,3\nWindows 10,4\n", "terms.csv")
+    words = read(write(TEXT), dictionary=dictionary).words
+    assert {*ENGLISH, "windows 10"} <= set(words) and "," not in words
+
+
+def test_an_empty_dictionary_is_warned_of(write):
+    with warned("terms.txt is empty"):
+        read(write(TEXT), dictionary=write("\n", "terms.txt"))
+
+
 def test_a_term_may_hold_a_separator(write):
-    dictionary = write("Washington, D.C.\n1,2-diol\n", "terms.txt")
+    dictionary = write("Washington, D.C.\n1,2-diol\n1,3-diene\n", "terms.txt")
     assert lines_of(read(write("1,2-diol in Washington, D.C."), dictionary=dictionary)) == [
         ["1,2-diol", "in", "washington, d.c."]
     ]

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 
 import regex
 
-from firth.errors import InvalidValueError, brief, option
+from firth.errors import InvalidValueError, brief, option, warn
 from firth.files import PathLike, as_path, read_lines
 from firth.options import RULES
 from firth.text.rules import LETTER
@@ -27,6 +27,8 @@ _SURE_COLUMNS = regex.compile(
 _LIKELY_COLUMNS = regex.compile(
     rf"(?P<term>.+?)(?:\s+{_NUMBER}(?:\s+{_OWN_TAG})?|\s+{_TAG}|\t{_OWN_TAG}|(?<=\p{{Han}})\s+{_OWN_TAG})"
 )
+_COUNT_FIRST = re.compile(rf'"?\d+(?:\.\d+)?"?[\s{_SEPARATORS}]+"?(?P<term>.*?[^\d"].*?)"?')
+_EMPTY_ROW = re.compile(rf'[-="\s]*[{_SEPARATORS}][-="\s{_SEPARATORS}]*')
 _PLAIN_WORD = re.compile(r"[A-Za-z]+")
 
 _VERSION_1_LINE = regex.compile(rf"(?:\p{{Han}}\s+(?:\d+|{_TAG})|\s\d+\s+{_TAG})$")
@@ -37,6 +39,8 @@ def read_terms(dictionary: PathLike | Iterable[str], encoding: str | None, rules
     """The terms of a list, or of a file with one to a line."""
     if isinstance(dictionary, str | os.PathLike):
         lines = [term for line in read_lines(as_path(dictionary), encoding) if (term := line.strip())]
+        if not lines:
+            warn(f"The {option('dictionary')} {dictionary} is empty.")
         return _without_columns(lines) if rules > 1 else _as_in_version_1(lines)
     terms = list(dictionary) if isinstance(dictionary, Iterable) else [dictionary]
     for term in terms:
@@ -46,8 +50,17 @@ def read_terms(dictionary: PathLike | Iterable[str], encoding: str | None, rules
 
 
 def _without_columns(lines: list[str]) -> list[str]:
+    lines = [line for line in lines if not _EMPTY_ROW.fullmatch(line)]
+    after_counts = [found["term"] for found in map(_COUNT_FIRST.fullmatch, lines) if found]
+    if len(after_counts) > len(lines) / 2:  # the whole lines stay too, for a list of terms such as 1,2-diol
+        return [*lines, *_first_cells(after_counts)]
+    return _first_cells(lines)
+
+
+def _first_cells(lines: list[str]) -> list[str]:
     """`machine learning 30` and `Windows Server 2019` look alike. Among lines with columns, both readings are terms."""
-    sure = [_before_sure_columns(line) for line in lines]
+    separator = _separator_of(lines)
+    sure = [_before_sure_columns(line, separator) for line in lines]
     likely = [_LIKELY_COLUMNS.fullmatch(line) for line in lines]
     has_columns = any(sure) or all(likely)
     terms = []
@@ -66,13 +79,28 @@ def _is_whole_anyway(term: str, line: str) -> bool:
     return bool(_PLAIN_WORD.fullmatch(term)) and not line[len(term) :].strip().isalpha()
 
 
-def _before_sure_columns(line: str) -> str | None:
+def _separator_of(lines: list[str]) -> str | None:
+    """That of most lines, which then also holds for a header and for a row whose count is not a number."""
     for separator in _SEPARATORS:
-        if separator in line:
-            first, *others = (cell.strip() for cell in next(csv.reader([line], delimiter=separator)))
-            has_columns = any(map(_COLUMN.fullmatch, others)) or not any(others)
-            if has_columns and not re.fullmatch(_NUMBER, line):
-                return first
+        rows = sum(_has_columns(line, separator) for line in lines if separator in line)
+        if rows >= len(lines) / 2:
+            return separator
+    return None
+
+
+def _has_columns(line: str, separator: str) -> bool:
+    _, *others = _cells(line, separator)
+    return (any(map(_COLUMN.fullmatch, others)) or not any(others)) and not re.fullmatch(_NUMBER, line)
+
+
+def _cells(line: str, separator: str) -> list[str]:
+    return [cell.strip() for cell in next(csv.reader([line[: csv.field_size_limit()]], delimiter=separator))]
+
+
+def _before_sure_columns(line: str, usual_separator: str | None) -> str | None:
+    for separator in _SEPARATORS:
+        if separator in line and (separator == usual_separator or _has_columns(line, separator)):
+            return _cells(line, separator)[0]
     found = _SURE_COLUMNS.fullmatch(line)
     return found and found["term"]
 
