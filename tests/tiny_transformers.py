@@ -1,5 +1,6 @@
 """Tiny BERTs and GPTs with random weights, written by transformers, and transformers' results for them."""
 
+import json
 import string
 
 import numpy as np
@@ -42,6 +43,12 @@ def write_model(kind, folder):
     return folder
 
 
+def edit_json(path, **changes):
+    path.parent.mkdir(exist_ok=True)
+    content = json.loads(path.read_text("utf-8")) if path.exists() else {}
+    path.write_text(json.dumps(content | changes))
+
+
 class Oracle:
     def __init__(self, name):
         self.tokenizer = transformers.AutoTokenizer.from_pretrained(name)
@@ -53,6 +60,11 @@ class Oracle:
     def __call__(self, *texts):
         inputs = self.tokenizer(*texts, return_tensors="pt")
         return inputs, self.model(**inputs, output_hidden_states=True)
+
+    def generate(self, prompt, tokens):
+        ids = self(prompt)[0]["input_ids"]
+        written = self.model.generate(ids, max_new_tokens=tokens, do_sample=False)[0, ids.shape[1] :]
+        return self.tokenizer.decode(written, skip_special_tokens=True)
 
     def states(self, text):
         return torch.cat(self(text)[1].hidden_states).numpy()
@@ -66,7 +78,7 @@ def assert_parity(model, oracle, texts):
     parts = model._parts
     for text in texts:
         inputs, outputs = oracle(text)
-        ids = [*parts.frame[:1], *parts.tokenizer.split([text])[0].ids, *parts.frame[1:]]
+        ids = parts.template.single.ids(parts.tokenizer.split([text])[0].ids).tolist()
         assert ids == inputs["input_ids"][0].tolist()
         attention = Packed([len(ids)], parts.shape, "cpu")
         states = parts.network.cpu()(torch.tensor(ids), attention, range(parts.shape.layers + 1))

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from firth.loading import load
     from firth.neural.scalar_mix import ScalarMix as ScalarMix
     from firth.static.cooccurrence import Cooccurrence
-    from firth.task_model import Entity, Prediction, Rating, Span, Tagging, TaskModel
+    from firth.task_model import Entity, Prediction, Rating, Ratings, Span, Tagging, TaskModel
     from firth.text.corpus import Corpus
     from firth.vectors.alignment import Drift
     from firth.vectors.search import Neighbor
@@ -60,6 +60,7 @@ __all__ = [
     "Perplexity",
     "Prediction",
     "Rating",
+    "Ratings",
     "Score",
     "Sense",
     "Similarity",
@@ -99,7 +100,7 @@ _HOMES = {
     "distill": "api",
     "compare": "comparison.running",
     **dict.fromkeys(("ComparedModel", "ComparedScore", "Comparison"), "comparison.results"),
-    **dict.fromkeys(("Entity", "Prediction", "Rating", "Span", "Tagging", "TaskModel"), "task_model"),
+    **dict.fromkeys(("Entity", "Prediction", "Rating", "Ratings", "Span", "Tagging", "TaskModel"), "task_model"),
 }
 
 guard_forks()  # now, since the program may use PyTorch itself and fork before it loads a model

@@ -88,6 +88,10 @@ class Checkpoints:
                     "Give what that run had, or delete that folder to start afresh."
                 )
 
+    def kept(self, name: str) -> Any:
+        """A fact of the checkpoint that the run will go on from; None if there is none, or if it lacks that fact."""
+        return self._found.get("facts", {}).get(name)
+
     def begin(self) -> None:
         """Call it once all facts are known."""
         if self.cluster.size > 1:

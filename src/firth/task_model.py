@@ -1,7 +1,7 @@
 """What `firth.finetune` gives, and what that predicts. This module needs no PyTorch."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -24,9 +24,16 @@ class Prediction:
 
 @dataclass(frozen=True)
 class Rating:
-    """Of `Similarity`, on the scale of the training data."""
+    """Of `Similarity`, on the scale of the training data; and of a published model with one output."""
 
     score: float
+
+
+@dataclass(frozen=True)
+class Ratings:
+    """Of a published regression with several outputs, by their names."""
+
+    scores: dict[str, float]
 
 
 @dataclass(frozen=True)
@@ -63,7 +70,6 @@ class TaskModel(ABC):
     def encoders(self) -> list[Model]:
         """The fine-tuned model, or the frozen ones."""
 
-    @abstractmethod
     def predict(
         self,
         inputs: Examples,
@@ -75,6 +81,8 @@ class TaskModel(ABC):
         progress: bool = False,
     ) -> list[Any]:
         """A result for each input, in order: texts, tuples of texts, mappings, or the rows of a `pathlib.Path`."""
+        columns = {"column": column, "second_column": second_column, "option_columns": option_columns}
+        return list(self._predictions(inputs, encoding=encoding, progress=progress, **columns))
 
     @abstractmethod
     def info(self) -> dict[str, Any]:
@@ -87,6 +95,12 @@ class TaskModel(ABC):
     @abstractmethod
     def export(self, path: PathLike, format: Format | None = None, *, overwrite: bool = False) -> None:
         """Write a fine-tuned BERT or GPT with its head, as `huggingface`, or `onnx` if the name ends so."""
+
+    @abstractmethod
+    def _predictions(
+        self, inputs: Examples, *, encoding: str | None = None, progress: bool = False, **columns: Any
+    ) -> Iterator[Any]:
+        """The results of `predict`, for which it reads and holds one block of the inputs at a time."""
 
     @abstractmethod
     def _score(self, examples: Examples, progress: bool, **reading: Any) -> Any:

@@ -47,6 +47,7 @@ def test_any_word_can_be_stored(tmp_path):
     assert firth.load(tmp_path).words == words
 
 
+@pytest.mark.filterwarnings("ignore:.*no word that the model knows")
 @pytest.mark.parametrize("folder", sorted(FIXTURES.glob("v*/*/")), ids=lambda path: f"{path.parent.name}-{path.name}")
 def test_models_of_every_format_version_still_open(folder):
     expected = json.loads(folder.with_suffix(".json").read_text("utf-8"))

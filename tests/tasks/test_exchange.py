@@ -8,20 +8,19 @@ from scipy.special import softmax
 from toy_tasks import TASKS, finetune, records
 
 import firth
+from firth.tasks.problems.base import Example
 
 EXPORTS = [*(("bert", task) for task in TASKS), *(("gpt", task) for task in ("classify", "pair", "tag", "answer"))]
 
 
-def their_inputs(tokenizer, kind, task):
+def their_inputs(tokenizer, task):
     first, second, other = "the cat often runs", "run dog often cat run", "the fox"
     if task == "choice":
         inputs = tokenizer([first] * 2, [second, other], padding=True, return_tensors="pt")
         return (first, [second, other]), {name: ids[None] for name, ids in inputs.items()}
     if task in ("classify", "tag"):
         return first, tokenizer(first, return_tensors="pt")
-    return (first, second), tokenizer(
-        *[first, second] if kind == "bert" else [f"{first}\n{second}"], return_tensors="pt"
-    )
+    return (first, second), tokenizer(first, second, return_tensors="pt")
 
 
 @pytest.mark.parametrize(("kind", "task"), EXPORTS)
@@ -30,7 +29,7 @@ def test_transformers_and_onnx_give_the_same_scores(tuned, kind, task, tmp_path)
     name = transformers.AutoConfig.from_pretrained(folder).architectures[0]
     theirs, report = getattr(transformers, name).from_pretrained(folder, output_loading_info=True)
     assert not report["missing_keys"]
-    given, inputs = their_inputs(transformers.AutoTokenizer.from_pretrained(folder), kind, task)
+    given, inputs = their_inputs(transformers.AutoTokenizer.from_pretrained(folder), task)
     with torch.no_grad():
         outputs = theirs(**inputs)
     logits = (
@@ -45,8 +44,7 @@ def test_transformers_and_onnx_give_the_same_scores(tuned, kind, task, tmp_path)
     elif task != "answer":
         assert list(ours.probabilities.values()) == pytest.approx(softmax(logits[0]), abs=1e-4)
     else:
-        problem, found = model._read([given], False, None, {})
-        ((item,),) = model._network.items_of(problem.examples(found, False))
+        ((item,),) = model._network.items_of([Example(given)])
         np.testing.assert_allclose(model._network([item])[0], logits[0, item.passes[0].rows], atol=1e-3)
 
     (again,) = firth.load(folder, precision="float32").predict([given])

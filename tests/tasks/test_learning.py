@@ -11,9 +11,14 @@ from toy_tasks import TASKS, finetune, records
 
 import firth
 from firth.neural.schedule import Schedule
+from firth.tasks.data import sources
 from firth.tasks.network import Batch
 from firth.tasks.problems.base import Example
 from firth.tasks.problems.labels import Classes
+
+
+def read(model, inputs, labelled):
+    return model._network.problem, sources.read(inputs, model._columns(labelled, {}), None)
 
 
 @pytest.mark.parametrize("task", TASKS)
@@ -49,7 +54,8 @@ def test_several_frozen_models_learn_every_task(base, task, tmp_path):
 @pytest.mark.parametrize("task", ["tag", "pair"])
 def test_each_frozen_model_has_states_of_its_own(base, task):
     model = finetune([base("skipgram"), base("elmo")], task, settings={"epochs": 1})
-    network, (problem, found) = model._network.eval(), model._read(records(task, 5), True, None, {})
+    network = model._network.eval()
+    problem, found = read(model, records(task, 5), True)
     passes = [one for some in network.items_of(problem.examples(found, True)) for item in some for one in item.passes]
     before = network.backbone(passes)[0]
     network.backbone.mixes[1].scale.zero_()
@@ -82,7 +88,7 @@ def test_fine_tuning_changes_a_copy(base):
 @pytest.mark.parametrize("kind", ["bert", "gpt", "skipgram"])
 def test_a_result_does_not_depend_on_its_batch(tuned, kind, task):
     network = tuned(kind, task)._network.eval()
-    problem, found = tuned(kind, task)._read(records(task, 9, seed=2), True, None, {})
+    problem, found = read(tuned(kind, task), records(task, 9, seed=2), True)
     items = [item for some in network.items_of(problem.examples(found, True)) for item in some]
     torch.testing.assert_close(network(items)[0], torch.cat([network([x])[0] for x in items]), atol=1e-4, rtol=1e-4)
 
@@ -157,7 +163,7 @@ def test_shortened_and_repeated_examples_are_counted(base, tuned):
     long = {"premise": "often", "hypothesis": "often" + " run" * 99, "label": "yes"}
     with warned("2 example.*window.*48"):
         assert len(tuned("bert", "pair").predict([long, long, records("pair")[0]])) == 3
-    with warned("1 example.*empty text.*example 2"):
+    with warned("no word that the model knows"), warned("1 example.*empty text.*example 2"):
         firth.evaluate(tuned("bert", "pair"), [("often", "often", "yes"), ("Total", "", "no")])
     with warned("3 of the 3 dev examples also stand in train"):
         finetune(base("skipgram"), "pair", settings={"epochs": 1}, dev=records("pair", 3))
@@ -188,7 +194,7 @@ def test_any_text_gets_a_result(tuned, kind):
 @pytest.mark.parametrize("kind", ["bert", "gpt"])
 def test_an_answer_is_whole_words_whatever_the_scores(tuned, kind):
     network, passage = tuned(kind, "answer")._network, "Foxcats outrun  dogfoxes, often 3.14 catdogs"
-    problem, found = tuned(kind, "answer")._read([("never", passage)], False, None, {})
+    problem, found = read(tuned(kind, "answer"), [("never", passage)], False)
     (example,), random = problem.examples(found, False), np.random.default_rng(0)
     (items,) = network.items_of([example])
     spans = [problem.result(example, items, [random.normal(size=(x.rows, 2)) for x in items]) for _ in range(200)]

@@ -15,7 +15,16 @@ MOST_CONFUSED = 30  # labels in a table
 
 
 def print_json(result: object) -> None:
-    _print(json.dumps(result, ensure_ascii=not (sys.stdout.encoding or "").lower().startswith("utf"), indent=1))
+    _print(_as_json(result))
+
+
+def print_json_list(items: Iterable[object]) -> None:
+    """As `print_json` prints a list, but with one item in memory at a time."""
+    before = "["
+    for item in items:
+        _print(before + _as_json([item]).removeprefix("[").removesuffix("\n]"), end="")
+        before = ","
+    _print("[]" if before == "[" else "\n]")
 
 
 def print_text(text: str) -> None:
@@ -71,10 +80,14 @@ def print_saved(line: str, facts: dict[str, Any], as_json: bool) -> None:
         print_json(facts) if as_json else print_text(line)
 
 
-def _print(text: str) -> None:
+def _as_json(result: object) -> str:
+    return json.dumps(result, ensure_ascii=not (sys.stdout.encoding or "").lower().startswith("utf"), indent=1)
+
+
+def _print(text: str, end: str = "\n") -> None:
     encoding = sys.stdout.encoding or "utf-8"
     with _output_errors():
-        print(text.encode(encoding, "backslashreplace").decode(encoding))
+        print(text.encode(encoding, "backslashreplace").decode(encoding), end=end)
 
 
 @contextmanager

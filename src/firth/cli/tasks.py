@@ -1,9 +1,9 @@
 """`firth finetune TASK`, with the task's fields as its options, and `firth predict`."""
 
+import sys
 import time
 from collections.abc import Callable
 from contextlib import nullcontext
-from dataclasses import asdict
 from typing import Annotated, Any, Literal
 
 from cyclopts import App, Parameter
@@ -23,10 +23,19 @@ from firth.cli.options import (
     TextColumns,
     Threads,
 )
-from firth.cli.output import after_saving, print_bytes, print_json, print_saved, print_scores, print_table, print_text
+from firth.cli.output import (
+    after_saving,
+    print_bytes,
+    print_json,
+    print_json_list,
+    print_saved,
+    print_scores,
+    print_table,
+    print_text,
+)
 from firth.cli.runs import CheckpointOptions, output_of_run
 from firth.errors import InvalidValueError
-from firth.methods.tasks import TASKS, Task
+from firth.methods.tasks import TASKS, Choice, Task
 from firth.options import SEED
 
 File = Annotated[str, FILE_OR_STANDARD_INPUT]
@@ -118,21 +127,28 @@ def predict(
             format = format or ("csv" if files.content_suffix(target) == ".csv" else "jsonl")
         if not isinstance(loaded := firth.load(model, **vars(loading)), firth.TaskModel):
             raise InvalidValueError(f"{model} has no task. Train it on one with firth finetune.")
-        results = loaded.predict(files.as_path(file), encoding=encoding, progress=True, **vars(columns))
-        records = list(map(asdict, results))
-        lines = (predictions.csv_lines if format == "csv" else predictions.json_lines)(records)
+        facts = loaded.info()
+        fills_screen = not target and (format or json) and sys.stdout.isatty()
+        results = loaded._predictions(
+            files.as_path(file), encoding=encoding, progress=not fills_screen, **vars(columns)
+        )
+        records = predictions.Counted(map(predictions.as_record, results))
+        if format == "csv":
+            lines = predictions.csv_lines(records, keys_vary=facts["task"] == Choice.name)
+        else:
+            lines = predictions.json_lines(records)
         encoded = (line.encode(errors="backslashreplace") for line in lines)
         if target:
             with writing(target, overwrite) as stream:
                 stream.writelines(encoded)
     if target:
-        print_saved(f"Saved {output}: {len(results):,} results.", {"output": output, "results": len(results)}, json)
+        print_saved(f"Saved {output}: {records.count:,} results.", {"output": output, "results": records.count}, json)
     elif format:
         print_bytes(encoded)
     elif json:
-        print_json(records)
+        print_json_list(records)
     else:
-        scheme = loaded.info().get("scheme")
+        scheme = facts.get("scheme")
         rows = [{"input": number, **row} for number, record in enumerate(records, 1) for row in _rows(record, scheme)]
         print_table([list(row.values()) for row in rows], header=list(rows[0]) if rows else ())
 

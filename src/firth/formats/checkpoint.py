@@ -5,10 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from firth.formats.huggingface import activation
+from firth.formats.huggingface import ACTIVATION_KEYS, GPT_ALIASES, activation, activations_of, task_head
 from firth.store import Arrays
-
-USUAL_HEAD_DIM = 64
 
 _BERT = {
     "table": "embeddings.word_embeddings",
@@ -26,6 +24,7 @@ _BERT = {
     "masked_word.transform": "cls.predictions.transform.dense",
     "masked_word.norm": "cls.predictions.transform.LayerNorm",
     "next_sentence": "cls.seq_relationship",
+    "decoder": "cls.predictions.decoder",
 }
 _GPT_BLOCK = {
     "blocks.#.attention_in": "h.#.attn.c_attn",
@@ -37,10 +36,13 @@ _GPT_BLOCK = {
 }
 _NAMES = {
     "bert": _BERT,
-    "openai-gpt": {"table": "tokens_embed", "positions": "positions_embed", **_GPT_BLOCK},
-    "gpt2": {"table": "wte", "positions": "wpe", "final_norm": "ln_f", **_GPT_BLOCK},
+    "openai-gpt": {"table": "tokens_embed", "positions": "positions_embed", "decoder": "lm_head", **_GPT_BLOCK},
+    "gpt2": {"table": "wte", "positions": "wpe", "final_norm": "ln_f", "decoder": "lm_head", **_GPT_BLOCK},
 }
 _BERT_HEADS = ("pooler", "masked_word", "next_sentence")
+_OF_NETWORK = re.compile(r"(embeddings|encoder|pooler|h|wte|wpe|ln_f|tokens_embed|positions_embed)\.")
+_CONSTANT = re.compile(r".*(position_ids|token_type_ids|\.attn\.(masked_)?bias)")  # that older saves hold
+_LAYER = re.compile(r"(?:encoder\.layer|h)\.(\d+)\.")
 _BERT_KEYS = {
     "pieces": "vocab_size",
     "positions": "max_position_embeddings",
@@ -65,8 +67,8 @@ _GPT_KEYS = {
 def imported(config: dict[str, Any], published: Arrays) -> tuple[dict[str, Any], Arrays]:
     """The fields of the network's `Architecture`, and its weights."""
     family, keys = config["model_type"], _keys(config["model_type"])
-    published = {_plain(name): array for name, array in published.items()}
-    numbers = {found[1] for name in published if (found := re.match(r"(?:encoder\.layer|h)\.(\d+)\.", name))}
+    published = _with_ties(config, {_plain(name): array for name, array in published.items()})
+    numbers = {found[1] for name in published if (found := _LAYER.match(name))}
     layers, arrays = config.get(keys["layers"], len(numbers)), {}
     if layers > len(numbers):
         raise ValueError(f"the settings name {layers} layers, and the weights have {len(numbers)}")
@@ -74,17 +76,32 @@ def imported(config: dict[str, Any], published: Arrays) -> tuple[dict[str, Any],
         if all(source in published for source in sources):
             array = published[sources[0]] if len(sources) == 1 else np.concatenate([published[s] for s in sources])
             arrays[name] = np.ascontiguousarray(array.T) if _is_transposed(family, name) else array
+    outputs = [head for head in _BERT_HEADS if f"{head}.bias" in arrays]
+    if "decoder.weight" in arrays:
+        outputs.append("decoder")
     (pieces, dim), hidden = arrays["table.weight"].shape, len(arrays["blocks.0.expand.weight"])
     sizes = {"pieces": pieces, "positions": len(arrays["positions.weight"]), "dim": dim, "hidden": hidden}
     return sizes | {
         "family": family,
         "layers": layers,
-        "heads": config.get(keys["heads"], max(dim // USUAL_HEAD_DIM, 1)),
+        "heads": config[keys["heads"]],
         "activation": activation(config),
         "epsilon": config.get(keys["epsilon"], 1e-12 if family == "bert" else 1e-5),
         "segments": len(arrays.get("segments.weight", ())),
-        "outputs": [head for head in _BERT_HEADS if f"{head}.bias" in arrays],
+        "outputs": outputs,
     }, arrays
+
+
+def unknown_weights(config: dict[str, Any], published: Arrays, head: str | None) -> list[str]:
+    """Those that a plain network has no place for. A task's model is all its weights, and `head` is their prefix."""
+    names = {name: _plain(name) for name in published}
+    known = {_LAYER.sub("#", source) for _, sources in _pairs(config["model_type"], 1) for source in sources}
+    unknown = [name for name, plain in names.items() if _LAYER.sub("#", plain) not in known]
+    if head:
+        unknown = [name for name in unknown if not name.startswith((f"{head}.", "cls."))]
+    else:
+        unknown = [name for name in unknown if _OF_NETWORK.match(names[name])]
+    return [name for name in unknown if not _CONSTANT.fullmatch(name)]
 
 
 def exported(
@@ -96,12 +113,39 @@ def exported(
         if name in arrays:
             parts = np.split(arrays[name].T if _is_transposed(family, name) else arrays[name], len(targets))
             for target, part in zip(targets, parts, strict=True):
-                is_bare = kind == "BertModel" or target.startswith("cls.")
+                is_bare = kind == "BertModel" or target.startswith(("cls.", "lm_head."))
                 prefix = "" if is_bare else "bert." if family == "bert" else "transformer."
                 published[prefix + target] = np.ascontiguousarray(part)
-    kept = {key: value for key, value in config.items() if key not in ("dtype", "torch_dtype", "_name_or_path")}
-    sizes = {key: architecture[field] for field, key in _keys(family).items()}
-    return kept | sizes | {"architectures": [kind]}, published
+    is_tied = "decoder" not in architecture["outputs"]
+    if family == "bert" and not is_tied:
+        published["cls.predictions.decoder.bias"] = published["cls.predictions.bias"].copy()
+    settings = {key: value for key, value in config.items() if family == "bert" or key not in GPT_ALIASES}
+    settings |= {key: architecture[field] for field, key in _keys(family).items()}
+    if activation(settings) != architecture["activation"]:
+        names = (name for name, own in activations_of(family).items() if own == architecture["activation"])
+        settings[ACTIVATION_KEYS[family]] = next(names, architecture["activation"])
+    return settings | {"architectures": [kind], "tie_word_embeddings": is_tied}, published
+
+
+def _with_ties(config: dict[str, Any], published: Arrays) -> Arrays:
+    """As in transformers, either of two tied weights stands for both, and two that differ are not tied."""
+    names, weights = _NAMES[config["model_type"]], dict(published)
+    table, decoder = f"{names['table']}.weight", f"{names['decoder']}.weight"
+    if (bias := weights.pop("cls.predictions.decoder.bias", None)) is not None:
+        weights["cls.predictions.bias"] = bias
+    weights.pop("lm_head.bias", None)  # transformers' GPT has none
+    predicts_pieces = "cls.predictions.bias" in weights if config["model_type"] == "bert" else not task_head(config)
+    is_tied = config.get("tie_word_embeddings", True)
+    if decoder not in weights:
+        if predicts_pieces and not is_tied:
+            raise ValueError(f"tie_word_embeddings is false, and there is no {decoder}")
+        return weights
+    if is_tied:
+        weights.setdefault(table, weights[decoder])
+    is_unused = config["model_type"] == "bert" and not predicts_pieces
+    if is_unused or np.array_equal(weights[table], weights[decoder]):
+        del weights[decoder]
+    return weights
 
 
 def _keys(family: str) -> dict[str, str]:

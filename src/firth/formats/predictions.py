@@ -1,30 +1,73 @@
-"""Records as JSON Lines, or as CSV that a spreadsheet cannot take for formulas."""
+"""Records as JSON Lines, or as CSV that a spreadsheet cannot take for formulas. They are written as they come."""
 
 import csv
 import io
 import json
 import re
-from collections.abc import Iterator
+import tempfile
+from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import Any
+
+Record = dict[str, Any]
 
 _NUMBER = re.compile(r"[+-]?\d+(\.\d+)?", re.ASCII)
 
 
-def json_lines(records: list[dict[str, Any]]) -> Iterator[str]:
+class Counted:
+    """Records that are taken once, and how many have been."""
+
+    def __init__(self, records: Iterable[Record]) -> None:
+        self._records = records
+        self.count = 0
+
+    def __iter__(self) -> Iterator[Record]:
+        for record in self._records:
+            self.count += 1
+            yield record
+
+
+def as_record(result: Any) -> Record:
+    """`dataclasses.asdict` copies each probability, which with many labels takes longer than the model does."""
+    record = dict(vars(result))
+    if "entities" in record:
+        record["entities"] = list(map(as_record, record["entities"]))
+    return record
+
+
+def json_lines(records: Iterable[Record]) -> Iterator[str]:
     return (json.dumps(record, ensure_ascii=False) + "\n" for record in records)
 
 
-def csv_lines(records: list[dict[str, Any]]) -> Iterator[str]:
-    """A mapping gets a column for each key, and a list stays JSON."""
-    rows = list(map(_flat, records))
-    names = list(dict.fromkeys(name for row in rows for name in row))
-    for cells in [names] * bool(rows) + [[row.get(name, "") for name in names] for row in rows]:
-        csv.writer(line := io.StringIO()).writerow(map(_inert, cells))
+def csv_lines(records: Iterable[Record], keys_vary: bool = False) -> Iterator[str]:
+    """A mapping gets a column for each key, and a list stays JSON.
+
+    If `keys_vary` from record to record, the header is known only at the end, and until then the rows wait on disk.
+    """
+    rows = map(_flat, records)
+    if not keys_vary:
+        if (first := next(rows, None)) is not None:
+            yield from _table(list(first), chain([first], rows))
+        return
+    names: Record = {}
+    with tempfile.TemporaryFile("w+", encoding="ascii") as waiting:
+        for row in rows:
+            names |= dict.fromkeys(row)
+            waiting.write(json.dumps(row) + "\n")
+        waiting.seek(0)
+        if names:
+            yield from _table(list(names), map(json.loads, waiting))
+
+
+def _table(names: list[str], rows: Iterable[Record]) -> Iterator[str]:
+    for cells in chain([names], ([row.get(name, "") for name in names] for row in rows)):
+        line = io.StringIO()
+        csv.writer(line).writerow(map(_inert, cells))
         yield line.getvalue()
 
 
-def _flat(record: dict[str, Any]) -> dict[str, Any]:
-    row: dict[str, Any] = {}
+def _flat(record: Record) -> Record:
+    row: Record = {}
     for name, value in record.items():
         if isinstance(value, dict):
             row |= {f"{name}/{key}": part for key, part in value.items()}

@@ -8,6 +8,7 @@ from firth.errors import InvalidValueError, option
 from firth.neural.hardware import Hardware
 from firth.neural.parts import Parts
 from firth.neural.transformers import parts as transformer
+from firth.neural.transformers import published
 from firth.neural.transformers.model import TransformerModel
 from firth.neural.transformers.onnx_sessions import require_runtime
 from firth.neural.word_model import WordModel
@@ -37,5 +38,5 @@ class Loader:
         if self.precision == "int8":
             require_runtime()
         if stored is None:
-            return TransformerModel(transformer.Parts.published(folder, self.lowercase), hardware)
+            return TransformerModel(published.read(folder, self.lowercase).parts, hardware)
         return TransformerModel(transformer.Parts.restore(folder, stored, self.lowercase), hardware)

@@ -10,16 +10,22 @@ import torch
 from firth.errors import InvalidValueError, require_extra
 from firth.files import fault
 from firth.formats import huggingface
-from firth.methods.tasks import TASKS
+from firth.formats.huggingface_export import Head
+from firth.methods.base import MOST_WINDOW
+from firth.methods.tasks import TASKS, Answer
+from firth.methods.transformers import LEAST_WINDOW
 from firth.neural.hardware import Hardware
+from firth.neural.transformers import published
 from firth.neural.transformers.bert import Bert
 from firth.neural.transformers.model import TransformerModel
-from firth.neural.transformers.parts import Parts, read_weights
+from firth.neural.transformers.parts import Parts
 from firth.tasks.entities import are_entity_tags
 from firth.tasks.parts import TaskParts, assemble, problem_kind
 from firth.tasks.problems.answers import USUAL_LONGEST
 from firth.tasks.problems.base import Facts
+from firth.tasks.problems.ratings import Ratings
 from firth.tasks.tuned import Tuned
+from firth.text.template import FIRST_VERSION
 
 SEQUENCE, CHOICE, TOKEN, ANSWER = huggingface.TASK_HEADS
 HEADS = {
@@ -32,46 +38,52 @@ HEADS = {
 }
 CLASSES = {  # transformers' name of each family, and the tasks that it has a class for
     "bert": ("Bert", set(HEADS)),
-    "gpt2": ("GPT2", {"classify", "pair", "tag", "answer"}),
-    "openai-gpt": ("OpenAIGPT", {"classify", "pair"}),
+    "gpt2": ("GPT2", {"classify", "pair", "similarity", "tag", "answer"}),
+    "openai-gpt": ("OpenAIGPT", {"classify", "pair", "similarity"}),
 }
-OWN_SETTINGS = "firth_task"  # in config.json
 
 
 def read_huggingface(folder: Path, lowercase: bool | None, hardware: Hardware) -> TaskParts:
-    weights = read_weights(folder)
-    parts = Parts.published(folder, lowercase, weights)
-    config, head = parts.config, huggingface.task_head(parts.config) or ""
+    config = huggingface.read_config(folder)
+    head = huggingface.task_head(config) or ""
     if config.get("problem_type") == "multi_label_classification":
-        raise fault(folder, None, "it gives a text several labels at once, which firth does not do.")
+        cause = "its problem_type is multi_label_classification, and firth gives a text one label"
+        raise fault(folder, None, f"{cause}. Use transformers for this model.")
+    name = _head_name(config["model_type"], head)
+    parts, weights, longest = published.read(folder, lowercase, name)
+    if parts.shape.is_causal and head == SEQUENCE and parts.template.version > FIRST_VERSION:
+        parts = replace(parts, template=replace(parts.template, padding=config.get("pad_token_id")))
     try:
-        name = _head_name(parts.shape.family, head)
-        own = config.get(OWN_SETTINGS) or _guessed(parts, head, len(weights[f"{name}.weight"]))
+        outputs = len(weights[f"{name}.weight"])
+        own = _stated(config, head, outputs) or _guessed(parts, head, outputs) | {"window": _window(head, longest)}
         task = TASKS[own["task"]](window=own.get("window"))
         problem = problem_kind(task)(own["facts"])
         if problem.pools and isinstance(parts.network, Bert) and "pooler" not in parts.shape.outputs:
             raise KeyError("pooler")
         with torch.random.fork_rng([]):
             network = assemble(task, problem, [TransformerModel(parts, hardware)], False, hardware)
-        network.head.load_state_dict({k: torch.tensor(weights[f"{name}.{k}"]) for k in network.head.state_dict()})
+        own_weights = {key.removeprefix(f"{name}."): x for key, x in weights.items() if key.startswith(f"{name}.")}
+        network.head.load_state_dict({key: torch.tensor(weight) for key, weight in own_weights.items()})
     except (LookupError, TypeError, ValueError, RuntimeError) as error:
-        raise fault(folder, None, f"its {head} head is not whole ({str(error)[:200]}). Copy it again.") from error
+        cause = " ".join(str(error).split())[:200]
+        raise fault(folder, None, f"its {head} head is not a plain one ({cause}). Copy it again.") from error
     return TaskParts(task, network.requires_grad_(False), {}, [])
 
 
 def write_huggingface(parts: TaskParts, folder: Path, overwrite: bool) -> None:
     encoder, task = _encoder(parts, "huggingface"), parts.task.name
     (prefix, tasks), (head, facts) = CLASSES[encoder.shape.family], _plain_head(parts)
-    if task not in tasks:
+    if task not in tasks or _orders(parts) > 1:
         raise InvalidValueError(f"transformers has no {prefix} for {task}. Use the firth or the onnx format.")
     labels = facts.get("labels") or [f"LABEL_{i}" for i in range(2 if task == "choice" else len(head["weight"]))]
-    config = {key: value for key, value in encoder.config.items() if key not in ("problem_type", "_num_labels")} | {
+    config = {
         "id2label": dict(enumerate(labels)),
         "label2id": {label: number for number, label in enumerate(labels)},
-        OWN_SETTINGS: {"task": task, "window": parts.task.window, "facts": facts},
+        "problem_type": "regression" if task == "similarity" else None,  # or a pipeline would squash the number
+        huggingface.OWN_TASK: {"task": task, "window": parts.task.window, "facts": facts},
     }
     arrays = {f"{_head_name(encoder.shape.family, HEADS[task])}.{name}": array for name, array in head.items()}
-    replace(encoder, config=config).export(folder, overwrite, (f"{prefix}For{HEADS[task]}", arrays))
+    encoder.export(folder, overwrite, Head(f"{prefix}For{HEADS[task]}", arrays, config, parts.network.backbone.window))
 
 
 def write_onnx(parts: TaskParts, path: Path, overwrite: bool) -> None:
@@ -79,7 +91,11 @@ def write_onnx(parts: TaskParts, path: Path, overwrite: bool) -> None:
     from firth.neural.transformers import onnx_engine, onnx_graph
 
     encoder, (head, _) = _encoder(parts, "onnx"), _plain_head(parts)
-    logits = onnx_graph.Head(head["weight"], head.get("bias"), parts.network.problem.pools)
+    if encoder.shape.is_causal and encoder.template.has_segments:
+        raise InvalidValueError(
+            "This GPT reads token_type_ids, which its ONNX graph lacks. Use the huggingface format."
+        )
+    logits = onnx_graph.Head(head["weight"], head.get("bias"), parts.network.problem.pools, encoder.template.padding)
     onnx_engine.export(encoder, path, False, overwrite, logits)
 
 
@@ -89,35 +105,67 @@ def _encoder(parts: TaskParts, format: str) -> Parts:
     return backbone.parts
 
 
+def _orders(parts: TaskParts) -> int:
+    problem = parts.network.problem
+    return 2 if isinstance(problem, Ratings) and problem.sums_both_orders(parts.network.backbone) else 1
+
+
 def _plain_head(parts: TaskParts) -> tuple[dict[str, np.ndarray], Facts]:
     """A similarity's head gives scores on the user's own scale. GPT's two orders get half of the mean each."""
     head = {name: weight.cpu().numpy() for name, weight in parts.network.head.state_dict().items()}
-    if "deviation" not in (facts := parts.network.problem.facts):
+    facts = parts.network.problem.facts
+    if "deviation" not in facts or (facts["mean"], facts["deviation"]) == (0, 1):
         return head, facts
-    mean = facts["mean"] / (1 + parts.network.backbone.is_causal)
-    bias = head.get("bias", np.zeros(1, np.float32)) * facts["deviation"] + mean
-    return {"weight": head["weight"] * facts["deviation"], "bias": bias}, {"mean": 0.0, "deviation": 1.0}
+    bias = head.get("bias", np.zeros(1, np.float32)) * facts["deviation"] + facts["mean"] / _orders(parts)
+    return {"weight": head["weight"] * facts["deviation"], "bias": bias}, facts | {"mean": 0.0, "deviation": 1.0}
 
 
 def _head_name(family: str, head: str) -> str:
     return "qa_outputs" if head == ANSWER else "score" if head == SEQUENCE and family != "bert" else "classifier"
 
 
+def _labels(config: dict[str, Any], outputs: int) -> list[str]:
+    names = config.get("id2label") or {}
+    return [str(names.get(str(number), f"LABEL_{number}")) for number in range(outputs)]
+
+
+def _stated(config: dict[str, Any], head: str, outputs: int) -> dict[str, Any] | None:
+    """What firth's export says of its task. transformers keeps that when it gives the model another head."""
+    own = config.get(huggingface.OWN_TASK)
+    if not own or huggingface.is_export(config):
+        return own
+    labels = _labels(config, outputs)
+    is_same_kind = HEADS[own["task"]] == head and _is_regression(config, head, outputs) == (own["task"] == "similarity")
+    has_same_outputs = (
+        own["facts"]["labels"] == labels if "labels" in own["facts"] else head != SEQUENCE or outputs == 1
+    )
+    return own if is_same_kind and has_same_outputs else None
+
+
+def _is_regression(config: dict[str, Any], head: str, outputs: int) -> bool:
+    return head == SEQUENCE and (outputs == 1 or config.get("problem_type") == "regression")
+
+
+def _window(head: str, longest: int) -> int:
+    """Readers are trained on shorter windows than their tokenizers allow."""
+    return int(np.clip(longest, LEAST_WINDOW, Answer.usual_window if head == ANSWER else MOST_WINDOW))
+
+
 def _guessed(parts: Parts, head: str, outputs: int) -> dict[str, Any]:
     """The task and the facts of a model that was trained elsewhere."""
-    names = parts.config.get("id2label") or {}
-    labels = [str(names.get(str(number), f"LABEL_{number}")) for number in range(outputs)]
+    labels = _labels(parts.config, outputs)
     if head == TOKEN:
         words = parts.tokenizer.words
         unit = "characters" if sum(len(word) == 1 for word in words) > len(words) / 2 else "words"
-        return {
-            "task": "tag",
-            "facts": {"labels": labels, "unit": unit, "scheme": "other" if are_entity_tags(labels) else None},
-        }
-    if head == SEQUENCE and outputs > 1:
-        return {"task": "classify", "facts": {"labels": labels, "reads_pairs": True}}
+        scheme = "other" if are_entity_tags(labels) else None
+        return {"task": "tag", "facts": {"labels": labels, "unit": unit, "scheme": scheme, "first_piece": True}}
+    if _is_regression(parts.config, head, outputs):
+        if len(set(labels)) < outputs:
+            raise ValueError("id2label gives two outputs one name")
+        facts = {"mean": 0.0, "deviation": 1.0, "reads_pairs": True, "one_order": True}
+        return {"task": "similarity", "facts": facts | ({"labels": labels} if outputs > 1 else {})}
     return {
-        SEQUENCE: {"task": "similarity", "facts": {"mean": 0.0, "deviation": 1.0}},
+        SEQUENCE: {"task": "classify", "facts": {"labels": labels, "reads_pairs": True}},
         CHOICE: {"task": "choice", "facts": {"first_option": "0"}},
         ANSWER: {"task": "answer", "facts": {"longest_answer": USUAL_LONGEST}},
     }[head]

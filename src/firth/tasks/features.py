@@ -3,17 +3,17 @@
 import re
 import zlib
 from functools import lru_cache
-from itertools import accumulate, pairwise
+from itertools import accumulate, compress, pairwise
 
 import numpy as np
 
-from firth.arrays import Float32s
+from firth.arrays import Flags, Float32s
 from firth.encoder import split_text
 from firth.language_model import Model
 from firth.machine import require_memory
-from firth.tasks.backbone import Units
+from firth.tasks.backbone import Units, knows_word
 from firth.tasks.words import WORDS, word_offsets
-from firth.text.vocabulary import Text
+from firth.text.vocabulary import Text, as_string
 from firth.vectors.storage import Identity
 from firth.vectors.vectors import Vectors
 
@@ -37,15 +37,20 @@ class Features:
         bounds = list(accumulate((len(words) for words, _ in split), initial=0))
         purpose = f"The frozen features of {bounds[-1]:,} words"
         require_memory(bounds[-1] * self._entry.itemsize, purpose, "Use fewer examples or a smaller model.")
-        entries = np.zeros(bounds[-1], self._entry)
+        entries, known = np.zeros(bounds[-1], self._entry), np.zeros(bounds[-1], bool)
         for start in range(0, len(split), TEXTS_AT_ONCE):
             some = [words for words, _ in split[start : start + TEXTS_AT_ONCE]]
-            block = entries[bounds[start] : bounds[start + len(some)]]
+            rows = slice(bounds[start], bounds[start + len(some)])
+            block = entries[rows]
             block["shape"] = [_shape(word) for words in some for word in words]
             for number, (model, widths) in enumerate(zip(self.models, self._widths, strict=True)):
-                _fill(block[str(number)], model, widths, some)
-        spans = zip(pairwise(bounds), split, strict=True)
-        return [Units(entries[start:end], np.array(offsets, np.int64)) for (start, end), (_, offsets) in spans]
+                known[rows] |= _fill(block[str(number)], model, widths, some)
+        units = []
+        for text, (start, end), (words, offsets) in zip(texts, pairwise(bounds), split, strict=True):
+            string = as_string(text)
+            is_known = bool(string.strip()) and knows_word(string, compress(words, known[start:end]))
+            units.append(Units(entries[start:end], np.array(offsets, np.int64), is_known))
+        return units
 
     def _split(self, text: Text) -> tuple[list[str], list[tuple[int, int]]]:
         if isinstance(text, str):
@@ -66,15 +71,20 @@ def _layer_widths(model: Model) -> list[int]:
     return [model.encode([[]], layer=layer)[0].matrix.shape[-1] for layer in layers]
 
 
-def _fill(field: np.ndarray, model: Model, widths: list[int], texts: list[list[str]]) -> None:
+def _fill(field: np.ndarray, model: Model, widths: list[int], texts: list[list[str]]) -> Flags:
+    """Returns which words the model knows."""
     if isinstance(model, Vectors) and not widths:
         rows = (model._lookup.row(word) for words in texts for word in words)
         field[:] = [0 if row is None else row + 1 for row in rows]
-    elif len(set(widths)) == 1:
-        field[:] = _normal(np.concatenate([text.matrix for text in model.encode(texts, layer="all")], 1)).swapaxes(0, 1)
+        return field > 0
+    if len(set(widths)) == 1:
+        encoded = model.encode(texts, layer="all")
+        field[:] = _normal(np.concatenate([text.matrix for text in encoded], 1)).swapaxes(0, 1)
     else:
         for layer, width in enumerate(widths):
-            field[:, layer, :width] = _normal(np.concatenate([t.matrix for t in model.encode(texts, layer=layer)]))
+            encoded = model.encode(texts, layer=layer)
+            field[:, layer, :width] = _normal(np.concatenate([text.matrix for text in encoded]))
+    return np.concatenate([text.known for text in encoded])
 
 
 def _normal(rows: Float32s) -> Float32s:

@@ -1,10 +1,11 @@
 """The task model that fine-tuning gives."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sized
 from copy import deepcopy
 from dataclasses import asdict
-from typing import Any
+from itertools import islice
+from typing import Any, TypeVar
 
 from firth import store
 from firth.errors import InvalidValueError, check_choice, warn
@@ -19,16 +20,17 @@ from firth.options import Format
 from firth.progress import progress_bar
 from firth.task_model import Examples, TaskModel
 from firth.tasks import exchange
-from firth.tasks.data import sources
+from firth.tasks.data import either, sources
 from firth.tasks.data.columns import Columns
-from firth.tasks.data.records import SECOND, Record
+from firth.tasks.data.records import Record
 from firth.tasks.frozen import Frozen
 from firth.tasks.network import count_cuts
 from firth.tasks.parts import TaskParts
 from firth.tasks.problems.base import Example, Problem, text_key
-from firth.tasks.problems.labels import PairClasses
 
 EXAMPLES_AT_ONCE = 1024
+
+Item = TypeVar("Item")
 
 
 class TrainedTask(TaskModel, HoldsNetwork):
@@ -38,21 +40,6 @@ class TrainedTask(TaskModel, HoldsNetwork):
     @property
     def encoders(self) -> list[Model]:
         return list(self._network.backbone.encoders)
-
-    def predict(
-        self,
-        inputs: Examples,
-        *,
-        encoding: str | None = None,
-        column: str | None = None,
-        second_column: str | None = None,
-        option_columns: Sequence[str] | None = None,
-        progress: bool = False,
-    ) -> list[Any]:
-        source = [inputs] if isinstance(inputs, str | Mapping) else inputs
-        reading = {"column": column, "second_column": second_column, "option_columns": option_columns}
-        problem, records = self._read(source, False, encoding, reading)
-        return self._results(problem.examples(records, False), progress)
 
     def info(self) -> dict[str, Any]:
         parts, backbone = self._parts, self._network.backbone
@@ -81,36 +68,56 @@ class TrainedTask(TaskModel, HoldsNetwork):
         write = exchange.write_onnx if format == "onnx" else exchange.write_huggingface
         return write(self._parts, as_path(path), overwrite)
 
+    def _predictions(
+        self, inputs: Examples, *, encoding: str | None = None, progress: bool = False, **columns: Any
+    ) -> Iterator[Any]:
+        source = [inputs] if isinstance(inputs, str | Mapping) else inputs
+        records = sources.stream(source, self._columns(False, columns), encoding)
+        blocks = (self._network.problem.examples(block, False) for block in _blocks(records))
+        return self._results(blocks, len(source) if isinstance(source, Sized) else None, progress)
+
     def _score(self, examples: Examples, progress: bool, **reading: Any) -> Score:
-        problem, records = self._read(examples, True, reading.pop("encoding", None), reading)
-        found = labelled_examples(problem, records, examples)
-        return problem.score(name_of_source(examples), found, self._results(found, progress))
+        encoding, problem = reading.pop("encoding", None), self._network.problem
+        found = labelled_examples(problem, sources.read(examples, self._columns(True, reading), encoding), examples)
+        results = list(self._results(_blocks(iter(found)), len(found), progress))
+        return problem.score(name_of_source(examples), found, results)
 
-    def _read(
-        self, source: Any, labelled: bool, encoding: str | None, reading: dict[str, Any]
-    ) -> tuple[Problem, list[Record]]:
-        """A published classifier does not say whether it reads pairs. It does if a second text is named or given."""
-        problem, asked = self._network.problem, Columns.asked_for(**reading)
-        first = source[0] if isinstance(source, list) and source else None
-        if problem.facts.get("reads_pairs") and (
-            SECOND in asked or (type(first) is tuple and len(first) == 2 + labelled)
-        ):
-            problem = PairClasses(problem.facts)
-        return problem, sources.read(source, Columns(problem.layout, labelled, asked, self._parts.columns), encoding)
+    def _columns(self, labelled: bool, named: dict[str, Any]) -> Columns:
+        problem, asked = self._network.problem, Columns.asked_for(**named)
+        if problem.facts.get("reads_pairs"):
+            return either.columns_for(problem.layout.has_numbers, labelled, asked)
+        return Columns(problem.layout, labelled, asked, self._parts.columns)
 
-    def _results(self, examples: list[Example], progress: bool) -> list[Any]:
-        results, cuts = list[Any](), 0
+    def _results(self, blocks: Iterator[list[Example]], total: int | None, progress: bool) -> Iterator[Any]:
+        network = self._network
+        done = cuts = unknown_count = first_unknown = 0
 
         def report_share(share: float) -> None:
-            report(start + share * len(some), "")
+            reached = done + share * len(examples)
+            report(reached, "" if total else f"{reached:,.0f} done")
 
-        with progress_bar("Predicting", len(examples), progress) as report:
-            for start in range(0, len(examples), EXAMPLES_AT_ONCE):
-                items = self._network.items_of(some := examples[start : start + EXAMPLES_AT_ONCE])
-                results += self._network.results(some, items, self._hardware, report_share)
+        with progress_bar("Predicting", total, progress) as report:
+            for examples in blocks:
+                units = network.units_of(examples)
+                items = network.items_of(examples, units)
+                yield from network.results(examples, items, self._hardware, report_share)
                 cuts += count_cuts(items)
-        self._network.warn_of_cuts(cuts)
-        return results
+                numbered = enumerate(zip(examples, units, strict=True), done + 1)
+                guessed = [number for number, (one, texts) in numbered if network.problem.is_unknown(one, texts)]
+                unknown_count += len(guessed)
+                first_unknown = first_unknown or next(iter(guessed), 0)
+                done += len(examples)
+        network.warn_of_cuts(cuts)
+        if unknown_count:
+            warn(
+                f"{unknown_count:,} of {done:,} input(s) have a text with no word that the model knows, so their "
+                f"results are guesses. The first is input {first_unknown:,}. Check its language and its column."
+            )
+
+
+def _blocks(items: Iterator[Item]) -> Iterator[list[Item]]:
+    while block := list(islice(items, EXAMPLES_AT_ONCE)):
+        yield block
 
 
 def labelled_examples(problem: Problem, records: list[Record], source: Any) -> list[Example]:

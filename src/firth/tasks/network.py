@@ -15,7 +15,7 @@ from firth.neural.dropout import drop
 from firth.neural.hardware import Hardware
 from firth.neural.transformers.engines import CPU_BATCH, GPU_BATCH
 from firth.progress import ShareDone
-from firth.tasks.backbone import Backbone
+from firth.tasks.backbone import Backbone, Units
 from firth.tasks.problems.base import Example, Item, Problem
 from firth.tasks.thinning import thinned
 from firth.text.vocabulary import Text
@@ -49,11 +49,15 @@ class TaskNetwork(nn.Module):
             scores.register_hook(partial(thinned, rows=[item.rows for item in batch.items]))
         return (self.problem.loss(scores, batch.items) + own_loss) * batch.tokens, None
 
-    def items_of(self, examples: list[Example]) -> list[list[Item]]:
-        """A text that stands in several examples is read once."""
+    def units_of(self, examples: list[Example]) -> list[list[Units]]:
+        """Of each example's texts. A text that stands in several is read once."""
         texts = list(dict.fromkeys(_hashable(text) for example in examples for text in example.texts))
         units = dict(zip(texts, self.backbone.read(texts), strict=True))
-        return [self.problem.items(x, [units[_hashable(text)] for text in x.texts], self.backbone) for x in examples]
+        return [[units[_hashable(text)] for text in example.texts] for example in examples]
+
+    def items_of(self, examples: list[Example], units: list[list[Units]] | None = None) -> list[list[Item]]:
+        pairs = zip(examples, units or self.units_of(examples), strict=True)
+        return [self.problem.items(example, texts, self.backbone) for example, texts in pairs]
 
     @torch.no_grad()
     def results(

@@ -24,6 +24,7 @@ from firth.tasks.network import Batch, TaskNetwork, count_cuts
 from firth.tasks.parts import TaskParts, assemble, problem_kind
 from firth.tasks.problems.base import Example, Item, Problem, text_key
 from firth.tasks.tuned import Tuned
+from firth.text.template import FIRST_VERSION, VERSION
 
 TUNED_RATE, FROZEN_RATE = 0.03, 0.003  # the first is divided by dim
 ANSWER_RATE, ANSWER_INPUT_SHARE = 0.1152, 0.85**12  # for BERT-base, 1.5e-4 at the top and 0.85 of it a layer lower
@@ -91,9 +92,17 @@ class Plan:
     def _network(self, problem: Problem) -> TaskNetwork:
         task, models = self.task, self.models
         if self._tuned:
-            models = [TransformerModel(parts := Tuned.copy_of(self._tuned._parts, problem.pools), self.hardware)]
+            parts = Tuned.copy_of(self._tuned._parts, problem.pools, self._template_version())
             parts.network.set_dropout(task.dropout)
+            models = [TransformerModel(parts, self.hardware)]
         return assemble(task, problem, models, self.frozen, self.hardware)
+
+    def _template_version(self) -> int:
+        """A run goes on as it began. The first version's checkpoints do not name theirs."""
+        is_resumed = self.checkpoints.kept("method") is not None
+        version = (self.checkpoints.kept("template") or FIRST_VERSION) if is_resumed else VERSION
+        self.checkpoints.require(template=version)
+        return version
 
     def _with_defaults(self, network: TaskNetwork, items: list[Item]) -> Task:
         task, is_short = self.task, sum(item.tokens for item in items) < SHORT_ITEM * len(items)

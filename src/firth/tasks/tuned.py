@@ -1,7 +1,7 @@
 """A BERT or a GPT that is trained with the head (Devlin et al. 2019; Radford et al. 2018).
 
 BERT reads `[CLS] first [SEP] second [SEP]`, and `[CLS]` sums it up. GPT reads the texts with a line end between them,
-and its last token does.
+and its last token does. A published model has its own tokenizer's template in place of these.
 """
 
 from dataclasses import replace
@@ -13,18 +13,19 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from firth.arrays import Int64s
+from firth.formats import sentence_modules
 from firth.language_model import Model
 from firth.neural.hardware import Hardware
 from firth.neural.transformers.attention import Packed
 from firth.neural.transformers.bert import Bert
-from firth.neural.transformers.causal import line_end
 from firth.neural.transformers.gpt import Gpt
 from firth.neural.transformers.model import TransformerModel
-from firth.neural.transformers.parts import Parts
+from firth.neural.transformers.parts import Parts, first_template
 from firth.neural.transformers.pretraining import weights
 from firth.neural.transformers.pretraining.objective import TOKEN_MULTIPLE, filled, ranges, with_fillers
-from firth.tasks.backbone import Backbone, Pass, Units
+from firth.tasks.backbone import Backbone, Pass, Segment, Units, knows_word, shares
 from firth.text.pieces import UnknownTally
+from firth.text.template import FIRST_VERSION, VERSION, Frame
 from firth.text.vocabulary import Text, as_string
 
 ROW_MULTIPLE = 16
@@ -35,15 +36,23 @@ class Tuned(Backbone):
         super().__init__()
         self.parts, self.network, self._hardware = parts, parts.network, hardware
         self.window, self.width, self.is_causal = window, parts.shape.dim, parts.shape.is_causal
-        self.before = self.after = len(parts.frame) // 2
-        self.between, self._pools, self._language_weight = 1, pools, language_weight
+        self._template, self._pools, self._language_weight = parts.template, pools, language_weight
         self.gains_from_thinning = hardware.precision == "int16" and pools and not language_weight
 
     @staticmethod
-    def copy_of(parts: Parts, pools: bool) -> Parts:
-        """Without the heads of pretraining, which fine-tuning would spoil."""
-        outputs = ["pooler"] * (pools and not parts.shape.is_causal)
-        return replace(parts, network=weights.continued(parts.network, outputs, len(parts.tokenizer), []))
+    def copy_of(parts: Parts, pools: bool, version: int) -> Parts:
+        """Without BERT's heads of pretraining, which fine-tuning would spoil. `version` is the template's."""
+        shape, template = parts.shape, replace(parts.template, padding=None, version=VERSION)
+        if version == FIRST_VERSION:
+            template = first_template(parts.tokenizer, shape)
+        elif shape.is_causal:
+            template = replace(template, has_segments=False).with_separator(parts.tokenizer.line_end)
+        else:
+            template = replace(template, has_segments=max(template.pair.segments) < shape.segments)
+        outputs = shape.outputs if shape.is_causal else ["pooler"] if pools else []
+        network = weights.continued(parts.network, outputs, len(parts.tokenizer), [])
+        pooling = sentence_modules.after_training(parts.pooling)
+        return replace(parts, network=network, template=template, pooling=pooling)
 
     @cached_property
     def _encoder(self) -> Model:
@@ -62,10 +71,19 @@ class Tuned(Backbone):
         tally, strings = UnknownTally(tokenizer), list(map(as_string, texts))
         for string, pieced in zip(strings, tokenizer.split(strings), strict=True):
             tally.add(string, pieced)
-            ids = pieced.ids if len(pieced.ids) else np.array([line_end(self.parts)])
-            units.append(Units(ids, np.array(pieced.offsets or [(0, 0)], np.int64)))
+            ids = pieced.ids if len(pieced.ids) or self._reads_empty_texts else self._filler
+            known = (string[slice(*span)] for id, span in zip(*pieced, strict=True) if id != tokenizer.unknown)
+            units.append(Units(ids, np.array(pieced.offsets or [(0, 0)], np.int64), knows_word(string, known)))
         tally.report()
         return units
+
+    def frame(self, segments: int) -> Frame:
+        return self._template.frame(segments)
+
+    def joined(self, *segments: Segment, summary: bool = True, units: Int64s | None = None) -> Pass:
+        if not (self.frame(len(segments)).size or any(map(len, segments))):
+            segments = (self._filler, *segments[1:])
+        return super().joined(*segments, summary=summary, units=units)
 
     def depths(self) -> dict[Tensor, int]:
         network = self.network
@@ -86,7 +104,8 @@ class Tuned(Backbone):
         wanted = np.concatenate([start + one.rows for start, one in zip(starts, passes, strict=True)])
         rows, keeps_language = filled(wanted, 0, ROW_MULTIPLE).to(device), self.training and self._language_weight > 0
         attention = Packed(with_fillers(lengths[order], multiple), network.shape, device)
-        (top,) = network(ids, attention, [network.shape.layers], segments, None if keeps_language else rows)
+        told = segments if self._template.has_segments else None
+        (top,) = network(ids, attention, [network.shape.layers], told, None if keeps_language else rows)
         if keeps_language:
             assert isinstance(network, Gpt)
             inner = torch.from_numpy(ranges(starts, lengths - 1)).to(device)
@@ -95,11 +114,29 @@ class Tuned(Backbone):
         top = top if self._pooler is None else self._pooler(top).tanh()
         return top[: len(wanted)], 0.0
 
+    @property
+    def _reads_empty_texts(self) -> bool:
+        return self._pools and self._template.version > FIRST_VERSION
+
+    @property
+    def _filler(self) -> Int64s:
+        """Stands for an empty text."""
+        line_end = self.parts.tokenizer.line_end
+        return np.array([line_end] if line_end is not None else self.parts.frame[-1:] or [0], np.int64)
+
+    def _shortened(self, segments: tuple[Segment, ...], room: int) -> tuple[Segment, ...]:
+        if self._template.version == FIRST_VERSION:
+            return super()._shortened(segments, room)
+        sizes = shares([len(part) for part in reversed(segments)], room)[::-1]
+        kept = zip(segments, sizes, strict=True)
+        return tuple(part[len(part) - size :] if self._template.cuts_start else part[:size] for part, size in kept)
+
+    def _summary_row(self, segments: tuple[Segment, ...], length: int) -> int:
+        if self._template.padding is None:
+            return super()._summary_row(segments, length)
+        ids = self.frame(len(segments)).ids(*segments)
+        return int(np.flatnonzero(ids != self._template.padding).max(initial=0))
+
     def _inputs(self, one: Pass) -> tuple[Int64s, Int64s]:
-        frame, (first, *second) = np.array(self.parts.frame, np.int64), one.segments
-        head = [frame[:1], first, frame[1:]]
-        tail = [
-            part for ids in second for part in (([line_end(self.parts)], ids) if self.is_causal else (ids, frame[1:]))
-        ]
-        is_second = np.arange(one.length) >= sum(map(len, head))
-        return np.concatenate(head + tail), is_second * int(self.parts.shape.segments > 1)
+        frame = self.frame(len(one.segments))
+        return frame.ids(*one.segments), frame.segment_ids(*one.segments)

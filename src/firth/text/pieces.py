@@ -4,7 +4,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from tokenizers import Tokenizer, normalizers
+from tokenizers import Tokenizer, models, normalizers
 
 from firth.arrays import Flags, Int64s
 from firth.errors import brief, option, warn
@@ -33,7 +33,9 @@ class PieceTokenizer:
         elif lowercase:
             library.normalizer = normalizers.Sequence([*filter(None, [library.normalizer]), normalizers.Lowercase()])
         library.encode_special_tokens = True
-        self.unknown = self.id_of(getattr(library.model, "unk_token", None) or "")
+        is_unigram = isinstance(library.model, models.Unigram)  # which does not tell its unknown piece
+        unknown = "<unk>" if is_unigram else getattr(library.model, "unk_token", None)
+        self.unknown = self.id_of(unknown) if unknown else None
 
     def __setstate__(self, state: dict[str, object]) -> None:
         vars(self).update(state)
@@ -50,6 +52,10 @@ class PieceTokenizer:
     @property
     def lowercase(self) -> bool:
         return self._library.normalizer is not None and self._library.normalizer.normalize_str("A") == "a"
+
+    @property
+    def takes_terms(self) -> bool:
+        return isinstance(self._library.model, models.WordPiece | models.BPE)
 
     @cached_property
     def words(self) -> list[str]:
@@ -120,6 +126,10 @@ class UnknownTally:
             warn(f"The model reads {self._unknown:,} word(s) as {piece}, such as {brief(self._example)}. {cure}")
 
 
-def _valid(texts: list[str]) -> list[str]:
+def valid_text(text: str) -> str:
     """The library refuses a lone surrogate. A question mark in its place keeps the offsets."""
-    return [text.encode(errors="replace").decode() for text in texts]
+    return text.encode(errors="replace").decode()
+
+
+def _valid(texts: list[str]) -> list[str]:
+    return list(map(valid_text, texts))

@@ -41,7 +41,7 @@ class Bert(Transformer):
         return self.input_norm(self.table(ids) + segment + self.positions(positions))
 
     def piece_logits(self, top: Tensor) -> Tensor:
-        return self.masked_word(top, self.table.weight)
+        return self.masked_word(top, self.output_table)
 
     def sentence_logits(self, first_tokens: Tensor) -> Tensor:
         """That the second text follows the first, and that it does not."""

@@ -21,7 +21,6 @@ from firth.neural.transformers.parts import Parts
 from firth.text.chinese import HAN
 
 LINES_AT_ONCE, ROWS_AT_ONCE = 4096, 256
-END_OF_TEXT = "<|endoftext|>"
 
 
 @torch.inference_mode()
@@ -36,10 +35,11 @@ def perplexity(parts: Parts, engine: TorchEngine, lines: Iterator[str]) -> Perpl
             words, ends = words + len(WORDS.split(line) if HAN.search(line) else line.split()), ends + 1
     if not ends:
         raise InvalidValueError("The text is empty, so it has no perplexity.")
+    before = len(parts.template.single.before)
     ids, loss = np.frombuffer(stream, np.int64), 0.0
     for _, window, top in read(parts, engine, [ids[:-1]], Choice((parts.shape.layers,), False, parts.shape.dim)):
         rows, targets = (
-            torch.from_numpy(x).to(engine.device) for x in (top[window.kept_rows(0)], ids[1:][window.kept])
+            torch.from_numpy(x).to(engine.device) for x in (top[window.kept_rows(before)], ids[1:][window.kept])
         )
         for some_rows, some_targets in zip(rows.split(ROWS_AT_ONCE), targets.split(ROWS_AT_ONCE), strict=True):
             loss += float(functional.cross_entropy(network.piece_logits(some_rows), some_targets, reduction="sum"))
@@ -52,7 +52,7 @@ class Writer:
     def __init__(self, parts: Parts, engine: TorchEngine) -> None:
         self._parts = parts
         self._engine = engine
-        table = engine.network.table.weight
+        table = engine.network.output_table
         if engine.keeps_float32:  # on AMD, oneDNN takes one row through a matrix twice as fast as PyTorch's MKL
             self._network = fused(engine.network, torch.float32)
             self._logits = FusedDense(table, None, None, torch.float32)
@@ -64,18 +64,24 @@ class Writer:
     def write(self, prompt: str, max_tokens: int, sampler: Sampler) -> str:
         """When the context is full, its later half is read afresh."""
         shape, tokenizer, device = self._parts.shape, self._parts.tokenizer, self._engine.device
-        end = tokenizer.id_of(END_OF_TEXT)
-        ids = tokenizer.split([prompt])[0].ids.tolist() or [line_end(self._parts) if end is None else end]
+        template = self._parts.template
+        ids = template.single.before + tokenizer.split([prompt])[0].ids.tolist() or [self._first_piece()]
         given, cache, unread = len(ids), None, ids[-shape.positions :]
         while len(ids) < given + max_tokens:
             if cache is None or cache.length == shape.positions:
                 unread = unread if cache is None else ids[-shape.positions // 2 :]
                 cache = KeyValueCache(shape, min(len(unread) + max_tokens, shape.positions), device)
             (top,) = self._network(torch.tensor(unread, device=device), cache.extend(len(unread)), [shape.layers])
-            if (unread := [sampler.draw(self._logits(top[-1:])[0, : len(tokenizer)].cpu().double().numpy())]) == [end]:
+            unread = [sampler.draw(self._logits(top[-1:])[0, : len(tokenizer)].cpu().double().numpy())]
+            if unread[0] in template.stops:
                 break
             ids += unread
         return tokenizer.join(ids[given:])
+
+    def _first_piece(self) -> int:
+        piece = self._parts.template.names.get("bos_token")
+        id = None if piece is None else self._parts.tokenizer.id_of(piece)
+        return line_end(self._parts) if id is None else id
 
 
 def line_end(parts: Parts) -> int:

@@ -29,9 +29,10 @@ class Reading(NamedTuple):
 
 def read(parts: Parts, engine: Engine, texts: list[Int64s], choice: Choice) -> Iterator[Reading]:
     """Every window of every text, in any order."""
-    frame, size = np.array(parts.frame, np.int64), parts.shape.positions - len(parts.frame)
+    frame = parts.template.single
+    size = parts.shape.positions - frame.size
     windows = [(n, window) for n, ids in enumerate(texts) for window in cover(len(ids), size, parts.shape.is_causal)]
-    sequences = [np.concatenate([frame[:1], texts[number][window.read], frame[1:]]) for number, window in windows]
+    sequences = [frame.ids(texts[number][window.read]) for number, window in windows]
     for batch in by_length(np.array([len(ids) for ids in sequences], np.int64), engine.batch_tokens):
         for i, layers in zip(batch, engine.run([sequences[i] for i in batch], choice.layers), strict=True):
             number, window = windows[i]
@@ -42,13 +43,13 @@ def piece_vectors(parts: Parts, engine: Engine, texts: list[Int64s], choice: Cho
     axes = (len(choice.layers),) * choice.stacked
     matrices = [np.empty((*axes, len(ids), choice.width), np.float32) for ids in texts]
     for number, window, values in read(parts, engine, texts, choice):
-        matrices[number][..., window.kept, :] = values[..., window.kept_rows(len(parts.frame) // 2), :]
+        matrices[number][..., window.kept, :] = values[..., window.kept_rows(len(parts.template.single.before)), :]
     return matrices
 
 
 def encode(parts: Parts, engine: Engine, texts: Iterable[Text], choice: Choice) -> Iterator[Encoding]:
     """A word is the mean of the pieces that overlap it."""
-    for chunk, pieced in _chunks(parts, texts):
+    for chunk, pieced in chunks(parts, texts):
         matrices = piece_vectors(parts, engine, [text.ids for text in pieced], choice)[::-1]
         for text, (ids, spans) in zip(chunk, pieced, strict=True):
             _, words, offsets = split_text(text, WORDS)
@@ -63,8 +64,8 @@ def encode(parts: Parts, engine: Engine, texts: Iterable[Text], choice: Choice) 
 
 def embed(parts: Parts, engine: Engine, texts: Iterable[Text], choice: Choice, rule: str) -> Iterator[Float32s]:
     """Blocks of rows. As in sentence-transformers, the mean is over all tokens, with `[CLS]` and `[SEP]`."""
-    before = len(parts.frame) // 2
-    for _, pieced in _chunks(parts, texts):
+    before = len(parts.template.single.before)
+    for _, pieced in chunks(parts, texts):
         sums, counts = np.zeros((len(pieced), choice.width)), np.zeros((len(pieced), 1))
         for number, window, values in read(parts, engine, [text.ids for text in pieced], choice):
             kept, is_last = window.kept_rows(before), window.kept.stop == len(pieced[number].ids)
@@ -84,7 +85,7 @@ def _means(pieces: Float32s, firsts: Int64s, counts: Int64s) -> Float32s:
     return matrix
 
 
-def _chunks(parts: Parts, texts: Iterable[Text]) -> Iterator[tuple[list[Text], list[Pieced]]]:
+def chunks(parts: Parts, texts: Iterable[Text]) -> Iterator[tuple[list[Text], list[Pieced]]]:
     tally, remaining = UnknownTally(parts.tokenizer), iter(texts)
     while chunk := _take(remaining):
         strings = list(map(as_string, chunk))

@@ -12,5 +12,10 @@ from firth.neural.transformers.transformer import Transformer
 
 
 class Gpt(Transformer):
+    def embed(self, ids: Tensor, positions: Tensor, segments: Tensor | None) -> Tensor:
+        """Given segments, transformers adds the vectors of the pieces of those numbers."""
+        values = super().embed(ids, positions, segments)
+        return values if segments is None else values + self.table(segments)
+
     def piece_logits(self, top: Tensor) -> Tensor:
-        return functional.linear(top, self.table.weight)
+        return functional.linear(top, self.output_table)

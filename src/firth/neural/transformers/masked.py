@@ -20,7 +20,7 @@ from firth.vectors.search import Neighbor
 @torch.inference_mode()
 def fill_mask(parts: Parts, engine: TorchEngine, text: str, k: int) -> list[list[Neighbor]]:
     network, tokenizer, tally = _with_head(parts, "masked_word"), parts.tokenizer, UnknownTally(parts.tokenizer)
-    spans, mask = re.split(re.escape(MASK), text, flags=re.IGNORECASE), tokenizer.id_of(MASK)
+    spans, mask = re.split(re.escape(MASK), text, flags=re.IGNORECASE), parts.mask
     if len(spans) == 1 or mask is None:
         raise InvalidValueError(f"There is no {MASK} in {brief(text) if mask else 'the vocabulary'}. Put one in.")
     for span, found in zip(spans, pieced := tokenizer.split(spans), strict=True):
@@ -39,15 +39,16 @@ def fill_mask(parts: Parts, engine: TorchEngine, text: str, k: int) -> list[list
 
 @torch.inference_mode()
 def next_sentence(parts: Parts, engine: TorchEngine, first: str, second: str) -> float:
-    network, (begin, end), room = _with_head(parts, "next_sentence"), parts.frame, parts.shape.positions - 3
-    left, right = (text.ids.tolist() for text in parts.tokenizer.split([first, second]))
+    network, frame = _with_head(parts, "next_sentence"), parts.template.pair
+    room = parts.shape.positions - frame.size
+    left, right = (text.ids for text in parts.tokenizer.split([first, second]))
     if len(left) + len(right) > room:
         warn(f"The two texts have {len(left) + len(right):,} pieces. Only the {room} around their joint are read.")
         left = left[-max(room - len(right), room // 2) :]
         right = right[: room - len(left)]
-    ids = torch.tensor([begin, *left, end, *right, end], device=engine.device)
-    attention = Packed([len(ids)], parts.shape, engine.device)
-    (top,) = network(ids, attention, [parts.shape.layers], (attention.positions > len(left) + 1).long())
+    ids = torch.from_numpy(frame.ids(left, right)).to(engine.device)
+    segments = torch.from_numpy(frame.segment_ids(left, right)).to(ids) if parts.template.has_segments else None
+    (top,) = network(ids, Packed([len(ids)], parts.shape, engine.device), [parts.shape.layers], segments)
     return float(network.sentence_logits(top[0]).softmax(0)[0])
 
 

@@ -19,7 +19,7 @@ from firth.neural.copying import HoldsNetwork
 from firth.neural.hardware import Hardware
 from firth.neural.layers import Choice, choose_layers
 from firth.neural.sampling import Sampler
-from firth.neural.transformers import causal, encoding, masked
+from firth.neural.transformers import causal, encoding, masked, own_pooling
 from firth.neural.transformers.engines import Engine, TorchEngine
 from firth.neural.transformers.parts import Parts
 from firth.options import MAX_TOKENS, Format, Layer, Pooling
@@ -29,7 +29,6 @@ from firth.text.sources import Sources
 from firth.text.tokenizer import Tokenizer
 from firth.text.vocabulary import Text, as_string, as_texts
 from firth.vectors.search import Neighbor
-from firth.vectors.storage import unit
 from firth.vectors.vectors import Vectors
 
 
@@ -147,11 +146,14 @@ class TransformerModel(LanguageModel, HoldsNetwork):
         return encoding.encode(self._parts, self._engine, as_texts(texts), self._choice(layer))
 
     def _embeddings(self, texts: Iterable[Text], pooling: Pooling | None, layer: Layer | None) -> Iterator[Float32s]:
-        rule, choice = pooling or self._parts.pooling["rule"], self._choice(layer).for_one_row()
-        check_choice("pooling", rule, ["mean"] if self._parts.shape.is_causal else ["mean", "cls"])
+        choice = self._choice(layer).for_one_row()
+        if pooling is None:
+            blocks = own_pooling.embed(self._parts, self._engine, as_texts(texts), choice)
+        else:
+            check_choice("pooling", pooling, ["mean"] if self._parts.shape.is_causal else ["mean", "cls"])
+            blocks = encoding.embed(self._parts, self._engine, as_texts(texts), choice, pooling)
         yield choice.no_rows()
-        for rows in encoding.embed(self._parts, self._engine, as_texts(texts), choice, rule):
-            yield unit(rows) if pooling is None and self._parts.pooling["unit"] else rows
+        yield from blocks
 
     def _pieces(self, layer: Layer) -> tuple[str, Float32s]:
         alone = list(np.arange(len(self._parts.tokenizer))[:, None])

@@ -49,12 +49,17 @@ class Head(NamedTuple):
     weight: np.ndarray
     bias: np.ndarray | None
     pools: bool
+    padding: int | None = None  # a piece that is not taken for a GPT's last
 
     def add_to(self, graph: Graph, network: Transformer, top: str) -> Any:
         if self.pools and isinstance(network, Bert):
             top = graph("Tanh", float_product(graph, network.pooler, graph("Gather", top, np.int64(0), axis=1)))
         elif self.pools:
-            last = graph("Sub", graph("ReduceSum", "attention_mask", np.array([1])), np.int64(1))
+            real = "attention_mask"
+            if self.padding is not None:
+                real = graph("Where", graph("Equal", "input_ids", np.int64(self.padding)), np.int64(0), real)
+            counts = graph("Cast", graph("CumSum", real, np.int64(1)), to=TensorProto.FLOAT)
+            last = graph("ArgMax", counts, axis=1)  # the first of equal ones
             top = graph("GatherND", top, last, batch_dims=1)
         logits = graph("Add", graph("MatMul", top, self.weight.T), np.float32(0) if self.bias is None else self.bias)
         graph.nodes.append(helper.make_node("Identity", [logits], ["logits"]))

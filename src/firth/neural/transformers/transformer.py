@@ -38,7 +38,7 @@ class Architecture:
     activation: str
     epsilon: float
     segments: int
-    outputs: list[str]  # the heads that a BERT has
+    outputs: list[str]  # the heads that a BERT has, and `decoder` if the pieces are not scored by their table
 
     def __post_init__(self) -> None:
         if not (self.heads > 0 and self.dim % self.heads == 0 and self.epsilon >= 0):
@@ -104,6 +104,12 @@ class Transformer(nn.Module):
         self.table, self.positions = Table(shape.pieces, shape.dim), Table(shape.positions, shape.dim)
         self.blocks = nn.ModuleList(Block(shape) for _ in range(shape.layers))
         self.final_norm = nn.LayerNorm(shape.dim, shape.epsilon) if shape.family == "gpt2" else nn.Identity()
+        if "decoder" in shape.outputs:
+            self.decoder = Table(shape.pieces, shape.dim)
+
+    @property
+    def output_table(self) -> Tensor:
+        return self.decoder.weight if "decoder" in self.shape.outputs else self.table.weight
 
     def set_dropout(self, rate: float) -> None:
         for module in self.modules():

@@ -48,6 +48,14 @@ class Columns:
         own = [name for names in (*self.asked.values(), *self.remembered.values()) for name in names]
         return {key(name) for name in usual + own if not name.isdigit()}
 
+    def roles_of(self, item: Any) -> list[str]:
+        """Of the values in an item that is no mapping."""
+        return self.roles
+
+    def takes_lines(self, head: list[str]) -> bool:
+        """Whether a file that begins so, and is not named as a table, has a text to a line."""
+        return self.roles == [TEXT] and not self.asked
+
     def by_name(self, source: str, names: list[str]) -> Places:
         keys, places = list(map(key, names)), self._asked(source, names, len(names))
 

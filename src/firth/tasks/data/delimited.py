@@ -1,30 +1,33 @@
 """CSV and TSV of task data, with or without a header."""
 
+from collections.abc import Iterator
+from itertools import chain, islice
 from pathlib import Path
 
 from firth.files import fault, name_of
-from firth.tasks.data.columns import Columns, Places, key
+from firth.tasks.data.columns import SAMPLE, Columns, Places, key
 from firth.tasks.data.records import as_number
 from firth.text.tables import HEADER_WITHIN, SEPARATORS, HeaderReading, header_readings, table_rows
 
-Rows = list[tuple[int, list[str]]]
+Rows = Iterator[tuple[int, list[str]]]
 
 
-def read(path: Path, lines: list[str], columns: Columns) -> tuple[Places, Rows]:
-    readings = header_readings(lines[:HEADER_WITHIN])
+def read(path: Path, lines: Iterator[str], columns: Columns) -> tuple[Places, Rows]:
+    head = list(islice(lines, HEADER_WITHIN))
+    readings = header_readings(head)
     if header := _header(readings, columns.known_names):
         at, separator, names = header
         places = columns.by_name(name_of(path), names)
-        return places, list(table_rows(path, iter(lines[at + 1 :]), at + 2, separator, len(names)))
+        return places, table_rows(path, chain(head[at + 1 :], lines), at + 2, separator, len(names))
     separator = max(SEPARATORS, key=lambda s: sum(_filled(r) > 1 for r in readings if r.separator == s))
     full = [reading for reading in readings if reading.separator == separator and _filled(reading) > 1]
     if len(full) < len(readings) / len(SEPARATORS) / 2:
         raise fault(path, None, "this is not a table with a header or with tabs, commas or semicolons between cells.")
     at, width = full[0].at, min(len(reading.cells) for reading in full)
-    rows = list(table_rows(path, iter(lines[at:]), at + 1, separator, width, ragged=separator == "\t"))
-    for _, cells in rows:
-        cells += [""] * (width - len(cells))
-    return columns.by_content(name_of(path), [cells for _, cells in rows]), rows
+    found = table_rows(path, chain(head[at:], lines), at + 1, separator, width, ragged=separator == "\t")
+    rows = ((line, cells + [""] * (width - len(cells))) for line, cells in found)
+    sample = list(islice(rows, SAMPLE))
+    return columns.by_content(name_of(path), [cells for _, cells in sample]), chain(sample, rows)
 
 
 def _header(readings: list[HeaderReading], known: set[str]) -> HeaderReading | None:

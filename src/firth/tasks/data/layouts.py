@@ -12,6 +12,7 @@ TAG_NAMES = "tags tag nertags nertag labels label entities spans ner upos postag
 CLASSIFY = Layout({TEXT: TEXT_NAMES, LABEL: LABEL_NAMES})
 PAIR = Layout({TEXT: FIRST_NAMES, SECOND: SECOND_NAMES, LABEL: LABEL_NAMES})
 SIMILARITY = Layout({TEXT: FIRST_NAMES, SECOND: SECOND_NAMES, LABEL: SCORE_NAMES}, has_numbers=True)
+RATING = Layout({TEXT: TEXT_NAMES, LABEL: SCORE_NAMES}, has_numbers=True)
 TAG = Layout({TEXT: f"{TEXT_NAMES} tokens words", LABEL: TAG_NAMES}, reads_conll=True)
 
 SENTENCE = "sentence"

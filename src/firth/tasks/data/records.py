@@ -45,6 +45,9 @@ class Record(NamedTuple):
         value = self.values.get(role)
         return " ".join(map(self._plain, value)) if is_list(value) else self._plain(value)
 
+    def texts(self) -> tuple[str, ...]:
+        return tuple(self.text(role) for role in (TEXT, SECOND) if role in self.values)
+
     def label(self) -> str:
         if not (label := as_label(self._plain(self.values.get(LABEL)))):
             raise self.fault("the label is empty. Give it one, or remove the row.")

@@ -3,43 +3,63 @@
 import json
 import os
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 from firth.errors import InvalidValueError, brief
 from firth.files import as_path, content_suffix, fault, name_of, read_lines
 from firth.tasks.data import conll, delimited
-from firth.tasks.data.columns import Columns, Places
-from firth.tasks.data.records import TEXT, Record, is_list
+from firth.tasks.data.columns import SAMPLE, Columns, Places
+from firth.tasks.data.records import OPTIONS, TEXT, Record, is_list
 from firth.text.tables import JSON_SUFFIXES, is_table
 
-Placed = list[tuple[str, Any]]
+Placed = Iterator[tuple[str, Any]]
 """Items, each with the words that say where it stands."""
 
 
 def read(source: Any, columns: Columns, encoding: str | None) -> list[Record]:
+    return list(stream(source, columns, encoding))
+
+
+def stream(source: Any, columns: Columns, encoding: str | None) -> Iterator[Record]:
+    """Only CoNLL's columns and a JSON file that is one value are read whole."""
     if isinstance(source, str | os.PathLike):
         return _from_file(as_path(source), columns, encoding)
     items = source.to_dict("records") if hasattr(source, "columns") and hasattr(source, "to_dict") else source
     if isinstance(items, Mapping | bytes) or not isinstance(items, Iterable):
         raise InvalidValueError(f"Expected a file or a list of records, not {brief(source)}.")
-    return _from_items("The records", [(f"Record {n:,}", item) for n, item in enumerate(items, 1)], columns)
+    return _from_items("The records", ((f"Record {n:,}", item) for n, item in enumerate(items, 1)), columns)
 
 
-def _from_file(path: Path, columns: Columns, encoding: str | None) -> list[Record]:
-    lines, name, suffix = list(read_lines(path, encoding)), name_of(path), content_suffix(path)
-    first = next((line.strip() for line in lines if line.strip()), "")
-    if not first:
-        return []
-    if suffix in (".json", *JSON_SUFFIXES) or first.startswith(('{"', '[{"')) or first == "[" == lines[0]:
-        return _from_items(name, _json_items(path, lines), columns)
-    if columns.layout.reads_conll and conll.recognizes(path, lines, columns):
-        return list(conll.read(path, lines, columns))
-    if not is_table(path) and columns.roles == [TEXT] and not columns.asked:
-        return [Record(f"{name}, line {number:,}", {TEXT: line}) for number, line in enumerate(lines, 1)]
+def _from_file(path: Path, columns: Columns, encoding: str | None) -> Iterator[Record]:
+    rest, name, suffix = read_lines(path, encoding), name_of(path), content_suffix(path)
+    head = _head(rest)
+    lines, filled = chain(head, rest), [line.strip() for line in head if line.strip()]
+    if not filled:
+        return iter(())
+    if suffix in (".json", *JSON_SUFFIXES) or filled[0].startswith(('{"', '[{"')) or head[0] == "[":
+        has_line_records = len(filled) > 1 and _is_json(filled[0])
+        return _from_items(name, (_json_lines if has_line_records else _json_items)(path, lines), columns)
+    if columns.layout.reads_conll and conll.recognizes(path, head, columns):
+        return conll.read(path, list(lines), columns)
+    if not is_table(path) and columns.takes_lines(head):
+        return (Record(f"{name}, line {number:,}", {TEXT: line}) for number, line in enumerate(lines, 1))
     places, rows = delimited.read(path, lines, columns)
-    records = [_record(f"{name}, line {number:,}", cells, places) for number, cells in rows]
-    return list(map(_with_tokens, records)) if columns.layout.reads_conll else records
+    records = (_record(f"{name}, line {number:,}", cells, places) for number, cells in rows)
+    return map(_with_tokens, records) if columns.layout.reads_conll else records
+
+
+def _head(lines: Iterator[str]) -> list[str]:
+    """Enough lines to tell a file's kind by."""
+    head, filled = [], 0
+    for line in lines:
+        head.append(line)
+        if line.strip():
+            filled += 1
+        if filled == conll.SAMPLE:
+            break
+    return head
 
 
 def _with_tokens(record: Record) -> Record:
@@ -48,18 +68,33 @@ def _with_tokens(record: Record) -> Record:
     return record._replace(values=record.values | {TEXT: tokens}) if is_tokens else record
 
 
-def _from_items(source: str, items: Placed, columns: Columns) -> list[Record]:
-    if items and all(isinstance(item, Mapping) for _, item in items):
-        names = list(dict.fromkeys(name for _, item in items for name in item))
-        places = columns.by_name(source, list(map(str, names)))
-        return [_record(place, [item.get(name) for name in names], places) for place, item in items]
-    roles, records = columns.roles, []
-    for place, item in items:
+def _from_items(source: str, items: Placed, columns: Columns) -> Iterator[Record]:
+    sample = list(islice(items, SAMPLE))
+    if sample and all(isinstance(item, Mapping) for _, item in sample):
+        names = list(dict.fromkeys(name for _, item in sample for name in item))
+        yield from _from_mappings(source, chain(sample, items), names, columns)
+        return
+    for place, item in chain(sample, items):
+        roles = columns.roles_of(item)
         values = [item] if len(roles) == 1 else item
         if not (is_list(values) and len(values) == len(roles)):
             raise InvalidValueError(f"{place}: expected a mapping or ({', '.join(roles)}), not {brief(item)}.")
-        records.append(Record(place, dict(zip(roles, values, strict=True))))
-    return records
+        yield Record(place, dict(zip(roles, values, strict=True)))
+
+
+def _from_mappings(source: str, items: Placed, names: list[Any], columns: Columns) -> Iterator[Record]:
+    """`names` are the keys of the first items. Later ones may add to them."""
+    places = columns.by_name(source, list(map(str, names)))
+    for place, item in items:
+        if not isinstance(item, Mapping):
+            raise InvalidValueError(f"{place}: expected a mapping like those before it, not {brief(item)}.")
+        if new_names := [name for name in item if name not in names]:
+            names = names + new_names
+            earlier, places = places, columns.by_name(source, list(map(str, names)))
+            if any(places.get(role) != found for role, found in earlier.items() if role != OPTIONS):
+                cure = "Give all records the same keys, or name the columns."
+                raise InvalidValueError(f"{place}: {brief(new_names[0])} takes the place of an earlier key. {cure}")
+        yield _record(place, [item.get(name) for name in names], places)
 
 
 def _record(place: str, cells: list[Any], places: Places) -> Record:
@@ -67,29 +102,43 @@ def _record(place: str, cells: list[Any], places: Places) -> Record:
     return Record(place, {role: values if len(values) > 1 else values[0] for role, values in found.items()})
 
 
-def _json_items(path: Path, lines: list[str]) -> Placed:
-    """Of one JSON list, of SQuAD's nested form, or of JSON Lines."""
-    name, items = name_of(path), Placed()
+def _is_json(line: str) -> bool:
     try:
-        whole = json.loads("\n".join(lines))
+        json.loads(line)
+    except (ValueError, RecursionError):
+        return False
+    return True
+
+
+def _json_lines(path: Path, lines: Iterable[str]) -> Placed:
+    for number, line in enumerate(lines, 1):
+        if not line.strip():
+            continue
+        try:
+            item = json.loads(line)
+        except (ValueError, RecursionError):
+            raise fault(path, number, "this is not JSON. JSON Lines has one whole record on each line.") from None
+        yield f"{name_of(path)}, line {number:,}", item
+
+
+def _json_items(path: Path, lines: Iterable[str]) -> Placed:
+    """Of one JSON list, or of SQuAD's nested form."""
+    name, text = name_of(path), "\n".join(lines)
+    try:
+        whole = json.loads(text)
     except (ValueError, RecursionError) as error:
-        if not getattr(error, "msg", "").startswith("Extra data"):
-            line = getattr(error, "lineno", None)
-            raise fault(path, line, f"this is not JSON ({getattr(error, 'msg', 'too deep')}). Mend it.") from None
-        for number, line in ((number, line) for number, line in enumerate(lines, 1) if line.strip()):
-            try:
-                items.append((f"{name}, line {number:,}", json.loads(line)))
-            except (ValueError, RecursionError):
-                raise fault(path, number, "this is not JSON. JSON Lines has one whole record on each line.") from None
-        return items
+        if getattr(error, "msg", "").startswith("Extra data"):
+            return _json_lines(path, text.split("\n"))
+        line = getattr(error, "lineno", None)
+        raise fault(path, line, f"this is not JSON ({getattr(error, 'msg', 'too deep')}). Mend it.") from None
     if isinstance(whole, dict):
         whole = whole["data"] if isinstance(whole.get("data"), list) else [whole]
     if is_list(whole) and whole and isinstance(whole[0], dict) and "paragraphs" in whole[0]:
-        return list(_squad_items(path, whole))
-    return [(f"{name}, record {n:,}", item) for n, item in enumerate(whole if is_list(whole) else [whole], 1)]
+        return _squad_items(path, whole)
+    return ((f"{name}, record {n:,}", item) for n, item in enumerate(whole if is_list(whole) else [whole], 1))
 
 
-def _squad_items(path: Path, articles: Any) -> Iterator[tuple[str, Any]]:
+def _squad_items(path: Path, articles: Any) -> Placed:
     try:
         for paragraph in (paragraph for article in articles for paragraph in article["paragraphs"]):
             for question in paragraph["qas"]:

@@ -75,6 +75,10 @@ class Problem(ABC):
     @abstractmethod
     def score(self, name: str, examples: list[Example], results: list[Any]) -> Score: ...
 
+    def is_unknown(self, example: Example, units: list[Units]) -> bool:
+        """Whether the result rests on a text in which the model knows no word."""
+        return not all(text.has_known_word for text in units)
+
     def group(self, example: Example) -> Any:
         """Examples of one group are held out together."""
         return text_key(example)

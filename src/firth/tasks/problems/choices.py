@@ -65,6 +65,10 @@ class Choices(Problem):
     def result(self, example: Example, items: list[Item], scores: list[Float32s]) -> Prediction:
         return prediction(example.extra, scores[0][:, 0])
 
+    def is_unknown(self, example: Example, units: list[Units]) -> bool:
+        """The options may stand without a context."""
+        return super().is_unknown(example, units if example.texts[0] else units[1:])
+
     def score(self, name: str, examples: list[Example], results: list[Any]) -> Score:
         hits = sum(one.extra[one.target] == result.label for one, result in zip(examples, results, strict=True))
         return scored(name, {"accuracy": hits / len(examples)}, len(examples))

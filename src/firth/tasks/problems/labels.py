@@ -50,8 +50,7 @@ class Classes(Labelled):
         return {"labels": distinct_labels(record.label() for record in records)}
 
     def examples(self, records: list[Record], labelled: bool) -> list[Example]:
-        roles = self.layout.roles(labelled=False)
-        examples = [Example(tuple(map(r.text, roles)), r.label() if labelled else None) for r in records]
+        examples = [Example(record.texts(), record.label() if labelled else None) for record in records]
         self.warn_of_unseen(example.target for example in examples if labelled)
         return examples
 
@@ -67,7 +66,7 @@ class Classes(Labelled):
     def score(self, name: str, examples: list[Example], results: list[Any]) -> Score:
         tally = Tally((example.target, result.label) for example, result in zip(examples, results, strict=True))
         metrics = {"accuracy": tally.accuracy}
-        if self.pairs:
+        if len(examples[0].texts) > 1:
             positive = [label for label in self.labels if label.lower() in POSITIVE]
             metrics["f1"] = tally.rates(positive)["f1"] if (len(positive), self.outputs) == (1, 2) else tally.macro_f1
         return tally.score(name, metrics | {"macro-f1": tally.macro_f1}, len(examples))

@@ -1,4 +1,7 @@
-"""A number for a pair, by least squares. A model that reads one way sums both orders (Radford et al. 2018)."""
+"""A number for a pair, by least squares. A model that reads one way sums both orders (Radford et al. 2018).
+
+A published model reads one text or two, in `one_order`. If it has several outputs, `labels` names them.
+"""
 
 from typing import Any
 
@@ -7,13 +10,14 @@ from scipy.stats import pearsonr, spearmanr
 from torch import Tensor
 from torch.nn import functional
 
+from firth import task_model
 from firth.arrays import Float32s
 from firth.errors import InvalidValueError
 from firth.evaluation.score import Score
 from firth.task_model import Rating
 from firth.tasks.backbone import Backbone, Units
 from firth.tasks.data import layouts
-from firth.tasks.data.records import SECOND, TEXT, Record
+from firth.tasks.data.records import Record
 from firth.tasks.problems import base
 from firth.tasks.problems.base import Example, Facts, Item, Problem
 from firth.tasks.scores import scored
@@ -32,20 +36,28 @@ class Ratings(Problem):
 
     @property
     def outputs(self) -> int:
-        return 1
+        return len(self.facts["labels"]) if "labels" in self.facts else 1
+
+    def sums_both_orders(self, backbone: Backbone) -> bool:
+        return backbone.is_causal and not self.facts.get("one_order")
 
     def examples(self, records: list[Record], labelled: bool) -> list[Example]:
-        return [Example((r.text(TEXT), r.text(SECOND)), r.number() if labelled else 0.0) for r in records]
+        if labelled and self.outputs > 1:
+            raise InvalidValueError(f"This model gives {self.outputs} numbers, and firth scores only one. Use predict.")
+        return [Example(record.texts(), record.number() if labelled else 0.0) for record in records]
 
     def items(self, example: Example, units: list[Units], backbone: Backbone) -> list[Item]:
         texts = [text.values for text in units]
-        passes = [backbone.joined(*order) for order in (texts, texts[::-1])[: 1 + backbone.is_causal]]
+        orders = [texts, texts[::-1]] if self.sums_both_orders(backbone) else [texts]
+        passes = [backbone.joined(*order) for order in orders]
         return [Item(passes, (example.target - self.facts["mean"]) / self.facts["deviation"])]
 
     def loss(self, scores: Tensor, items: list[Item]) -> Tensor:
         return functional.mse_loss(scores.view(len(items), -1).sum(1), base.targets_of(items, scores))
 
-    def result(self, example: Example, items: list[Item], scores: list[Float32s]) -> Rating:
+    def result(self, example: Example, items: list[Item], scores: list[Float32s]) -> Rating | task_model.Ratings:
+        if self.outputs > 1:
+            return task_model.Ratings(dict(zip(self.facts["labels"], scores[0][0].tolist(), strict=True)))
         return Rating(self.facts["mean"] + self.facts["deviation"] * float(scores[0].sum()))
 
     def score(self, name: str, examples: list[Example], results: list[Any]) -> Score:

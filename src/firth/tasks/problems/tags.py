@@ -15,7 +15,7 @@ from firth.evaluation.score import Score
 from firth.neural.transformers.windows import cover
 from firth.task_model import Entity, Tagging
 from firth.tasks import entities
-from firth.tasks.backbone import Backbone, Units
+from firth.tasks.backbone import Backbone, Units, has_word
 from firth.tasks.data import layouts, tagged
 from firth.tasks.data.records import Record, distinct_labels
 from firth.tasks.entities import OUTSIDE
@@ -26,7 +26,10 @@ from firth.tasks.words import WORDS
 
 
 class Tags(Labelled):
-    """`scheme` is `BIO`; `other` for a published model's entity tags; or None for tags that mark no entities."""
+    """`scheme` is `BIO`; `other` for a published model's entity tags; or None for tags that mark no entities.
+
+    A published model has `first_piece`: transformers' recipes put a word's tag there, in a GPT too.
+    """
 
     layout = layouts.TAG
     pools = pairs = False
@@ -52,7 +55,8 @@ class Tags(Labelled):
 
     def items(self, example: Example, units: list[Units], backbone: Backbone) -> list[Item]:
         (text,), items = units, []
-        anchors = text.overlapping(split_text(example.texts[0], WORDS).offsets)[backbone.is_causal]
+        firsts, lasts = text.overlapping(split_text(example.texts[0], WORDS).offsets)
+        anchors = lasts if backbone.is_causal and not self.facts.get("first_piece") else firsts
         targets = np.array([self.numbers.get(tag, 0) for tag in example.target], np.int64)
         for read, kept in cover(len(text.values), backbone.room(1), backbone.is_causal):
             words = slice(*anchors.searchsorted([kept.start, kept.stop]))
@@ -76,6 +80,10 @@ class Tags(Labelled):
             start, end = offsets[first][0], offsets[past - 1][1]
             found.append(Entity(text[start:end], start, end, min(shares[first:past]), label))
         return Tagging(example.extra.words, offsets, entities.as_bio(tags) if scheme else tags, shares, found)
+
+    def is_unknown(self, example: Example, units: list[Units]) -> bool:
+        """A line without words, such as an empty one or a rule, is no guess."""
+        return any(map(has_word, example.extra.words)) and super().is_unknown(example, units)
 
     def score(self, name: str, examples: list[Example], results: list[Any]) -> Score:
         sides = [(example.target, result.tags) for example, result in zip(examples, results, strict=True)]

@@ -25,7 +25,6 @@ from firth.neural.transformers.pretraining.objective import (
     with_fillers,
 )
 from firth.neural.transformers.pretraining.text import PieceText
-from firth.text.pieces import MASK
 
 MASKED, REPLACED = 0.8, 0.1
 FOLLOWS, FOREIGN = range(2)
@@ -114,7 +113,7 @@ class MaskedWords(Objective):
 
     @cached_property
     def _mask(self) -> int:
-        return self.parts.tokenizer.id_of(MASK) or 0
+        return self.parts.mask or 0
 
     @cached_property
     def _ordinary(self) -> Int64s:

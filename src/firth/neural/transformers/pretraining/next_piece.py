@@ -40,7 +40,7 @@ class NextPiece(Objective):
     def loss(self, batch: PackedBatch, carried: None) -> tuple[Tensor, None]:
         network, offsets = self.parts.network, batch.tensors.get("offsets")
         (top,) = network(batch["ids"], self.attention(batch), [network.shape.layers])
-        table = network.table.weight if offsets is None else network.table.weight.index_select(0, batch["pieces"])
+        table = network.output_table if offsets is None else network.output_table.index_select(0, batch["pieces"])
         in_blocks = top.is_cpu and not torch.is_autocast_enabled("cpu")
         options = nn.LinearCrossEntropyOptions(batch_chunk_size=ROWS_AT_ONCE, chunking_method=None)
         return functional.linear_cross_entropy(

@@ -12,7 +12,7 @@ import torch
 from firth.checkpoints import Checkpoints
 from firth.digests import digest
 from firth.errors import InvalidValueError, option
-from firth.formats import huggingface
+from firth.formats import huggingface, sentence_modules
 from firth.language_model import Model
 from firth.methods.transformers import BERT, SIZES, TransformerMethod
 from firth.neural.hardware import Hardware
@@ -29,6 +29,7 @@ from firth.text import piece_learning
 from firth.text.corpus import Corpus, as_corpus
 from firth.text.indexed import count_ids
 from firth.text.pieces import MASK
+from firth.text.template import Frame, Template
 from firth.text.vocabulary import Word
 
 USUAL_WINDOW, HEAD_DIM, LARGER_BATCH = 128, 64, 2048
@@ -64,9 +65,14 @@ class Plan:
                 raise InvalidValueError(f"The start has {field} {value}, not {asked}. Leave out {option(field)}.")
         if (method.window or 0) > shape.positions:
             raise InvalidValueError(f"The start reads {shape.positions} pieces at once. Lower {option('window')}.")
-        if isinstance(method, BERT) and start._parts.tokenizer.id_of(MASK) is None:
+        if isinstance(method, BERT) and start._parts.mask is None:
             raise InvalidValueError(f"The start's vocabulary has no {MASK}, so it cannot be trained on masked words.")
-        if self._pairs and shape.segments < 2:
+        single, pair = start._parts.template.single, start._parts.template.pair
+        if isinstance(method, BERT) and not len(single.before) == len(single.after) == 1:
+            raise InvalidValueError("The start's tokenizer does not put a text between [CLS] and [SEP]. Use another.")
+        if method.add_terms and not start._parts.tokenizer.takes_terms:
+            raise InvalidValueError(f"The start's kind of pieces takes no terms. Leave out {option('add_terms')}.")
+        if self._pairs and (shape.segments < 2 or pair != Frame.of_two(single.before, single.after, [])):
             raise InvalidValueError("The start cannot read pairs. Set next_sentence to False (--no-next-sentence).")
         return replace(self, earlier=start._parts)
 
@@ -145,7 +151,8 @@ class Plan:
             segments=2 * is_bert,
             outputs=self._outputs(),
         )
-        return Parts(weights.new_network(shape), tokenizer, {"rule": "mean", "unit": False}, config, [])
+        template = Template.usual(tokenizer, shape.is_causal, has_segments=is_bert)
+        return Parts(weights.new_network(shape), tokenizer, template, sentence_modules.plain(), config, [])
 
     def _continued(self, earlier: Parts, corpus: Corpus) -> Parts:
         tokenizer, origins = earlier.tokenizer, list[list[int]]()
@@ -155,7 +162,9 @@ class Plan:
             tokenizer, origins = piece_learning.with_terms(tokenizer, terms, self.method.add_terms)
         outputs = list(dict.fromkeys(earlier.shape.outputs + self._outputs()))
         network = weights.continued(earlier.network, outputs, len(earlier.tokenizer), origins)
-        return replace(earlier, network=network, tokenizer=tokenizer)
+        template = replace(earlier.template, has_segments=True) if self._pairs else earlier.template
+        pooling = sentence_modules.after_training(earlier.pooling)
+        return replace(earlier, network=network, tokenizer=tokenizer, template=template, pooling=pooling)
 
     def _outputs(self) -> list[str]:
         return ["pooler", "masked_word", *["next_sentence"] * self._pairs] if isinstance(self.method, BERT) else []

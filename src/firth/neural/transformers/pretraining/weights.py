@@ -33,7 +33,7 @@ def continued(start: Transformer, outputs: list[str], known: int, origins: list[
     for name in weights.keys() & (earlier := start.state_dict()).keys():
         old = earlier[name]
         weights[name][: len(old)] = old
-        if name in ("table.weight", "masked_word.bias"):
+        if name in ("table.weight", "decoder.weight", "masked_word.bias"):
             for piece, ids in enumerate(origins, known):
                 weights[name][piece] = old[ids].mean(0)
     return network
