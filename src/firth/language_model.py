@@ -13,6 +13,7 @@ from firth.errors import InvalidValueError
 from firth.files import PathLike, as_path
 from firth.options import MAX_TOKENS, Format, Layer, Pooling
 from firth.text.corpus import Corpus
+from firth.text.matching import WordMatcher
 from firth.text.sources import Sources
 from firth.text.tokenizer import Tokenizer
 from firth.text.vocabulary import Text
@@ -106,6 +107,11 @@ class LanguageModel(ABC):
     @property
     @abstractmethod
     def _tokenizer(self) -> Tokenizer: ...
+
+    @property
+    @abstractmethod
+    def _matcher(self) -> WordMatcher:
+        """Splits a text as `encode` does."""
 
     @abstractmethod
     def _stored(self) -> store.Stored: ...

@@ -15,6 +15,7 @@ AnalogyRule = Literal["3cosadd", "3cosmul"]
 ProbeTask = Literal["words", "classify", "pair", "similarity", "tag"]
 MapLayout = Literal["pca", "tsne"]
 
+FIRST_RULES = 1  # of what was stored without a version
 RULES = 2  # the version of text/rules.py that new models get
 MIN_COUNT = 5
 PHRASE_THRESHOLD = 0.5

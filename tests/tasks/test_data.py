@@ -5,6 +5,7 @@ import pytest
 from helpers import refused, warned
 
 from firth.methods.tasks import TASKS
+from firth.options import RULES
 from firth.tasks.data import layouts, sources
 from firth.tasks.data.columns import Columns
 from firth.tasks.parts import problem_kind
@@ -13,7 +14,7 @@ from firth.tasks.parts import problem_kind
 def learnt(task, source, **columns):
     kind = problem_kind(TASKS[task]())
     records = sources.read(source, Columns(kind.layout, True, Columns.asked_for(**columns)), None)
-    return (problem := kind(kind.facts_of(records))), problem.examples(records, True)
+    return (problem := kind(kind.facts_of(records, RULES) | {"rules": RULES})), problem.examples(records, True)
 
 
 def read(task, source, **columns):

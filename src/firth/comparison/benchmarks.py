@@ -20,7 +20,7 @@ from firth.evaluation.in_context import read_splits
 from firth.evaluation.named import SOURCES, find_benchmark
 from firth.evaluation.words import Items
 from firth.files import STANDARD_INPUT, content_suffix, read_lines
-from firth.options import ProbeTask
+from firth.options import RULES, ProbeTask
 from firth.tasks import entities
 from firth.tasks.data import conll, layouts, sources, tagged
 from firth.tasks.data.columns import Columns
@@ -122,7 +122,8 @@ class Reader:
 def _examples(task: str, records: list[Record]) -> Labelled:
     if task == "tag":
         unit = tagged.unit_of(records)
-        rows = [(found.words, found.tags) for record in records if (found := tagged.read(record, unit, True)).tags]
+        found = (tagged.read(record, unit, RULES, True) for record in records)
+        rows = [(text.words, text.tags) for text in found if text.tags]
         if entities.are_entity_tags({tag for _, tags in rows for tag in tags}):
             rows = [(words, entities.as_bio(tags)) for words, tags in rows]
         distinct_labels([tag for _, tags in rows for tag in tags] or [entities.OUTSIDE])

@@ -2,17 +2,19 @@
 
 import random
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from firth.arrays import Float32s, Int64s
+from firth.encoder import split_text
 from firth.errors import InvalidValueError, brief, check_integer, option
 from firth.language_model import LanguageModel
 from firth.methods.base import optional_integer
 from firth.options import MOST_USES, SEED, Layer
 from firth.text.lines import written_lines
+from firth.text.matching import WordMatcher
 from firth.text.sources import Sources
 from firth.text.tokenizer import Tokenizer
 from firth.text.vocabulary import Text, as_word
@@ -22,7 +24,6 @@ MOST_SENSES, RESTARTS = 8, 8
 LEAST_SILHOUETTE = 0.15  # of groups that count as senses
 LONGEST_SENTENCE, MOST_USES_ALLOWED = 600, 10_000
 _SENTENCE_END = re.compile(r"(?<=[^A-Z][.!?])\s+(?=[\"'(]?[A-Z])|(?<=[。！？])")
-_WORDS = Tokenizer()
 
 
 @dataclass(frozen=True)
@@ -54,11 +55,13 @@ def senses(
         raise InvalidValueError(f"A use is grouped by one vector. Set {option('layer')} to a number or to mean.")
     k, shown = optional_integer("k", k), check_integer("sentences", sentences)
     most, seed = check_integer("max_uses", max_uses, most=MOST_USES_ALLOWED), check_integer("seed", seed, least=0)
-    spelling = _WORDS.normalize(as_word(word)).strip()
-    sample = _sample(_uses(spelling, written_lines(corpus, encoding, column)), most, seed)
+    normalize = Tokenizer(rules=model._tokenizer.rules).normalize  # a use counts in any letter case
+    spelling = normalize(as_word(word)).strip()
+    lines = written_lines(corpus, encoding, column)
+    sample = _sample(_uses(spelling, lines, normalize, model._matcher), most, seed)
     texts, rows = [], []
     for text, encoded in zip(sample, model._encodings(sample, layer), strict=True):
-        for place in [i for i, found in enumerate(encoded.words) if _WORDS.normalize(found) == spelling][:1]:
+        for place in [i for i, found in enumerate(encoded.words) if normalize(found) == spelling][:1]:
             texts.append(text)
             rows.append(encoded.matrix[place].copy())
     if len(rows) < (k or 1):
@@ -72,12 +75,12 @@ def senses(
     return sorted(found, key=lambda sense: -sense.uses)
 
 
-def _uses(spelling: str, lines: Iterator[str]) -> Iterator[str]:
+def _uses(spelling: str, lines: Iterator[str], normalize: Callable[[str], str], matcher: WordMatcher) -> Iterator[str]:
     """Each sentence that has the word. Text without sentence ends is taken in parts."""
-    for line in (line for line in lines if spelling in _WORDS.normalize(line)):
+    for line in (line for line in lines if spelling in normalize(line)):
         for sentence in _SENTENCE_END.split(line):
             for part in re.findall(rf".{{1,{LONGEST_SENTENCE}}}(?:\s|$)|.{{{LONGEST_SENTENCE}}}", sentence):
-                if spelling in _WORDS.normalize(part) and spelling in _WORDS.split(part):
+                if spelling in normalize(part) and spelling in map(normalize, split_text(part, matcher).words):
                     yield part.strip()
 
 

@@ -26,6 +26,7 @@ from firth.neural.streams import FIRST_WORD, MARK, UNKNOWN
 from firth.neural.trainer import mean_loss
 from firth.options import MAX_TOKENS, WORD_POOLINGS, Layer, Pooling
 from firth.text.corpus import Corpus
+from firth.text.matching import WordMatcher
 from firth.text.sources import Sources
 from firth.text.tokenizer import Tokenizer
 from firth.text.vocabulary import Text, Vocabulary, as_texts
@@ -122,6 +123,10 @@ class WordModel(LanguageModel, HoldsNetwork):
     @property
     def _tokenizer(self) -> Tokenizer:
         return self._parts.lexicon.tokenizer
+
+    @property
+    def _matcher(self) -> WordMatcher:
+        return self._parts.matcher
 
     def _encodings(self, texts: Iterable[Text], layer: Layer | None) -> Iterator[Encoding]:
         return encode(self._parts, self._hardware, as_texts(texts), self._choice(layer))

@@ -25,10 +25,7 @@ class Units(NamedTuple):
     has_known_word: bool
 
     def overlapping(self, spans: list[tuple[int, int]]) -> tuple[Int64s, Int64s]:
-        """The first and the last unit of each span; or a neighbour, if the span has none."""
-        starts, ends = np.array(spans, np.int64).reshape(-1, 2).T
-        firsts = self.offsets[:, 1].searchsorted(starts, "right").clip(max=len(self.values) - 1)
-        return firsts, np.maximum(self.offsets[:, 0].searchsorted(ends) - 1, firsts)
+        return overlapping(self.offsets, spans)
 
 
 class Pass(NamedTuple):
@@ -92,6 +89,13 @@ class Backbone(nn.Module, ABC):
 
     def _summary_row(self, segments: tuple[Segment, ...], length: int) -> int:
         return length - 1 if self.is_causal else 0
+
+
+def overlapping(offsets: Int64s, spans: list[tuple[int, int]]) -> tuple[Int64s, Int64s]:
+    """The first and the last unit of each span; or a neighbour, if the span has none."""
+    starts, ends = np.array(spans, np.int64).reshape(-1, 2).T
+    firsts = offsets[:, 1].searchsorted(starts, "right").clip(max=len(offsets) - 1)
+    return firsts, np.maximum(offsets[:, 0].searchsorted(ends) - 1, firsts)
 
 
 def has_word(text: str) -> bool:

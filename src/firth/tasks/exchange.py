@@ -57,7 +57,7 @@ def read_huggingface(folder: Path, lowercase: bool | None, hardware: Hardware) -
         outputs = len(weights[f"{name}.weight"])
         own = _stated(config, head, outputs) or _guessed(parts, head, outputs) | {"window": _window(head, longest)}
         task = TASKS[own["task"]](window=own.get("window"))
-        problem = problem_kind(task)(own["facts"])
+        problem = problem_kind(task)({"rules": parts.rules} | own["facts"])
         if problem.pools and isinstance(parts.network, Bert) and "pooler" not in parts.shape.outputs:
             raise KeyError("pooler")
         with torch.random.fork_rng([]):
@@ -76,11 +76,12 @@ def write_huggingface(parts: TaskParts, folder: Path, overwrite: bool) -> None:
     if task not in tasks or _orders(parts) > 1:
         raise InvalidValueError(f"transformers has no {prefix} for {task}. Use the firth or the onnx format.")
     labels = facts.get("labels") or [f"LABEL_{i}" for i in range(2 if task == "choice" else len(head["weight"]))]
+    rules = {"rules": parts.network.problem.rules}
     config = {
         "id2label": dict(enumerate(labels)),
         "label2id": {label: number for number, label in enumerate(labels)},
         "problem_type": "regression" if task == "similarity" else None,  # or a pipeline would squash the number
-        huggingface.OWN_TASK: {"task": task, "window": parts.task.window, "facts": facts},
+        huggingface.OWN_TASK: {"task": task, "window": parts.task.window, "facts": facts | rules},
     }
     arrays = {f"{_head_name(encoder.shape.family, HEADS[task])}.{name}": array for name, array in head.items()}
     encoder.export(folder, overwrite, Head(f"{prefix}For{HEADS[task]}", arrays, config, parts.network.backbone.window))

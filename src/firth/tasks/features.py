@@ -8,11 +8,11 @@ from itertools import accumulate, compress, pairwise
 import numpy as np
 
 from firth.arrays import Flags, Float32s
-from firth.encoder import split_text
 from firth.language_model import Model
 from firth.machine import require_memory
+from firth.options import FIRST_RULES
 from firth.tasks.backbone import Units, knows_word
-from firth.tasks.words import WORDS, word_offsets
+from firth.tasks.model_words import Overlaps, Words, words_of
 from firth.text.vocabulary import Text, as_string
 from firth.vectors.storage import Identity
 from firth.vectors.vectors import Vectors
@@ -24,41 +24,47 @@ TEXTS_AT_ONCE = 512
 class Features:
     """A word's entry has a field for each model, and its `shape`: lower-cased vectors cannot tell Bush from bush."""
 
-    def __init__(self, models: list[Model]) -> None:
-        self.models, first = models, models[0]
-        self._tokenizer = first._model.tokenizer if isinstance(first, Vectors) else first._tokenizer
+    def __init__(self, models: list[Model], rules: int) -> None:
+        self.models = models
+        self._rules = rules
         self._widths = [[] if is_one_hot(model) else _layer_widths(model) for model in models]
         self.sizes = [(len(widths), max(widths)) if widths else () for widths in self._widths]
         fields = [(str(number), "f2" if size else "i4", size) for number, size in enumerate(self.sizes)]
         self._entry = np.dtype([*fields, ("shape", "i2")])
 
     def read(self, texts: list[Text]) -> list[Units]:
-        split = list(map(self._split, texts))
-        bounds = list(accumulate((len(words) for words, _ in split), initial=0))
+        """The first model's words are the units."""
+        split = words_of(texts, self.models[0], self._rules)
+        bounds = list(accumulate((len(words.offsets) for words in split), initial=0))
         purpose = f"The frozen features of {bounds[-1]:,} words"
         require_memory(bounds[-1] * self._entry.itemsize, purpose, "Use fewer examples or a smaller model.")
-        entries, known = np.zeros(bounds[-1], self._entry), np.zeros(bounds[-1], bool)
+        entries = np.zeros(bounds[-1], self._entry)
+        known = np.zeros(bounds[-1], bool)
         for start in range(0, len(split), TEXTS_AT_ONCE):
-            some = [words for words, _ in split[start : start + TEXTS_AT_ONCE]]
-            rows = slice(bounds[start], bounds[start + len(some)])
-            block = entries[rows]
-            block["shape"] = [_shape(word) for words in some for word in words]
-            for number, (model, widths) in enumerate(zip(self.models, self._widths, strict=True)):
-                known[rows] |= _fill(block[str(number)], model, widths, some)
+            some = slice(start, start + TEXTS_AT_ONCE)
+            rows = slice(bounds[start], bounds[start + len(split[some])])
+            known[rows] = self._fill(entries[rows], texts[some], split[some])
         units = []
-        for text, (start, end), (words, offsets) in zip(texts, pairwise(bounds), split, strict=True):
+        for text, (start, end), words in zip(texts, pairwise(bounds), split, strict=True):
             string = as_string(text)
-            is_known = bool(string.strip()) and knows_word(string, compress(words, known[start:end]))
-            units.append(Units(entries[start:end], np.array(offsets, np.int64), is_known))
+            is_known = bool(string.strip()) and knows_word(string, compress(words.written, known[start:end]))
+            units.append(Units(entries[start:end], np.array(words.offsets, np.int64), is_known))
         return units
 
-    def _split(self, text: Text) -> tuple[list[str], list[tuple[int, int]]]:
-        if isinstance(text, str):
-            offsets = word_offsets(text, self._tokenizer)
-            words = [text[start:end] for start, end in offsets]
-        else:
-            _, words, offsets = split_text(text, WORDS)
-        return words or ["."], offsets or [(0, 0)]
+    def _fill(self, entries: np.ndarray, texts: list[Text], split: list[Words]) -> Flags:
+        """Returns which words some model knows."""
+        entries["shape"] = [_shape(word) for words in split for word in words.written]
+        known = np.zeros(len(entries), bool)
+        for number, (model, widths) in enumerate(zip(self.models, self._widths, strict=True)):
+            has_own_words = number > 0 and self._rules > FIRST_RULES
+            own = words_of(texts, model, self._rules) if has_own_words else split
+            spellings = [words.spellings for words in own]
+            overlaps = Overlaps.between(own, split)
+            if widths:
+                known |= _fill_vectors(entries[str(number)], model, widths, spellings, overlaps)
+            else:
+                known |= _fill_numbers(entries[str(number)], model, spellings, overlaps)
+        return known
 
 
 def is_one_hot(model: Model) -> bool:
@@ -71,20 +77,24 @@ def _layer_widths(model: Model) -> list[int]:
     return [model.encode([[]], layer=layer)[0].matrix.shape[-1] for layer in layers]
 
 
-def _fill(field: np.ndarray, model: Model, widths: list[int], texts: list[list[str]]) -> Flags:
-    """Returns which words the model knows."""
-    if isinstance(model, Vectors) and not widths:
-        rows = (model._lookup.row(word) for words in texts for word in words)
-        field[:] = [0 if row is None else row + 1 for row in rows]
-        return field > 0
+def _fill_numbers(field: np.ndarray, model: Model, texts: list[list[str]], overlaps: Overlaps) -> Flags:
+    assert isinstance(model, Vectors)
+    rows = (model._lookup.row(word) for words in texts for word in words)
+    field[:] = overlaps.greatest(np.array([0 if row is None else row + 1 for row in rows]))  # the rarest word
+    return field > 0
+
+
+def _fill_vectors(
+    field: np.ndarray, model: Model, widths: list[int], texts: list[list[str]], overlaps: Overlaps
+) -> Flags:
     if len(set(widths)) == 1:
         encoded = model.encode(texts, layer="all")
-        field[:] = _normal(np.concatenate([text.matrix for text in encoded], 1)).swapaxes(0, 1)
+        field[:] = _normal(overlaps.sums(np.concatenate([text.matrix for text in encoded], 1).swapaxes(0, 1)))
     else:
         for layer, width in enumerate(widths):
             encoded = model.encode(texts, layer=layer)
-            field[:, layer, :width] = _normal(np.concatenate([text.matrix for text in encoded]))
-    return np.concatenate([text.known for text in encoded])
+            field[:, layer, :width] = _normal(overlaps.sums(np.concatenate([text.matrix for text in encoded])))
+    return overlaps.greatest(np.concatenate([text.known for text in encoded]))
 
 
 def _normal(rows: Float32s) -> Float32s:

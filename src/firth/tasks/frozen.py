@@ -45,16 +45,18 @@ class Frozen(Backbone):
     pads = True
 
     def __init__(
-        self, models: list[Model], hidden: int, window: int, pools: bool, pairs: bool, dropout: float, apart: bool
+        self, features: Features, hidden: int, window: int, pools: bool, pairs: bool, dropout: float, apart: bool
     ) -> None:
         """Each model has a BiLSTM of its own if they are `apart`, and otherwise they share one."""
         super().__init__()
-        self._features, self._pools, self.apart = Features(models), pools, apart
+        self._features = features
+        self._pools = pools
+        self.apart = apart
         self.window, self.dropout = window, max(min(3 * dropout, MOST_DROPOUT), dropout)
         sizes = self._features.sizes
         self.mixes = nn.ModuleList(
             StandardMix(*size) if size else nn.Embedding(len(model.words) + 1, ONE_HOT_DIM)
-            for model, size in zip(models, sizes, strict=True)
+            for model, size in zip(features.models, sizes, strict=True)
         )
         self.shapes = nn.Embedding(SHAPES, SHAPE_DIM)
         dims = [size[1] if size else ONE_HOT_DIM for size in sizes]

@@ -15,6 +15,7 @@ from firth.language_model import Model
 from firth.methods.tasks import TASKS, Task
 from firth.neural.hardware import Hardware
 from firth.neural.transformers.model import TransformerModel
+from firth.tasks.features import Features
 from firth.tasks.frozen import Frozen
 from firth.tasks.network import TaskNetwork
 from firth.tasks.problems.base import Problem
@@ -86,7 +87,8 @@ def assemble(
 ) -> TaskNetwork:
     window = task.window or task.usual_window
     if frozen:
-        backbone = Frozen(models, task.hidden, window, problem.pools, problem.pairs, task.dropout, apart)
+        features = Features(models, problem.rules)
+        backbone = Frozen(features, task.hidden, window, problem.pools, problem.pairs, task.dropout, apart)
         return TaskNetwork(problem, backbone, backbone.dropout)
     assert isinstance(models[0], TransformerModel)
     parts = models[0]._parts

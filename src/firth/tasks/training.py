@@ -67,13 +67,15 @@ class Plan:
         columns = Columns(kind.layout, True, asked)
         if not (records := sources.read(train, columns, encoding)):
             raise InvalidValueError(f"There are no examples in {name_of_source(train)}.")
-        problem = kind(kind.facts_of(records))
+        rules = self.checkpoints.text_rules
+        learnt = kind.facts_of(records, rules)
+        problem = kind(learnt | {"rules": rules})
         examples = labelled_examples(problem, records, train)
         if dev is None:
             examples, held_out = _split(problem, examples, self.seed)
         else:
             held_out = labelled_examples(problem, sources.read(dev, columns, encoding), dev)
-        self.checkpoints.require(train=lambda: digest([*examples, problem.facts]), dev=lambda: digest(held_out))
+        self.checkpoints.require(train=lambda: digest([*examples, learnt]), dev=lambda: digest(held_out))
         with self.hardware.reserved(self.threads, self.seed):
             network = self._network(problem)
             items, dev_items = network.items_of(examples), network.items_of(held_out)
@@ -92,7 +94,7 @@ class Plan:
     def _network(self, problem: Problem) -> TaskNetwork:
         task, models = self.task, self.models
         if self._tuned:
-            parts = Tuned.copy_of(self._tuned._parts, problem.pools, self._template_version())
+            parts = Tuned.copy_of(self._tuned._parts, problem.pools, self._template_version(), problem.rules)
             parts.network.set_dropout(task.dropout)
             models = [TransformerModel(parts, self.hardware)]
         return assemble(task, problem, models, self.frozen, self.hardware)

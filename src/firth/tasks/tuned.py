@@ -40,7 +40,7 @@ class Tuned(Backbone):
         self.gains_from_thinning = hardware.precision == "int16" and pools and not language_weight
 
     @staticmethod
-    def copy_of(parts: Parts, pools: bool, version: int) -> Parts:
+    def copy_of(parts: Parts, pools: bool, version: int, rules: int) -> Parts:
         """Without BERT's heads of pretraining, which fine-tuning would spoil. `version` is the template's."""
         shape, template = parts.shape, replace(parts.template, padding=None, version=VERSION)
         if version == FIRST_VERSION:
@@ -52,7 +52,7 @@ class Tuned(Backbone):
         outputs = shape.outputs if shape.is_causal else ["pooler"] if pools else []
         network = weights.continued(parts.network, outputs, len(parts.tokenizer), [])
         pooling = sentence_modules.after_training(parts.pooling)
-        return replace(parts, network=network, template=template, pooling=pooling)
+        return replace(parts, network=network, template=template, pooling=pooling, rules=rules)
 
     @cached_property
     def _encoder(self) -> Model:

@@ -14,7 +14,7 @@ from firth.errors import InvalidValueError
 from firth.neural.layers import Choice
 from firth.neural.sampling import Sampler
 from firth.neural.transformers.attention import KeyValueCache
-from firth.neural.transformers.encoding import WORDS, read
+from firth.neural.transformers.encoding import read
 from firth.neural.transformers.engines import FusedDense, TorchEngine, fused
 from firth.neural.transformers.gpt import Gpt
 from firth.neural.transformers.parts import Parts
@@ -32,7 +32,8 @@ def perplexity(parts: Parts, engine: TorchEngine, lines: Iterator[str]) -> Perpl
     while some := list(islice(lines, LINES_AT_ONCE)):
         for line, pieced in zip(some, tokenizer.split(some), strict=True):
             stream.extend([*pieced.ids.tolist(), end])
-            words, ends = words + len(WORDS.split(line) if HAN.search(line) else line.split()), ends + 1
+            words += len(parts.words.split(line) if HAN.search(line) else line.split())
+            ends += 1
     if not ends:
         raise InvalidValueError("The text is empty, so it has no perplexity.")
     before = len(parts.template.single.before)

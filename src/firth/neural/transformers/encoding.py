@@ -13,12 +13,10 @@ from firth.neural.transformers.engines import Engine
 from firth.neural.transformers.parts import Parts
 from firth.neural.transformers.windows import Window, cover
 from firth.text.pieces import Pieced, UnknownTally
-from firth.text.tokenizer import Tokenizer
 from firth.text.vocabulary import Text, as_string, as_words
 
 SORTED_CHARACTERS = 1 << 19  # are read ahead, so that each batch has sequences of like length
 CHARACTERS_PER_TEXT = 32  # at least, for that count
-WORDS = Tokenizer("words", lowercase=False, rules=1)
 
 
 class Reading(NamedTuple):
@@ -52,7 +50,7 @@ def encode(parts: Parts, engine: Engine, texts: Iterable[Text], choice: Choice) 
     for chunk, pieced in chunks(parts, texts):
         matrices = piece_vectors(parts, engine, [text.ids for text in pieced], choice)[::-1]
         for text, (ids, spans) in zip(chunk, pieced, strict=True):
-            _, words, offsets = split_text(text, WORDS)
+            _, words, offsets = split_text(text, parts.words)
             starts, ends = np.array(offsets, np.int64).reshape(-1, 2).T
             piece_starts, piece_ends = np.array(spans, np.int64).reshape(-1, 2).T
             firsts = piece_ends.searchsorted(starts, "right")

@@ -25,6 +25,7 @@ from firth.neural.transformers.parts import Parts
 from firth.options import MAX_TOKENS, Format, Layer, Pooling
 from firth.text.corpus import Corpus
 from firth.text.lines import written_lines
+from firth.text.matching import WordMatcher
 from firth.text.sources import Sources
 from firth.text.tokenizer import Tokenizer
 from firth.text.vocabulary import Text, as_string, as_texts
@@ -90,7 +91,7 @@ class TransformerModel(LanguageModel, HoldsNetwork):
             "precision": self._hardware.precision,
             "pooling": dict(parts.pooling),
             "settings": asdict(parts.shape),
-            "tokenizer": {"name": "pieces", "lowercase": parts.tokenizer.lowercase},
+            "tokenizer": {"name": "pieces", "lowercase": parts.tokenizer.lowercase, "rules": parts.rules},
             "history": deepcopy(parts.history),
         }
 
@@ -112,7 +113,11 @@ class TransformerModel(LanguageModel, HoldsNetwork):
 
     @property
     def _tokenizer(self) -> Tokenizer:
-        return replace(encoding.WORDS, lowercase=self._parts.tokenizer.lowercase)
+        return replace(self._parts.words, lowercase=self._parts.tokenizer.lowercase)
+
+    @property
+    def _matcher(self) -> WordMatcher:
+        return WordMatcher(self._parts.words, (), spells=True)
 
     @cached_property
     def _exact(self) -> TorchEngine:

@@ -1,6 +1,7 @@
 """All that a BERT or a GPT consists of, and how that maps to firth's folder and to Hugging Face's."""
 
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +14,10 @@ from firth.formats.sentence_modules import OwnPooling
 from firth.neural.transformers.bert import Bert
 from firth.neural.transformers.gpt import Gpt
 from firth.neural.transformers.transformer import Architecture, Transformer
+from firth.options import FIRST_RULES, RULES
 from firth.text.pieces import MASK, PieceTokenizer
 from firth.text.template import FIRST_VERSION, Template
+from firth.text.tokenizer import Tokenizer
 
 
 @dataclass(frozen=True)
@@ -25,8 +28,11 @@ class Parts:
     pooling: OwnPooling
     config: dict[str, Any]  # as published, for an export
     history: list[dict[str, Any]]
+    rules: int  # by which `words` splits
 
     def __post_init__(self) -> None:
+        if self.rules not in range(FIRST_RULES, RULES + 1):
+            raise ValueError(f"there is no version {self.rules} of the tokenizer's rules")
         if len(self.tokenizer) > self.shape.pieces:
             raise ValueError(f"the tokenizer has {len(self.tokenizer):,} pieces, and the table {self.shape.pieces:,}")
         for frame in (self.template.single, self.template.pair):
@@ -36,6 +42,11 @@ class Parts:
     @property
     def shape(self) -> Architecture:
         return self.network.shape
+
+    @cached_property
+    def words(self) -> Tokenizer:
+        """Splits a text into the words that `encode` gives a vector each."""
+        return Tokenizer("words", lowercase=False, rules=self.rules, matching="exact")
 
     @property
     def frame(self) -> list[int]:
@@ -55,6 +66,7 @@ class Parts:
             "kind": store.TRANSFORMER,
             "architecture": asdict(self.shape),
             "template": self.template.stored(),
+            "rules": self.rules,
             "pooling": self.pooling,
             "published": self.config,
             "history": self.history,
@@ -73,7 +85,8 @@ class Parts:
             else:
                 template = first_template(tokenizer, network.shape)
             history = settings.get("history", [])
-            return Parts(network, tokenizer, template, settings["pooling"], settings["published"], history)
+            rules = settings.get("rules", FIRST_RULES)
+            return Parts(network, tokenizer, template, settings["pooling"], settings["published"], history, rules)
         except MemoryError:
             raise
         except Exception as error:  # `tokenizers` raises no narrower class

@@ -15,6 +15,7 @@ from firth.formats import checkpoint, huggingface, sentence_modules, tokenizer_i
 from firth.machine import require_memory
 from firth.neural.transformers.parts import Parts, filled
 from firth.neural.transformers.transformer import Architecture
+from firth.options import FIRST_RULES, RULES
 from firth.store import Arrays
 from firth.text.template import Template
 
@@ -43,7 +44,9 @@ def read(folder: Path, lowercase: bool | None, head: str | None = None) -> Publi
         pooling = sentence_modules.read(folder, shape.positions, longest, is_export)
         if shape.is_causal and tokenizer.template.has_segments and "longest" in pooling:
             pooling = sentence_modules.plain() | {"lacks": "token_type_ids in a GPT"}
-        parts = Parts(filled(shape, arrays), tokenizer.pieces, _fitted(tokenizer.template, shape), pooling, config, [])
+        template = _fitted(tokenizer.template, shape)
+        rules = FIRST_RULES if huggingface.is_first_export(config) else RULES
+        parts = Parts(filled(shape, arrays), tokenizer.pieces, template, pooling, config, [], rules)
     except FirthError:
         raise
     except (AttributeError, LookupError, TypeError, ValueError, RuntimeError) as error:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from firth.errors import brief
 from firth.tasks.data.records import LABEL, TEXT, Record, is_list
 from firth.tasks.entities import Chunk, tags_of
-from firth.tasks.words import Offsets, character_offsets, cut_at, word_offsets
+from firth.tasks.words import Offsets, character_offsets, cut_at, plain_words, word_offsets
 from firth.text.chinese import HAN
 
 
@@ -32,7 +32,7 @@ def unit_of(records: list[Record]) -> str:
     return "characters" if votes > 0.9 * total else "words"
 
 
-def read(record: Record, unit: str, labelled: bool) -> Tagged:
+def read(record: Record, unit: str, rules: int, labelled: bool) -> Tagged:
     tags = _tags(record) if labelled else None
     if (tokens := _tokens(record, tags)) is not None:
         gap = "" if unit == "characters" else " "
@@ -41,7 +41,8 @@ def read(record: Record, unit: str, labelled: bool) -> Tagged:
         found = Tagged(gap.join(tokens), offsets, tags)
     else:
         text = record.text(TEXT)
-        found = Tagged(text, character_offsets(text) if unit == "characters" else word_offsets(text), None)
+        offsets = character_offsets(text) if unit == "characters" else word_offsets(text, plain_words(rules))
+        found = Tagged(text, offsets, None)
     if tags is not None and len(tags) != len(found.offsets):
         raise record.fault(f"there are {len(found.offsets):,} words and {len(tags):,} tags. Give each word one.")
     return _with_spans(record, found) if labelled and tags is None else found

@@ -44,8 +44,9 @@ class Answers(Problem):
     pools = False
 
     @classmethod
-    def facts_of(cls, records: list[Record]) -> Facts:
-        if not (lengths := [len(answer_offsets(text)) for record in records for text, _ in _answers(record)[:1]]):
+    def facts_of(cls, records: list[Record], rules: int) -> Facts:
+        lengths = [len(answer_offsets(text, rules)) for record in records for text, _ in _answers(record)[:1]]
+        if not lengths:
             raise InvalidValueError("No question has an answer. Training needs some.")
         return {"longest_answer": max(int(np.quantile(lengths, 0.99)), USUAL_LONGEST)}
 
@@ -89,7 +90,7 @@ class Answers(Problem):
 
     def result(self, example: Example, items: list[Item], scores: list[Float32s]) -> Span:
         passage = str(example.texts[1])
-        words, best = _passage_words(passage), (-np.inf, Span("", 0, 0, 0.0))
+        words, best = _passage_words(passage, self.rules), (-np.inf, Span("", 0, 0, 0.0))
         firsts, lasts = items[0].extra[1].overlapping(words)
         begins, ends = np.diff(firsts, prepend=-1) > 0, np.diff(lasts, append=-1) != 0  # a unit may hold several words
         for item, rows in zip(items, scores, strict=True):

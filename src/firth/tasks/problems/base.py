@@ -9,6 +9,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 from firth.arrays import Float32s
 from firth.evaluation.score import Score
+from firth.options import FIRST_RULES
 from firth.tasks.backbone import Backbone, Pass, Units
 from firth.tasks.data.records import Layout, Record
 from firth.text.vocabulary import Text
@@ -49,9 +50,14 @@ class Problem(ABC):
     def __init__(self, facts: Facts) -> None:
         self.facts = facts
 
+    @property
+    def rules(self) -> int:
+        """The version of the tokenizer's rules by which raw text is split."""
+        return self.facts.get("rules", FIRST_RULES)
+
     @classmethod
     @abstractmethod
-    def facts_of(cls, records: list[Record]) -> Facts: ...
+    def facts_of(cls, records: list[Record], rules: int) -> Facts: ...
 
     @property
     @abstractmethod

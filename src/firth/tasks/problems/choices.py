@@ -32,7 +32,7 @@ class Choices(Problem):
     )
 
     @classmethod
-    def facts_of(cls, records: list[Record]) -> Facts:
+    def facts_of(cls, records: list[Record], rules: int) -> Facts:
         rows = [(record.label(), _options(record)) for record in records]
         fits = {naming: sum(label in _names(naming, options) for label, options in rows) for naming in NAMINGS}
         if fits["0"] == fits["1"] == len(rows):

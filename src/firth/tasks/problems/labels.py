@@ -46,7 +46,7 @@ class Classes(Labelled):
     layout, pairs = layouts.CLASSIFY, False
 
     @classmethod
-    def facts_of(cls, records: list[Record]) -> Facts:
+    def facts_of(cls, records: list[Record], rules: int) -> Facts:
         return {"labels": distinct_labels(record.label() for record in records)}
 
     def examples(self, records: list[Record], labelled: bool) -> list[Example]:

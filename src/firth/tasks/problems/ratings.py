@@ -27,7 +27,7 @@ class Ratings(Problem):
     layout = layouts.SIMILARITY
 
     @classmethod
-    def facts_of(cls, records: list[Record]) -> Facts:
+    def facts_of(cls, records: list[Record], rules: int) -> Facts:
         """The head learns standard scores, so that one rate suits every scale."""
         numbers = np.array(list(map(Record.number, records)))
         if numbers.min() == numbers.max():

@@ -22,7 +22,7 @@ from firth.tasks.entities import OUTSIDE
 from firth.tasks.problems.base import Example, Facts, Item
 from firth.tasks.problems.labels import Labelled
 from firth.tasks.scores import Tally
-from firth.tasks.words import WORDS
+from firth.tasks.words import plain_words
 
 
 class Tags(Labelled):
@@ -35,9 +35,9 @@ class Tags(Labelled):
     pools = pairs = False
 
     @classmethod
-    def facts_of(cls, records: list[Record]) -> Facts:
+    def facts_of(cls, records: list[Record], rules: int) -> Facts:
         unit = tagged.unit_of(records)
-        rows = [tagged.read(record, unit, True).tags or [] for record in records]
+        rows = [tagged.read(record, unit, rules, True).tags or [] for record in records]
         if is_entities := entities.are_meant_as_entity_tags([tag for tags in rows for tag in tags]):
             rows = list(map(_as_bio, records, rows))
         labels = distinct_labels([tag for tags in rows for tag in tags] or [OUTSIDE])
@@ -46,7 +46,7 @@ class Tags(Labelled):
     def examples(self, records: list[Record], labelled: bool) -> list[Example]:
         examples = []
         for record in records:
-            found = tagged.read(record, self.facts["unit"], labelled)
+            found = tagged.read(record, self.facts["unit"], self.rules, labelled)
             tags = found.tags or []
             examples.append(Example((found.words,), _as_bio(record, tags) if self.facts["scheme"] else tags, found))
         if self.facts["scheme"] != "other":
@@ -55,7 +55,7 @@ class Tags(Labelled):
 
     def items(self, example: Example, units: list[Units], backbone: Backbone) -> list[Item]:
         (text,), items = units, []
-        firsts, lasts = text.overlapping(split_text(example.texts[0], WORDS).offsets)
+        firsts, lasts = text.overlapping(split_text(example.texts[0], plain_words(self.rules)).offsets)
         anchors = lasts if backbone.is_causal and not self.facts.get("first_piece") else firsts
         targets = np.array([self.numbers.get(tag, 0) for tag in example.target], np.int64)
         for read, kept in cover(len(text.values), backbone.room(1), backbone.is_causal):

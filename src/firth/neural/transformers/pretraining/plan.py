@@ -152,7 +152,8 @@ class Plan:
             outputs=self._outputs(),
         )
         template = Template.usual(tokenizer, shape.is_causal, has_segments=is_bert)
-        return Parts(weights.new_network(shape), tokenizer, template, sentence_modules.plain(), config, [])
+        network = weights.new_network(shape)
+        return Parts(network, tokenizer, template, sentence_modules.plain(), config, [], self.checkpoints.text_rules)
 
     def _continued(self, earlier: Parts, corpus: Corpus) -> Parts:
         tokenizer, origins = earlier.tokenizer, list[list[int]]()
@@ -164,7 +165,8 @@ class Plan:
         network = weights.continued(earlier.network, outputs, len(earlier.tokenizer), origins)
         template = replace(earlier.template, has_segments=True) if self._pairs else earlier.template
         pooling = sentence_modules.after_training(earlier.pooling)
-        return replace(earlier, network=network, tokenizer=tokenizer, template=template, pooling=pooling)
+        rules = self.checkpoints.text_rules
+        return replace(earlier, network=network, tokenizer=tokenizer, template=template, pooling=pooling, rules=rules)
 
     def _outputs(self) -> list[str]:
         return ["pooler", "masked_word", *["next_sentence"] * self._pairs] if isinstance(self.method, BERT) else []
