@@ -1,7 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
+LOWEST := .venv-lowest
+TORCH := torch==2.13.0
 
-.PHONY: demo test test-full lint
+.PHONY: demo test test-full test-lowest lint
 
 demo: .venv/installed
 	$(BIN)/firth demo
@@ -11,6 +13,9 @@ test: lint
 
 test-full: lint
 	$(BIN)/pytest -m ""
+
+test-lowest: $(LOWEST)/installed
+	$(LOWEST)/bin/pytest
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
@@ -24,6 +29,15 @@ lint: .venv/installed-dev
 	touch $@
 
 .venv/installed-dev: .venv/installed
-	$(BIN)/pip install --quiet torch==2.13.0
+	$(BIN)/pip install --quiet $(TORCH)
 	$(BIN)/pip install --quiet --editable ".[dev]"
+	touch $@
+
+# uv keeps what is installed, so pip brings PyTorch without its dependencies. The test tools must then fit the floors.
+$(LOWEST)/installed: pyproject.toml
+	$(PYTHON) -m venv --clear $(LOWEST)
+	$(LOWEST)/bin/pip install --quiet --no-deps $(TORCH) uv
+	$(LOWEST)/bin/python -m uv pip install --quiet --resolution lowest-direct --editable ".[index,onnx,web]"
+	$(LOWEST)/bin/python tests/floors.py > $(LOWEST)/floors.txt
+	$(LOWEST)/bin/python -m uv pip install --quiet --constraints $(LOWEST)/floors.txt --editable ".[dev]"
 	touch $@

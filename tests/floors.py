@@ -1,0 +1,22 @@
+"""Checks that each of firth's dependencies is installed at its floor, and prints those versions as constraints."""
+
+import sys
+import tomllib
+from importlib.metadata import version
+from pathlib import Path
+
+from packaging.requirements import Requirement
+from packaging.version import Version
+
+project = tomllib.loads((Path(__file__).parents[1] / "pyproject.toml").read_text("utf-8"))["project"]
+extras = [line for name, lines in project["optional-dependencies"].items() if name != "dev" for line in lines]
+faults = []
+for requirement in map(Requirement, project["dependencies"] + extras):
+    if requirement.name == project["name"]:
+        continue
+    installed = version(requirement.name)
+    floors = [Version(bound.version) for bound in requirement.specifier if bound.operator == ">="]
+    if Version(Version(installed).public) not in floors:
+        faults.append(f"{requirement} is tested at {installed}, which is not its floor.")
+    print(f"{requirement.name}=={installed}")
+sys.exit("\n".join(faults) or None)
