@@ -168,7 +168,7 @@ def test_quick_commands_load_no_heavy_library(model, arguments, unwanted):
 def test_demo_finds_sensible_neighbours(cli):
     report = cli("demo", "--json")
     assert report["tokens"] > 500_000
-    assert "highpass" in report["neighbors"]["lowpass"]
+    assert {"highpass", "butterworth"} & set(report["neighbors"]["lowpass"])  # the text varies with SciPy's version
 
 
 @pytest.mark.parametrize(
