@@ -12,8 +12,8 @@ from numba import njit
 
 import firth
 from firth.kernels.simd import LANES, address, fma, load, store
-from firth.static.losses import objective
-from firth.static.windows import keep_chances
+from firth.static.sgd.losses import objective
+from firth.static.sgd.windows import keep_chances
 
 CHAINS = tuple(range(12))  # independent sums: enough to hide an FMA's latency, and they fit 16 registers
 CASES = [

@@ -15,7 +15,7 @@ import psutil
 from harness import FIRTH, SEEDS, header, mean_quality, median, options, quality, row, timed, train, unpacked, workspace
 
 import firth
-from firth import store
+from firth.formats import store
 
 TORCHRUN = [sys.executable, "-m", "torch.distributed.run"]
 SETTINGS = {

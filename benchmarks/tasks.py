@@ -14,7 +14,7 @@ from harness import FIRTH, THREADS, data, header, options, row, timed, train, un
 from turns import Outcome, in_turns
 
 import firth
-from firth.tasks.training import TUNED_RATE
+from firth.neural.tasks.fine_tuning import TUNED_RATE
 
 BERT, CASED, CHINESE = (f"google-bert/bert-base-{kind}" for kind in ("uncased", "cased", "chinese"))
 GPT = "openai-community/openai-gpt"

@@ -5,10 +5,10 @@ from scipy import special
 
 import firth
 from firth.kernels.rows import SharedRows
-from firth.static.inputs import OwnRows
-from firth.static.losses import objective
-from firth.static.steps import architecture, train_steps
-from firth.static.windows import FIRST, LAST, REACH, Plan, Text, plan_block
+from firth.static.sgd.inputs import OwnRows
+from firth.static.sgd.losses import objective
+from firth.static.sgd.steps import architecture, train_steps
+from firth.static.sgd.windows import FIRST, LAST, REACH, Text, WindowPlan, plan_block
 
 COUNTS = (3000 / 1.45 ** np.arange(21)).astype(np.int64) + 1  # steep, so that Huffman paths span several tiles
 WORDS, WINDOW, RATE = len(COUNTS), 3, 1e-4
@@ -27,7 +27,10 @@ class Experiment:
         self.before = np.array([self.inputs.values, self.outputs.values], np.float64)
 
         self.loss = self.objective.for_thread(self.outputs.for_thread(0), len(line))
-        self.plan, text = Plan.for_blocks(len(line), WINDOW), Text.of(line, np.array([0, len(line)]), np.ones(WORDS))
+        self.plan, text = (
+            WindowPlan.for_blocks(len(line), WINDOW),
+            Text.of(line, np.array([0, len(line)]), np.ones(WORDS)),
+        )
         self.steps = plan_block(text, 0, 0, len(line), 5, WINDOW, len(self.loss.span), self.plan)
         model = architecture(method.averages_window, WINDOW, method.dim, self.objective.error_columns)
         self.result = train_steps(

@@ -2,6 +2,7 @@ import os
 import subprocess
 import sys
 from itertools import pairwise
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -14,6 +15,7 @@ TOPICS = (
     ["北京", "上海", "天津", "重庆", "南京", "广州"],
     ["one", "two", "three", "four", "five", "six"],
 )
+FIXTURES = Path(__file__).parent / "fixtures"
 FIRTH = [sys.executable, "-m", "firth"]
 
 
@@ -55,16 +57,16 @@ def knows_topics(vectors):
 
 
 def _between(corpus, starts):
-    words = np.array([*corpus.words, None], object)[corpus._text.ids.clip(max=len(corpus.words))].tolist()
+    words = np.array([*corpus.words, None], object)[corpus.indexed.ids.clip(max=len(corpus.words))].tolist()
     return [words[start:end] for start, end in pairwise(starts)]
 
 
 def lines_of(corpus):
-    return _between(corpus, corpus._text.line_starts)
+    return _between(corpus, corpus.indexed.line_starts)
 
 
 def documents_of(corpus):
-    return _between(corpus, corpus._text.document_starts)
+    return _between(corpus, corpus.indexed.document_starts)
 
 
 def read(paths, **options):

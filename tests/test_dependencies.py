@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from helpers import random_vectors
 
-from firth import drafts
+from firth.formats.saving import drafts
 
 needs_flock = pytest.mark.skipif(sys.platform == "win32", reason="Windows cannot delete an open file")
 

@@ -10,7 +10,7 @@ import torch
 import transformers
 from grammar import CHINESE, SENTENCES
 
-from firth.neural.transformers.attention import Packed
+from firth.neural.transformer.attention import Packed
 
 KINDS = ["bert", "openai-gpt", "gpt2"]
 POSITIONS, DIM, LAYERS = 24, 16, 2
@@ -75,7 +75,7 @@ def assert_close(found, expected):
 
 
 def assert_parity(model, oracle, texts):
-    parts = model._parts
+    parts = model.parts
     for text in texts:
         inputs, outputs = oracle(text)
         ids = parts.template.single.ids(parts.tokenizer.split([text])[0].ids).tolist()

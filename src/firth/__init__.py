@@ -5,29 +5,29 @@ from importlib import import_module
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
-from firth.errors import FirthError, FirthWarning, require_extra
-from firth.forking import guard_forks
+from firth.base.errors import FirthError, FirthWarning, require_extra
 from firth.methods.neural import NNLM, RNNLM, ELMo
 from firth.methods.static import CBOW, LSA, PPMI, FastText, GloVe, OneHot, SkipGram
 from firth.methods.tasks import Answer, Choice, Classify, Pair, Similarity, Tag
 from firth.methods.transformers import BERT, GPT
+from firth.runtime.forking import guard_forks
 
 if TYPE_CHECKING:
     from firth.api import distill, evaluate, finetune, train
     from firth.comparison.results import ComparedModel, ComparedScore, Comparison
     from firth.comparison.running import compare
-    from firth.encoder import Encoding, Perplexity
-    from firth.evaluation.score import Score
+    from firth.data.corpus.corpus import Corpus
+    from firth.data.scores import Score
     from firth.evaluation.senses import Sense, senses
-    from firth.language_model import LanguageModel
-    from firth.loading import load
-    from firth.neural.scalar_mix import ScalarMix as ScalarMix
-    from firth.static.cooccurrence import Cooccurrence
-    from firth.task_model import Entity, Prediction, Rating, Ratings, Span, Tagging, TaskModel
-    from firth.text.corpus import Corpus
-    from firth.vectors.alignment import Drift
-    from firth.vectors.search import Neighbor
-    from firth.vectors.vectors import Vectors
+    from firth.models.encoder import Encoding, Perplexity
+    from firth.models.language_model import LanguageModel
+    from firth.models.loading import load
+    from firth.models.task_model import Entity, Prediction, Rating, Ratings, Span, Tagging, TaskModel
+    from firth.models.vectors.alignment import Drift
+    from firth.models.vectors.search import Neighbor
+    from firth.models.vectors.vectors import Vectors
+    from firth.neural.layers.scalar_mix import ScalarMix as ScalarMix
+    from firth.static.counts.cooccurrence import Cooccurrence
 
 __all__ = [
     "BERT",
@@ -81,26 +81,26 @@ __all__ = [
 
 # Imported on first use, so that `import firth` and `firth --help` do not wait for NumPy.
 _HOMES = {
-    "Cooccurrence": "static.cooccurrence",
-    "Corpus": "text.corpus",
-    "Drift": "vectors.alignment",
-    "Encoding": "encoder",
-    "LanguageModel": "language_model",
-    "Perplexity": "encoder",
-    "ScalarMix": "neural.scalar_mix",
-    "Neighbor": "vectors.search",
-    "Score": "evaluation.score",
+    "Cooccurrence": "static.counts.cooccurrence",
+    "Corpus": "data.corpus.corpus",
+    "Drift": "models.vectors.alignment",
+    "Encoding": "models.encoder",
+    "LanguageModel": "models.language_model",
+    "Perplexity": "models.encoder",
+    "ScalarMix": "neural.layers.scalar_mix",
+    "Neighbor": "models.vectors.search",
+    "Score": "data.scores",
     "Sense": "evaluation.senses",
     "senses": "evaluation.senses",
-    "Vectors": "vectors.vectors",
+    "Vectors": "models.vectors.vectors",
     "evaluate": "api",
-    "load": "loading",
+    "load": "models.loading",
     "train": "api",
     "finetune": "api",
     "distill": "api",
     "compare": "comparison.running",
     **dict.fromkeys(("ComparedModel", "ComparedScore", "Comparison"), "comparison.results"),
-    **dict.fromkeys(("Entity", "Prediction", "Rating", "Ratings", "Span", "Tagging", "TaskModel"), "task_model"),
+    **dict.fromkeys(("Entity", "Prediction", "Rating", "Ratings", "Span", "Tagging", "TaskModel"), "models.task_model"),
 }
 
 guard_forks()  # now, since the program may use PyTorch itself and fork before it loads a model

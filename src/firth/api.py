@@ -4,31 +4,29 @@ import os
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, get_args, overload
 
-from firth.checkpoints import Checkpoints
-from firth.errors import (
-    InvalidValueError,
-    brief,
-    check_choice,
-    check_integer,
-    option,
-)
-from firth.files import PathLike
-from firth.language_model import LanguageModel, Model
+from firth.base.errors import InvalidValueError, brief, check_choice, check_integer, option
+from firth.base.files import PathLike
+from firth.base.options import CONTEXTS, RESTRICT, SEED, AnalogyRule, ComputePrecision, Layer
+from firth.data.corpus.corpus import Corpus
+from firth.data.sources import Sources
+from firth.data.text.vocabulary import Text, Word
+from firth.formats.checkpoint_folder import open_checkpoints
+from firth.methods.applicability import refuse_unused
 from firth.methods.base import Method
 from firth.methods.neural import NeuralMethod
 from firth.methods.static import StaticMethod
 from firth.methods.tasks import Task
-from firth.options import CONTEXTS, RESTRICT, SEED, AnalogyRule, ComputePrecision, Layer
-from firth.planning import plan_distillation, plan_run, plan_task
-from firth.static.cooccurrence import Cooccurrence
-from firth.task_model import Examples, TaskModel
-from firth.text.corpus import Corpus
-from firth.text.sources import Sources
-from firth.text.vocabulary import Text, Word
-from firth.vectors.vectors import Vectors
+from firth.models.encoder import Encoder, is_encoder
+from firth.models.language_model import LanguageModel
+from firth.models.loading import load_encoder
+from firth.models.planning import plan_task, plan_training
+from firth.models.task_model import Examples, TaskModel
+from firth.models.vectors.vectors import Vectors
+from firth.runtime.run import Run
+from firth.static.counts.cooccurrence import Cooccurrence
 
 if TYPE_CHECKING:
-    from firth.evaluation.score import Score
+    from firth.data.scores import Score
 
 Texts = Corpus | Sources | Iterable[Text]
 
@@ -40,7 +38,7 @@ def train(
     *,
     threads: int | None = None,
     seed: int = SEED,
-    start: Model | PathLike | None = None,
+    start: Encoder | PathLike | None = None,
     freeze: bool | Iterable[Word] = False,
     deterministic: bool = False,
     checkpoint: PathLike | None = None,
@@ -57,7 +55,7 @@ def train(
     *,
     threads: int | None = None,
     seed: int = SEED,
-    start: Model | PathLike | None = None,
+    start: Encoder | PathLike | None = None,
     freeze: bool | Iterable[Word] = False,
     dev: Texts | None = None,
     minutes: float | None = None,
@@ -76,7 +74,7 @@ def train(
     *,
     threads: int | None = None,
     seed: int = SEED,
-    start: Model | PathLike | None = None,
+    start: Encoder | PathLike | None = None,
     freeze: bool | Iterable[Word] = False,
     dev: Texts | None = None,
     minutes: float | None = None,
@@ -87,7 +85,7 @@ def train(
     checkpoint_minutes: float | None = None,
     resume: bool = False,
     progress: bool = False,
-) -> Model:
+) -> Encoder:
     """Train `method`, by default on every core. Paths or texts are read with `Corpus`'s default options.
 
     With `start`, training goes on from a copy of that model, and reads text as it does. `freeze` keeps all of its
@@ -97,16 +95,24 @@ def train(
     The run's state is kept in the folder `checkpoint` until it ends, by default every 10 minutes, and on Ctrl-C or
     SIGTERM. `resume` goes on from there. `deterministic` makes static vectors repeat on any number of threads.
     """
-    checkpoints = Checkpoints.opened(checkpoint, checkpoint_minutes, resume, overwrite=False, talks=progress)
-    neural = dev, minutes, device, precision
-    plan = plan_run(method, threads, seed, start, freeze, deterministic, checkpoints, progress, *neural)
-    model = plan.train(corpus, dev)
-    checkpoints.finish()
+    run = Run.checked(
+        threads=threads,
+        seed=seed,
+        minutes=minutes,
+        device=device,
+        precision=precision,
+        deterministic=deterministic,
+        checkpoints=open_checkpoints(checkpoint, minutes=checkpoint_minutes, resume=resume, talks=progress),
+        progress=progress,
+    )
+    training = plan_training(method, run, start=start, freeze=freeze, dev=dev)
+    model = training.train(corpus, dev)
+    run.checkpoints.finish()
     return model
 
 
 def finetune(
-    model: Model | TaskModel | PathLike | Sequence[Model | TaskModel | PathLike],
+    model: Encoder | TaskModel | PathLike | Sequence[Encoder | TaskModel | PathLike],
     task: Task,
     *,
     train: Examples,
@@ -133,16 +139,26 @@ def finetune(
     serve like that. Columns are found by their usual names, or else named or numbered by the four keywords.
     Checkpoints are as in `train`.
     """
-    checkpoints = Checkpoints.opened(checkpoint, checkpoint_minutes, resume, overwrite=False, talks=progress)
-    plan = plan_task(model, task, frozen, threads, seed, minutes, device, precision, checkpoints, progress)
-    trained = plan.train(
-        *(train, dev, encoding),
+    run = Run.checked(
+        threads=threads,
+        seed=seed,
+        minutes=minutes,
+        device=device,
+        precision=precision,
+        checkpoints=open_checkpoints(checkpoint, minutes=checkpoint_minutes, resume=resume, talks=progress),
+        progress=progress,
+    )
+    training = plan_task(task, run, model=model, frozen=frozen)
+    trained = training.train(
+        train,
+        dev,
+        encoding,
         column=column,
         second_column=second_column,
         label_column=label_column,
         option_columns=option_columns,
     )
-    checkpoints.finish()
+    run.checkpoints.finish()
     return trained
 
 
@@ -164,11 +180,15 @@ def distill(
     By default an early layer is read, and up to 256 principal components are kept. From a BERT or a GPT, any other
     word gets the mean of its pieces. `device` and `precision` are for a model that is not loaded yet.
     """
-    return plan_distillation(model, layer, dim, contexts, minutes, seed, device, precision).distill(corpus, progress)
+    from firth.static.distillation import Distillation
+
+    run = Run.checked(seed=seed, minutes=minutes, device=device, precision=precision, progress=progress)
+    source = load_encoder(model, *run.hardware)
+    return Distillation.planned(source, run, layer=layer, dim=dim, contexts=contexts).distill(corpus)
 
 
 def evaluate(
-    model: Model | TaskModel,
+    model: Encoder | TaskModel,
     benchmark: Examples,
     *,
     restrict: int = RESTRICT,
@@ -200,12 +220,13 @@ def evaluate(
         "option_columns": option_columns,
     }
     if isinstance(model, TaskModel):
-        return model._score(benchmark, progress, encoding=encoding, **columns)
-    for name in (name for name, value in columns.items() if value is not None):
-        raise InvalidValueError(f"{option(name)} is for task models. Leave it out.")
+        word_options = {"restrict": restrict, "rule": rule, "subwords": subwords, "layer": layer}
+        refuse_unused(word_options, taken=(), subject="a task model")
+        return model.score(benchmark, progress, encoding=encoding, **columns)
+    refuse_unused(columns, taken=(), subject="a benchmark of words")
     if not isinstance(benchmark, str | os.PathLike):
         raise InvalidValueError(f"A benchmark is a name or a path, not {brief(benchmark)}.")
-    if not isinstance(model, Model):
+    if not is_encoder(model):
         raise InvalidValueError(f"evaluate takes a model, as firth.load gives one, not {brief(model)}.")
     check_choice("rule", rule, get_args(AnalogyRule))
     if layer == "all":

@@ -8,7 +8,6 @@ from rich.progress import Progress
 from toy_tasks import TASKS, records
 
 import firth
-from firth.tasks import network
 
 QUICK = ["--hidden", 16, "--epochs", 6, "--learning-rate", 0.01, "--threads", 1]
 
@@ -42,7 +41,7 @@ def test_scoring_shows_how_far_it_is(cli, write, vectors, tmp_path, monkeypatch)
 
     monkeypatch.setattr(Progress, "update", update)
     monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
-    monkeypatch.setattr(network, "CPU_BATCH", 1)  # an example to a batch
+    monkeypatch.setattr(task_network, "CPU_BATCH", 1)  # an example to a batch
     cli("finetune", "answer", vectors, "--train", train, "--dev", test, "-o", tmp_path / "model", "--epochs", 2)
     assert [note for *_, note in shown if "scoring" in note] == [f"scoring dev {x}%" for x in (25, 50, 75, 100)]
     assert shown[-4:] == [("Scoring dev", share, "") for share in (0.25, 0.5, 0.75, 1)]

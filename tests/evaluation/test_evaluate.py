@@ -21,7 +21,7 @@ def summary(score):
 
 @pytest.mark.parametrize("restrict", [45, 300_000])
 def test_scores_equal_gensims_on_cased_vectors(write, restrict, monkeypatch):
-    monkeypatch.setattr("firth.vectors.search.SCORES_AT_ONCE", 400)
+    monkeypatch.setattr("firth.models.vectors.search.SCORES_AT_ONCE", 400)
     random = np.random.default_rng(1)
     words = random.permutation([f"w{i}" for i in range(40)] + [f"W{i}" for i in range(15)]).tolist()
     vectors = random_vectors(words, dim=6)

@@ -9,8 +9,8 @@ from grammar import SENTENCES, sample
 from helpers import refused
 
 import firth
-from firth.neural.batches import Batch
-from firth.neural.streams import MARK
+from firth.neural.word_level.batches import WordBatch
+from firth.neural.word_level.streams import MARK
 
 
 @pytest.fixture(scope="module")
@@ -40,9 +40,9 @@ def test_the_top_layer_matches_the_reference(elmo, folder, group):
     for encoding in elmo.encode([sentences[0], sentences[1], sentences[0]], layer=2)[::2]:
         np.testing.assert_allclose(encoding.matrix, np.hstack(expected[0]), atol=1e-4)
     for tokens, reference in zip(sentences, expected, strict=True):
-        ids, spellings = elmo._parts.lexicon.number(tokens)
+        ids, spellings = elmo.parts.lexicon.number(tokens)
         with torch.no_grad():
-            top = elmo._parts.network(Batch(torch.tensor([MARK, *ids, MARK])[:, None], spellings), 2, states)[2]
+            top = elmo.parts.network(WordBatch(torch.tensor([MARK, *ids, MARK])[:, None], spellings), 2, states)[2]
         np.testing.assert_allclose(torch.stack([top[0, 1:-1, 0], top[1, 1:-1, 0].flip(0)]), reference, atol=1e-4)
 
 

@@ -4,7 +4,7 @@ import pytest
 from helpers import refused, topic_lines
 
 import firth
-from firth import store
+from firth.formats import store
 
 WHOLE_READS = {
     "info": lambda model, folder: model.info(),

@@ -56,7 +56,7 @@ class Hub:
 @pytest.fixture
 def hub(tiny, tmp_path, monkeypatch):
     """Its model has sentence-transformers' modules, and vectors of unit length."""
-    replace(tiny("bert")._parts, pooling={"rule": "cls", "unit": True}).export(tmp_path / "source", False)
+    replace(tiny("bert").parts, pooling={"rule": "cls", "unit": True}).export(tmp_path / "source", False)
     hub = Hub(tmp_path / "source", tmp_path / "cache")
     monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_CACHE", str(tmp_path / "cache"))
     monkeypatch.setattr(huggingface_hub, "model_info", hub.model_info)

@@ -123,7 +123,7 @@ def changed(roomy, tmp_path):
 
 
 def assert_same_ids(model, tokenizer):
-    parts = model._parts
+    parts = model.parts
     for texts in [*([text] for text in TEXTS), TEXTS[:2]]:
         pieces = [found.ids for found in parts.tokenizer.split(texts)]
         frame, expected = parts.template.frame(len(texts)), tokenizer(*texts)
@@ -150,7 +150,7 @@ def test_a_gpt_reads_its_text_within_its_frame(changed, case, tmp_path):
     model = firth.load(changed(*CASES[case]), precision="float32")
     model.export(tmp_path / "export")
     oracle = Oracle(tmp_path / "export")
-    states, before = oracle.states("the cat")[-1], len(model._parts.template.single.before)
+    states, before = oracle.states("the cat")[-1], len(model.parts.template.single.before)
     assert before == 1
     assert_close(model.embed("the cat")[0], states.mean(0))
     assert_close(model.encode("the cat")[0].matrix[0], states[before])

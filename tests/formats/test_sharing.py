@@ -14,7 +14,8 @@ import pytest
 from helpers import FIRTH, random_vectors, refused, topic_lines
 
 import firth
-from firth import drafts, outputs, store
+from firth.formats import store
+from firth.formats.saving import drafts, outputs
 
 SAVE_OFTEN = """
 import sys, numpy, firth
@@ -141,7 +142,7 @@ def test_a_draft_of_version_1_goes_too(trained, tmp_path, write):
 
 
 def test_a_finished_run_leaves_the_checkpoint_of_another(tmp_path):
-    from firth.checkpoints import BY_TIME, Checkpoints
+    from firth.runtime.checkpoints import BY_TIME, Checkpoints
 
     first, second = (Checkpoints.opened(tmp_path / "c", None, False, True, False) for _ in range(2))
     first.save(dict, 0.25, BY_TIME)
@@ -166,7 +167,7 @@ def test_an_export_that_is_cut_off_is_refused_and_can_be_made_again(tiny, tmp_pa
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(os, "replace", die_at_the_weights)
         tiny("gpt2").export(tmp_path, overwrite=True)
-    monkeypatch.setattr("firth.formats.export_folder.PATIENCE", 0)
+    monkeypatch.setattr("firth.formats.huggingface.export_folder.PATIENCE", 0)
     with refused("cut off"):
         firth.load(tmp_path)
     with pytest.raises(ValueError, match="unfinished-export"):
@@ -176,7 +177,7 @@ def test_an_export_that_is_cut_off_is_refused_and_can_be_made_again(tiny, tmp_pa
 
 
 def test_a_load_that_an_export_overtakes_starts_again(tiny, tmp_path):
-    from firth.formats.export_folder import read_one_export
+    from firth.formats.huggingface.export_folder import read_one_export
 
     tiny("bert").export(tmp_path)
     families = []

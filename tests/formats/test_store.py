@@ -37,7 +37,7 @@ def test_a_model_comes_back_whole_and_mapped(trained, tmp_path):
     )
     np.testing.assert_array_equal(loaded.matrix, trained.matrix)
     assert loaded.predict_word("cat") == trained.predict_word("cat")
-    assert isinstance(loaded._model.storage.values.base, mmap.mmap)
+    assert isinstance(loaded.parts.storage.values.base, mmap.mmap)
     assert len({path.stat().st_mode for path in (tmp_path / "model").iterdir()}) == 1
 
 

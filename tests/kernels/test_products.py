@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from firth.kernels.products import MULTIPLE, Rounded, multiply, round_columns, round_rows
+from firth.kernels.int16_products import MULTIPLE, Rounded, multiply, round_columns, round_rows
 
 
 def product(a, b, bias=0, shares=1):

@@ -9,7 +9,7 @@ from every_kind import KINDS, in_process, outputs
 from helpers import refused
 
 import firth
-from firth.neural.hardware import Hardware
+from firth.neural.engines.hardware import Hardware
 
 TOO_OLD = torch.AcceleratorError("CUDA error: no kernel image is available for execution on the device\nSearch for")
 FAULTS = [

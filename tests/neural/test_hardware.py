@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from firth.neural.hardware import Hardware
+from firth.neural.engines.hardware import Hardware
 
 
 @pytest.mark.parametrize(

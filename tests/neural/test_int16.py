@@ -7,8 +7,8 @@ from torch.nn import functional
 from toy_tasks import finetune, records
 
 import firth
-from firth.neural import int16, openmp
-from firth.neural.hardware import Hardware
+from firth.neural.engines import int16, openmp
+from firth.neural.engines.hardware import Hardware
 
 HARDWARE = Hardware.choose(None, "int16")
 
@@ -86,8 +86,8 @@ def test_every_network_trains_as_in_float32(method, monkeypatch):
     ("options", "precision"), [({}, "int16"), ({"precision": "float32"}, "float32"), ({"frozen": True}, "float32")]
 )
 def test_only_fine_tuning_takes_int16_unasked(options, precision, tmp_path, monkeypatch):
-    monkeypatch.setattr("firth.neural.hardware._gains_from_bfloat16", lambda device: False)
-    monkeypatch.setattr("firth.neural.hardware._gains_from_int16", lambda device: True)
+    monkeypatch.setattr("firth.neural.engines.hardware._gains_from_bfloat16", lambda device: False)
+    monkeypatch.setattr("firth.neural.engines.hardware._gains_from_int16", lambda device: True)
     options = {"precision": None, "device": "cpu"} | options
     model = finetune(write_model("bert", tmp_path), "classify", settings={"epochs": 1}, **options)
     assert model.info()["history"][0]["precision"] == precision

@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from firth.neural.muon import Muon
+from firth.neural.training.muon import Muon
 
 
 @pytest.mark.parametrize("shape", [(24, 8), (8, 24)])

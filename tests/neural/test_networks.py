@@ -8,10 +8,10 @@ from grammar import BEST_PERPLEXITY, CAUSAL, CHINESE, FAMILIES, METHODS, SENTENC
 from helpers import refused
 
 import firth
-from firth.neural.batches import PADDING
 from firth.neural.elmo import ProjectedLSTM
-from firth.neural.softmax import Softmax, cluster_starts
-from firth.neural.streams import MARK
+from firth.neural.layers.softmax import Softmax, cluster_starts
+from firth.neural.word_level.batches import PADDING
+from firth.neural.word_level.streams import MARK
 
 
 @pytest.mark.parametrize("name", METHODS)
@@ -44,7 +44,7 @@ def test_a_later_word_leaves_earlier_outputs_alone(language_model, name):
 @pytest.mark.parametrize("name", CAUSAL)
 def test_perplexity_is_the_product_of_normalised_probabilities(language_model, name):
     model, lines = language_model(name), ["the cat zebra runs", "dogs the"]
-    network, lexicon = model._parts.network, model._parts.lexicon
+    network, lexicon = model.parts.network, model.parts.lexicon
     ids, total = [MARK, *(lexicon.id_of(word) or 1 for word in lines[0].split()), MARK], 0
     ids += [*map(lexicon.id_of, lines[1].split()), MARK]
     for end in range(1, len(ids)):

@@ -8,11 +8,12 @@ from grammar import BEST_PERPLEXITY, FAMILIES, METHODS, SENTENCES, sample
 from helpers import random_vectors, refused, warned
 
 import firth
-from firth.checkpoints import Checkpoints
-from firth.neural import batches, schedule
-from firth.neural.hardware import Hardware
-from firth.neural.streams import MARK, Stream
-from firth.neural.trainer import Job, Trainer
+from firth.neural.engines.hardware import Hardware
+from firth.neural.training import rate_schedule
+from firth.neural.training.trainer import Job, Trainer
+from firth.neural.word_level import batches
+from firth.neural.word_level.streams import MARK, Stream
+from firth.runtime.checkpoints import Checkpoints
 
 NNLM = METHODS["nnlm"]
 
@@ -47,14 +48,14 @@ def test_held_out_text_is_not_trained_on():
 
 
 def test_the_rate_warms_up_and_falls_to_zero():
-    plan = schedule.Schedule(1000, float("inf"))
+    plan = rate_schedule.RateSchedule(1000, float("inf"))
     rates = [plan.advance(1) for _ in range(1000)]
     assert (np.argmax(rates), rates[0] < 0.05, rates[500], rates[-1] < 0.002) == (49, True, 0.5, True)
 
 
 def test_the_schedule_is_fitted_to_the_minutes(monkeypatch):
     clock = count()
-    monkeypatch.setattr(schedule.Schedule, "seconds", property(lambda self: next(clock) / 20))
+    monkeypatch.setattr(rate_schedule.RateSchedule, "seconds", property(lambda self: next(clock) / 20))
     model = firth.train(sample(), replace(NNLM, epochs=None, patience=99), minutes=1, threads=1)
     assert (last_run(model)["stopped"], round(last_run(model)["seconds"] / 60, 1)) == ("minutes", 1)
     assert model.perplexity(SENTENCES).perplexity < 1.1 * BEST_PERPLEXITY
@@ -93,7 +94,7 @@ def test_steps_with_accumulation_and_clipping_equal_a_plain_loop():
     job = Job(
         ours,
         lambda batch, _: (ours(batch.ids).square().sum(), None),
-        lambda _: (batches.Batch(part, []) for part in ids),
+        lambda _: (batches.WordBatch(part, []) for part in ids),
         160,
         None,
     )

@@ -8,7 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import firth
-from firth.static import glove, loop
+from firth.static import glove
+from firth.static.sgd import loop
 
 
 def brute_force(corpus, window):
@@ -26,10 +27,10 @@ def brute_force(corpus, window):
 @pytest.mark.parametrize("threads", [1, 3])
 @pytest.mark.parametrize(("memory", "places"), [(1, {"memory"}), (0, {"file"}), (1e-4, {"memory", "file"})])
 def test_counts_equal_a_brute_force_count(threads, memory, places, monkeypatch):
-    monkeypatch.setattr("firth.static.counter.RUN_WORK", 5000)
+    monkeypatch.setattr("firth.static.counts.counter.RUN_WORK", 5000)
     corpus = zipf_corpus()
     counted = firth.Cooccurrence.count(corpus, window=4, memory=memory, threads=threads)
-    assert {"file" if piece.records is None else "memory" for piece in counted._pairs.pieces} == places
+    assert {"file" if piece.records is None else "memory" for piece in counted.pairs.pieces} == places
     assert counted.words == corpus.words
     np.testing.assert_allclose(counted.matrix.toarray(), brute_force(corpus, 4), rtol=1e-6)
 

@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import firth
+from firth.data.text.ngrams import NGrams
 from firth.static.fasttext import Layout
-from firth.static.inputs import ComposedRows, Pieces
-from firth.text.ngrams import NGrams
+from firth.static.sgd.inputs import ComposedRows, Pieces
 
 LOSSES = ["negative", "hierarchical", "nce", "softmax"]
 

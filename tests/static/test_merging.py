@@ -3,10 +3,10 @@ import pytest
 from helpers import knows_topics, mixed_lines, refused, zipf_corpus
 
 import firth
-from firth.cluster import Cluster
-from firth.kernels.rows import Table
-from firth.static.merging import Merger
-from firth.static.rounds import Rounds
+from firth.kernels.rows import SharedTable
+from firth.runtime.cluster import Cluster
+from firth.static.distributed.merging import Merger
+from firth.static.distributed.rounds import Rounds
 
 
 class Echo(Cluster):
@@ -22,7 +22,9 @@ class Echo(Cluster):
 def test_a_merge_matches_numpy_and_takes_only_the_rows_that_are_due(width, cluster, allowance):
     random, rows = np.random.default_rng(0), 40
     copies = random.normal(size=(3, rows, width)).astype(np.float32)
-    merger = Merger([Table(copies.reshape(-1, width), rows, 3, rows)], 4, cluster, 2, lambda work: [work(0), work(1)])
+    merger = Merger(
+        [SharedTable(copies.reshape(-1, width), rows, 3, rows)], 4, cluster, 2, lambda work: [work(0), work(1)]
+    )
     base, changes = copies[0].copy(), random.normal(size=copies.shape) * (random.random((3, rows, 1)) < 0.6)
     changes[:, 0], changes[:, 1] = changes[0, 0] + 1, 0
     copies += changes
@@ -38,7 +40,7 @@ def test_a_merge_matches_numpy_and_takes_only_the_rows_that_are_due(width, clust
 
 def test_only_changed_rows_are_sent():
     matrix = np.zeros((1000, 16), np.float32)
-    merger = Merger([Table(matrix, 1000, 1, 1000)], 1000, Echo(0, 2), 1, lambda work: work(0))
+    merger = Merger([SharedTable(matrix, 1000, 1, 1000)], 1000, Echo(0, 2), 1, lambda work: work(0))
     matrix[[3, 500], 15] = 1
     merger.merge(1, 0.0)
     assert merger.bytes == 1000 + 2 * 4 * 17
@@ -48,7 +50,7 @@ def test_only_changed_rows_are_sent():
 def test_machines_that_pad_rows_differently_are_refused(own, other, monkeypatch):
     monkeypatch.setattr(Echo, "largest", lambda _, array: np.maximum(array, [other, -other]))
     with refused("AVX-512.*multiple of 16"):
-        Merger([Table(np.zeros((4, own), np.float32), 4, 1, 4)], 4, Echo(0, 2), 1, lambda work: work(0))
+        Merger([SharedTable(np.zeros((4, own), np.float32), 4, 1, 4)], 4, Echo(0, 2), 1, lambda work: work(0))
 
 
 METHODS = [firth.SkipGram, firth.CBOW, firth.FastText, firth.GloVe]

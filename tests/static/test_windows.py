@@ -5,17 +5,20 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from firth.static.huffman import huffman_tree
-from firth.static.schedule import Schedule
-from firth.static.windows import Plan, Text, keep_chances, plan_block
-from firth.vectors.output_layer import OutputLayer
+from firth.models.vectors.output_layer import OutputLayer
+from firth.static.sgd.block_schedule import BlockSchedule
+from firth.static.sgd.huffman import huffman_tree
+from firth.static.sgd.windows import Text, WindowPlan, keep_chances, plan_block
 
 
 def planned(lengths, chance, window, span, block):
     """Each centre with its reach and its context. A token's id is its position."""
     starts = np.cumsum([0, *lengths])
     size = int(starts[-1])
-    text, plan = Text.of(np.arange(size, dtype=np.int32), starts, np.full(size, chance)), Plan.for_blocks(block, window)
+    text, plan = (
+        Text.of(np.arange(size, dtype=np.int32), starts, np.full(size, chance)),
+        WindowPlan.for_blocks(block, window),
+    )
     for start in range(0, size, block):
         line = int(starts.searchsorted(start, "right")) - 1
         steps = plan_block(text, line, start, min(start + block, size), 3, window, span, plan)
@@ -56,7 +59,7 @@ def test_subsampling_follows_the_rule_of_word2vecs_code():
 
 
 def test_schedule_covers_each_epoch_once_at_a_falling_rate():
-    blocks = list(Schedule(size=1000, block_size=100, epochs=2, learning_rate=0.5, seed=1).blocks())
+    blocks = list(BlockSchedule(size=1000, block_size=100, epochs=2, learning_rate=0.5, seed=1).blocks())
     orders = [[block.start for block in blocks if block.epoch == epoch] for epoch in range(2)]
     assert sorted(orders[0]) == sorted(orders[1]) == list(range(0, 1000, 100))
     assert orders[0] != orders[1]

@@ -14,8 +14,8 @@ from typing import Any
 
 from cyclopts import App, CycloptsError, Parameter
 
-from firth.cli import comparing, demo, language, looking, models, output, queries, tasks, training
-from firth.errors import FirthError, FirthWarning
+from firth.base.errors import FirthError, FirthWarning
+from firth.cli import comparing, demo, language, looking, models, output, queries, task_commands, training
 
 USAGE_ERROR, INTERRUPTED, CLOSED_PIPE = 2, 130, 141
 
@@ -38,7 +38,14 @@ def _app() -> App:
     commands: list[Any] = [demo.demo, training.app(), training.prepare]
     commands += [queries.similar, queries.analogy, queries.embed, queries.drift]
     commands += [language.perplexity, language.generate, language.fill_mask, language.next_sentence, language.senses]
-    commands += [tasks.app(), tasks.predict, comparing.compare, comparing.distill, looking.explore, looking.plot]
+    commands += [
+        task_commands.app(),
+        task_commands.predict,
+        comparing.compare,
+        comparing.distill,
+        looking.explore,
+        looking.plot,
+    ]
     for command in [*commands, models.info, models.eval, models.convert, models.index]:
         app.command(command)
     return app

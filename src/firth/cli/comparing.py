@@ -8,8 +8,8 @@ from typing import Annotated, Any
 from cyclopts import Parameter
 
 import firth
-from firth.cli.guard import guarded
-from firth.cli.options import (
+from firth.base.options import CONTEXTS, MAX_EXAMPLES, SEED, ProbeTask
+from firth.cli.arguments import (
     FILE_OR_STANDARD_INPUT,
     Device,
     Json,
@@ -21,8 +21,8 @@ from firth.cli.options import (
     layer_named,
 )
 from firth.cli.output import after_saving, print_json, print_saved, print_text
+from firth.cli.output_guard import guarded
 from firth.cli.training import CorpusOptions
-from firth.options import CONTEXTS, MAX_EXAMPLES, SEED, ProbeTask
 
 
 def compare(
@@ -66,9 +66,9 @@ def compare(
         seed: Of training, sampling and the bootstrap.
         minutes: The time budget of each neural method.
     """
+    from firth.base.files import as_path
     from firth.comparison import entrants, results, running
-    from firth.files import as_path
-    from firth.tasks.data.columns import Columns
+    from firth.data.labelled.columns import Columns
 
     inputs = [*(models or ()), *(corpus or ()), *(benchmark or ()), reading.dictionary]
     reports = list(dict.fromkeys(map(as_path, output or ())))
@@ -88,7 +88,7 @@ def compare(
                 comparison.save(path, overwrite=overwrite)
         finally:  # the table is not lost with a report, nor a report with the table
             with after_saving() if reports and not sys.exception() else nullcontext():
-                print_json(comparison._records()) if json else print_text(repr(comparison))
+                print_json(comparison.records()) if json else print_text(repr(comparison))
 
 
 def distill(
@@ -118,16 +118,20 @@ def distill(
         minutes: Stop reading contexts after this time.
         seed: Of the choice of contexts.
     """
-    from firth import store
-    from firth.planning import plan_distillation
-    from firth.text.corpus import read_files
-    from firth.text.reading import ReadingOptions
+    from firth.data.corpus.corpus import read_files
+    from firth.data.corpus.reading_options import ReadingOptions
+    from firth.formats import store
+    from firth.models.loading import load_encoder
+    from firth.runtime.run import Run
+    from firth.static.distillation import Distillation
 
     started = time.perf_counter()
     with guarded(output, overwrite, store.folder_kind(), inputs=[model, *corpus, reading.dictionary]):
-        plan = plan_distillation(model, layer_named(layer), dim, contexts, minutes, seed, device, precision)
+        run = Run.checked(seed=seed, minutes=minutes, device=device, precision=precision, progress=True)
+        source = load_encoder(model, *run.hardware)
+        plan = Distillation.planned(source, run, layer=layer_named(layer), dim=dim, contexts=contexts)
         options: dict[str, Any] = plan.reading_options(**vars(reading))
-        vectors = plan.distill(read_files(corpus, ReadingOptions(**options, progress=True)), progress=True)
+        vectors = plan.distill(read_files(corpus, ReadingOptions(**options, progress=True)))
         vectors.save(output, overwrite=overwrite)
     seconds = time.perf_counter() - started
     line = f"Saved {output}: {len(vectors):,} words of dim {vectors.dim}, in {seconds:.1f} s."

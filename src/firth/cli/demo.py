@@ -7,7 +7,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 import firth
-from firth.cli.options import Json, Threads
+from firth.cli.arguments import Json, Threads
 from firth.cli.output import print_json, print_table, print_text
 
 QUERIES = ("matrix", "integer", "median", "sine", "frequency", "lowpass", "file")

@@ -6,10 +6,10 @@ from typing import Annotated
 from cyclopts import Parameter
 
 import firth
-from firth.cli.options import FILE_OR_STANDARD_INPUT, Column, Encoding, Json, K, Layer, Loading, Model, layer_named
+from firth.base.errors import InvalidValueError
+from firth.base.options import MAX_TOKENS, MOST_USES, SEED
+from firth.cli.arguments import FILE_OR_STANDARD_INPUT, Column, Encoding, Json, K, Layer, Loading, Model, layer_named
 from firth.cli.output import print_json, print_table, print_text
-from firth.errors import InvalidValueError
-from firth.options import MAX_TOKENS, MOST_USES, SEED
 
 
 def perplexity(

@@ -5,11 +5,11 @@ from typing import Annotated
 from cyclopts import Parameter
 
 import firth
-from firth.cli.guard import guarded
-from firth.cli.options import Json, Loading, Model, Overwrite
+from firth.base.errors import InvalidValueError, check_integer, require_extra
+from firth.base.options import MapLayout
+from firth.cli.arguments import Json, Loading, Model, Overwrite
 from firth.cli.output import print_saved
-from firth.errors import InvalidValueError, check_integer, require_extra
-from firth.options import MapLayout
+from firth.cli.output_guard import guarded
 
 
 def explore(
@@ -31,7 +31,7 @@ def explore(
     """
     for module in ("fastapi", "uvicorn"):
         require_extra("web", module, "firth explore")
-    from firth.explore import server
+    from firth.server import server
 
     with server.listening(host, check_integer("port", port, least=0, most=65535)) as socket:
         loaded = {model: firth.load(model, **vars(loading)) for model in models}
@@ -57,13 +57,13 @@ def plot(
         k: Neighbours of each word. By default 8; none for over 12 words, or for a BERT or GPT.
         layout: pca keeps the large distances, and tsne the neighbourhoods.
     """
-    from firth import files
+    from firth.base import files
 
     if (format := (target := files.as_path(output)).suffix.lower()[1:]) not in ("png", "svg"):
         raise InvalidValueError(f"{output} must end in .png or .svg, which says what to write.")
     require_extra("web", "matplotlib", "firth plot")
-    from firth.language_model import has_table
-    from firth.outputs import writing
+    from firth.formats.saving.outputs import writing
+    from firth.models.lookup_tables import has_table
     from firth.pictures.word_map import word_map
 
     with guarded(target, overwrite, inputs=[model]):

@@ -9,8 +9,10 @@ from typing import Annotated, Any
 from cyclopts import Parameter
 
 import firth
-from firth.cli.guard import guarded
-from firth.cli.options import (
+from firth.base.errors import InvalidValueError, option
+from firth.base.options import RECALL, RESTRICT, AnalogyRule, Format, TokenizerName
+from firth.base.options import Precision as StoredPrecision
+from firth.cli.arguments import (
     FILE_OR_STANDARD_INPUT,
     Encoding,
     Json,
@@ -23,20 +25,19 @@ from firth.cli.options import (
     words_in,
 )
 from firth.cli.output import print_json, print_saved, print_scores, print_table
-from firth.errors import InvalidValueError, option
-from firth.options import RECALL, RESTRICT, AnalogyRule, Format, TokenizerName
-from firth.options import Precision as StoredPrecision
+from firth.cli.output_guard import guarded
 
 
 def info(model: Model, /, *, encoding: Encoding = None, json: Json = False) -> None:
     """Show a model's size, settings and training history; or what a prepared corpus or a checkpoint holds."""
-    from firth import store
-    from firth.files import as_path
+    from firth.base.files import as_path
+    from firth.formats import store
+    from firth.formats.stored import Kind
 
-    if (kind := store.settings_of(as_path(model)).get("kind")) == store.CHECKPOINT:
+    if (kind := store.settings_of(as_path(model)).get("kind")) == Kind.CHECKPOINT:
         saved = store.load(as_path(model)).settings
         facts = {"kind": kind, "done": saved["done"], "run": {k: v for k, v in saved["facts"].items() if v}}
-    elif kind == store.CORPUS:
+    elif kind == Kind.CORPUS:
         facts = {"kind": kind, **firth.Corpus.read(model).info()}
     else:
         facts = firth.load(model, encoding=encoding).info()
@@ -119,9 +120,9 @@ def convert(
         tokenizer: How vectors from another tool will split texts. By default words.
         lowercase: Whether they will lower-case queries. By default, if none of their words has a capital.
     """
-    from firth.files import as_path, is_compressed
+    from firth.base.files import as_path, is_compressed
     from firth.formats.extensions import format_for
-    from firth.language_model import table_of
+    from firth.models.lookup_tables import table_of
 
     target = as_path(output)
     chosen = format_for(target, format, usual="word2vec-text" if is_compressed(target) else "firth")
@@ -152,8 +153,8 @@ def convert(
 
 @contextmanager
 def _guarded_export(target: Path, format: Format, overwrite: bool, inputs: list[str | None]) -> Iterator[None]:
-    from firth import store
-    from firth.formats import export_folder
+    from firth.formats import store
+    from firth.formats.huggingface import export_folder
 
     kind = {"firth": store.folder_kind(), "huggingface": export_folder.FOLDER_KIND}.get(format)
     with ExitStack() as guards:
@@ -181,14 +182,15 @@ def index(
         output: The folder to save them as. By default a firth model gets the index in its own folder.
         recall: The share of the 10 true neighbours that a query should find.
     """
-    from firth import store
-    from firth.drafts import sole_writer
-    from firth.files import as_path
-    from firth.language_model import table_of
+    from firth.base.files import as_path
+    from firth.formats import store
+    from firth.formats.saving.drafts import sole_writer
+    from firth.formats.stored import Kind
+    from firth.models.lookup_tables import table_of
 
     target = model if output is None else output
     is_in_place = as_path(target).resolve() == as_path(model).resolve()
-    if is_in_place and store.settings_of(as_path(model)).get("kind") != store.VECTORS:
+    if is_in_place and store.settings_of(as_path(model)).get("kind") != Kind.VECTORS:
         cure = f"Set {option('output')} to another name."
         raise InvalidValueError(f"Only static vectors in the firth format are indexed in place. {cure}")
     overwrite = overwrite or output is None

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from firth.errors import FileError, warn
-from firth.terminal import Cell, shown, table_lines
+from firth.base.errors import FileError, warn
+from firth.base.terminal import Cell, shown, table_lines
 
 SCORE_FIELDS = ("benchmark", "metric", "score", "covered", "total")
 MOST_CONFUSED = 30  # labels in a table

@@ -6,8 +6,8 @@ from typing import Annotated, TypeVar
 from cyclopts import Parameter
 
 import firth
-from firth.cli.guard import guarded
-from firth.cli.options import (
+from firth.base.options import DRIFT_RESTRICT, AnalogyRule, Pooling
+from firth.cli.arguments import (
     FILE_OR_STANDARD_INPUT,
     Column,
     Encoding,
@@ -22,8 +22,8 @@ from firth.cli.options import (
     words_in,
 )
 from firth.cli.output import print_json, print_saved, print_table
-from firth.options import DRIFT_RESTRICT, AnalogyRule, Pooling
-from firth.progress import Report, progress_bar
+from firth.cli.output_guard import guarded
+from firth.runtime.progress import Report, progress_bar
 
 Item = TypeVar("Item")
 Exact = Annotated[bool, Parameter(help="Pass by the approximate index, if the model has one.")]
@@ -109,10 +109,10 @@ def embed(
         pooling: The mean; smooth inverse frequency, which plays down frequent words; or BERT's [CLS]. By default
             the mean; for one-hot the counts, for LSA the text folded in, and for a published model its own rule.
     """
-    from firth.files import as_path, read_lines
+    from firth.base.files import as_path, read_lines
+    from firth.data.tables import is_table, read_column
     from firth.formats import npy
     from firth.formats.extensions import require_suffix
-    from firth.text.tables import is_table, read_column
 
     source, target = as_path(file), as_path(output)
     with guarded(target, overwrite, inputs=[model, file]):
@@ -120,7 +120,7 @@ def embed(
         loaded = loading.load(model)
         texts = read_column(source, column, encoding) if column or is_table(source) else read_lines(source, encoding)
         with progress_bar("Embedding", None, shown=True) as report:
-            blocks = loaded._embeddings(_counted(texts, report), pooling, layer_named(layer))
+            blocks = loaded.iter_embed(_counted(texts, report), pooling, layer_named(layer))
             count, dim = npy.write(target, blocks, overwrite)
     print_saved(f"Saved {output}: {count:,} texts of dim {dim}.", {"output": output, "texts": count, "dim": dim}, json)
 

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from firth.cli.guard import guarded
-from firth.errors import InvalidValueError, option
-from firth.options import CHECKPOINT_MINUTES
+from firth.base.errors import InvalidValueError, option
+from firth.base.options import CHECKPOINT_MINUTES
+from firth.cli.output_guard import guarded
 
 if TYPE_CHECKING:
-    from firth.checkpoints import Checkpoints
+    from firth.runtime.checkpoints import Checkpoints
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,7 +32,9 @@ class Output:
 
     def save(self, model: Any) -> bool:
         """Whether this is the process that writes."""
-        is_writer = self.checkpoints.cluster.rank == 0
+        from firth.runtime.cluster import Cluster
+
+        is_writer = Cluster.current().rank == 0
         if is_writer:
             model.save(self.path, overwrite=self.overwrite)
             self.checkpoints.finish()
@@ -43,10 +45,10 @@ class Output:
 def output_of_run(
     output: str, overwrite: bool, options: CheckpointOptions, inputs: list[str | None]
 ) -> Iterator[Output]:
-    from firth import store
-    from firth.checkpoints import Checkpoints
-    from firth.cluster import Cluster, is_launched
-    from firth.files import as_path
+    from firth.base.files import as_path
+    from firth.formats import store
+    from firth.formats.checkpoint_folder import open_checkpoints
+    from firth.runtime.cluster import Cluster, is_launched
 
     path = as_path(output)
     history = store.settings_of(path).get("history") or [{}]
@@ -57,5 +59,7 @@ def output_of_run(
         folder = as_path(options.checkpoint or f"{path.resolve()}.checkpoint")
         if folder.resolve().is_relative_to(path.resolve()):
             raise InvalidValueError(f"{option('checkpoint')} must lie outside the output. Choose another folder.")
-        checkpoints = Checkpoints.opened(folder, options.checkpoint_minutes, options.resume, overwrite, talks=True)
+        checkpoints = open_checkpoints(
+            folder, minutes=options.checkpoint_minutes, resume=options.resume, overwrite=overwrite, talks=True
+        )
         yield Output(path, replaces, checkpoints)

@@ -9,8 +9,8 @@ from typing import Annotated, Any
 from cyclopts import App, Parameter
 
 import firth
-from firth.cli.guard import guarded
-from firth.cli.options import (
+from firth.base.options import PHRASE_THRESHOLD, SEED, Documents, TokenizerName
+from firth.cli.arguments import (
     FILE_OR_STANDARD_INPUT,
     Column,
     Device,
@@ -22,11 +22,10 @@ from firth.cli.options import (
     words_in,
 )
 from firth.cli.output import after_saving, print_json, print_saved, print_table, print_text
+from firth.cli.output_guard import guarded
 from firth.cli.runs import CheckpointOptions, output_of_run
 from firth.methods import METHODS
 from firth.methods.base import Method
-from firth.methods.neural import NeuralMethod
-from firth.options import PHRASE_THRESHOLD, SEED, Documents, TokenizerName
 
 # These choose the words to learn, so they do not hold for --dev.
 CHOOSING = ("min_count", "max_words", "phrases", "phrase_threshold", "phrase_rounds", "learns_words")
@@ -97,10 +96,11 @@ def prepare(
         output: The folder to save the corpus as.
         text: Keep the text as it was written too. Only GPT and BERT need it.
     """
-    from firth import store
+    from firth.formats import store
+    from firth.formats.stored import Kind
 
     started = time.perf_counter()
-    with guarded(output, overwrite, store.folder_kind(store.CORPUS), inputs=[*corpus, reading.dictionary]):
+    with guarded(output, overwrite, store.folder_kind(Kind.CORPUS), inputs=[*corpus, reading.dictionary]):
         read = firth.Corpus.read(corpus, **vars(reading), threads=threads, progress=True)
         read.save(output, text=text, overwrite=overwrite)
     seconds = time.perf_counter() - started
@@ -123,30 +123,43 @@ def _command(kind: type[Method]) -> Callable[..., None]:
             bool,
             Parameter(
                 help="The same seed and threads give the same vectors. Each thread has its own copy of the weights.",
-                show=kind.continues and not issubclass(kind, NeuralMethod),
+                show=kind.learns_in_steps() and "deterministic" in kind.options,
             ),
         ] = False,
         start: Annotated[
-            str | None, Parameter(help="A model to go on from, left as it is.", show=kind.continues)
+            str | None, Parameter(help="A model to go on from, left as it is.", show=kind.learns_in_steps())
         ] = None,
-        freeze: Annotated[bool, Parameter(help="Train only words that the start lacks.", show=kind.continues)] = False,
+        freeze: Annotated[
+            bool, Parameter(help="Train only words that the start lacks.", show="freeze" in kind.options)
+        ] = False,
         freeze_words: Annotated[
-            str | None, Parameter(help="A file of the start's words to keep fixed, one to a line.", show=kind.continues)
+            str | None,
+            Parameter(help="A file of the start's words to keep fixed, one to a line.", show="freeze" in kind.options),
         ] = None,
         keeping: Any = CheckpointOptions(),
         overwrite: Overwrite = False,
         json: Json = False,
     ) -> None:
-        from firth.planning import plan_run
-        from firth.text.corpus import read_files
-        from firth.text.reading import ReadingOptions
+        from firth.data.corpus.corpus import read_files
+        from firth.data.corpus.reading_options import ReadingOptions
+        from firth.models.planning import plan_training
+        from firth.runtime.run import Run
 
         started = time.perf_counter()
         inputs = [*corpus, start, neural.dev, freeze_words, reading.dictionary]
         with output_of_run(output, overwrite, keeping, inputs) as target:
             frozen = freeze or (False if freeze_words is None else words_in(freeze_words) or [])
-            checkpoints = target.checkpoints
-            plan = plan_run(method, threads, seed, start, frozen, deterministic, checkpoints, True, **vars(neural))
+            run = Run.checked(
+                threads=threads,
+                seed=seed,
+                minutes=neural.minutes,
+                device=neural.device,
+                precision=neural.precision,
+                deterministic=deterministic,
+                checkpoints=target.checkpoints,
+                progress=True,
+            )
+            plan = plan_training(method, run, start=start, freeze=frozen, dev=neural.dev)
             options = plan.reading_options(**vars(reading))
             splitting = {name: value for name, value in options.items() if name not in CHOOSING}
             dev = neural.dev and read_files(neural.dev, ReadingOptions(**splitting, min_count=1, learns_words=False))
@@ -155,15 +168,15 @@ def _command(kind: type[Method]) -> Callable[..., None]:
             if not target.save(model):
                 return
         seconds, facts = time.perf_counter() - started, model.info()
-        run = facts["history"][-1]
+        record = facts["history"][-1]
         with after_saving():
             if json:
                 print_json({"output": output, "seconds": round(seconds, 3), **facts})
             else:
                 size = f"{facts['words']:,} words of dim {model.dim}"
                 print_text(f"Saved {output}: {size}, from {text.tokens:,} tokens in {seconds:.1f} s.")
-                _print_validation(run)
-        if run.get("stopped") == "interrupted":
+                _print_validation(record)
+        if record.get("stopped") == "interrupted":
             raise KeyboardInterrupt
 
     train.__annotations__["method"] = Annotated[
@@ -173,9 +186,9 @@ def _command(kind: type[Method]) -> Callable[..., None]:
         ),
     ]
     train.__annotations__["keeping"] = Annotated[
-        CheckpointOptions, Parameter(name="*", group="Checkpoints", show=kind.continues)
+        CheckpointOptions, Parameter(name="*", group="Checkpoints", show=kind.learns_in_steps())
     ]
-    train.__annotations__["neural"] = Annotated[NeuralOptions, Parameter(name="*", show=issubclass(kind, NeuralMethod))]
+    train.__annotations__["neural"] = Annotated[NeuralOptions, Parameter(name="*", show="dev" in kind.options)]
     return train
 
 

@@ -11,26 +11,30 @@ from pathlib import Path
 from statistics import fmean, median
 from typing import Any
 
+from firth.base.errors import InvalidValueError, option
+from firth.base.files import STANDARD_INPUT, content_suffix, read_lines
+from firth.base.options import RULES, ProbeTask
 from firth.comparison import probe, trials
 from firth.comparison.trials import Labelled, Trial
-from firth.errors import InvalidValueError, option
+from firth.data.labelled import conll, entities, record_sources, tagged, usual_columns
+from firth.data.labelled.columns import Columns
+from firth.data.labelled.records import SECOND, TEXT, Record, as_number, distinct_labels
+from firth.data.tables import JSON_SUFFIXES
+from firth.data.text.chinese import HAN
+from firth.data.text.tokenizer import Tokenizer
 from firth.evaluation.analogy import Question
 from firth.evaluation.benchmark import read_benchmark
 from firth.evaluation.in_context import read_splits
 from firth.evaluation.named import SOURCES, find_benchmark
 from firth.evaluation.words import Items
-from firth.files import STANDARD_INPUT, content_suffix, read_lines
-from firth.options import RULES, ProbeTask
-from firth.tasks import entities
-from firth.tasks.data import conll, layouts, sources, tagged
-from firth.tasks.data.columns import Columns
-from firth.tasks.data.records import SECOND, TEXT, Record, as_number, distinct_labels
-from firth.text.chinese import HAN
-from firth.text.tables import JSON_SUFFIXES
-from firth.text.tokenizer import Tokenizer
 
 ENGLISH, CHINESE = ("google", "ws353", "simlex"), ("cwe", "ws240", "ws297")
-LAYOUTS = {"tag": layouts.TAG, "similarity": layouts.SIMILARITY, "pair": layouts.PAIR, "classify": layouts.CLASSIFY}
+LAYOUTS = {
+    "tag": usual_columns.TAG,
+    "similarity": usual_columns.SIMILARITY,
+    "pair": usual_columns.PAIR,
+    "classify": usual_columns.CLASSIFY,
+}
 SAMPLE = 300  # rows that decide a file's kind
 MOST_CLASSES = 10  # whole numbers; more are ratings
 SHORT = 2.5  # words in a cell, on average, under which it holds no sentences
@@ -41,7 +45,7 @@ def for_language(words: Sequence[str]) -> tuple[str, ...]:
 
 
 @dataclass(frozen=True)
-class Reader:
+class BenchmarkReader:
     task: ProbeTask | None
     asked: dict[str, list[str]]
     encoding: str | None
@@ -92,7 +96,7 @@ class Reader:
         return trials.of_examples(name, task, examples, self.seed)
 
     def _records(self, source: Any, task: str) -> list[Record]:
-        return sources.read(source, Columns(LAYOUTS[task], True, self.asked), self.encoding)
+        return record_sources.read(source, Columns(LAYOUTS[task], True, self.asked), self.encoding)
 
     def _sample(self, path: Path) -> list[str]:
         return list(islice(dropwhile(lambda line: not line.strip(), read_lines(path, self.encoding)), SAMPLE))

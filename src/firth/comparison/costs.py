@@ -6,10 +6,10 @@ import time
 from itertools import cycle, islice
 from typing import Any
 
+from firth.base.options import Layer
 from firth.comparison import probe
-from firth.language_model import Model
-from firth.options import Layer
-from firth.text.tokenizer import Tokenizer
+from firth.data.text.tokenizer import Tokenizer
+from firth.models.encoder import Encoder
 
 TIMED_SECONDS, FIRST_TEXTS = 0.1, 8
 TEXTS, WORDS_IN_TEXT = 2048, 20
@@ -20,10 +20,10 @@ def timed_texts(words: list[str]) -> list[str]:
     return [Tokenizer().join(list(islice(stream, WORDS_IN_TEXT))) for _ in range(TEXTS)]
 
 
-def costs_of(model: Model, texts: list[str], layer: Layer | None) -> dict[str, Any]:
-    facts, stored = model.info(), model._stored()
+def costs_of(model: Encoder, texts: list[str], layer: Layer | None) -> dict[str, Any]:
+    facts, stored = model.info(), model.stored()
     runs = facts["history"]
-    size = sum(array.nbytes for array in stored.vectors.values()) + len(json.dumps(stored.settings, indent=1))
+    size = sum(array.nbytes for array in stored.arrays.values()) + len(json.dumps(stored.settings, indent=1))
     size += len(json.dumps(stored.words, ensure_ascii=False, indent=0).encode(errors="backslashreplace"))
     losses = [loss for run in runs for loss in run.get("losses", ()) if loss is not None and math.isfinite(loss)]
     return {
@@ -35,7 +35,7 @@ def costs_of(model: Model, texts: list[str], layer: Layer | None) -> dict[str, A
     }
 
 
-def _speed(model: Model, texts: list[str], layer: Layer | None) -> float:
+def _speed(model: Encoder, texts: list[str], layer: Layer | None) -> float:
     """Of `embed`, on as many of the texts as take a tenth of a second."""
     probe.of_texts(model, texts[:1], layer)  # a first call sets things up
     count = FIRST_TEXTS

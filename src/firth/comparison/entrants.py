@@ -7,11 +7,11 @@ from collections.abc import Iterable, Mapping
 from dataclasses import asdict, fields, replace
 from typing import Any, NamedTuple
 
-from firth.errors import InvalidValueError, brief, option
-from firth.language_model import Model
+from firth.base.errors import InvalidValueError, brief, option
 from firth.methods import METHODS
 from firth.methods.base import Method
-from firth.task_model import TaskModel
+from firth.models.encoder import Encoder, is_encoder
+from firth.models.task_model import TaskModel
 
 STATIC = ("one-hot", "lsa", "ppmi", "glove", "cbow", "skipgram", "fasttext")
 
@@ -22,7 +22,7 @@ class Entrant(NamedTuple):
 
 
 def entrants_of(given: Any, has_corpus: bool, dim: int | None) -> list[Entrant]:
-    is_one = isinstance(given, str | os.PathLike | Model) or not isinstance(given, Iterable)
+    is_one = isinstance(given, str | os.PathLike | Encoder) or not isinstance(given, Iterable)
     listed = [given] if is_one else list(given.values() if isinstance(given, Mapping) else given)
     if not listed and not has_corpus:
         raise InvalidValueError(f"Name the models to compare, or a {option('corpus')} to train methods on.")
@@ -45,7 +45,7 @@ def _entrant(item: Any, has_corpus: bool) -> Entrant:
         item = item()
     if isinstance(item, str | os.PathLike):
         return Entrant(os.fspath(item), item)
-    if isinstance(item, Model | TaskModel):
+    if is_encoder(item) or isinstance(item, TaskModel):
         return Entrant(item.info().get("method") or item.info().get("task") or "imported", item)
     if type(item) not in METHODS.values():
         raise InvalidValueError(f"Expected a method, a model, or the path or id of one; not {brief(item)}.")

@@ -6,9 +6,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from firth.errors import FileError, warn
-from firth.files import PathLike, as_path, write_errors
-from firth.outputs import check_writable, writing
+from firth.base.errors import FileError, warn
+from firth.base.files import PathLike, as_path, write_errors
+from firth.formats.saving.outputs import check_writable, writing
 
 
 class Journal:

@@ -6,31 +6,32 @@ import numpy as np
 from scipy import sparse
 from threadpoolctl import threadpool_limits
 
-from firth.arrays import Flags, Int64s
+from firth.base.arrays import Flags, Int64s
+from firth.base.options import Layer
 from firth.comparison.ridge import Features, Ridge
-from firth.language_model import Model
-from firth.options import Layer
-from firth.text.vocabulary import Text
-from firth.vectors.storage import Identity
-from firth.vectors.vectors import Vectors
+from firth.data.text.vocabulary import Text
+from firth.models.encoder import Encoder
+from firth.models.lookup_tables import one_hot_table
 
 FOLDS = 5
 LABELS_AT_ONCE = 32
 
 
-def of_texts(model: Model, texts: Sequence[Text], layer: Layer | None) -> Features:
-    if isinstance(model, Vectors) and isinstance(model._model.storage, Identity):
-        return model.bag_of_words(texts)
+def of_texts(model: Encoder, texts: Sequence[Text], layer: Layer | None) -> Features:
+    one_hot = one_hot_table(model)
+    if one_hot:
+        return one_hot.bag_of_words(texts)
     return model.embed(texts, layer=layer)
 
 
-def of_words(model: Model, texts: Sequence[list[str]], layer: Layer | None) -> tuple[Features, Flags]:
+def of_words(model: Encoder, texts: Sequence[list[str]], layer: Layer | None) -> tuple[Features, Flags]:
     """Of every word of every text, and whether the model knows it."""
-    if isinstance(model, Vectors) and isinstance(model._model.storage, Identity):
-        bags = model.bag_of_words([word] for text in texts for word in text)
+    one_hot = one_hot_table(model)
+    if one_hot:
+        bags = one_hot.bag_of_words([word] for text in texts for word in text)
         return bags, has_values(bags)
-    if not isinstance(model, Vectors):  # the others spell a query's words as their corpus did
-        texts = [list(map(model._tokenizer.normalize, text)) for text in texts]
+    if model.is_contextual:  # the others spell a query's words as their corpus did
+        texts = [list(map(model.tokenizer.normalize, text)) for text in texts]
     found = model.encode(texts, layer=layer)
     return np.concatenate([text.matrix for text in found]), np.concatenate([text.known for text in found])
 

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 from matplotlib.ticker import EngFormatter, NullFormatter
 
+from firth.base.terminal import shown
 from firth.comparison.results import ComparedModel, Comparison
 from firth.pictures import drawing
-from firth.terminal import shown
 
 COSTS = {"seconds": ("training time", "s"), "words_per_second": ("words encoded a second", ""), "bytes": ("size", "B")}
 CURVES_ACROSS = 4

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from firth.arrays import Flags
+from firth.base.arrays import Flags
 
 RESAMPLES, LEVEL = 1000, 0.05
 COUNTS_AT_ONCE = 1 << 21

@@ -6,12 +6,12 @@ from html import escape
 from pathlib import Path
 from typing import Any, Literal
 
-from firth.errors import InvalidValueError, require_extra
-from firth.files import PathLike, as_path, content_suffix
+from firth.base.errors import InvalidValueError, require_extra
+from firth.base.files import PathLike, as_path, content_suffix
+from firth.base.terminal import shown, stacked_table_lines
 from firth.formats.predictions import csv_lines
-from firth.machine import in_units
-from firth.outputs import writing
-from firth.terminal import shown, stacked_table_lines
+from firth.formats.saving.outputs import writing
+from firth.runtime.machine import in_units
 
 MARKS = {"best": "*", "tied": "=", "worse": "", None: ""}
 LEGEND = "Score [95% interval] coverage.  * the best;  = not really different from it (paired bootstrap)."
@@ -58,7 +58,7 @@ class Comparison:
         """Write a `.json`, a `.csv`, or a self-contained `.html` report."""
         suffix = report_suffix(target := as_path(path))
         if suffix == ".json":
-            text = json.dumps(self._records(), ensure_ascii=False, indent=1) + "\n"
+            text = json.dumps(self.records(), ensure_ascii=False, indent=1) + "\n"
         elif suffix == ".csv":
             text = "".join(csv_lines(list(map(self._flat, self.rows))))
         else:
@@ -93,7 +93,7 @@ class Comparison:
     def _header(self) -> list[str]:
         return ["", *(f"{s.benchmark} ({s.metric})" for s in self._first), "training", "words/s", "on disk"]
 
-    def _records(self) -> list[dict[str, Any]]:
+    def records(self) -> list[dict[str, Any]]:
         return list(map(asdict, self.rows))
 
     def _flat(self, row: ComparedModel) -> dict[str, Any]:

@@ -13,7 +13,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import LinearOperator, cg
 
-from firth.arrays import Float32s
+from firth.base.arrays import Float32s
 
 PENALTY = 1.0
 TOLERANCE = 1e-5  # of conjugate gradients, as a share of the first residual

@@ -12,28 +12,35 @@ from importlib.metadata import version
 from typing import Any, cast, get_args
 
 from firth import api
+from firth.base.digests import digest
+from firth.base.errors import (
+    FirthError,
+    FirthWarning,
+    InvalidValueError,
+    check_choice,
+    check_integer,
+    check_number,
+    warn,
+)
+from firth.base.files import PathLike
+from firth.base.options import MAX_EXAMPLES, SEED, ComputePrecision, Layer, ProbeTask
+from firth.base.terminal import shown
 from firth.comparison import benchmarks, resampling
 from firth.comparison.costs import costs_of, timed_texts
 from firth.comparison.entrants import Entrant, entrants_of
 from firth.comparison.journal import Journal, file_stamps
 from firth.comparison.results import ComparedModel, ComparedScore, Comparison
 from firth.comparison.trials import Trial
-from firth.digests import digest
-from firth.errors import FirthError, FirthWarning, InvalidValueError, check_choice, check_integer, check_number, warn
-from firth.files import PathLike
-from firth.language_model import Model
-from firth.loading import load, load_encoder
-from firth.machine import thread_count
+from firth.data.corpus.corpus import Corpus, as_corpus
+from firth.data.labelled.columns import Columns
 from firth.methods.base import Method
 from firth.methods.neural import NeuralMethod
 from firth.methods.transformers import TransformerMethod
-from firth.options import MAX_EXAMPLES, SEED, ComputePrecision, Layer, ProbeTask
-from firth.progress import announce
-from firth.task_model import TaskModel
-from firth.tasks.data.columns import Columns
-from firth.terminal import shown
-from firth.text.corpus import Corpus, as_corpus
-from firth.vectors.vectors import Vectors
+from firth.models.encoder import Encoder, is_encoder
+from firth.models.loading import load_encoder
+from firth.models.task_model import TaskModel
+from firth.runtime.machine import thread_count
+from firth.runtime.progress import announce
 
 SAMPLED_WORDS = 40_000
 
@@ -75,11 +82,11 @@ def compare(
 
 def benchmark_reader(
     task: ProbeTask | None, asked: dict[str, list[str]], encoding: str | None, max_examples: int, seed: int
-) -> benchmarks.Reader:
+) -> benchmarks.BenchmarkReader:
     if task is not None:
         check_choice("task", task, get_args(ProbeTask))
     most = check_integer("max_examples", max_examples, least=10)
-    return benchmarks.Reader(task, asked, encoding, most, check_integer("seed", seed, least=0))
+    return benchmarks.BenchmarkReader(task, asked, encoding, most, check_integer("seed", seed, least=0))
 
 
 @dataclass(frozen=True)
@@ -107,7 +114,7 @@ class Contest:
     ) -> None:
         self._read, self._settings, self._journal, self._progress = read, settings, Journal(keep), progress
 
-    def run(self, entrants: list[Entrant], benchmark: Any, reader: benchmarks.Reader) -> Comparison:
+    def run(self, entrants: list[Entrant], benchmark: Any, reader: benchmarks.BenchmarkReader) -> Comparison:
         trials = reader.trials(_listed(benchmark))  # their faults show before the corpus is read
         texts = timed_texts(sample := self._sample(entrants))
         trials = trials or reader.trials(benchmarks.for_language(sample))
@@ -138,14 +145,14 @@ class Contest:
 
     @cached_property
     def _corpus_key(self) -> str:
-        return self._corpus._text.digest()
+        return self._corpus.indexed.digest()
 
     def _entry(self, entrant: Entrant, trials: list[Trial], texts: list[str]) -> dict[str, Any]:
         entry = self._journal.read(key := self._key(entrant.source))
         if entry and all(trial.key in entry["results"] for trial in trials):
             return entry | {"path": entry["path"] if os.path.isdir(entry["path"] or "") else None}
         model, made = self._model(entrant.source, key, entry)
-        layer = None if isinstance(model, Vectors) else self._settings.layer
+        layer = self._settings.layer if model.is_contextual else None
         results = {} if made else entry.get("results", {})
         with warnings.catch_warnings():  # the table has the coverage
             warnings.filterwarnings("ignore", ".*(no known word|The model reads)", FirthWarning)
@@ -155,7 +162,7 @@ class Contest:
         return entry
 
     def _key(self, source: Any) -> str | None:
-        if isinstance(source, Model | TaskModel):
+        if is_encoder(source) or isinstance(source, TaskModel):
             return None
         settings, parts = self._settings, list[object]()
         if not isinstance(source, Method):
@@ -163,10 +170,10 @@ class Contest:
         elif not isinstance(source, NeuralMethod):
             settings = replace(settings, minutes=None, device=None, precision=None, layer=None)
         elif isinstance(source, TransformerMethod):  # it reads the text as written
-            parts.append(digest(self._corpus._lines()))
+            parts.append(digest(self._corpus.written_lines()))
         return digest([version("firth"), source, settings, isinstance(source, Method) and self._corpus_key, *parts])
 
-    def _model(self, source: Any, key: str | None, entry: dict[str, Any]) -> tuple[Model, dict[str, Any]]:
+    def _model(self, source: Any, key: str | None, entry: dict[str, Any]) -> tuple[Encoder, dict[str, Any]]:
         """And if it was trained just now, the seconds that took and the place where it is kept."""
         if not isinstance(source, Method):
             return self._loaded(source), {}
@@ -175,7 +182,7 @@ class Contest:
         if os.path.isdir(entry.get("path") or ""):
             # As when it was trained: a BERT or GPT goes on in that precision, and the others in float32.
             kept_precision = precision if isinstance(source, TransformerMethod) else None
-            return load(entry["path"], device=settings.device, precision=kept_precision), {}
+            return load_encoder(entry["path"], settings.device, kept_precision), {}
         started = time.perf_counter()
         neural: Any = {"minutes": settings.minutes, "device": settings.device, "precision": precision}
         run: Any = {"threads": settings.threads, "seed": settings.seed, "progress": self._progress}
@@ -189,13 +196,13 @@ class Contest:
             made["path"] = str(path)
         return model, made
 
-    def _loaded(self, source: Any) -> Model:
+    def _loaded(self, source: Any) -> Encoder:
         return load_encoder(source, self._settings.device, self._settings.precision)
 
     def _sample(self, entrants: list[Entrant]) -> list[str]:
         """Words from all over the corpus, or else from the first model that has a vocabulary."""
         if self._read:
-            text = self._corpus._text
+            text = self._corpus.indexed
             return [text.spellings[id] for id in text.ids[:: len(text.ids) // SAMPLED_WORDS + 1].tolist()]
         for entrant in entrants:
             with suppress(FirthError):

@@ -10,17 +10,17 @@ from typing import Any
 
 import numpy as np
 
-from firth.arrays import Int64s
+from firth.base.arrays import Int64s
+from firth.base.options import RESTRICT, Layer
 from firth.comparison import probe, resampling
 from firth.comparison.resampling import Outcome
 from firth.comparison.ridge import Features
-from firth.evaluation.in_context import Split, judge
-from firth.evaluation.similarity import Pair
+from firth.data.labelled import entities
+from firth.data.text.vocabulary import Text
+from firth.evaluation.in_context import PairsInContext, judge
+from firth.evaluation.similarity import RatedPair
 from firth.evaluation.words import Items, try_words
-from firth.language_model import Model
-from firth.options import RESTRICT, Layer
-from firth.tasks import entities
-from firth.text.vocabulary import Text
+from firth.models.encoder import Encoder
 
 Labelled = Sequence[tuple[tuple[Text, ...], Any]]
 """The texts of each example, and its label, rating or tags."""
@@ -34,13 +34,13 @@ class Trial:
     items: Sequence[Any]
     size: int
     seed: int
-    run: Callable[[Model, Layer | None], Outcome]
+    run: Callable[[Encoder, Layer | None], Outcome]
 
     @cached_property
     def key(self) -> str:
         return hashlib.sha256(ascii((self.task, self.seed, self.items)).encode()).hexdigest()
 
-    def result(self, model: Model, layer: Layer | None) -> dict[str, Any]:
+    def result(self, model: Encoder, layer: Layer | None) -> dict[str, Any]:
         outcome = self.run(model, layer)
         covered = int(outcome.covered.sum())
         score, *resampled = resampling.scores(outcome, self._draws) if covered else [None]
@@ -52,17 +52,17 @@ class Trial:
 
 
 def of_words(name: str, items: Items, seed: int) -> Trial:
-    ratings = np.array([item.rating for item in items if isinstance(item, Pair)])
+    ratings = np.array([item.rating for item in items if isinstance(item, RatedPair)])
 
-    def run(model: Model, layer: Layer | None) -> Outcome:
+    def run(model: Encoder, layer: Layer | None) -> Outcome:
         values, covered = try_words(items, model, RESTRICT, "3cosadd", True, layer)
         return Outcome(values, covered, ratings=ratings if len(ratings) else None)
 
     return Trial(name, "words", "spearman" if len(ratings) else "accuracy", items, len(items), seed, run)
 
 
-def in_context(name: str, splits: list[Split], seed: int) -> Trial:
-    def run(model: Model, layer: Layer | None) -> Outcome:
+def in_context(name: str, splits: list[PairsInContext], seed: int) -> Trial:
+    def run(model: Encoder, layer: Layer | None) -> Outcome:
         right, covered = judge(splits, model, layer)[1][-1]
         return Outcome(np.where(covered, right, 0.5), covered)  # a guess is right half of the time
 
@@ -87,25 +87,25 @@ def _folds(examples: Labelled, seed: int) -> Int64s:
     return np.random.default_rng(seed).permutation(len(numbers))[groups] % probe.FOLDS
 
 
-def _sides(examples: Labelled, model: Model, layer: Layer | None) -> tuple[list[Features], Any]:
+def _sides(examples: Labelled, model: Encoder, layer: Layer | None) -> tuple[list[Features], Any]:
     sides = [probe.of_texts(model, texts, layer) for texts in zip(*(texts for texts, _ in examples), strict=True)]
     return sides, np.all(list(map(probe.has_values, sides)), axis=0)
 
 
-def _rate(examples: Labelled, model: Model, layer: Layer | None) -> Outcome:
+def _rate(examples: Labelled, model: Encoder, layer: Layer | None) -> Outcome:
     (first, second), covered = _sides(examples, model, layer)
     cosines = (probe.unit_rows(first) * probe.unit_rows(second)).sum(axis=1)
     return Outcome(cosines, covered, ratings=np.array([rating for _, rating in examples]))
 
 
-def _classify(examples: Labelled, folds: Int64s, model: Model, layer: Layer | None) -> Outcome:
+def _classify(examples: Labelled, folds: Int64s, model: Encoder, layer: Layer | None) -> Outcome:
     sides, covered = _sides(examples, model, layer)
     labels = np.unique([label for _, label in examples], return_inverse=True)[1]
     features = probe.of_pairs(*sides) if len(sides) == 2 else sides[0]
     return Outcome(probe.predictions(features, labels, folds) == labels, covered)
 
 
-def _tag(examples: Labelled, folds: Int64s, is_entities: bool, model: Model, layer: Layer | None) -> Outcome:
+def _tag(examples: Labelled, folds: Int64s, is_entities: bool, model: Encoder, layer: Layer | None) -> Outcome:
     """A sentence is one item. F1 is the share of its true and predicted entities that match."""
     features, known = probe.of_words(model, [list(map(str, words)) for (words,), _ in examples], layer)
     lengths, true = [len(tags) for _, tags in examples], [tag for _, tags in examples for tag in tags]

@@ -12,11 +12,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from firth.arrays import Flags
-from firth.evaluation.score import Matcher, Score
-from firth.options import AnalogyRule
-from firth.vectors.search import Space, analogy_scores
-from firth.vectors.storage import Storage
+from firth.base.arrays import Flags
+from firth.base.options import AnalogyRule
+from firth.data.scores import Score
+from firth.evaluation.word_matching import Matcher
+from firth.models.vectors.search import Space, analogy_scores
+from firth.models.vectors.storage import Storage
 
 
 class Question(NamedTuple):

@@ -6,10 +6,10 @@ from collections import Counter
 from pathlib import Path
 from unicodedata import normalize
 
-from firth.errors import brief
+from firth.base.errors import brief
+from firth.base.files import fault, read_lines
 from firth.evaluation.analogy import Question
-from firth.evaluation.similarity import Pair
-from firth.files import fault, read_lines
+from firth.evaluation.similarity import RatedPair
 
 SEPARATORS = "\t;,| "
 SAMPLE = 200  # lines that decide the layout
@@ -27,7 +27,7 @@ Columns = tuple[int, ...]
 QUESTION: Columns = (0, 1, 2, 3)
 
 
-def read_benchmark(path: Path, encoding: str | None) -> list[Pair] | list[Question]:
+def read_benchmark(path: Path, encoding: str | None) -> list[RatedPair] | list[Question]:
     numbered = enumerate((line.strip(" ") for line in read_lines(path, encoding)), start=1)
     lines = [
         (n, line)
@@ -75,15 +75,15 @@ def _layout(cells: list[str]) -> Columns:
     return (0, 1, 2) if len(cells) == 3 and 2 in numbers else ()
 
 
-def _pairs(path: Path, lines: list[Line], separator: str, columns: Columns) -> list[Pair]:
-    pairs: list[Pair] = []
+def _pairs(path: Path, lines: list[Line], separator: str, columns: Columns) -> list[RatedPair]:
+    pairs: list[RatedPair] = []
     width = Counter(len(_cells(line, separator)) for _, line in lines[:SAMPLE]).most_common(1)[0][0]
     past_header = False
     for i, (number, line) in enumerate(lines):
         cells = _cells(line, separator)
         first, second, rating = (cells[column] if column < len(cells) else "" for column in columns)
         if first and second and _RATING.fullmatch(rating) and len(cells) <= width:
-            pairs.append(Pair(first, second, float(rating.replace(",", "."))))
+            pairs.append(RatedPair(first, second, float(rating.replace(",", "."))))
             continue
         # A title may hold separators too, so only a line with as many cells as a pair counts as the header.
         is_row = separator != " " and bool(first and second)

@@ -11,15 +11,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from firth.arrays import Flags, Float32s
-from firth.encoder import Encoder
-from firth.errors import InvalidValueError, MissingFileError, brief
-from firth.evaluation.score import Score
-from firth.files import fault, read_lines
-from firth.language_model import LanguageModel
-from firth.options import Layer
-from firth.vectors.storage import NUMBERS_AT_ONCE, unit
-from firth.vectors.vectors import Vectors
+from firth.base.arrays import Flags, Float32s
+from firth.base.errors import MissingFileError, brief
+from firth.base.files import fault, read_lines
+from firth.base.options import Layer
+from firth.data.scores import Score
+from firth.models.encoder import Encoder
+from firth.models.vectors.storage import NUMBERS_AT_ONCE, unit
 
 _LABELS = {"t": True, "true": True, "1": True, "f": False, "false": False, "0": False}
 _ROW = re.compile(r"[^\t]+\t[^\t]*\t *(\d{1,9})-(\d{1,9}) *\t([^\t]+)\t([^\t]+)")
@@ -31,7 +29,7 @@ class Use(NamedTuple):
     place: int
 
 
-class Split(NamedTuple):
+class PairsInContext(NamedTuple):
     uses: list[Use]  # two for each label
     labels: list[bool]
 
@@ -46,7 +44,7 @@ class Fit(NamedTuple):
     layer: int | None  # if there was a choice
 
 
-def read_splits(folder: Path, encoding: str | None) -> list[Split]:
+def read_splits(folder: Path, encoding: str | None) -> list[PairsInContext]:
     return [_read_split(folder, split, encoding) for split in ("train", "dev")]
 
 
@@ -61,9 +59,9 @@ def score_in_context(name: str, folder: Path, model: Encoder, layer: Layer | Non
     return Score(name, "accuracy", share, *dev, details)
 
 
-def judge(splits: list[Split], model: Encoder, layer: Layer | None) -> tuple[Fit, list[Judged]]:
+def judge(splits: list[PairsInContext], model: Encoder, layer: Layer | None) -> tuple[Fit, list[Judged]]:
     """The layer and the threshold that suit the first split, and how each split fares by them."""
-    layers = _every_layer(model) if layer is None and isinstance(model, LanguageModel) else [layer]
+    layers = _every_layer(model) if layer is None and model.is_contextual else [layer]
     found = [(*_cosines(model, split.uses, layers), np.array(split.labels)) for split in splits]
     cosines, covered, same = found[0]
     cosines, same = cosines[:, covered], same[covered]
@@ -81,18 +79,15 @@ def best_threshold(cosines: Float32s, same: Flags) -> float:
     return float(bounds[gains.argmax() :][:2].mean())
 
 
-def _every_layer(model: LanguageModel) -> list[Layer | None]:
-    try:
-        model.encode([[]], layer="all")
-    except InvalidValueError:  # the layers differ in width
-        return list(range(model.info()["layers"]))
-    return ["all"]
+def _every_layer(model: Encoder) -> list[Layer | None]:
+    widths = model.layer_widths
+    return ["all"] if len(set(widths)) == 1 else list(range(len(widths)))
 
 
 def _cosines(model: Encoder, uses: list[Use], layers: list[Layer | None]) -> tuple[Float32s, Flags]:
     """Of each pair, with a row for each layer; and whether the model knows the word on both sides."""
     cosines, covered, step = [], [], USES_AT_ONCE
-    if isinstance(model, Vectors):  # the rest of a sentence does not count, and one-hot rows are wide
+    if not model.is_contextual:  # the rest of a sentence does not count, and one-hot rows are wide
         uses, step = [Use([use.tokens[use.place]], 0) for use in uses], 2 * (NUMBERS_AT_ONCE // model.dim + 1)
     for start in range(0, len(uses), step):
         some, by_layer = uses[start : start + step], []
@@ -106,7 +101,7 @@ def _cosines(model: Encoder, uses: list[Use], layers: list[Layer | None]) -> tup
     return np.hstack(cosines), np.concatenate(covered)
 
 
-def _read_split(folder: Path, split: str, encoding: str | None) -> Split:
+def _read_split(folder: Path, split: str, encoding: str | None) -> PairsInContext:
     data, gold = (_find(folder, split, f"{split}.{part}.txt") for part in ("data", "gold"))
     uses, labels = [], []
     for number, line in _filled_lines(data, encoding):
@@ -123,7 +118,7 @@ def _read_split(folder: Path, split: str, encoding: str | None) -> Split:
         labels.append(_LABELS[line.lower()])
     if not labels or len(uses) != 2 * len(labels):
         raise fault(gold, None, f"it has {len(labels):,} labels for {len(uses) // 2:,} rows. Give each row one.")
-    return Split(uses, labels)
+    return PairsInContext(uses, labels)
 
 
 def _filled_lines(path: Path, encoding: str | None) -> Iterator[tuple[int, str]]:

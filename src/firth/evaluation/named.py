@@ -4,8 +4,8 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
-from firth.errors import FileError, MissingFileError, brief
-from firth.files import STANDARD_INPUT, PathLike, as_path
+from firth.base.errors import FileError, MissingFileError, brief
+from firth.base.files import STANDARD_INPUT, PathLike, as_path
 
 HOST = "https://raw.githubusercontent.com"
 DOWNLOAD_TIMEOUT = 15  # seconds

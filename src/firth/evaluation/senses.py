@@ -7,18 +7,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from firth.arrays import Float32s, Int64s
-from firth.encoder import split_text
-from firth.errors import InvalidValueError, brief, check_integer, option
-from firth.language_model import LanguageModel
+from firth.base.arrays import Float32s, Int64s
+from firth.base.errors import InvalidValueError, brief, check_integer, option
+from firth.base.options import MOST_USES, SEED, Layer
+from firth.data.corpus.lines import written_lines
+from firth.data.sources import Sources
+from firth.data.text.matching import WordMatcher
+from firth.data.text.tokenizer import Tokenizer
+from firth.data.text.vocabulary import Text, as_word
 from firth.methods.base import optional_integer
-from firth.options import MOST_USES, SEED, Layer
-from firth.text.lines import written_lines
-from firth.text.matching import WordMatcher
-from firth.text.sources import Sources
-from firth.text.tokenizer import Tokenizer
-from firth.text.vocabulary import Text, as_word
-from firth.vectors.storage import unit
+from firth.models.encoder import split_text
+from firth.models.language_model import LanguageModel
+from firth.models.vectors.storage import unit
 
 MOST_SENSES, RESTARTS = 8, 8
 LEAST_SILHOUETTE = 0.15  # of groups that count as senses
@@ -55,12 +55,12 @@ def senses(
         raise InvalidValueError(f"A use is grouped by one vector. Set {option('layer')} to a number or to mean.")
     k, shown = optional_integer("k", k), check_integer("sentences", sentences)
     most, seed = check_integer("max_uses", max_uses, most=MOST_USES_ALLOWED), check_integer("seed", seed, least=0)
-    normalize = Tokenizer(rules=model._tokenizer.rules).normalize  # a use counts in any letter case
+    normalize = Tokenizer(rules=model.tokenizer.rules).normalize  # a use counts in any letter case
     spelling = normalize(as_word(word)).strip()
     lines = written_lines(corpus, encoding, column)
-    sample = _sample(_uses(spelling, lines, normalize, model._matcher), most, seed)
+    sample = _sample(_uses(spelling, lines, normalize, model.matcher), most, seed)
     texts, rows = [], []
-    for text, encoded in zip(sample, model._encodings(sample, layer), strict=True):
+    for text, encoded in zip(sample, model.iter_encode(sample, layer), strict=True):
         for place in [i for i, found in enumerate(encoded.words) if normalize(found) == spelling][:1]:
             texts.append(text)
             rows.append(encoded.matrix[place].copy())

@@ -5,20 +5,23 @@ from typing import NamedTuple
 
 import numpy as np
 
-from firth.arrays import Flags, Float32s
-from firth.evaluation.score import Matcher, Score
-from firth.vectors.lookup import Lookup
-from firth.vectors.model import StaticModel
-from firth.vectors.storage import in_blocks, unit
+from firth.base.arrays import Flags, Float32s
+from firth.data.scores import Score
+from firth.evaluation.word_matching import Matcher
+from firth.models.vectors.lookup import Lookup
+from firth.models.vectors.static_model import StaticModel
+from firth.models.vectors.storage import in_blocks, unit
 
 
-class Pair(NamedTuple):
+class RatedPair(NamedTuple):
     first: str
     second: str
     rating: float
 
 
-def pair_cosines(pairs: list[Pair], model: StaticModel, matcher: Matcher, subwords: bool) -> tuple[Float32s, Flags]:
+def pair_cosines(
+    pairs: list[RatedPair], model: StaticModel, matcher: Matcher, subwords: bool
+) -> tuple[Float32s, Flags]:
     """Each pair's cosine, and whether both of its words have vectors."""
     lookup, cosines, covered = Lookup(model), np.zeros(len(pairs), np.float32), np.zeros(len(pairs), bool)
 
@@ -36,7 +39,7 @@ def pair_cosines(pairs: list[Pair], model: StaticModel, matcher: Matcher, subwor
     return cosines, covered
 
 
-def score_pairs(name: str, pairs: list[Pair], cosines: Float32s, covered: Flags) -> Score:
+def score_pairs(name: str, pairs: list[RatedPair], cosines: Float32s, covered: Flags) -> Score:
     from scipy import stats
 
     cosines, ratings = cosines[covered], [pair.rating for pair in compress(pairs, covered)]

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from firth.errors import FirthError
-from firth.files import fault, read_lines
-from firth.machine import require_memory
-from firth.store import Arrays
+from firth.base.errors import FirthError
+from firth.base.files import fault, read_lines
+from firth.formats.stored import Arrays
+from firth.runtime.machine import require_memory
 
 LONGEST_WORD = 50
 _GATES = [0, 2, 3, 1]  # the file has input, cell, forget, output; firth has the cell last

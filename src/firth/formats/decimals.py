@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from firth.arrays import Bytes, Flags, Float32s, Int64s
+from firth.base.arrays import Bytes, Flags, Float32s, Int64s
 from firth.kernels.compiler import inline, kernel
 
 NEWLINE, TAB, SPACE, PLUS, MINUS, POINT, ZERO, LOWER_E = b"\n\t +-.0e"

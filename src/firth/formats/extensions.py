@@ -3,9 +3,9 @@
 from pathlib import Path
 from typing import get_args
 
-from firth.errors import InvalidValueError, check_choice, option
-from firth.files import content_suffix
-from firth.options import Format
+from firth.base.errors import InvalidValueError, check_choice, option
+from firth.base.files import content_suffix
+from firth.base.options import Format
 
 _FORMATS: dict[str, Format] = {
     ".vec": "word2vec-text",

@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from firth.arrays import Float32s
-from firth.errors import InvalidValueError
-from firth.files import fault, is_compressed
-from firth.machine import require_memory
-from firth.outputs import writing
+from firth.base.arrays import Float32s
+from firth.base.errors import InvalidValueError
+from firth.base.files import fault, is_compressed
+from firth.formats.saving.outputs import writing
+from firth.runtime.machine import require_memory
 
 MAGIC, VERSION = struct.pack("<i", 793712314), 12
 LOSSES = {1: "hierarchical", 2: "negative", 3: "softmax", 4: "one-vs-all"}

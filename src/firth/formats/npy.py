@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from firth.arrays import Float32s
-from firth.outputs import writing
+from firth.base.arrays import Float32s
+from firth.formats.saving.outputs import writing
 
 
 def write(path: Path, blocks: Iterable[Float32s], overwrite: bool) -> tuple[int, int]:

@@ -6,11 +6,11 @@ from functools import partial
 from itertools import chain
 from pathlib import Path
 
-from firth.errors import option
-from firth.files import BLOCK_BYTES, check_encoding, fault, read_blocks, reading
+from firth.base.errors import option
+from firth.base.files import BLOCK_BYTES, check_encoding, fault, read_blocks, reading
+from firth.base.options import Format
 from firth.formats import fasttext, word2vec_binary
-from firth.formats.table import Header, Table, read_header
-from firth.options import Format
+from firth.formats.word_table import Header, WordTable, read_header
 
 _GENSIM_EXPORT = 'KeyedVectors.load(path).save_word2vec_format("vectors.bin", binary=True)'
 _OTHER_FILES = {
@@ -29,7 +29,7 @@ _OTHER_FILES = {
 _CONTROL_BYTE = re.compile(rb"[\x00-\x08\x0e-\x1f]")
 
 
-def read(path: Path, encoding: str | None) -> Table | fasttext.Contents:
+def read(path: Path, encoding: str | None) -> WordTable | fasttext.Contents:
     encoding = encoding and check_encoding(encoding)
     with reading(path) as stream:
         start = stream.read(BLOCK_BYTES).removeprefix(codecs.BOM_UTF8)
@@ -49,7 +49,7 @@ def read(path: Path, encoding: str | None) -> Table | fasttext.Contents:
         return word2vec_text.read(path, blocks)
 
 
-def write(path: Path, table: Table, format: Format, overwrite: bool) -> None:
+def write(path: Path, table: WordTable, format: Format, overwrite: bool) -> None:
     if format == "word2vec-binary":
         return word2vec_binary.write(path, table, overwrite)
 

@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from firth.files import is_compressed
+from firth.base.files import is_compressed
 from firth.formats.decimals import format_rows
-from firth.formats.table import Table, check_words
-from firth.outputs import writing_together
+from firth.formats.saving.outputs import writing_together
+from firth.formats.word_table import WordTable, check_words
 
 
 def metadata_path(path: Path) -> Path:
@@ -13,7 +13,7 @@ def metadata_path(path: Path) -> Path:
     return (path.with_suffix("") if is_compressed(path) else path).with_suffix(".metadata.tsv")
 
 
-def write(path: Path, table: Table, overwrite: bool) -> None:
+def write(path: Path, table: WordTable, overwrite: bool) -> None:
     check_words(table.words, "projector", "\t\r\n")
     with writing_together([path, metadata_path(path)], overwrite) as (vectors, metadata):
         for words, matrix in table.in_blocks():

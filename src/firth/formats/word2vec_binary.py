@@ -5,13 +5,13 @@ from pathlib import Path
 
 import numpy as np
 
-from firth.errors import brief
-from firth.files import fault
-from firth.formats.table import ROWS_AT_ONCE, Header, Table, check_header, check_words, checked_table
-from firth.outputs import writing
+from firth.base.errors import brief
+from firth.base.files import fault
+from firth.formats.saving.outputs import writing
+from firth.formats.word_table import ROWS_AT_ONCE, Header, WordTable, check_header, check_words, checked_table
 
 
-def write(path: Path, table: Table, overwrite: bool) -> None:
+def write(path: Path, table: WordTable, overwrite: bool) -> None:
     check_words(table.words, "word2vec-binary", " \t\r\n")
     with writing(path, overwrite) as file:
         file.write(table.header())
@@ -20,7 +20,7 @@ def write(path: Path, table: Table, overwrite: bool) -> None:
             file.write(b"".join(b"%s %s\n" % (word.encode(), row.tobytes()) for word, row in rows))
 
 
-def read(path: Path, header: Header, blocks: Iterator[bytes], encoding: str | None) -> Table:
+def read(path: Path, header: Header, blocks: Iterator[bytes], encoding: str | None) -> WordTable:
     check_header(path, header, bytes_per_number=4)
     spellings: list[bytes] = []
     numbers, buffer, at, size = bytearray(), bytearray(next(blocks)), header.length, 4 * header.dim

@@ -10,13 +10,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from firth.arrays import Float32s
-from firth.errors import brief, warn
-from firth.files import fault
+from firth.base.arrays import Float32s
+from firth.base.errors import brief, warn
+from firth.base.files import fault
 from firth.formats.decimals import format_rows, read_rows
-from firth.formats.table import Table, check_header, check_words, checked_table, read_header
-from firth.machine import thread_count
-from firth.outputs import writing
+from firth.formats.saving.outputs import writing
+from firth.formats.word_table import WordTable, check_header, check_words, checked_table, read_header
+from firth.runtime.machine import thread_count
 
 SAMPLE_LINES = 20
 _FIELD = re.compile(rb"[^ \t]+")
@@ -29,7 +29,7 @@ class _Rows(NamedTuple):
     doubtful: list[bytes]  # words whose last part is a number with a point
 
 
-def write(path: Path, table: Table, overwrite: bool, header: bool = True) -> None:
+def write(path: Path, table: WordTable, overwrite: bool, header: bool = True) -> None:
     check_words(table.words, "word2vec-text" if header else "glove", " \t\r\n")
     with writing(path, overwrite) as file:
         file.write(table.header() if header else b"")
@@ -38,7 +38,7 @@ def write(path: Path, table: Table, overwrite: bool, header: bool = True) -> Non
             file.write(b"".join(b"%s %s" % (word.encode(), line) for word, line in zip(words, lines, strict=True)))
 
 
-def read(path: Path, data: Iterable[bytes]) -> Table:
+def read(path: Path, data: Iterable[bytes]) -> WordTable:
     """`data` is the file in UTF-8, in blocks that end anywhere."""
     blocks = _whole_lines(data)
     first = next(blocks, b"")

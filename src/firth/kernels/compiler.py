@@ -30,7 +30,7 @@ class _QuickCache(FunctionCache):  # type: ignore[misc]
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls."""
     # Numba checks only a kernel's own file before it trusts its cache. The name covers what is inlined.
-    function.__qualname__ += f"-{_fingerprint(Path(inspect.getfile(function)).parent)}"
+    function.__qualname__ += f"-{_fingerprint(_package_of(function))}"
     compiled = njit(function, nogil=True, **_OPTIONS)
     with suppress(RuntimeError):  # no folder can be written: compile in each process
         compiled._cache = _QuickCache(function)
@@ -59,7 +59,14 @@ def _declare_method(name: str, signature: inspect.Signature) -> None:
     overload_method(types.BaseNamedTuple, name, jit_options={"forceinline": True, **_OPTIONS})(find)
 
 
+def _package_of(function: Callable[..., Any]) -> Path:
+    """The folder of `static` or `data`, say. A kernel inlines functions from there and from `kernels` alone."""
+    file = Path(inspect.getfile(function))
+    root = Path(__file__).parents[1]
+    return root / file.relative_to(root).parts[0] if file.is_relative_to(root) else file.parent
+
+
 @cache
 def _fingerprint(folder: Path) -> str:
-    sources = sorted({*folder.glob("*.py"), *Path(__file__).parent.glob("*.py")})
+    sources = sorted({*folder.rglob("*.py"), *Path(__file__).parent.glob("*.py")})
     return hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()[:8]

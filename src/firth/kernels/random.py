@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from firth.arrays import Float64s, Int32s
+from firth.base.arrays import Float64s, Int32s
 from firth.kernels.bits import choose
 from firth.kernels.compiler import inline
 

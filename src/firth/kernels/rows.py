@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from firth.arrays import Float32s
+from firth.base.arrays import Float32s
 from firth.kernels.compiler import inline, kernel
 from firth.kernels.simd import CACHE_LINE, LANES, Address, add_to, address, load, prefetch, store, total, zeros
 
@@ -68,7 +68,7 @@ class ThreadRows(NamedTuple):
     vectors: tuple[tuple[()], ...]  # see `compiled_width`
 
 
-class Table(NamedTuple):
+class SharedTable(NamedTuple):
     """Rows to checkpoint and to merge: the first `rows` of the matrix. Further copies begin every `stride` rows."""
 
     matrix: Float32s
@@ -91,7 +91,7 @@ class SharedRows:
         """With a copy for each thread, nothing is shared."""
         self._hot = min(hot, rows) if threads > copies else 0
         self._matrix = aligned_zeros(copies * rows + 2 * self._hot * threads, dim)
-        self.values, self.table = self._matrix[:rows, :dim], Table(self._matrix, rows, copies, rows)
+        self.values, self.table = self._matrix[:rows, :dim], SharedTable(self._matrix, rows, copies, rows)
 
     def for_thread(self, thread: int) -> ThreadRows:
         matrix = self._matrix[thread % self.table.copies * self.table.stride :]

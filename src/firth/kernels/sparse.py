@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from firth.arrays import Float32s
+from firth.base.arrays import Float32s
 from firth.kernels.compiler import kernel
 from firth.kernels.rows import aligned_zeros
 from firth.kernels.runner import run_blocks

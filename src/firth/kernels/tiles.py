@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from firth.arrays import Float32s, Int64s
+from firth.base.arrays import Float32s, Int64s
 from firth.kernels.compiler import inline
 from firth.kernels.functions import sigmoid_and_softplus
 from firth.kernels.simd import (
@@ -28,7 +28,7 @@ from firth.kernels.simd import (
 )
 
 
-class Batch(NamedTuple):
+class TileBatch(NamedTuple):
     """The inputs of one step, which covers a few examples. An input may belong to several of them."""
 
     matrix: Float32s
@@ -41,7 +41,7 @@ class Batch(NamedTuple):
 
 
 @inline
-def score(batch: Batch, tile: Tile, column: int) -> None:
+def score(batch: TileBatch, tile: Tile, column: int) -> None:
     """Put the dot product of each input and each row of the tile in `batch.errors`."""
     for i in range(batch.size):
         row, sums = address(batch.matrix, batch.rows[i]), zeros(tile)
@@ -51,7 +51,7 @@ def score(batch: Batch, tile: Tile, column: int) -> None:
 
 
 @inline
-def logistic_errors(batch: Batch, offsets: Floats, truth: Floats, meetings: Address, rate: float) -> Floats:
+def logistic_errors(batch: TileBatch, offsets: Floats, truth: Floats, meetings: Address, rate: float) -> Floats:
     """Turn scores into the errors of a logistic regression, and return the losses.
 
     `meetings` has a row for each set of examples: how often an input that belongs to them meets each output.
@@ -67,7 +67,7 @@ def logistic_errors(batch: Batch, offsets: Floats, truth: Floats, meetings: Addr
 
 
 @inline
-def descend(batch: Batch, tile: Tile, column: int) -> None:
+def descend(batch: TileBatch, tile: Tile, column: int) -> None:
     """Move inputs and outputs by their errors.
 
     Every change follows from the rows as they were. Updating them in turn is no faster, and costs a point on analogies.

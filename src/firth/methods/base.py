@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 from typing import ClassVar
 
-from firth.errors import check_integer, check_number
+from firth.base.errors import check_integer, check_number
 
 MOST_WINDOW = 10_000
 MOST_EPOCHS = 100_000
@@ -16,7 +16,14 @@ class Method:
 
     name: ClassVar[str]  # on the command line and in saved models
     implementation: ClassVar[str]  # "module:name", imported when it is needed
-    continues: ClassVar[bool] = False  # whether it can go on from an earlier model
+    trainer: ClassVar[str]  # "module:class", which carries out its runs
+    options: ClassVar[frozenset[str]]  # of those that only some methods take
+    needs_pytorch: ClassVar[bool] = False
+
+    @classmethod
+    def learns_in_steps(cls) -> bool:
+        """Such a method has checkpoints, and can go on from an earlier model."""
+        return "start" in cls.options
 
     def _settle(self, **checked: object) -> None:
         """Keep checked values, so that NumPy's numbers become plain ones that JSON can hold."""

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import ClassVar, Literal, get_args
 
-from firth.errors import InvalidValueError, brief, check_choice, check_flag, check_integer, check_number, option
+from firth.base.errors import InvalidValueError, brief, check_choice, check_flag, check_integer, check_number, option
 from firth.methods.base import MOST_EPOCHS, MOST_WINDOW, Method, optional_integer, optional_number
 
 SoftmaxKind = Literal["full", "adaptive"]
@@ -19,8 +19,10 @@ MOST_DROPOUT = 0.95
 
 
 @dataclass(frozen=True, kw_only=True)
-class Training(Method):
+class TrainerSettings(Method):
     """The settings of the trainer."""
+
+    needs_pytorch: ClassVar[bool] = True
 
     epochs: int | None = None
     """Passes over the corpus. By default as many as fit the minutes, or else about 10M tokens' worth."""
@@ -50,10 +52,10 @@ class Training(Method):
 
 
 @dataclass(frozen=True, kw_only=True)
-class NeuralMethod(Training):
+class NeuralMethod(TrainerSettings):
     """`implementation` names the network, or a transformer's objective."""
 
-    continues: ClassVar[bool] = True
+    options: ClassVar[frozenset[str]] = frozenset({"dev", "minutes", "device", "precision", "start"})
     shaping: ClassVar[tuple[str, ...]]  # the fields that a model to go on from has fixed
     usual_batch: ClassVar[int]
 
@@ -69,6 +71,8 @@ class NeuralMethod(Training):
 class WordModelMethod(NeuralMethod):
     """A language model over whole words."""
 
+    trainer: ClassVar[str] = "firth.neural.word_level.word_model_training:WordModelTraining"
+    options: ClassVar[frozenset[str]] = NeuralMethod.options | {"freeze"}
     usual_dim: ClassVar[int]
 
     dim: int | None = None

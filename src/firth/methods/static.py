@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import ClassVar, Literal, get_args
 
-from firth.errors import check_choice, check_integer, check_number
+from firth.base.errors import check_choice, check_integer, check_number
+from firth.base.options import PAIR_MEMORY, Weighting
 from firth.methods.base import MOST_EPOCHS, MOST_WINDOW, Method, optional_integer, optional_number
-from firth.options import PAIR_MEMORY, Weighting
 
 Loss = Literal["negative", "hierarchical", "nce", "softmax"]
 Architecture = Literal["skipgram", "cbow"]
@@ -20,13 +20,16 @@ MOST_BUCKETS = 2**31 - 1
 class StaticMethod(Method):
     """`implementation` names a function of the text, the method and the run."""
 
+    trainer: ClassVar[str] = "firth.static.training.static_training:StaticTraining"
+    options: ClassVar[frozenset[str]] = frozenset({"deterministic"})
+
 
 @dataclass(frozen=True, kw_only=True)
 class Word2Vec(StaticMethod):
     """What skip-gram, CBOW and fastText have in common."""
 
     implementation: ClassVar[str] = "firth.static.word2vec:train"
-    continues: ClassVar[bool] = True
+    options: ClassVar[frozenset[str]] = StaticMethod.options | {"start", "freeze"}
     noise_exponent: ClassVar[float] = 0.75
     shares_noise: ClassVar[bool] = True  # among nearby windows, which is faster
 
@@ -197,7 +200,7 @@ class GloVe(PairMethod):
 
     name: ClassVar[str] = "glove"
     implementation: ClassVar[str] = "firth.static.glove:train"
-    continues: ClassVar[bool] = True
+    options: ClassVar[frozenset[str]] = StaticMethod.options | {"start", "freeze"}
     usual_window: ClassVar[int] = 20
 
     dim: int | None = None

@@ -3,16 +3,18 @@
 from dataclasses import dataclass
 from typing import ClassVar
 
-from firth.errors import check_integer, check_number
+from firth.base.errors import check_integer, check_number
 from firth.methods.base import MOST_WINDOW, optional_integer, optional_number
-from firth.methods.neural import MOST_BATCH_TOKENS, MOST_WIDTH, Training
+from firth.methods.neural import MOST_BATCH_TOKENS, MOST_WIDTH, TrainerSettings
 from firth.methods.transformers import LEAST_WINDOW
 
 
 @dataclass(frozen=True, kw_only=True)
-class Task(Training):
+class Task(TrainerSettings):
     """`implementation` names the class that reads, learns and scores the task's examples."""
 
+    trainer: ClassVar[str] = "firth.neural.tasks.fine_tuning:FineTuning"
+    options: ClassVar[frozenset[str]] = frozenset({"dev", "minutes", "device", "precision"})
     usual_window: ClassVar[int] = 512
 
     epochs: int | None = None
@@ -50,7 +52,7 @@ class Classify(Task):
     """One label for a text."""
 
     name: ClassVar[str] = "classify"
-    implementation: ClassVar[str] = "firth.tasks.problems.labels:Classes"
+    implementation: ClassVar[str] = "firth.neural.tasks.problems.labels:Classes"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,7 +60,7 @@ class Pair(Task):
     """One label for two texts, such as entailment or paraphrase."""
 
     name: ClassVar[str] = "pair"
-    implementation: ClassVar[str] = "firth.tasks.problems.labels:PairClasses"
+    implementation: ClassVar[str] = "firth.neural.tasks.problems.labels:PairClasses"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -66,7 +68,7 @@ class Similarity(Task):
     """A number for two texts."""
 
     name: ClassVar[str] = "similarity"
-    implementation: ClassVar[str] = "firth.tasks.problems.ratings:Ratings"
+    implementation: ClassVar[str] = "firth.neural.tasks.problems.ratings:RatingProblem"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -74,7 +76,7 @@ class Choice(Task):
     """The option that fits a context best."""
 
     name: ClassVar[str] = "choice"
-    implementation: ClassVar[str] = "firth.tasks.problems.choices:Choices"
+    implementation: ClassVar[str] = "firth.neural.tasks.problems.choices:Choices"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -82,7 +84,7 @@ class Tag(Task):
     """A tag for each word: entities, or parts of speech."""
 
     name: ClassVar[str] = "tag"
-    implementation: ClassVar[str] = "firth.tasks.problems.tags:Tags"
+    implementation: ClassVar[str] = "firth.neural.tasks.problems.tags:Tags"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -90,7 +92,7 @@ class Answer(Task):
     """The stretch of a passage that answers a question."""
 
     name: ClassVar[str] = "answer"
-    implementation: ClassVar[str] = "firth.tasks.problems.answers:Answers"
+    implementation: ClassVar[str] = "firth.neural.tasks.problems.answers:Answers"
     usual_window: ClassVar[int] = 384
 
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import ClassVar, Literal
 
-from firth.errors import InvalidValueError, check_choice, check_flag, check_integer, check_number, option
+from firth.base.errors import InvalidValueError, check_choice, check_flag, check_integer, check_number, option
 from firth.methods.base import MOST_WINDOW, optional_integer
 from firth.methods.neural import MOST_LAYERS, MOST_WIDTH, NeuralMethod
 
@@ -21,6 +21,7 @@ MOST_PIECES, LEAST_WINDOW = 1 << 20, 8
 
 @dataclass(frozen=True, kw_only=True)
 class TransformerMethod(NeuralMethod):
+    trainer: ClassVar[str] = "firth.neural.transformer.pretraining.pretraining:Pretraining"
     shaping: ClassVar[tuple[str, ...]] = ("size", "dim", "layers", "heads", "pieces")
     usual_batch: ClassVar[int] = 2048
     lowercases: ClassVar[bool]  # by default
@@ -65,7 +66,7 @@ class GPT(TransformerMethod):
     """GPT: a transformer that predicts the next word piece."""
 
     name: ClassVar[str] = "gpt"
-    implementation: ClassVar[str] = "firth.neural.transformers.pretraining.next_piece:NextPiece"
+    implementation: ClassVar[str] = "firth.neural.transformer.pretraining.next_piece:NextPiece"
     lowercases: ClassVar[bool] = False
     usual_batch: ClassVar[int] = 1024
 
@@ -75,7 +76,7 @@ class BERT(TransformerMethod):
     """BERT: a transformer that fills in masked word pieces, and tells whether one text follows another."""
 
     name: ClassVar[str] = "bert"
-    implementation: ClassVar[str] = "firth.neural.transformers.pretraining.masked_words:MaskedWords"
+    implementation: ClassVar[str] = "firth.neural.transformer.pretraining.masked_words:MaskedWords"
     lowercases: ClassVar[bool] = True
 
     mask_rate: float = 0.15

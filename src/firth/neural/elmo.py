@@ -15,12 +15,12 @@ import torch
 from torch import Tensor, nn
 
 from firth.methods.neural import ELMo
-from firth.neural.batches import PADDING, Batch, lines
-from firth.neural.characters import CharacterCNN
-from firth.neural.dropout import drop_features
-from firth.neural.network import Carried, Network, Shape, Table, as_classes
-from firth.neural.softmax import Softmax
-from firth.neural.streams import Stream
+from firth.neural.layers.characters import CharacterCNN
+from firth.neural.layers.dropout import drop_features
+from firth.neural.layers.softmax import Softmax
+from firth.neural.word_level.batches import PADDING, WordBatch, lines
+from firth.neural.word_level.streams import Stream
+from firth.neural.word_level.word_network import Carried, Network, Shape, Table, as_classes
 
 DIRECTIONS = 2
 STEPS_AT_ONCE = 64  # whose inputs are multiplied together
@@ -69,7 +69,7 @@ class Bidirectional(Network):
         )
         self.output = Softmax(shape.classes, method.dim, shape.clusters) if shape.classes else None
 
-    def forward(self, batch: Batch, last: int, states: list[State | None] | None = None) -> list[Tensor]:
+    def forward(self, batch: WordBatch, last: int, states: list[State | None] | None = None) -> list[Tensor]:
         """Each layer, with each direction in its own reading order. Given `states` are updated in place."""
         tokens = self.table(batch.ids) if self.table else self.characters(batch)  # type: ignore[misc]
         layers, states = [torch.stack([tokens, _reversed(tokens, batch)])], states or [None] * last
@@ -78,22 +78,22 @@ class Bidirectional(Network):
             layers.append(outputs + layers[-1] if number and self.method.residual else outputs)
         return layers
 
-    def batches(self, stream: Stream, budget: int, random: np.random.Generator | None) -> Iterator[Batch]:
+    def batches(self, stream: Stream, budget: int, random: np.random.Generator | None) -> Iterator[WordBatch]:
         return lines(stream, self.method.window, budget, random)
 
-    def loss(self, batch: Batch, carried: Carried) -> tuple[Tensor, Carried]:
+    def loss(self, batch: WordBatch, carried: Carried) -> tuple[Tensor, Carried]:
         assert self.output
         top, ids = self(batch, len(self.lstms))[-1], torch.stack([batch.ids, _reversed(batch.ids, batch)])
         return self.output.loss(self._dropped(top[:, :-1]), as_classes(ids[:, 1:], self.classes)) / DIRECTIONS, None
 
-    def layers(self, batch: Batch, last: int) -> list[Tensor]:
+    def layers(self, batch: WordBatch, last: int) -> list[Tensor]:
         return [torch.cat([forward, _reversed(backward, batch)], -1) for forward, backward in self(batch, last)]
 
     def _dropped(self, values: Tensor) -> Tensor:
         return drop_features(values, self.method.dropout, self.training)
 
 
-def _reversed(values: Tensor, batch: Batch) -> Tensor:
+def _reversed(values: Tensor, batch: WordBatch) -> Tensor:
     """Each sequence from its end to its start. The padding stays behind it."""
     real = batch.ids != PADDING
     times, sequences = (torch.arange(size, device=real.device) for size in real.shape)

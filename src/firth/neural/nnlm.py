@@ -10,10 +10,10 @@ import torch
 from torch import Tensor, nn
 
 from firth.methods.neural import NNLM
-from firth.neural.dropout import drop
-from firth.neural.network import Carried, CausalNetwork, Reading, Shape, Table
-from firth.neural.softmax import Softmax
-from firth.neural.streams import MARK
+from firth.neural.layers.dropout import drop
+from firth.neural.layers.softmax import Softmax
+from firth.neural.word_level.streams import MARK
+from firth.neural.word_level.word_network import Carried, CausalNetwork, Reading, Shape, Table
 
 
 class FeedForward(CausalNetwork):

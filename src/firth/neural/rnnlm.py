@@ -13,9 +13,9 @@ import torch
 from torch import Tensor, nn
 
 from firth.methods.neural import RNNLM
-from firth.neural.dropout import drop_features
-from firth.neural.network import Carried, CausalNetwork, Reading, Shape, Table
-from firth.neural.softmax import Softmax
+from firth.neural.layers.dropout import drop_features
+from firth.neural.layers.softmax import Softmax
+from firth.neural.word_level.word_network import Carried, CausalNetwork, Reading, Shape, Table
 
 CELLS = {"elman": nn.RNN, "gru": nn.GRU, "lstm": nn.LSTM}
 

@@ -11,8 +11,8 @@ from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from firth.errors import InvalidValueError, brief
-from firth.terminal import shown
+from firth.base.errors import InvalidValueError, brief
+from firth.base.terminal import shown
 
 COLORS = ("#2a6fdb", "#d9480f", "#2b8a3e", "#9c36b5", "#0b7285", "#b8860b", "#c2255c", "#5c677d")
 _STYLE: Any = {

@@ -1,15 +1,16 @@
 """A map of some words and their neighbours."""
 
-from firth.errors import InvalidValueError, option
-from firth.language_model import Model, has_table, table_of
-from firth.options import MapLayout
-from firth.pictures import drawing, layouts
-from firth.terminal import shown
+from firth.base.errors import InvalidValueError, option
+from firth.base.options import MapLayout
+from firth.base.terminal import shown
+from firth.models.encoder import Encoder
+from firth.models.lookup_tables import has_table, table_of
+from firth.pictures import drawing, map_layouts
 
 MOST_WORDS = 300
 
 
-def word_map(model: Model, words: list[str], k: int, layout: MapLayout, format: str) -> tuple[bytes, int]:
+def word_map(model: Encoder, words: list[str], k: int, layout: MapLayout, format: str) -> tuple[bytes, int]:
     """The image and its number of words. Each word has a colour, which its `k` neighbours share."""
     if (count := len(words) * (k + 1)) > MOST_WORDS:
         raise InvalidValueError(
@@ -21,7 +22,7 @@ def word_map(model: Model, words: list[str], k: int, layout: MapLayout, format: 
         for near in vectors.most_similar(word, k) if vectors and k else ():
             groups.setdefault(near.word, number)
     rows = vectors[list(groups)] if vectors else model.embed(list(groups))
-    points = (layouts.neighbor_plane if layout == "tsne" else layouts.principal_plane)(rows)
+    points = (map_layouts.neighbor_plane if layout == "tsne" else map_layouts.principal_plane)(rows)
     colors = [drawing.COLORS[number % len(drawing.COLORS) * bool(k)] for number in groups.values()]
     side = max(6, len(groups) ** 0.5)
     with drawing.new_figure((1.3 * side, side), drawing.fonts_for(shown("".join(groups)), format == "png")) as figure:

@@ -12,29 +12,29 @@ from dataclasses import replace
 import numpy as np
 from scipy.sparse import csr_array
 
-from firth.arrays import Flags, Float32s, Float64s, Int64s
+from firth.base.arrays import Flags, Float32s, Float64s, Int64s
+from firth.data.corpus.indexed import IndexedText
+from firth.data.text.chinese import HAN
+from firth.data.text.ngrams import Hashes, NGrams
 from firth.methods.static import FastText
-from firth.static.inputs import SLOTS, Pieces
-from firth.static.run import Run
-from firth.static.start import Earlier
-from firth.static.word2vec import Trainer, with_defaults
-from firth.text.chinese import HAN
-from firth.text.indexed import IndexedText
-from firth.text.ngrams import Hashes, NGrams
-from firth.vectors.model import StaticModel
-from firth.vectors.storage import Dense, in_blocks
-from firth.vectors.subwords import Subwords, find_sorted
+from firth.models.vectors.static_model import StaticModel
+from firth.models.vectors.storage import Dense, in_blocks
+from firth.models.vectors.subwords import Subwords, find_sorted
+from firth.static.sgd.inputs import SLOTS, Pieces
+from firth.static.training.start import Earlier
+from firth.static.training.static_run import StaticRun
+from firth.static.word2vec import Word2VecTrainer, with_defaults
 
 ALPHABETIC, CHINESE = NGrams(3, 6, 2_000_000), NGrams(1, 2, 2_000_000)
 HOT_PIECES = 2048  # rows
 MOST_OVERLAP = 0.5  # words; English and Chinese text stay under half of this
 
 
-def train(corpus: IndexedText, method: FastText, run: Run) -> StaticModel:
+def train(corpus: IndexedText, method: FastText, run: StaticRun) -> StaticModel:
     old = run.start.model.subwords if run.start else None
     ngrams = _ngrams(method, old.ngrams if old else _usual_ngrams(corpus))
     method = replace(with_defaults(corpus, method, run), min_n=ngrams.min_n, max_n=ngrams.max_n, buckets=ngrams.buckets)
-    trainer, layout = Trainer(corpus, method, run), Layout(ngrams, corpus.words, corpus.counts)
+    trainer, layout = Word2VecTrainer(corpus, method, run), Layout(ngrams, corpus.words, corpus.counts)
     inputs = trainer.random_rows(layout.groups + (len(corpus.words) if run.start else 0), HOT_PIECES)
     old = old if old and old.ngrams == ngrams else None
     offsets = layout.begin_from(trainer.earlier, old, trainer.scale, inputs.values) if trainer.earlier else None

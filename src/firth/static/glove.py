@@ -15,23 +15,22 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from firth.arrays import Float32s, Int32s
-from firth.errors import option
+from firth.base.arrays import Float32s, Int32s
+from firth.base.errors import option
+from firth.data.corpus.indexed import IndexedText
 from firth.kernels.compiler import inline, kernel
 from firth.kernels.functions import exp_of_minus, logarithm
-from firth.kernels.rows import Table, aligned_zeros, compiled_width, padded, prefetch_row, width_of
+from firth.kernels.rows import SharedTable, aligned_zeros, compiled_width, padded, prefetch_row, width_of
 from firth.kernels.simd import LANES, Address, Floats, address, load, maximum, store, total, zeros
-from firth.machine import require_memory
 from firth.methods.static import GloVe
-from firth.static import loop
-from firth.static.cooccurrence import counts_for
-from firth.static.pairs import CONTEXT, COUNT, WORD, Pairs
-from firth.static.rounds import Cadence, Worker
-from firth.static.run import Run
-from firth.static.schedule import History, Schedule
-from firth.text.indexed import IndexedText
-from firth.vectors.model import StaticModel
-from firth.vectors.storage import Dense, in_blocks
+from firth.models.vectors.static_model import StaticModel
+from firth.models.vectors.storage import Dense, in_blocks
+from firth.runtime.machine import require_memory
+from firth.static.counts.counted_pairs import CONTEXT, COUNT, WORD, Pairs
+from firth.static.distributed.rounds import Cadence, Worker
+from firth.static.sgd import loop
+from firth.static.sgd.block_schedule import BlockSchedule, History
+from firth.static.training.static_run import StaticRun
 
 LARGEST_BLOCK, SMALLEST_BLOCK = 16_384, 64  # pairs
 BLOCKS_PER_THREAD = 32
@@ -61,18 +60,20 @@ class Weights(NamedTuple):
     def copy(self, number: int, copies: int) -> "Weights":
         return Weights(np.split(self.matrix, copies)[number], np.split(self.biases, copies)[number], self.vectors)
 
-    def tables(self, copies: int) -> list[Table]:
+    def tables(self, copies: int) -> list[SharedTable]:
         rows, parts = len(self.biases) // copies, (self.matrix, self.biases.reshape(-1, 1))
-        return [Table(part[first:], rows, copies, 2 * rows, rows_per_word=2) for part in parts for first in (0, rows)]
+        return [
+            SharedTable(part[first:], rows, copies, 2 * rows, rows_per_word=2) for part in parts for first in (0, rows)
+        ]
 
 
-def train(corpus: IndexedText, method: GloVe, run: Run) -> StaticModel:
+def train(corpus: IndexedText, method: GloVe, run: StaticRun) -> StaticModel:
     words, dim = len(corpus.words), run.dim(method.dim)
     cure = f"Lower {option('dim')} or {option('max_words')}."
     require_memory(
         4 * (2 + 4 * (run.copies + run.merges)) * words * padded(dim), f"Training {words:,} words of dim {dim:,}", cure
     )
-    counted = counts_for(corpus, method, run)
+    counted = run.counts(corpus, method)
     epochs = method.epochs or min(max(round(40 / math.sqrt(len(corpus.ids) / 1e6)), 15), 100)
     method = replace(method, dim=dim, window=counted.window, epochs=epochs)
     weights, scale = Weights.random(words, dim, run.seed, run.copies), 1.0
@@ -82,15 +83,15 @@ def train(corpus: IndexedText, method: GloVe, run: Run) -> StaticModel:
         scale = earlier.scale_to(USUAL_NORM)
         values[:, earlier.has_vector] = earlier.vectors[earlier.has_vector] * (scale / 2)
         rates[:, earlier.rows >= 0] = 0  # until the biases and the new words have found their places
-        _fit(loop.WARMING_UP, weights, counted._pairs, replace(method, epochs=1), run)
+        _fit(loop.WARMING_UP, weights, counted.pairs, replace(method, epochs=1), run)
         rates[:, (earlier.rows >= 0) & ~earlier.frozen] = 1
-    record = _fit(loop.TRAINING, weights, counted._pairs, method, run)
+    record = _fit(loop.TRAINING, weights, counted.pairs, method, run)
     return run.result(corpus, method, Dense(np.divide(summed := values.sum(axis=0), scale, out=summed)), record)
 
 
-def _fit(stage: str, weights: Weights, pairs: Pairs, method: GloVe, run: Run) -> dict[str, Any]:
+def _fit(stage: str, weights: Weights, pairs: Pairs, method: GloVe, run: StaticRun) -> dict[str, Any]:
     size = run.block_size(min(max(pairs.size // (BLOCKS_PER_THREAD * run.workers), SMALLEST_BLOCK), LARGEST_BLOCK))
-    schedule = Schedule(pairs.size, size, method.epochs or 1, method.learning_rate, run.seed, pairs.cuts(size))
+    schedule = BlockSchedule(pairs.size, size, method.epochs or 1, method.learning_rate, run.seed, pairs.cuts(size))
 
     def worker(thread: int) -> Worker:
         own, buffer = weights.copy(thread % run.copies, run.copies), aligned_zeros(2, size)
@@ -104,7 +105,7 @@ def _fit(stage: str, weights: Weights, pairs: Pairs, method: GloVe, run: Run) ->
     return {"pairs": pairs.size, **record}
 
 
-def _untrained_loss(pairs: Pairs, schedule: Schedule, method: GloVe) -> float:
+def _untrained_loss(pairs: Pairs, schedule: BlockSchedule, method: GloVe) -> float:
     """From some of the blocks. The 1 leaves room for counts of about 1, which zeros fit already."""
     blocks = [block for block, _ in zip(schedule.blocks(), range(32), strict=False)]
     counts = np.concatenate([pairs.read(block.start, block.stop)[:, COUNT] for block in blocks]).view(np.float32)

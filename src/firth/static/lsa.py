@@ -12,21 +12,21 @@ import time
 import numpy as np
 from scipy.sparse import csr_array
 
-from firth.arrays import Float32s, Int32s, Int64s
-from firth.errors import InvalidValueError, option
+from firth.base.arrays import Float32s, Int32s, Int64s
+from firth.base.errors import InvalidValueError, option
+from firth.base.options import Weighting
+from firth.data.corpus.indexed import IndexedText
 from firth.kernels.compiler import kernel
 from firth.methods.static import LSA
-from firth.options import Weighting
-from firth.scratch import large_zeros
-from firth.static.run import Run
-from firth.static.svd import word_vectors
-from firth.text.indexed import IndexedText
-from firth.vectors.model import StaticModel
-from firth.vectors.pooling import Pooler
-from firth.vectors.storage import Dense
+from firth.models.vectors.pooling import Pooler
+from firth.models.vectors.static_model import StaticModel
+from firth.models.vectors.storage import Dense
+from firth.runtime.scratch import large_zeros
+from firth.static.counts.svd import word_vectors
+from firth.static.training.static_run import StaticRun
 
 
-def train(corpus: IndexedText, method: LSA, run: Run) -> StaticModel:
+def train(corpus: IndexedText, method: LSA, run: StaticRun) -> StaticModel:
     started = time.perf_counter()
     _require_size(len(corpus.words), len(corpus.document_starts) - 1, method.dim)
     bags = document_counts(corpus)

@@ -11,25 +11,25 @@ from dataclasses import replace
 import numpy as np
 from scipy.sparse import csr_array
 
-from firth.arrays import Float32s, Int32s
-from firth.errors import InvalidValueError, option
+from firth.base.arrays import Float32s, Int32s
+from firth.base.errors import InvalidValueError, option
+from firth.data.corpus.indexed import IndexedText
 from firth.methods.static import PPMI
-from firth.static.cooccurrence import Cooccurrence, counts_for
-from firth.static.run import Run
-from firth.static.svd import word_vectors
-from firth.text.indexed import IndexedText
-from firth.vectors.model import StaticModel
-from firth.vectors.storage import Dense
+from firth.models.vectors.static_model import StaticModel
+from firth.models.vectors.storage import Dense
+from firth.static.counts.cooccurrence import Cooccurrence
+from firth.static.counts.svd import word_vectors
+from firth.static.training.static_run import StaticRun
 
 
-def train(corpus: IndexedText, method: PPMI, run: Run) -> StaticModel:
+def train(corpus: IndexedText, method: PPMI, run: StaticRun) -> StaticModel:
     started, words = time.perf_counter(), len(corpus.words)
     if method.dim > words:
         raise InvalidValueError(
             f"PPMI of dim {method.dim} needs as many words, and the corpus has {words:,}. The largest "
             f"{option('dim')} that works is {words}. Lower {option('min_count')} for more words."
         )
-    counted = counts_for(corpus, method, run)
+    counted = run.counts(corpus, method)
     method, ppmi = replace(method, window=counted.window), ppmi_matrix(counted, method, run.threads)
     del counted
     if not ppmi.nnz:
@@ -40,7 +40,7 @@ def train(corpus: IndexedText, method: PPMI, run: Run) -> StaticModel:
 
 
 def ppmi_matrix(counted: Cooccurrence, method: PPMI, threads: int) -> csr_array:
-    totals = np.maximum(counted._pairs.totals, 1e-30)  # a word that is always alone has no pairs
+    totals = np.maximum(counted.pairs.totals, 1e-30)  # a word that is always alone has no pairs
     smoothed = totals**method.smoothing
     word_terms = np.log(totals * method.shift).astype(np.float32)
     context_terms = np.log(smoothed / smoothed.sum()).astype(np.float32)
@@ -48,4 +48,4 @@ def ppmi_matrix(counted: Cooccurrence, method: PPMI, threads: int) -> csr_array:
     def pmi(words: Int32s, contexts: Int32s, counts: Float32s) -> Float32s:
         return np.log(counts) - word_terms[words] - context_terms[contexts]
 
-    return counted._pairs.positive_matrix(pmi, threads)
+    return counted.pairs.positive_matrix(pmi, threads)

@@ -16,24 +16,24 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from firth.arrays import Flags
-from firth.errors import option
+from firth.base.arrays import Flags
+from firth.base.errors import option
+from firth.data.corpus.indexed import IndexedText
 from firth.kernels.rows import SharedRows, merge_hot_rows, padded
-from firth.machine import require_memory
 from firth.methods.static import Word2Vec
-from firth.static import loop
-from firth.static.inputs import ComposedRows, OwnRows, Pieces
-from firth.static.losses import Objective, objective
-from firth.static.rounds import Cadence, Worker
-from firth.static.run import Run
-from firth.static.schedule import Block, History, Schedule
-from firth.static.start import Earlier
-from firth.static.steps import architecture, train_steps
-from firth.static.windows import Plan, Text, keep_chances, plan_block, require_pairs
-from firth.text.indexed import IndexedText
-from firth.vectors.model import StaticModel
-from firth.vectors.output_layer import OutputLayer
-from firth.vectors.storage import Dense, in_blocks
+from firth.models.vectors.output_layer import OutputLayer
+from firth.models.vectors.static_model import StaticModel
+from firth.models.vectors.storage import Dense, in_blocks
+from firth.runtime.machine import require_memory
+from firth.static.distributed.rounds import Cadence, Worker
+from firth.static.sgd import loop
+from firth.static.sgd.block_schedule import BlockSchedule, History, WorkBlock
+from firth.static.sgd.inputs import ComposedRows, OwnRows, Pieces
+from firth.static.sgd.losses import Objective, objective
+from firth.static.sgd.steps import architecture, train_steps
+from firth.static.sgd.windows import Text, WindowPlan, keep_chances, plan_block, require_pairs
+from firth.static.training.start import Earlier
+from firth.static.training.static_run import StaticRun
 
 LARGEST_BLOCK, SMALLEST_BLOCK = 32_768, 8  # tokens
 BLOCKS_PER_THREAD = 32  # at least, in an epoch: threads must see each other's work on a small corpus too
@@ -47,8 +47,8 @@ START_LEEWAY = 3  # on text of another kind, trained vectors can have a higher l
 Settings = TypeVar("Settings", bound=Word2Vec)
 
 
-def train(corpus: IndexedText, method: Word2Vec, run: Run) -> StaticModel:
-    trainer = Trainer(corpus, method := with_defaults(corpus, method, run), run)
+def train(corpus: IndexedText, method: Word2Vec, run: StaticRun) -> StaticModel:
+    trainer = Word2VecTrainer(corpus, method := with_defaults(corpus, method, run), run)
     inputs = trainer.random_rows(len(corpus.words), hot=0)
     if earlier := trainer.earlier:
         inputs.values[earlier.has_vector] = earlier.vectors[earlier.has_vector]
@@ -56,17 +56,17 @@ def train(corpus: IndexedText, method: Word2Vec, run: Run) -> StaticModel:
     return run.result(corpus, method, Dense(inputs.finish(1 / trainer.scale)), record, output=output)
 
 
-def with_defaults(corpus: IndexedText, method: Settings, run: Run) -> Settings:
+def with_defaults(corpus: IndexedText, method: Settings, run: StaticRun) -> Settings:
     epochs = method.epochs or min(max(round(40 / math.sqrt(len(corpus.ids) / 1e6)), 5), 50)
     # With few words every one of them would count as frequent, and most of the text would be skipped.
     sample = max(USUAL_SAMPLE, 1 / len(corpus.words)) if method.sample is None else method.sample
     return replace(method, dim=run.dim(method.dim), epochs=epochs, sample=sample)
 
 
-class Trainer:
+class Word2VecTrainer:
     """Trains input rows, whatever they stand for, against output rows of its own."""
 
-    def __init__(self, corpus: IndexedText, method: Word2Vec, run: Run) -> None:
+    def __init__(self, corpus: IndexedText, method: Word2Vec, run: StaticRun) -> None:
         require_pairs(corpus)
         self._method, self._run, self._dim, counts = method, run, run.dim(method.dim), corpus.counts
         chances = keep_chances(counts, method.sample or 0)
@@ -115,7 +115,7 @@ class Trainer:
         self, stage: str, epochs: int, inputs: SharedRows, pieces: Pieces | None, outputs: SharedRows
     ) -> dict[str, Any]:
         run = self._run
-        schedule = Schedule(len(self._text.ids), self._block_size, epochs, self._method.learning_rate, run.seed)
+        schedule = BlockSchedule(len(self._text.ids), self._block_size, epochs, self._method.learning_rate, run.seed)
         history = History(schedule, self._objective.untrained_loss * (START_LEEWAY if run.start else 1))
         tables = [inputs.table, outputs.table]
         return loop.fit(
@@ -125,7 +125,7 @@ class Trainer:
     def _worker(self, thread: int, inputs: SharedRows, pieces: Pieces | None, outputs: SharedRows) -> Worker:
         """One thread's buffers, and its view of the weights."""
         text, window, table = self._text, self._method.window, inputs.for_thread(thread)
-        plan = Plan.for_blocks(self._block_size, window)
+        plan = WindowPlan.for_blocks(self._block_size, window)
         rows = OwnRows(table.matrix, table.vectors) if pieces is None else ComposedRows.of(table, pieces, plan, window)
         loss = self._objective.for_thread(outputs.for_thread(thread), self._block_size)
         model = architecture(self._method.averages_window, window, self._dim, self._objective.error_columns)
@@ -134,7 +134,7 @@ class Trainer:
             merge_hot_rows(loss.outputs)
             merge_hot_rows(table)
 
-        def work(block: Block) -> tuple[float, int]:
+        def work(block: WorkBlock) -> tuple[float, int]:
             line = int(text.line_starts.searchsorted(block.start, "right")) - 1
             steps = plan_block(text, line, block.start, block.stop, block.epoch_key, window, len(loss.span), plan)
             result = train_steps(rows, model, loss, plan, steps, block.key, block.rate)
@@ -145,7 +145,7 @@ class Trainer:
         return work
 
 
-def _block_size(corpus: IndexedText, method: Word2Vec, loss: Objective, run: Run) -> int:
+def _block_size(corpus: IndexedText, method: Word2Vec, loss: Objective, run: StaticRun) -> int:
     work_per_token = padded(run.dim(method.dim)) * (method.window + 1) * loss.outputs_per_pair
     share = min(len(corpus.ids) / BLOCKS_PER_THREAD / run.workers, BLOCK_WORK / work_per_token / run.threads)
     return min(max(int(share), SMALLEST_BLOCK), LARGEST_BLOCK)

@@ -1,0 +1,1 @@
+"""Errors, files, array types and the choices of options. Every other package uses them."""

@@ -1,0 +1,31 @@
+"""The choices of the options that Python and the command line share."""
+
+from typing import Literal
+
+TokenizerName = Literal["words", "whitespace", "characters"]
+Documents = Literal["blank-lines", "lines", "files"]
+Format = Literal["firth", "word2vec-text", "word2vec-binary", "glove", "fasttext", "projector", "huggingface", "onnx"]
+Pooling = Literal["mean", "sif", "cls"]
+WORD_POOLINGS = ("mean", "sif")
+Weighting = Literal["log-entropy", "tf-idf"]
+Precision = Literal["float32", "float16", "int8"]
+ComputePrecision = Literal["float32", "bfloat16", "int16", "int8"]
+Layer = int | list[int] | tuple[int, ...] | range | Literal["mean", "all"]
+AnalogyRule = Literal["3cosadd", "3cosmul"]
+ProbeTask = Literal["words", "classify", "pair", "similarity", "tag"]
+MapLayout = Literal["pca", "tsne"]
+
+FIRST_RULES = 1  # of what was stored without a version
+RULES = 2  # the version of data/text/rules.py that new models get
+MIN_COUNT = 5
+PHRASE_THRESHOLD = 0.5
+PAIR_MEMORY = 1.0  # gigabytes
+SEED = 1
+RECALL = 0.97  # of an approximate index
+CHECKPOINT_MINUTES = 10.0
+MAX_TOKENS = 50
+MOST_USES = 500  # of a word, to find its senses in
+RESTRICT = 300_000  # words that a benchmark looks at, as in gensim
+DRIFT_RESTRICT = 5_000
+MAX_EXAMPLES = 5_000  # of a labelled file, in a comparison
+CONTEXTS = 4  # of each word, to distil

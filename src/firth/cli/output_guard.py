@@ -1,0 +1,37 @@
+"""Holds a command's output against all that the command reads."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from firth.base.errors import FirthError
+
+if TYPE_CHECKING:
+    from firth.formats.saving.outputs import FolderKind
+
+NEVER_READ = (".npy", ".onnx", ".png", ".svg")  # these may stand in a folder that is read
+
+
+def guarded(
+    output: str | Path, overwrite: bool, kind: "FolderKind | None" = None, *, inputs: Iterable[str | None]
+) -> AbstractContextManager[None]:
+    """`inputs` are the arguments that name models, files, folders or globs."""
+    from firth.base.files import as_path
+    from firth.formats.saving.outputs import claimed
+
+    return claimed(as_path(output), overwrite, kind, _paths_behind(inputs))
+
+
+def _paths_behind(inputs: Iterable[str | None]) -> Iterator[Path]:
+    from firth.base.files import as_path
+    from firth.data.sources import find_files
+    from firth.formats import store
+
+    for named in map(as_path, filter(None, inputs)):
+        yield named
+        with suppress(FirthError):  # an id or a benchmark's name; or else its reader will say what is wrong
+            for path in find_files(named):
+                if path.suffix.lower() not in NEVER_READ:
+                    yield path
+                yield from store.files_of(path)

@@ -1,0 +1,1 @@
+"""A corpus: text read once into flat word ids."""

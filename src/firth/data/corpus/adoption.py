@@ -1,0 +1,54 @@
+"""Reading more text in the way that a model's own corpus was read."""
+
+from dataclasses import replace
+from typing import Any
+
+from firth.base.errors import InvalidValueError, option, warn
+from firth.data.corpus.indexed import IndexedText
+from firth.data.text.tokenizer import Tokenizer
+
+
+def reading_options(old: Tokenizer, /, **given: Any) -> dict[str, Any]:
+    """The reading options that give this tokenizer, unless others are given."""
+    options = given | {"model_rules": old.rules}
+    if given.get("tokenizer") in (None, old.name):
+        options["tokenizer"] = old.name
+        options["model_terms"] = old.terms
+        if given.get("lowercase") is None:
+            options["lowercase"] = old.lowercase
+    return options
+
+
+def adopted(text: IndexedText, old: Tokenizer, is_guess: bool = False) -> IndexedText:
+    """The text with the model's phrases joined. Its vocabulary must be chosen again afterwards."""
+    missing = [phrases for phrases in old.phrases if phrases not in text.tokenizer.phrases]
+    tokenizer = _agreed(old, text.tokenizer, is_guess)
+    if old.matching == "longest" and tokenizer.name != "characters":  # its words stay, and texts must find them
+        tokenizer = replace(tokenizer, matching="longest")
+    text = replace(text, tokenizer=tokenizer)
+    for phrases in missing:
+        from firth.data.corpus.phrases import join_phrases  # loads Numba
+
+        text = join_phrases(text, phrases)
+    return text
+
+
+def as_in_run(text: IndexedText, run_rules: int) -> IndexedText:
+    """A run that began under the first rules ends with the model that it would have made unbroken."""
+    return text if run_rules > 1 else replace(text, tokenizer=replace(text.tokenizer, matching="exact"))
+
+
+def _agreed(old: Tokenizer, new: Tokenizer, is_guess: bool) -> Tokenizer:
+    """The tokenizer of the result. That of imported vectors is only a guess."""
+    if new.name == "whitespace":  # prepared tokens, which are as the user wants them
+        return replace(old, phrases=new.phrases, matching="longest" if old.name == "words" else new.matching)
+    if (new.name, new.lowercase) == (old.name, old.lowercase) and set(new.terms) >= set(old.terms):
+        return new
+    if is_guess:
+        if new.lowercase != old.lowercase:
+            warn(f"The start and the corpus differ in letter case. Set {option('lowercase')} to {old.lowercase}.")
+        return replace(new, lowercase=new.lowercase and old.lowercase)
+    raise InvalidValueError(
+        f"The model's text was read with the {old.name} tokenizer, lowercase {old.lowercase} and {len(old.terms):,} "
+        "dictionary term(s), and this corpus was not. Read it so, or give its paths and no such options."
+    )

@@ -1,0 +1,99 @@
+"""Text as flat word ids, and the choice of which words get a vector."""
+
+from collections.abc import Container
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from firth.base.arrays import Int32s, Int64s
+from firth.base.digests import digest
+from firth.base.errors import InvalidValueError, check_integer, option
+from firth.base.options import MIN_COUNT
+from firth.data.text.tokenizer import Tokenizer
+from firth.runtime.scratch import large_zeros, stretches
+
+LONGEST_TOKEN = 1_000  # characters
+FORGOTTEN = ""  # the spelling of all words that counting pruned
+
+
+@dataclass(frozen=True)
+class Limits:
+    min_count: int = MIN_COUNT
+    max_words: int | None = None
+
+    def unless_given(self, min_count: int | None, max_words: int | None) -> "Limits":
+        least = self.min_count if min_count is None else check_integer("min_count", min_count)
+        return Limits(least, self.max_words if max_words is None else check_integer("max_words", max_words))
+
+    def rank(self, spellings: list[str], counts: Int64s, source: str, known: Container[str] = ()) -> tuple[Int64s, int]:
+        """All words with the vocabulary first, by falling count, and its size. `known` words need no `min_count`."""
+        lengths = np.fromiter(map(len, spellings), np.int64, len(spellings))
+        if not (fits := (lengths > 0) & (lengths <= LONGEST_TOKEN)).any():
+            cure = f"Give it some text, or try another {option('tokenizer')}."
+            raise InvalidValueError(f"The corpus is empty: there are 0 words in {source}. {cure}")
+        least = np.where([word in known for word in spellings], 1, self.min_count) if known else self.min_count
+        eligible = fits & (counts >= least)
+        if not eligible.any():
+            raise InvalidValueError(
+                f"No word occurs {self.min_count} times in {source}: of {counts.sum():,} tokens and {len(spellings):,} "
+                f"distinct words, the commonest has {counts[fits].max()}. Lower {option('min_count')}, or add text."
+            )
+        # The rest are sorted too, so that another `min_count` leaves every id as it is.
+        order = np.argsort(-counts * fits - eligible * counts.max(), kind="stable")
+        return order, min(int(eligible.sum()), self.max_words or len(counts))
+
+
+@dataclass(frozen=True)
+class IndexedText:
+    spellings: list[str]  # of every id: the vocabulary, most frequent first, and then the words left out
+    counts: Int64s  # of the vocabulary
+    tokenizer: Tokenizer
+    limits: Limits
+    ids: Int32s
+    line_starts: Int64s  # offsets into `ids`, and then its length; none is empty
+    document_starts: Int64s  # the same
+
+    def __post_init__(self) -> None:
+        for array in (self.counts, self.ids, self.line_starts, self.document_starts):
+            array.flags.writeable = False  # as in a prepared corpus, so that one compiled kernel serves both
+
+    @cached_property
+    def words(self) -> list[str]:
+        return self.spellings[: len(self.counts)]
+
+    def digest(self) -> str:
+        return digest(
+            [self.ids, self.line_starts, self.document_starts, self.spellings, self.counts, self.tokenizer.choices()]
+        )
+
+    def facts(self) -> dict[str, Any]:
+        """For a checkpoint. The options come first, so that a changed one is named."""
+        split = {"tokenizer": self.tokenizer.name, "lowercase": self.tokenizer.lowercase}
+        lists = {"dictionary": lambda: digest(self.tokenizer.terms), "phrases": bool(self.tokenizer.phrases)}
+        return split | lists | asdict(self.limits) | {"corpus": self.digest}
+
+    def rechosen(self, known: Container[str] = ()) -> "IndexedText":
+        """The same text with its vocabulary chosen afresh."""
+        counts, ids = count_ids(self.ids, len(self.spellings)), self.ids
+        order, size = self.limits.rank(self.spellings, counts, "the corpus", known)
+        if (np.diff(places := places_in(order)) != 1).any():
+            ids = large_zeros(len(ids), np.int32)
+            for part in stretches(len(ids)):
+                ids[part] = places.take(self.ids[part])
+        spellings = [self.spellings[i] for i in order.tolist()]
+        return replace(self, spellings=spellings, counts=counts[order[:size]], ids=ids)
+
+
+def count_ids(ids: Int32s, size: int) -> Int64s:
+    counts = np.zeros(size, np.int64)
+    for part in stretches(len(ids)):
+        np.add.at(counts, ids[part], 1)
+    return counts
+
+
+def places_in(order: Int64s) -> Int32s:
+    places = np.empty(len(order), np.int32)
+    places[order] = np.arange(len(order))
+    return places

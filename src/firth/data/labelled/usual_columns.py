@@ -1,0 +1,23 @@
+"""The usual column names of the tasks that a probe can learn too."""
+
+from firth.data.labelled.records import LABEL, SECOND, TEXT, Layout
+
+TEXT_NAMES = "text sentence texta review content body document comment message tweet query sentence1 文本 内容 评论"
+FIRST_NAMES = "sentence1 text1 texta premise 1string question1 sentencea s1 first question query text"
+SECOND_NAMES = "sentence2 text2 textb hypothesis 2string question2 sentenceb s2 second textpair sentence passage"
+LABEL_NAMES = "label goldlabel class category target quality sentiment isduplicate intent topic labels y 标签 类别"
+SCORE_NAMES = "score similarity similarityscore relatednessscore rating label target sim y 分数 相似度"
+TAG_NAMES = "tags tag nertags nertag labels label entities spans ner upos postags pos 标签"
+
+CLASSIFY = Layout({TEXT: TEXT_NAMES, LABEL: LABEL_NAMES})
+PAIR = Layout({TEXT: FIRST_NAMES, SECOND: SECOND_NAMES, LABEL: LABEL_NAMES})
+SIMILARITY = Layout({TEXT: FIRST_NAMES, SECOND: SECOND_NAMES, LABEL: SCORE_NAMES}, has_numbers=True)
+RATING = Layout({TEXT: TEXT_NAMES, LABEL: SCORE_NAMES}, has_numbers=True)
+TAG = Layout({TEXT: f"{TEXT_NAMES} tokens words", LABEL: TAG_NAMES}, reads_conll=True)
+
+SENTENCE = "sentence"
+WORD_NAMES = "word token 字 词"
+WORD_ROWS = Layout(
+    {TEXT: f"{WORD_NAMES} form char character words tokens text", LABEL: TAG_NAMES},
+    optional={SENTENCE: "sentence sentenceid sentenceidx sentid sent"},
+)

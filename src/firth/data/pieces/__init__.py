@@ -1,0 +1,1 @@
+"""Word pieces, as BERT and GPT read them."""

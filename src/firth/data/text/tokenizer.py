@@ -1,0 +1,219 @@
+"""The three ways to split text. A model keeps its tokenizer, and treats queries as it treated its corpus."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Literal, TypeVar, get_args
+
+import regex
+
+from firth.base.errors import InvalidValueError, check_choice, option
+from firth.base.files import PathLike
+from firth.base.options import RULES, TokenizerName
+from firth.data.text.chinese import HAN, segment
+from firth.data.text.dictionary import TermFinder, read_terms
+from firth.data.text.rules import word_patterns
+from firth.data.text.vocabulary import Text, as_words
+from firth.formats.saving.pickling import Copyable
+
+_CHARACTERS = regex.compile(r"(?![\s\x00-\x20])\X|\n")
+BETWEEN_SPACES = re.compile(r"[^\s\x00-\x20]+|\n")
+_CLUSTERS = regex.compile(r"[^\S\n]+|\X")
+_SPACE_WITHIN_HAN = regex.compile(r"(?<=\p{Han}) (?=\p{Han})")
+_IRREGULAR_SPACE = re.compile(r"[^\S\n]{2,}|[^\S\n ]")
+
+# Curly apostrophes become straight and invisible marks go. Left to NFKC, "Apple™" would be "appletm".
+_REPLACEMENTS = {"’": "'", "‘": "'", "ʼ": "'", "\u00ad": "", "\u2060": "", "\ufeff": "", "™": " ", "℠": " "}
+# NFKC would do these too, but it is slow on any line of Chinese that it has to change.
+_REPLACEMENTS |= dict(zip("，：；（）！？％", ",:;()!?%", strict=True))
+_NO_BREAK_SPACE = "\u00a0"
+_CHINESE_COMMA_IN_NUMBERS = re.compile(r"，(?<=\d，)(?=\d)")  # lists numbers, and never parts thousands
+
+Phrases = tuple[tuple[str, str], ...]
+"""The pairs of tokens that one round joins."""
+Item = TypeVar("Item")
+Span = tuple[int, int]
+Matching = Literal["exact", "parts", "longest"]
+"""How a text finds the model's words: by its tokens alone; by the parts of a missing one too; or, where the words did
+not come from this tokenizer, also by the longest that the vocabulary has."""
+
+
+def phrase_of(first: str, second: str) -> str:
+    return f"{first}_{second}"
+
+
+def located(tokens: Iterable[str], text: str, start: int = 0) -> list[Span]:
+    """Where each token stands, given that they are in order and that no word is left out between them."""
+    spans = []
+    for token in tokens:
+        start = text.index(token, start)
+        spans.append((start, start + len(token)))
+        start += len(token)
+    return spans
+
+
+@dataclass(frozen=True)
+class Tokenizer(Copyable):
+    name: TokenizerName = "words"
+    lowercase: bool = True
+    terms: tuple[str, ...] = ()
+    phrases: tuple[Phrases, ...] = ()
+    rules: int = RULES
+    matching: Matching = "parts"
+
+    @staticmethod
+    def create(
+        name: TokenizerName,
+        lowercase: bool | None = None,
+        dictionary: PathLike | Iterable[str] | None = None,
+        encoding: str | None = None,
+    ) -> "Tokenizer":
+        check_choice("tokenizer", name, get_args(TokenizerName))
+        plain = Tokenizer(name, name != "whitespace" if lowercase is None else bool(lowercase))
+        return plain if dictionary is None else plain.with_terms(read_terms(dictionary, encoding))
+
+    def with_terms(self, terms: Iterable[str]) -> "Tokenizer":
+        if self.name == "whitespace":
+            cure = f"Leave out {option('dictionary')}, or use the words tokenizer."
+            raise InvalidValueError(f"The whitespace tokenizer takes tokens as they are, without a dictionary. {cure}")
+        spellings = {" ".join(self.normalize(term).split()) for term in terms}
+        return replace(self, terms=tuple(sorted({*self.terms, *spellings} - {""})))
+
+    @staticmethod
+    def from_settings(settings: dict[str, Any]) -> "Tokenizer":
+        phrases = tuple(tuple((first, second) for first, second in pairs) for pairs in settings["phrases"])
+        rules = settings["rules"]
+        if rules not in range(1, RULES + 1):
+            raise ValueError(f"there is no version {rules} of the tokenizer's rules")
+        matching = settings["matching"]
+        return Tokenizer(settings["name"], settings["lowercase"], tuple(settings["terms"]), phrases, rules, matching)
+
+    def settings(self) -> dict[str, Any]:
+        return self.choices() | {"rules": self.rules, "matching": self.matching}
+
+    def choices(self) -> dict[str, Any]:
+        """What follows from the user's options."""
+        return {"name": self.name, "lowercase": self.lowercase, "terms": self.terms, "phrases": self.phrases}
+
+    def info(self) -> dict[str, Any]:
+        return self.settings() | {"terms": len(self.terms), "phrases": sum(map(len, self.phrases))}
+
+    def normalize(self, text: str) -> str:
+        """One spelling for composed and decomposed accents, full-width letters, apostrophes and letter case."""
+        if self.name != "whitespace" and not text.isascii():
+            if self.name == "words" and self.rules > 1:
+                text = _CHINESE_COMMA_IN_NUMBERS.sub("、", text)
+            for character, replacement in _REPLACEMENTS.items():
+                text = text.replace(character, replacement)
+            text = "\n".join([unicodedata.normalize("NFKC", line) for line in text.split("\n")])
+        if self._has_spaced_terms:
+            text = _IRREGULAR_SPACE.sub(" ", text)
+        return text.lower() if self.lowercase else text
+
+    def spelling(self, word: str) -> str:
+        """A query's word as the vocabulary would have it: `New York` is `new_york`, if that is a phrase."""
+        normal = self.normalize(word)
+        if self.phrases and len(tokens := self.split_normalized(normal)) > 1:
+            joined = self.join_phrases(tokens)
+            return joined[0] if len(joined) == 1 else normal
+        return normal
+
+    def split(self, text: str) -> list[str]:
+        return [token for token in self.join_phrases(self.split_lines(text)) if token != "\n"]
+
+    def tokens(self, text: Text) -> list[str]:
+        return self.split(text) if isinstance(text, str) else self.join_phrases(as_words(text))
+
+    def join(self, tokens: list[str]) -> str:
+        """Text as people write it: Chinese has no spaces, unless the corpus was prepared with them."""
+        text = ("" if self.name == "characters" else " ").join(tokens)
+        return _SPACE_WITHIN_HAN.sub("", text) if self.name == "words" else text
+
+    def join_phrases(self, tokens: list[str]) -> list[str]:
+        return self.join_with_items(tokens, tokens, phrase_of)[0]
+
+    def split_lines(self, text: str) -> list[str]:
+        """The tokens of all lines in one list, in which each newline is a token too. Phrases are not joined yet."""
+        return self.split_normalized(self.normalize(text))
+
+    def split_with_offsets(self, text: str) -> tuple[list[str], list[Span]]:
+        """The tokens, and where each starts and ends in `text` as it was given."""
+        normal, origin_of = self.aligned(text)
+        tokens = self.split_normalized(normal)
+        offsets = list(map(origin_of, located(tokens, normal)))
+        tokens, offsets = self.join_with_items(tokens, offsets, lambda first, second: (first[0], second[1]))
+        kept = [i for i, token in enumerate(tokens) if token != "\n"]
+        return [tokens[i] for i in kept], [offsets[i] for i in kept]
+
+    def aligned(self, text: str) -> tuple[str, Callable[[Span], Span]]:
+        """The normalized text, and the way from a span of it to that span of `text`."""
+        normal = self.normalize(text)
+        if len(normal) == len(text) and text.isascii():
+            return normal, lambda span: span
+        clusters = [(self.normalize(match[0]), match.span()) for match in _CLUSTERS.finditer(text)]
+        origins = [span for spelling, span in clusters for _ in spelling]
+        if len(origins) != len(normal):  # rare: characters that combine across clusters
+            normal = "".join(spelling for spelling, _ in clusters)
+        return normal, lambda span: (origins[span[0]][0], origins[span[1] - 1][1])
+
+    def protect_terms(self, text: str) -> str:
+        """Text that may be cut at any ASCII space without changing its tokens."""
+        if not self._has_spaced_terms:
+            return text
+        pieces = self._around_terms(self.normalize(text))
+        pieces[1::2] = [term.replace(" ", _NO_BREAK_SPACE) for term in pieces[1::2]]
+        return "".join(pieces)
+
+    def join_with_items(
+        self, tokens: list[str], items: list[Item], merge: Callable[[Item, Item], Item]
+    ) -> tuple[list[str], list[Item]]:
+        """Join phrases from left to right, and with them an item that belongs to each token."""
+        for pairs in self._phrase_sets:
+            joined, merged, free = list[str](), list[Item](), False
+            for token, item in zip(tokens, items, strict=True):
+                if free := not (free and (joined[-1], token) in pairs):
+                    joined.append(token)
+                    merged.append(item)
+                else:
+                    joined[-1], merged[-1] = phrase_of(joined[-1], token), merge(merged[-1], item)
+            tokens, items = joined, merged
+        return tokens, items
+
+    def split_normalized(self, text: str) -> list[str]:
+        if not self.terms:
+            return self._split_plain(text)
+        tokens = []
+        for i, piece in enumerate(self._around_terms(text)):
+            tokens += [piece] if i % 2 else self._split_plain(piece)
+        return tokens
+
+    def _split_plain(self, text: str) -> list[str]:
+        if self.name != "words":
+            return list((_CHARACTERS if self.name == "characters" else BETWEEN_SPACES).findall(text))
+        patterns = word_patterns(self.rules)
+        if text.isascii():
+            return patterns.ascii_words.findall(text)
+        if not HAN.search(text):
+            return list(patterns.words.findall(text))
+        pieces = patterns.runs_and_words.findall(text)
+        runs = iter(segment([run for run, _ in pieces if run]))
+        return " ".join([word or next(runs) for _, word in pieces]).split(" ")
+
+    def _around_terms(self, text: str) -> list[str]:
+        """Plain text and dictionary terms in turn."""
+        cuts = [0, *(cut for span in self._finder.spans(text) for cut in span), len(text)]
+        return [text[cuts[i] : cuts[i + 1]] for i in range(len(cuts) - 1)]
+
+    @cached_property
+    def _phrase_sets(self) -> list[frozenset[tuple[str, str]]]:
+        return [frozenset(pairs) for pairs in self.phrases]
+
+    @cached_property
+    def _finder(self) -> TermFinder:
+        return TermFinder(self.terms)
+
+    @cached_property
+    def _has_spaced_terms(self) -> bool:
+        return any(" " in term for term in self.terms)

@@ -1,0 +1,94 @@
+"""The words that have rows, and how often each was seen."""
+
+import difflib
+from collections.abc import Iterable
+from functools import cached_property
+from numbers import Integral
+
+import numpy as np
+
+from firth.base.arrays import Int64s
+from firth.base.errors import InvalidValueError, UnknownWordError, brief
+
+Word = str | int
+"""An integer is an item id, the same word as its digits. It is never a row number."""
+
+Text = str | Iterable[Word]
+"""Raw text, or tokens that are taken as they are."""
+
+SUGGESTED_AMONG = 300_000  # commonest words
+
+
+def as_word(word: object) -> str:
+    if isinstance(word, str | Integral) and not isinstance(word, bool):
+        return str(word)
+    raise InvalidValueError(f"A word is a string or an integer item id, not {brief(word)}.")
+
+
+def as_words(tokens: Iterable[object]) -> list[str]:
+    if isinstance(tokens, bytes | bytearray | dict) or not isinstance(tokens, Iterable):
+        raise InvalidValueError(f"A text is a string or a list of tokens, not {brief(tokens)}.")
+    return [token if type(token) is str else as_word(token) for token in tokens]
+
+
+def as_string(text: Text) -> str:
+    return text if isinstance(text, str) else " ".join(as_words(text))
+
+
+def as_word_list(words: Word | Iterable[Word]) -> list[str]:
+    """One word is a list of one, never a list of letters."""
+    return as_words([words] if isinstance(words, str) or not isinstance(words, Iterable) else words)
+
+
+def as_texts(texts: Iterable[Text]) -> Iterable[Text]:
+    """One string is one text, never a list of letters."""
+    if isinstance(texts, str):
+        return [texts]
+    # A table or a mapping would give the names of its columns.
+    if isinstance(texts, bytes | dict) or hasattr(texts, "columns") or not isinstance(texts, Iterable):
+        raise InvalidValueError(f"Expected a list or another iterable of texts, not {type(texts).__name__}.")
+    return texts
+
+
+class Vocabulary:
+    def __init__(self, words: list[str], counts: Int64s | None = None) -> None:
+        self.words = words
+        self.counts = counts
+
+    def __len__(self) -> int:
+        return len(self.words)
+
+    @cached_property
+    def rows(self) -> dict[str, int]:
+        return dict(zip(self.words, range(len(self.words)), strict=True))
+
+    def most_frequent(self, most: int | None = None) -> Int64s:
+        """Rows by falling count. Words without counts are taken to stand in that order."""
+        return (np.arange(len(self)) if self.counts is None else np.argsort(-self.counts, kind="stable"))[:most]
+
+    def ranks(self) -> Int64s:
+        return np.argsort(self.most_frequent())
+
+    def unknown(self, word: str, has_ngrams: bool) -> UnknownWordError:
+        return UnknownWordError(_NearSpellings(word, self.words, has_ngrams))
+
+
+class _NearSpellings:
+    """A message that is worked out only if it is shown, so that catching the error costs nothing."""
+
+    def __init__(self, word: str, words: list[str], has_ngrams: bool) -> None:
+        self._word, self._words, self._has_ngrams = word, words, has_ngrams
+
+    def __repr__(self) -> str:
+        word, forms = self._word.casefold(), dict[str, list[str]]()
+        for other in self._words[:SUGGESTED_AMONG]:
+            if abs(len(other) - len(word)) <= 3:
+                forms.setdefault(other.casefold(), []).append(other)
+        close = difflib.get_close_matches(word, forms, n=20, cutoff=0.7 if word.isascii() else 0.5)
+        # Among equally near spellings, the more frequent word is the likelier one.
+        rank = {form: i for i, form in enumerate(forms)}
+        close.sort(key=lambda form: (-difflib.SequenceMatcher(None, form, word).ratio(), rank[form]))
+        near = [repr(spelling) for form in close for spelling in forms[form]][:5]
+        cure = f"Did you mean {', '.join(near)}?" if near else "It was not in the corpus, or under min_count."
+        ngrams = ", and none of its n-grams is known" if self._has_ngrams else ""
+        return f"{brief(self._word)} is not in the vocabulary{ngrams}. {cure}"

@@ -1,0 +1,1 @@
+"""Hugging Face's folders, and its hub."""

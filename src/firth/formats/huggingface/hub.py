@@ -1,0 +1,76 @@
+"""From a Hugging Face id to a folder in the hub's cache, with only the files that firth reads."""
+
+import os
+import re
+from collections.abc import Callable
+from pathlib import Path
+
+from firth.base.errors import FileError, MissingExtraError, MissingFileError, require_extra
+from firth.formats.huggingface import hub_cache, weight_files
+from firth.formats.huggingface.model_config import CONFIG
+
+TIMEOUT = 5  # seconds
+_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*(?<!\.txt)(?<!\.vec)(?<!\.bin)(?<!\.gz)", re.ASCII)
+_OWNERS = {r"bert-(base|large)-[\w-]+": "google-bert", r"gpt2(-\w+)?|openai-gpt": "openai-community"}
+
+
+def id_named(name: str) -> str | None:
+    """A name that is no path here, but could be a model's. The oldest models are known without their owner."""
+    if os.path.lexists(name):
+        return None
+    owner = next((owner for pattern, owner in _OWNERS.items() if re.fullmatch(pattern, name)), None)
+    return f"{owner}/{name}" if owner else name if _ID.fullmatch(name) else None
+
+
+def download(model: str, check: Callable[[Path], object]) -> Path:
+    """`check` sees the folder before the weights are fetched. Without a network the cache serves, if it is whole."""
+    looked_for = f"{model}: no such file or folder"
+    try:
+        require_extra("neural", "huggingface_hub", "A Hugging Face model")
+    except MissingExtraError as error:
+        raise MissingExtraError(f"{looked_for}. {error}") from error
+    import huggingface_hub as hub
+
+    try:
+        facts = hub.model_info(model, timeout=TIMEOUT)
+    except Exception as error:  # its HTTP library, and so its errors, differ from version to version
+        is_invalid = isinstance(error, hub.errors.HFValidationError)
+        if not is_invalid and isinstance(cached := hub.try_to_load_from_cache(model, CONFIG), str):
+            check(folder := Path(cached).parent)
+            hub_cache.require_whole(model, folder)
+            return folder
+        status = getattr(getattr(error, "response", None), "status_code", None)
+        if is_invalid or status in (401, 403, 404):
+            cause = "and Hugging Face has no model of that name that you may read. Check the path or the id"
+        else:
+            cause = f"no such model in the Hugging Face cache, and no answer from the hub ({type(error).__name__})"
+        raise MissingFileError(f"{looked_for}, {cause}.") from error
+    return _fetch_revision(model, facts.sha, {file.rfilename for file in facts.siblings or ()}, check)
+
+
+def _fetch_revision(model: str, revision: str | None, names: set[str], check: Callable[[Path], object]) -> Path:
+    """All files come from one revision. The cache turns to it last, so that an earlier one serves until then."""
+    import huggingface_hub as hub
+
+    def fetch(name: str, revision: str | None = revision) -> Path:
+        try:
+            return Path(hub.hf_hub_download(model, name, revision=revision))
+        except Exception as error:
+            raise FileError(f"{name} of {model} could not be downloaded ({error}). Try again.") from error
+
+    if CONFIG not in names:
+        raise FileError(f"{model} on Hugging Face has no {CONFIG}. firth loads BERT and GPT models from there.")
+    check(folder := fetch(CONFIG).parent)
+    for name in hub_cache.small_files(folder):
+        if name in names:
+            fetch(name)
+        else:
+            hub_cache.note_absent(folder, name)
+    check(folder)
+    if entry_files := weight_files.entry(names):
+        fetch(entry_files[0])
+        for name in weight_files.named_by(folder, entry_files):
+            fetch(name)
+    if hub.try_to_load_from_cache(model, CONFIG) != str(folder / CONFIG):
+        fetch(CONFIG, revision=None)
+    return folder

@@ -1,0 +1,34 @@
+"""The JSON files of a Hugging Face folder."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from firth.base.errors import brief
+from firth.base.files import fault, read_blocks
+
+TOKENIZER = "tokenizer.json"
+TOKENIZER_CONFIG = "tokenizer_config.json"
+SPECIAL_TOKENS = "special_tokens_map.json"
+ADDED_TOKENS = "added_tokens.json"
+DECODER = "added_tokens_decoder"  # the key of the tokenizer's config that stands in for the last two files
+
+Settings = dict[str, Any]
+
+
+def read_json(path: Path, kind: type = dict) -> Any:
+    """Empty if there is no such file."""
+    if not path.is_file():
+        return kind()
+    text = "".join(read_blocks(path))
+    try:
+        if isinstance(content := json.loads(text), kind):
+            return content
+    except ValueError:
+        pass
+    raise fault(path, None, f"this is not the JSON that is expected: it begins {brief(text[:40])}. Copy it again.")
+
+
+def is_inside(name: object) -> bool:
+    """Whether a name that one of the files gives stays within their folder."""
+    return isinstance(name, str) and not Path(name).anchor and ".." not in Path(name).parts

@@ -1,0 +1,7 @@
+"""The state in earlier checkpoints of networks and tasks."""
+
+from typing import Any
+
+
+def from_version_1(state: dict[str, Any], facts: dict[str, Any]) -> dict[str, Any]:
+    return state

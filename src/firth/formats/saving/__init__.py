@@ -1,0 +1,1 @@
+"""What makes any output safe: locks, drafts, checksums, and the rules for pickles."""

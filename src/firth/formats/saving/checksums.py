@@ -1,0 +1,52 @@
+"""Mapped files that know their checksum, so that an array can be checked through any view of it."""
+
+import mmap
+from pathlib import Path
+from typing import Any
+
+from numpy.typing import NDArray
+from xxhash import xxh3_64_hexdigest
+
+from firth.base.errors import InvalidValueError
+
+
+class ChecksumError(InvalidValueError):
+    """A stored file is not what was saved."""
+
+
+class MappedFile(mmap.mmap):
+    path: Path
+    unconfirmed: str | None  # the checksum that it should have
+
+    @staticmethod
+    def open(path: Path, expected: str | None = None) -> "MappedFile":
+        with path.open("rb") as file:
+            mapped = MappedFile(file.fileno(), 0, access=mmap.ACCESS_READ)
+        mapped.path = path
+        mapped.unconfirmed = expected
+        return mapped
+
+    def verify(self) -> None:
+        """Reads the whole file, the first time."""
+        expected = self.unconfirmed
+        if expected is not None and xxh3_64_hexdigest(self) != expected:
+            raise ChecksumError(
+                f"{self.path.parent} is damaged: {self.path.name} does not have the checksum that it was saved with. "
+                "Copy the whole folder again."
+            )
+        self.unconfirmed = None
+
+
+def checksum_of(path: Path) -> str:
+    with MappedFile.open(path) as mapped:
+        return xxh3_64_hexdigest(mapped)
+
+
+def verify(*arrays: NDArray[Any] | None) -> None:
+    """Check the files that these arrays lie in. An array in memory has none."""
+    for array in arrays:
+        owner: object = array
+        while (base := getattr(owner, "base", None)) is not None:
+            owner = base
+        if isinstance(owner, MappedFile):
+            owner.verify()

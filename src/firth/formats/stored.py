@@ -1,0 +1,42 @@
+"""What a save in firth's own format holds, whatever its kind."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any
+
+from numpy.typing import NDArray
+
+
+class Kind(StrEnum):
+    VECTORS = "vectors"
+    LANGUAGE_MODEL = "language-model"
+    TRANSFORMER = "transformer"
+    TASK = "task"
+    CORPUS = "corpus"
+    CHECKPOINT = "checkpoint"
+
+
+class Section(StrEnum):
+    """Each has a file of its own, which a user may delete."""
+
+    TRAINING = "training"  # output weights, which lookups never read
+    INDEX = "index"  # of approximate neighbours
+    TEXT = "text"  # a prepared corpus as it was written
+
+
+Arrays = dict[str, NDArray[Any]]
+
+
+@dataclass(frozen=True)
+class Stored:
+    settings: dict[str, Any]
+    words: list[str]
+    arrays: Arrays
+    sections: dict[Section, Arrays] = field(default_factory=dict)
+
+    @property
+    def kind(self) -> Kind:
+        return self.settings["kind"]
+
+    def every_array(self) -> list[NDArray[Any]]:
+        return [array for arrays in (self.arrays, *self.sections.values()) for array in arrays.values()]

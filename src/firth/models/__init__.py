@@ -1,0 +1,1 @@
+"""What training and loading give: vectors, language models and task models."""

@@ -1,0 +1,72 @@
+"""Who opens each kind of model. A loader is imported when it is needed, since most need PyTorch."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any, NamedTuple
+
+from firth.base.errors import InvalidValueError, option, require_extra
+from firth.base.options import ComputePrecision, TokenizerName
+from firth.formats.huggingface import model_config
+from firth.formats.stored import Kind, Stored
+
+
+@dataclass(frozen=True, kw_only=True)
+class LoadOptions:
+    """The keywords of `firth.load` that a loader may need."""
+
+    tokenizer: TokenizerName | None = None
+    lowercase: bool | None = None
+    device: str | None = None
+    precision: ComputePrecision | None = None
+
+
+class Loader(NamedTuple):
+    implementation: str  # "module:function"
+    packages: tuple[str, ...] = ()  # that it needs of the extra `neural`
+    takes_text_options: bool = False
+
+    def function(self) -> Callable[..., Any]:
+        for package in self.packages:
+            require_extra("neural", package, "A language model")
+        return resolve_name(self.implementation)
+
+
+# By the `kind` of a save. Each is a function of the folder, the `Stored` and the `LoadOptions`.
+STORED = {
+    Kind.VECTORS: Loader("firth.models.vectors.vectors:restore"),
+    Kind.LANGUAGE_MODEL: Loader("firth.neural.word_level.word_loaders:restore", ("torch",)),
+    Kind.TRANSFORMER: Loader(
+        "firth.neural.transformer.transformer_loaders:restore", ("torch",), takes_text_options=True
+    ),
+    Kind.TASK: Loader("firth.neural.tasks.task_loaders:restore", ("torch",)),
+}
+
+# Of other tools' folders. Each is a function of the folder and the `LoadOptions`.
+TRANSFORMER = Loader("firth.neural.transformer.transformer_loaders:read_published", ("torch",))
+TASK_MODEL = Loader("firth.neural.tasks.task_loaders:read_published", ("torch",))
+ELMO = Loader("firth.neural.word_level.word_loaders:read_published", ("h5py", "torch"))
+
+
+def restore(folder: Path, stored: Stored, options: LoadOptions) -> Any:
+    """A saved model, or an encoder within a task model."""
+    if stored.kind not in STORED:
+        raise InvalidValueError(f"{folder} holds a model of the unknown kind {stored.kind}. Upgrade firth.")
+    loader = STORED[stored.kind]
+    has_text_options = options.tokenizer is not None or options.lowercase is not None
+    if has_text_options and not loader.takes_text_options:
+        raise InvalidValueError(
+            f"{folder} keeps the tokenizer it was trained with. Leave out {option('tokenizer')} and lowercase."
+        )
+    return loader.function()(folder, stored, options)
+
+
+def read_huggingface(folder: Path, options: LoadOptions) -> Any:
+    if options.tokenizer is None and model_config.task_head(model_config.read_config(folder)):
+        return TASK_MODEL.function()(folder, options)
+    return TRANSFORMER.function()(folder, options)
+
+
+def read_allennlp(folder: Path, options: LoadOptions) -> Any:
+    return ELMO.function()(folder, options)

@@ -1,0 +1,108 @@
+"""All that can be checked of a run before its data is read. A method names who trains it, and nothing here knows."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict
+from pkgutil import resolve_name
+from typing import Any, Protocol
+
+from firth.base.digests import digest
+from firth.base.errors import InvalidValueError, brief, check_flag, option, require_extra
+from firth.base.files import PathLike
+from firth.data.text.vocabulary import Word, as_word_list
+from firth.methods import METHODS
+from firth.methods.applicability import refuse_unused
+from firth.methods.base import Method
+from firth.methods.tasks import TASKS, Task
+from firth.models.encoder import Encoder
+from firth.models.loading import load_encoder
+from firth.models.task_model import Examples, TaskModel
+from firth.runtime.run import Run
+
+
+class Training(Protocol):
+    """A run of one method whose settings have been checked. `Method.trainer` names such a class."""
+
+    @classmethod
+    def planned(cls, method: Any, run: Run) -> "Training": ...
+
+    def starting_at(self, start: Encoder, freeze: bool | Iterable[Word]) -> "Training": ...
+
+    def reading_options(self, **given: Any) -> dict[str, Any]:
+        """The given options for reading its corpus, with those that the method or the start needs."""
+
+    def train(self, corpus: Any, dev: Any) -> Encoder: ...
+
+
+class TaskTraining(Protocol):
+    """The same for a task. `Task.trainer` names such a class."""
+
+    @classmethod
+    def planned(cls, task: Task, run: Run, models: list[Encoder], frozen: bool | None) -> "TaskTraining": ...
+
+    @property
+    def frozen(self) -> bool: ...
+
+    def train(self, train: Examples, dev: Examples | None, encoding: str | None, **columns: Any) -> TaskModel: ...
+
+
+def plan_training(
+    method: Method, run: Run, *, start: Encoder | PathLike | None, freeze: bool | Iterable[Word], dev: object
+) -> Training:
+    _require_one_of(METHODS, method, "method")
+    frozen_words = as_word_list(freeze) if isinstance(freeze, Iterable) else freeze
+    refuse_unused({"dev": dev, **run.options(), "start": start, "freeze": frozen_words}, method.options, method.name)
+    trainer: type[Training] = _trainer_of(method, purpose=type(method).__name__)
+    training = trainer.planned(method, run)
+    starts = [] if start is None else [load_encoder(start, run.hardware.device)]
+    if starts:
+        training = training.starting_at(starts[0], frozen_words)
+    elif freeze is not False and freeze is not None:
+        raise InvalidValueError(f"{option('freeze')} keeps words of earlier vectors. Name those: {option('start')}.")
+    _require_same_settings(method, run)
+    run.checkpoints.require(
+        deterministic=run.deterministic,
+        freeze=lambda: digest([frozen_words or False]),
+        start=lambda: _digest_of(starts),
+    )
+    return training
+
+
+def plan_task(task: Task, run: Run, *, model: Any, frozen: bool | None) -> TaskTraining:
+    """`model` may be a list of several."""
+    _require_one_of(TASKS, task, "task")
+    trainer: type[TaskTraining] = _trainer_of(task, purpose="Fine-tuning")
+    named = model if isinstance(model, list | tuple) else [model]
+    if not named:
+        raise InvalidValueError("finetune needs a model, and the list is empty.")
+    models = [load_encoder(one, run.hardware.device) for one in named]
+    training = trainer.planned(task, run, models, None if frozen is None else check_flag("frozen", frozen))
+    _require_same_settings(task, run)
+    run.checkpoints.require(frozen=training.frozen, model=lambda: _digest_of(models))
+    return training
+
+
+def _require_one_of(kinds: Mapping[str, type[Method]], given: object, keyword: str) -> None:
+    if type(given) not in kinds.values():
+        examples = " or ".join(f"firth.{kind.__name__}()" for kind in kinds.values())
+        raise InvalidValueError(f"{keyword} must be {examples}, not {brief(given)}.")
+
+
+def _trainer_of(method: Method, purpose: str) -> Any:
+    if method.needs_pytorch:
+        require_extra("neural", "torch", purpose)
+    return resolve_name(method.trainer)
+
+
+def _require_same_settings(method: Method, run: Run) -> None:
+    """As the checkpoint has, if the run goes on from one."""
+    run.checkpoints.require(method=method.name, **asdict(method))
+    run.checkpoints.require(seed=run.seed, minutes=run.minutes, precision=run.hardware.precision)
+
+
+def _digest_of(models: list[Encoder]) -> str:
+    contents: list[Any] = []
+    for model in models:
+        stored = model.stored()
+        contents.append(stored.words)
+        contents += [stored.arrays[name] for name in sorted(stored.arrays)]
+    return digest(contents)

@@ -1,0 +1,57 @@
+"""word2vec's output weights, which turn a context into a probability for every word."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from firth.base.arrays import Float32s, Float64s, Int32s, Int64s
+from firth.formats.saving.checksums import verify
+
+
+@dataclass(frozen=True)
+class OutputLayer:
+    weights: Float32s
+    bias: Float32s | None = None
+    branches: Int32s | None = None  # a Huffman tree: for each inner node and then each word, 2 * parent + turn
+    rows: Int64s | None = None  # the words that it predicts, if they are not the whole vocabulary in order
+
+    def weights_of(self, rows: Int64s) -> Float32s:
+        """The output vectors of these words, for a layer without a tree. Zeros for a word that has none."""
+        verify(self.weights)
+        own = self.word_rows()
+        order = np.argsort(own, kind="stable")
+        places = order[own.searchsorted(rows, sorter=order).clip(max=len(own) - 1)]
+        return self.weights[places] * (own[places] == rows)[:, None]
+
+    def placed(self, rows: Int64s, earlier: "OutputLayer | None") -> "OutputLayer":
+        """This layer for the given rows of a larger vocabulary, with an earlier one's weights for other words."""
+        if earlier is None:
+            return replace(self, rows=rows)
+        others = ~np.isin(earlier.word_rows(), rows)
+        bias = None if self.bias is None or earlier.bias is None else np.append(self.bias, earlier.bias[others])
+        weights = np.concatenate([self.weights, earlier.weights[others]])
+        return OutputLayer(weights, bias, rows=np.append(rows, earlier.word_rows()[others]))
+
+    def word_rows(self) -> Int64s:
+        return np.arange(len(self.weights)) if self.rows is None else self.rows
+
+    def probabilities(self, context: Float32s) -> Float64s:
+        verify(self.weights)
+        scores = (self.weights @ context).astype(np.float64)
+        if self.branches is not None:
+            return _path_probabilities(scores, self.branches)
+        if self.bias is not None:
+            scores += self.bias
+        likelihoods = np.exp(scores - scores.max())
+        return np.asarray(likelihoods / likelihoods.sum())
+
+
+def _path_probabilities(scores: Float64s, branches: Int32s) -> Float64s:
+    """Multiply the chances of the turns from every word up to the root, which is node 0."""
+    words = (len(branches) + 1) // 2
+    nodes, logs = np.arange(words - 1, len(branches)), np.zeros(words)
+    while (climbing := np.flatnonzero(nodes)).size:
+        parents, turns = np.divmod(branches[nodes[climbing]], 2)
+        logs[climbing] -= np.logaddexp(0, np.where(turns, -scores[parents], scores[parents]))
+        nodes[climbing] = parents
+    return np.exp(logs)

@@ -1,0 +1,71 @@
+"""Smaller vectors to ship: fewer words, fewer dimensions, fewer bits."""
+
+from dataclasses import replace
+from typing import get_args
+
+import numpy as np
+
+from firth.base.arrays import Float32s, Int64s
+from firth.base.errors import InvalidValueError, brief, check_choice, check_integer, option, warn
+from firth.base.options import Precision
+from firth.data.text.vocabulary import Vocabulary
+from firth.methods.base import optional_integer
+from firth.models.vectors.lookup import Lookup
+from firth.models.vectors.static_model import StaticModel
+from firth.models.vectors.storage import Dense, Identity, in_blocks, require_dense
+
+
+def shrunk(
+    model: StaticModel, max_words: int | None, words: list[str] | None, dim: int | None, precision: Precision | None
+) -> StaticModel:
+    if precision is not None:
+        check_choice("precision", precision, get_args(Precision))
+    if dim is not None:
+        dim = check_integer("dim", dim, most=model.storage.dim)
+    model, former = replace(model, output=None), model.storage.precision
+    model.verify()
+    if max_words is not None or words is not None:
+        model = _with_rows(model, _chosen_rows(model, max_words, words))
+    if precision is None and dim in (None, model.storage.dim):
+        return model
+    storage = require_dense(model.storage, "to compress")
+    if dim is not None and dim < storage.dim:
+        model = model.mapped(*_principal_axes(storage, dim))
+    return model.with_storages(lambda rows: rows.in_precision(precision or former))  # type: ignore[arg-type]
+
+
+def _chosen_rows(model: StaticModel, max_words: int | None, words: list[str] | None) -> Int64s:
+    rows = np.arange(len(model.storage))
+    if words is not None:
+        found = dict(zip(words, map(Lookup(model).row, words), strict=True))
+        missing = [word for word, row in found.items() if row is None]
+        if len(missing) == len(found):
+            raise InvalidValueError(f"None of the {len(found):,} {option('words')} to keep is in the vocabulary.")
+        if missing:
+            warn(f"{len(missing):,} word(s) to keep are not in the vocabulary, such as {brief(missing[0])}.")
+        rows = np.unique([row for row in found.values() if row is not None])
+    most = optional_integer("max_words", max_words)
+    return np.sort(rows[np.argsort(model.vocabulary.ranks()[rows])[:most]])
+
+
+def _with_rows(model: StaticModel, rows: Int64s) -> StaticModel:
+    words, counts = [model.vocabulary.words[row] for row in rows.tolist()], model.vocabulary.counts
+    weights = model.pooler.weights
+    return replace(
+        model,
+        vocabulary=Vocabulary(words, None if counts is None else counts[rows]),
+        storage=model.storage.take(rows) if isinstance(model.storage, Dense) else Identity.of_size(len(rows)),
+        pooler=replace(model.pooler, weights=None if weights is None else weights[rows]),
+        subwords=model.subwords and model.subwords.for_words(words),
+    )
+
+
+def _principal_axes(storage: Dense, dim: int) -> tuple[Float32s, Float32s]:
+    """PCA: the directions of greatest variance, and the mean."""
+    mean, covariance = np.zeros(storage.dim), np.zeros((storage.dim, storage.dim))
+    for block in in_blocks(len(storage), storage.dim):
+        mean += storage.rows(block).sum(axis=0, dtype=np.float64) / len(storage)
+    for block in in_blocks(len(storage), storage.dim):
+        centred = storage.rows(block) - mean
+        covariance += centred.T @ centred
+    return np.linalg.eigh(covariance)[1][:, ::-1][:, :dim].astype(np.float32), mean.astype(np.float32)

@@ -1,0 +1,71 @@
+"""fastText's n-gram rows, which give a vector to a word that training never saw."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from firth.base.arrays import Flags, Float32s, Int64s
+from firth.data.text.ngrams import Hashed, Hashes, NGrams
+from firth.models.vectors.storage import Dense
+
+WORDS_AT_ONCE = 1 << 14
+ROWS_AT_ONCE = 1 << 16
+
+
+def find_sorted(table: NDArray[Any], keys: NDArray[Any]) -> tuple[Int64s, Flags]:
+    """Where each key stands in a sorted table, and whether it does."""
+    places = table.searchsorted(keys).clip(max=len(table) - 1)
+    return places, table[places] == keys
+
+
+@dataclass(frozen=True)
+class Subwords:
+    ngrams: NGrams
+    buckets: Int64s  # those in use, in order; every other one is zeros
+    storage: Dense  # a row for each
+    seen: Hashes | None  # the n-grams of training, in order, to tell them from others in the same bucket
+
+    def vectors(self, words: list[str]) -> tuple[Float32s, Flags]:
+        """The mean of each word's n-grams, and whether any of them is known. If none is, the row is zeros."""
+        sums, sizes, known = self.sums(self.ngrams.spell(words))
+        sums *= (known / np.maximum(sizes, 1))[:, None]
+        return sums, known
+
+    def sums(self, spellings: list[bytes], line_end_too: bool = False) -> tuple[Float32s, Int64s, Flags]:
+        """For each word, the sum of its n-grams' rows, their number, and whether any is known."""
+        sums, sizes = np.zeros((len(spellings), self.storage.dim), np.float32), np.zeros(len(spellings), np.int64)
+        known = np.zeros(len(spellings), bool)
+        for start in range(0, len(spellings), WORDS_AT_ONCE):
+            block = slice(start, start + WORDS_AT_ONCE)
+            hashed = self.ngrams.hash(spellings[block], line_end_too)
+            sizes[block] = np.diff(hashed.starts)
+            self._add_up(hashed, sums[block], known[block])
+        return sums, sizes, known
+
+    def own_rows(self, spellings: list[bytes], vectors: Float32s) -> Float32s:
+        """The rows that, averaged with each word's n-grams, give its vector."""
+        sums, sizes, _ = self.sums(spellings)
+        return (vectors * (sizes + 1)[:, None] - sums).astype(np.float32)
+
+    def for_words(self, words: list[str]) -> "Subwords | None":
+        """Only the n-grams of these words."""
+        hashes = np.unique(self.ngrams.hash(self.ngrams.spell(words)).hashes)
+        places, used = find_sorted(self.buckets, self.ngrams.buckets_of(hashes))
+        kept = np.unique(places[used])
+        return Subwords(self.ngrams, self.buckets[kept], self.storage.take(kept), hashes[used]) if len(kept) else None
+
+    def _add_up(self, hashed: Hashed, sums: Float32s, known: Flags) -> None:
+        words = np.repeat(np.arange(len(sums)), np.diff(hashed.starts))
+        places, used = find_sorted(self.buckets, self.ngrams.buckets_of(hashed.hashes))
+        known[words[used if self.seen is None else find_sorted(self.seen, hashed.hashes)[1]]] = True
+        words, places = words[used], places[used]
+        if len(words) <= ROWS_AT_ONCE:  # a query need not wait for SciPy to load
+            np.add.at(sums, words, self.storage.rows(places))
+            return
+
+        from scipy.sparse import csr_array
+
+        bags = csr_array((np.ones(len(words), np.float32), (words, places)), (len(sums), len(self.buckets)))
+        sums += self.storage.sums(bags)

@@ -1,0 +1,31 @@
+"""Task models from firth's folders and from published ones."""
+
+from pathlib import Path
+
+from firth.base.errors import InvalidValueError, option
+from firth.formats.stored import Stored
+from firth.models import loaders
+from firth.models.loaders import LoadOptions
+from firth.neural.engines.hardware import Hardware
+from firth.neural.tasks.published_heads import read_huggingface
+from firth.neural.tasks.task_parts import TaskParts
+from firth.neural.tasks.trained_task import TrainedTask
+
+
+def restore(folder: Path, stored: Stored, options: LoadOptions) -> TrainedTask:
+    hardware = _hardware(options, frozen=bool(stored.settings.get("frozen")))
+    parts = TaskParts.restore(folder, stored, hardware, lambda encoder: loaders.restore(folder, encoder, options))
+    return TrainedTask(parts, hardware)
+
+
+def read_published(folder: Path, options: LoadOptions) -> TrainedTask:
+    hardware = _hardware(options, frozen=False)
+    return TrainedTask(read_huggingface(folder, options.lowercase, hardware), hardware)
+
+
+def _hardware(options: LoadOptions, frozen: bool) -> Hardware:
+    if options.precision == "int8":
+        raise InvalidValueError(f"A task model runs in float32, bfloat16 or int16. Change {option('precision')}.")
+    if frozen and options.precision is None:
+        return Hardware.choose(options.device, "float32")
+    return Hardware.choose(options.device, options.precision)

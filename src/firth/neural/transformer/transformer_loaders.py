@@ -1,0 +1,31 @@
+"""BERT and GPT from firth's folders and from published ones."""
+
+from pathlib import Path
+
+from firth.base.errors import InvalidValueError, option
+from firth.formats.stored import Stored
+from firth.models.loaders import LoadOptions
+from firth.neural.engines.hardware import Hardware
+from firth.neural.engines.onnx_sessions import require_runtime
+from firth.neural.transformer import published
+from firth.neural.transformer.transformer_model import TransformerModel
+from firth.neural.transformer.transformer_parts import TransformerParts
+
+
+def restore(folder: Path, stored: Stored, options: LoadOptions) -> TransformerModel:
+    hardware = _checked_hardware(options)
+    return TransformerModel(TransformerParts.restore(folder, stored, options.lowercase), hardware)
+
+
+def read_published(folder: Path, options: LoadOptions) -> TransformerModel:
+    hardware = _checked_hardware(options)
+    return TransformerModel(published.read(folder, options.lowercase).parts, hardware)
+
+
+def _checked_hardware(options: LoadOptions) -> Hardware:
+    if options.tokenizer is not None:
+        raise InvalidValueError(f"BERT and GPT have their own word pieces. Leave out {option('tokenizer')}.")
+    hardware = Hardware.choose(options.device, options.precision, has_int8=True)
+    if options.precision == "int8":
+        require_runtime()
+    return hardware

@@ -1,0 +1,117 @@
+"""All that a BERT or a GPT consists of, and how that maps to firth's folder and to Hugging Face's."""
+
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from firth.base.options import FIRST_RULES, RULES
+from firth.data.pieces.piece_tokenizer import MASK, PieceTokenizer
+from firth.data.pieces.template import FIRST_VERSION, Template
+from firth.data.text.tokenizer import Tokenizer
+from firth.formats import store
+from firth.formats.huggingface.sentence_modules import OwnPooling
+from firth.formats.stored import Arrays, Kind, Stored
+from firth.neural.bert import Bert
+from firth.neural.gpt import Gpt
+from firth.neural.transformer.huggingface_export import Export, Head
+from firth.neural.transformer.transformer import Architecture, Transformer
+
+
+@dataclass(frozen=True)
+class TransformerParts:
+    network: Transformer
+    tokenizer: PieceTokenizer
+    template: Template
+    pooling: OwnPooling
+    config: dict[str, Any]  # as published, for an export
+    history: list[dict[str, Any]]
+    rules: int  # by which `words` splits
+
+    def __post_init__(self) -> None:
+        if self.rules not in range(FIRST_RULES, RULES + 1):
+            raise ValueError(f"there is no version {self.rules} of the tokenizer's rules")
+        if len(self.tokenizer) > self.shape.pieces:
+            raise ValueError(f"the tokenizer has {len(self.tokenizer):,} pieces, and the table {self.shape.pieces:,}")
+        for frame in (self.template.single, self.template.pair):
+            if max([*frame.before, *frame.between, *frame.after], default=0) >= len(self.tokenizer):
+                raise ValueError("the tokenizer's template has a piece that its vocabulary lacks")
+
+    @property
+    def shape(self) -> Architecture:
+        return self.network.shape
+
+    @cached_property
+    def words(self) -> Tokenizer:
+        """Splits a text into the words that `encode` gives a vector each."""
+        return Tokenizer("words", lowercase=False, rules=self.rules, matching="exact")
+
+    @property
+    def frame(self) -> list[int]:
+        """The special pieces before and after a text, if the network has any."""
+        return self.template.single.before + self.template.single.after
+
+    @property
+    def mask(self) -> int | None:
+        return self.tokenizer.id_of(self.template.names.get("mask_token", MASK))
+
+    def export(self, folder: Path, overwrite: bool, head: Head | None = None) -> None:
+        network = asdict(self.shape), self._arrays()
+        Export(*network, self.config, self.tokenizer, self.template, self.pooling, head).write(folder, overwrite)
+
+    def stored(self) -> Stored:
+        settings = {
+            "kind": Kind.TRANSFORMER,
+            "architecture": asdict(self.shape),
+            "template": self.template.stored(),
+            "rules": self.rules,
+            "pooling": self.pooling,
+            "published": self.config,
+            "history": self.history,
+        }
+        arrays = self._arrays() | {"tokenizer": np.frombuffer(self.tokenizer.definition.encode(), np.uint8)}
+        return Stored(settings, [], arrays)
+
+    @staticmethod
+    def restore(folder: Path, stored: Stored, lowercase: bool | None) -> "TransformerParts":
+        settings, arrays = stored.settings, stored.arrays
+        try:
+            tokenizer = PieceTokenizer(arrays.pop("tokenizer").tobytes().decode(), lowercase)
+            network = filled(Architecture(**settings["architecture"]), arrays)
+            if "template" in settings:
+                template = Template.restore(settings["template"])
+            else:
+                template = first_template(tokenizer, network.shape)
+            history = settings["history"]
+            rules = settings["rules"]
+            return TransformerParts(
+                network, tokenizer, template, settings["pooling"], settings["published"], history, rules
+            )
+        except MemoryError:
+            raise
+        except Exception as error:  # `tokenizers` raises no narrower class
+            raise store.damaged(folder, error) from error
+
+    def _arrays(self) -> Arrays:
+        return {name: weight.cpu().numpy() for name, weight in self.network.state_dict().items()}
+
+
+def first_template(tokenizer: PieceTokenizer, shape: Architecture) -> Template:
+    """Of a model or a checkpoint that was stored without one."""
+    return Template.usual(tokenizer, shape.is_causal, shape.segments > 1, FIRST_VERSION)
+
+
+def outline(shape: Architecture) -> Transformer:
+    """A network whose weights take no memory."""
+    with torch.device("meta"):
+        return Gpt(shape) if shape.is_causal else Bert(shape)
+
+
+def filled(shape: Architecture, arrays: Arrays) -> Transformer:
+    network = outline(shape)
+    weights = {name: torch.from_numpy(np.require(array, np.float32, ["C", "W"])) for name, array in arrays.items()}
+    network.load_state_dict(weights, assign=True)
+    return network.eval().requires_grad_(False)

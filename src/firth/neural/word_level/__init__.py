@@ -1,0 +1,1 @@
+"""What NNLM, RNNLM and ELMo share: they read whole words."""

@@ -1,0 +1,1 @@
+"""How a run is carried out: its threads, processes, checkpoints, progress and scratch space."""

@@ -1,0 +1,1 @@
+"""Co-occurrence counts, and the SVD of a sparse matrix."""

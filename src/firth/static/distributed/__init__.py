@@ -1,0 +1,1 @@
+"""Workers that each train a copy of the weights."""

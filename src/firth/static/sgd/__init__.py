@@ -1,0 +1,1 @@
+"""Stochastic gradient descent over blocks of work, for word2vec, fastText and GloVe."""

@@ -1,0 +1,1 @@
+"""What every static method's run shares."""

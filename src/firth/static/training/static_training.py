@@ -1,0 +1,76 @@
+"""Trains any static method, from nothing or on from earlier vectors."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from pkgutil import resolve_name
+from typing import Any
+
+import numpy as np
+
+from firth.base.errors import InvalidValueError
+from firth.data.corpus.adoption import as_in_run
+from firth.data.corpus.corpus import as_corpus
+from firth.data.corpus.indexed import IndexedText
+from firth.data.text.vocabulary import Word
+from firth.methods.static import PairMethod, StaticMethod
+from firth.models.encoder import Encoder
+from firth.models.lookup_tables import table_of
+from firth.models.vectors.vectors import Vectors
+from firth.runtime.run import Run
+from firth.static.counts.cooccurrence import Cooccurrence
+from firth.static.training.start import Start
+from firth.static.training.static_run import StaticRun
+
+
+@dataclass(frozen=True)
+class StaticTraining:
+    method: StaticMethod
+    run: StaticRun
+
+    @classmethod
+    def planned(cls, method: StaticMethod, run: Run) -> "StaticTraining":
+        return cls(method, StaticRun(**vars(run)))
+
+    def starting_at(self, start: Encoder, freeze: bool | Iterable[Word]) -> "StaticTraining":
+        checked = Start.checked(table_of(start).parts, self.method, freeze)
+        return replace(self, run=replace(self.run, start=checked))
+
+    def reading_options(self, **given: Any) -> dict[str, Any]:
+        given["run_rules"] = self.run.checkpoints.text_rules
+        return self.run.start.reading_options(**given) if self.run.start else given
+
+    def train(self, corpus: Any, dev: None) -> Vectors:
+        text, counted = self._read(corpus)
+        start = self.run.start
+        if start:
+            text = start.adopt(text, is_counted=counted is not None)
+        text = as_in_run(text, self.run.checkpoints.text_rules)
+        run = replace(self.run, counted=counted)
+        if self.method.learns_in_steps():
+            run = _begun(run, text)
+        model = resolve_name(self.method.implementation)(text, self.method, run)
+        return Vectors.from_parts(start.joined(model) if start else model)
+
+    def _read(self, source: Any) -> tuple[IndexedText, Cooccurrence | None]:
+        run = self.run
+        counted = source if isinstance(source, Cooccurrence) else None
+        if counted and not isinstance(self.method, PairMethod):
+            name = type(self.method).__name__
+            raise InvalidValueError(f"{name} needs the text. Only GloVe and PPMI fit a Cooccurrence.")
+        text = counted.corpus if counted else source
+        corpus = as_corpus(text, run.progress, threads=run.threads, **self.reading_options())
+        if counted and corpus is not counted.corpus:  # it had to be split by older rules
+            counted = Cooccurrence.count(corpus, window=counted.window, threads=run.threads)
+        return corpus.indexed, counted
+
+
+def _begun(run: StaticRun, text: IndexedText) -> StaticRun:
+    """The run, once it agrees with its checkpoint and with the other processes."""
+    # Machines differ in their cores, and every process must deal the blocks out alike.
+    (negative_threads,) = run.cluster.largest(np.array([-run.threads]))
+    run = replace(run, threads=-int(negative_threads))
+    if run.deterministic:
+        run.checkpoints.require(threads=run.threads, processes=run.cluster.size)
+    run.checkpoints.require(**text.facts(), counts=run.counted.window if run.counted else None)
+    run.checkpoints.begin()
+    return run

@@ -1,0 +1,56 @@
+import pytest
+from helpers import lines_of, read, refused
+
+import firth
+from firth.data.text.tokenizer import Tokenizer
+
+JAPANESE = "今日はとてもいい天気ですね。明日は友達と東京へ行きます。"
+THAI = "วันนี้อากาศดีมาก พรุ่งนี้ฉันจะไปกรุงเทพกับเพื่อน"
+
+
+@pytest.mark.parametrize(
+    ("text", "first", "second"),
+    [
+        ("做完B超，买了T恤和U盘", "做 完 b 超 买 了 t 恤 和 u 盘", "做 完 b超 买 了 t恤 和 u盘"),
+        ("A股和4S店", "a 股 和 4s 店", "a股 和 4s店"),
+        ("USB超快", "usb 超快", "usb 超快"),
+        ("用python写", "用 python 写", "用 python 写"),
+        ("2019，2020，2021", "2019,2020,2021", "2019 2020 2021"),
+        ("2019,2020,2021", "2019,2020,2021", "2019 2020 2021"),
+        ("100，200", "100,200", "100 200"),
+        ("1,2,3", "1,2,3", "1 2 3"),
+        ("1,234,567.89 or 3.14", "1,234,567.89 or 3.14", "1,234,567.89 or 3.14"),
+    ],
+)
+def test_each_version_of_the_rules(text, first, second, write):
+    assert Tokenizer(rules=1).split(text) == first.split()
+    assert Tokenizer(rules=2).split(text) == second.split()
+    assert lines_of(read(write(text))) == [second.split()]
+
+
+@pytest.mark.parametrize("text", [JAPANESE, THAI], ids=["Japanese", "Thai"])
+def test_a_language_without_spaces_is_refused_where_it_is_most_of_the_text(text, write):
+    with refused("Segment the text first.*whitespace"):
+        read(write(f"{text}\n" * 3 + "A line of English."))
+    assert read(write(text), tokenizer="characters").tokens > 20
+    assert "english" in read(write(f"{text}\n" + "A line of English.\n" * 9)).words
+    assert "北京" in read(write(f"{text}\n" + "我们明天一起去北京看朋友。\n" * 9)).words
+
+
+def test_segmented_japanese_is_read_as_tokens(write):
+    line = "今日 は とても いい 天気 です ね"
+    assert lines_of(read(write(line), tokenizer="whitespace")) == [line.split()]
+    assert lines_of(firth.Corpus.from_texts([line.split()], min_count=1)) == [line.split()]
+
+
+def test_ids_that_would_be_cut_apart_are_refused(write):
+    ids = [f"SKU-{number:04}" for number in range(40)]
+    with refused("'SKU-0000'.*one to a row.*on one line"):
+        read(write("user,item\n" + "".join(f"u1,{item}\n" for item in ids), "clicks.csv"), column="item")
+    with refused("'SKU-0000'.*whitespace"):
+        read(write(" ".join(ids)))
+    assert read(write(" ".join(ids)), tokenizer="whitespace").words == ids
+
+
+def test_prose_about_ids_is_read(write):
+    assert "sku" in read(write("Order SKU-0301 and SKU-0302 today.\n" * 9)).words

@@ -1,0 +1,30 @@
+import pytest
+import torch
+
+from firth.neural.transformer.attention import LONGEST_PLAIN, Packed
+from firth.neural.transformer.transformer import Architecture
+
+HEADS, WIDTH = 2, 16
+
+
+def by_definition(projected, is_causal):
+    queries, keys, values = projected.view(len(projected), 3, HEADS, WIDTH).unbind(1)
+    weights = (torch.einsum("ihd,jhd->hij", queries, keys) / WIDTH**0.5).exp()
+    weights = weights.tril() if is_causal else weights
+    return torch.einsum("hij,jhd->ihd", weights / weights.sum(2, keepdim=True), values).flatten(1)
+
+
+@pytest.mark.parametrize("family", ["bert", "gpt2"])
+@pytest.mark.parametrize(("dtype", "tolerance"), [(torch.float32, 1e-5), (torch.bfloat16, 0.02)])
+def test_attention_and_its_gradient_follow_the_definition(family, dtype, tolerance):
+    torch.manual_seed(0)
+    lengths = [LONGEST_PLAIN + 1, 7, 7, 3, 1, 1]
+    shape = Architecture(family, 9, 999, HEADS * WIDTH, 8, 1, HEADS, "gelu", 0, 0, [])
+    projected = torch.randn(sum(lengths), 3 * shape.dim).to(dtype).requires_grad_()
+    exact = projected.detach().double().requires_grad_()
+    found = Packed(lengths, shape, "cpu")(1, projected)
+    expected = torch.cat([by_definition(part, shape.is_causal) for part in exact.split(lengths)])
+    (found * (direction := torch.randn_like(found))).sum().backward()
+    (expected * direction).sum().backward()
+    for ours, theirs in ((found, expected), (projected.grad, exact.grad)):
+        torch.testing.assert_close(ours.double(), theirs, atol=tolerance, rtol=tolerance)

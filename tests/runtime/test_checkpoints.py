@@ -1,0 +1,232 @@
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from dataclasses import replace
+from functools import partial
+from itertools import count
+from pathlib import Path
+
+import numpy as np
+import pytest
+from grammar import METHODS, SENTENCES, sample
+from helpers import FIRTH, knows_topics, random_vectors, refused, topic_lines, zipf_corpus
+from toy_tasks import records
+
+import firth
+from firth.kernels.rows import padded
+from firth.runtime.checkpoints import BY_TIME, Checkpoints
+
+STATIC = {"dim": 12, "epochs": 3}
+SMALL = {"dim": 16, "layers": 1, "window": 40, "batch_tokens": 128, "epochs": 3}
+DOCUMENTS = ["\n".join(sample(10, seed)) for seed in range(40)]
+
+
+def in_pieces(train, folder, every):
+    """Stop a run as SIGTERM does, each time it has asked `every` times, until it ends. Returns the stops too."""
+    for stops in count():
+        with pytest.MonkeyPatch.context() as patch:
+            asked = count(1)
+            patch.setattr(
+                Checkpoints, "cause", property(lambda _, asked=asked: signal.SIGTERM * (next(asked) >= every))
+            )
+            try:
+                return train(checkpoint=folder, resume=True), stops
+            except SystemExit as exit:
+                assert exit.code == 143
+
+
+def stopped(train, folder, every=5):
+    with pytest.MonkeyPatch.context() as patch, pytest.raises(SystemExit):
+        asked = count(1)
+        patch.setattr(Checkpoints, "cause", property(lambda _: signal.SIGTERM * (next(asked) >= every)))
+        train(checkpoint=folder)
+
+
+def assert_resumes_exactly(train, folder, every):
+    whole, (pieced, stops) = train(), in_pieces(train, folder, every)
+    assert stops >= 2 and not folder.exists()
+    first, second = (model.parts.stored() if hasattr(model, "predict") else model.stored() for model in (whole, pieced))
+    np.testing.assert_equal((first.arrays, first.sections), (second.arrays, second.sections))
+    for name in ("losses", "dev_losses", "dev_scores", "stopped"):
+        assert whole.info()["history"][-1].get(name) == pieced.info()["history"][-1].get(name)
+
+
+@pytest.mark.parametrize("has_start", [False, True])
+@pytest.mark.parametrize(
+    "method",
+    [
+        firth.SkipGram(**STATIC),
+        firth.CBOW(**STATIC, loss="hierarchical"),
+        firth.FastText(**STATIC),
+        firth.GloVe(**STATIC),
+    ],
+    ids=lambda method: method.name,
+)
+def test_a_resumed_static_run_equals_an_unbroken_one(method, has_start, tmp_path):
+    corpus, start = zipf_corpus(), {"start": random_vectors(), "freeze": ["w3"]} if has_start else {}
+    assert_resumes_exactly(lambda **kept: firth.train(corpus, method, threads=1, **start, **kept), tmp_path / "c", 23)
+
+
+@pytest.mark.parametrize("method", [firth.SkipGram(**STATIC), firth.GloVe(**STATIC)], ids=lambda method: method.name)
+def test_so_does_a_deterministic_one_on_three_threads(method, tmp_path):
+    corpus, run = zipf_corpus(), {"threads": 3, "deterministic": True}
+    assert_resumes_exactly(lambda **kept: firth.train(corpus, method, **run, **kept), tmp_path / "c", 1)
+
+
+@pytest.mark.parametrize(
+    ("method", "precision"),
+    [
+        (replace(METHODS["nnlm"], epochs=3, dropout=0.2, accumulate=2), "float32"),
+        (replace(METHODS["lstm"], epochs=3, dropout=0.2), "float32"),
+        (replace(METHODS["lstm"], epochs=3, dropout=0.2), "bfloat16"),
+        (replace(METHODS["elman"], epochs=3, dropout=0.2), "bfloat16"),
+        (replace(METHODS["elmo"], epochs=2, dropout=0.2), "float32"),
+        (firth.GPT(**SMALL), "float32"),
+        (firth.BERT(**SMALL), "float32"),
+    ],
+    ids=lambda value: getattr(value, "name", value),
+)
+def test_a_resumed_network_equals_an_unbroken_one(method, precision, tmp_path, monkeypatch):
+    monkeypatch.setattr("firth.neural.transformer.pretraining.masked_words.BATCHES_AT_ONCE", 4)
+    monkeypatch.setattr("firth.neural.transformer.pretraining.masked_words.MOST_SHORT", 2000)
+    run = {"threads": 1, "precision": precision, "dev": DOCUMENTS[:3]}
+    assert_resumes_exactly(lambda **kept: firth.train(DOCUMENTS, method, **run, **kept), tmp_path / "c", 9)
+
+
+@pytest.mark.parametrize("frozen", [False, True])
+def test_resumed_fine_tuning_equals_an_unbroken_one(frozen, tmp_path):
+    model, task = firth.train(DOCUMENTS, firth.BERT(**SMALL | {"epochs": 1})), firth.Classify(epochs=3, batch_size=4)
+    run = {"train": records("classify", 100), "frozen": frozen, "threads": 1, "precision": "float32"}
+    assert_resumes_exactly(lambda **kept: firth.finetune(model, task, **run, **kept), tmp_path / "c", 17)
+    stopped(lambda **kept: firth.finetune(model, task, **run, **kept), folder := tmp_path / "c")
+    with refused("--train.* has changed"):
+        firth.finetune(model, task, **run | {"train": run["train"][1:]}, checkpoint=folder, resume=True)
+    with refused("the model has changed"):
+        firth.finetune(firth.train(DOCUMENTS, firth.BERT(**SMALL)), task, **run, checkpoint=folder, resume=True)
+
+
+@pytest.mark.parametrize(
+    "kept",
+    sorted(Path(__file__).parents[1].glob("fixtures/runs/v*/*.json")),
+    ids=lambda path: f"{path.parent.name}-{path.stem}",
+)
+def test_prepared_corpora_and_checkpoints_of_every_format_version_still_serve(kept, cli, tmp_path, monkeypatch):
+    expected, output = json.loads(kept.read_text("utf-8")), tmp_path / "out"
+    shutil.copytree(kept.with_suffix(""), tmp_path / "out.checkpoint")
+    monkeypatch.setattr("firth.runtime.checkpoints.announce", (said := []).append)
+    cli("train", kept.stem, kept.with_name("corpus"), "-o", output, *expected["options"], "--resume", "--json")
+    assert said[0].startswith("Going on")
+    np.testing.assert_allclose(
+        firth.load(output, precision="float32").embed("the cat")[0], expected["embedding"], atol=2e-3
+    )
+
+
+@pytest.mark.parametrize("widths", [(16, 32), (32, 16)])
+@pytest.mark.parametrize("method", [firth.SkipGram(**STATIC), firth.GloVe(**STATIC)], ids=lambda method: method.name)
+def test_a_run_goes_on_where_the_processor_pads_rows_otherwise(method, widths, tmp_path, monkeypatch):
+    train = partial(firth.train, zipf_corpus(), method, threads=1)
+    whole, padding = train(), "firth.kernels.rows.padded"
+    monkeypatch.setattr(padding, lambda dim: widths[0] if dim == method.dim else padded(dim))
+    stopped(train, tmp_path / "c", 23)
+    monkeypatch.setattr(padding, lambda dim: widths[1] if dim == method.dim else padded(dim))
+    np.testing.assert_allclose(train(checkpoint=tmp_path / "c", resume=True).matrix, whole.matrix, atol=1e-5)
+
+
+def test_checkpoints_by_time_leave_the_result_alone(topics, tmp_path, monkeypatch):
+    causes, save, method = [], Checkpoints.save, firth.SkipGram(dim=8, epochs=1)
+    monkeypatch.setattr(Checkpoints, "save", lambda self, *given: causes.append(given[-1]) or save(self, *given))
+    kept = firth.train(topics, method, threads=1, checkpoint=tmp_path / "c", checkpoint_minutes=1e-9)
+    assert (len(causes), set(causes)) == (31, {BY_TIME})
+    np.testing.assert_array_equal(kept.matrix, firth.train(topics, method, threads=1).matrix)
+
+
+def test_a_run_goes_on_with_other_threads(topics, tmp_path):
+    method = firth.SkipGram(dim=16, epochs=5, sample=0)
+    stopped(lambda **kept: firth.train(topics, method, threads=1, **kept), tmp_path / "c", 20)
+    assert knows_topics(firth.train(topics, method, threads=3, checkpoint=tmp_path / "c", resume=True))
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"method": firth.SkipGram(dim=9)}, r"--dim\) was 8, and is now 9"),
+        ({"method": firth.CBOW(dim=8)}, "the method was 'skipgram'"),
+        ({"seed": 2}, "--seed"),
+        ({"deterministic": True}, "--deterministic"),
+        ({"start": random_vectors(["cat"], 8)}, r"--start\) has changed"),
+        ({"corpus": firth.Corpus.from_texts(topic_lines()[::-1])}, "the corpus has changed"),
+        ({"corpus": firth.Corpus.from_texts(topic_lines(), min_count=6)}, "--min-count"),
+        ({"corpus": firth.Corpus.from_texts(topic_lines(), tokenizer="whitespace")}, "--tokenizer"),
+        ({"resume": False}, "unfinished run.*--resume"),
+        ({"checkpoint": None}, "--checkpoint"),
+        ({"checkpoint_minutes": 0}, "above 0"),
+    ],
+)
+def test_a_changed_run_is_refused_by_name_and_its_checkpoint_kept(topics, tmp_path, change, message):
+    run = {"corpus": topics, "method": firth.SkipGram(dim=8), "threads": 1}
+    stopped(lambda **kept: firth.train(**run, **kept), folder := tmp_path / "c")
+    before = sorted(folder.iterdir())
+    with refused(message):
+        firth.train(**run | {"checkpoint": folder, "resume": True} | change)
+    assert sorted(folder.iterdir()) == before
+
+
+def test_a_checkpoint_never_replaces_anything_else(topics, trained, write, tmp_path):
+    trained.save(tmp_path / "model")
+    for folder in (tmp_path / "model", write("mine", "notes/a.txt").parent):
+        with refused("not a checkpoint"):
+            firth.train(topics, firth.CBOW(), checkpoint=folder, resume=True)
+
+
+def test_a_full_disk_keeps_the_last_checkpoint(topics, tmp_path, monkeypatch):
+    def train(**kept):
+        return firth.train(topics, firth.CBOW(dim=8, epochs=1), threads=1, **kept)
+
+    def full_disk(descriptor):
+        raise OSError(28, "No space left on device")
+
+    stopped(train, tmp_path / "c")
+    with monkeypatch.context() as patch, refused("No space left"):
+        patch.setattr(os, "fsync", full_disk)
+        train(checkpoint=tmp_path / "c", resume=True, checkpoint_minutes=1e-9)
+    np.testing.assert_array_equal(train(checkpoint=tmp_path / "c", resume=True).matrix, train().matrix)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
+def test_the_command_survives_every_signal(write, cli, tmp_path):
+    text, output, folder = write("\n".join(topic_lines())), tmp_path / "out", tmp_path / "out.checkpoint"
+    command = ["train", "skipgram", text, "--epochs", 300, "--sample", 0, "--dim", 8, "--threads", 1]
+    done = 0
+    for number, status in ((signal.SIGKILL, -9), (signal.SIGTERM, 143), (signal.SIGINT, 130)):
+        full = [*FIRTH, *command, "-o", output, "--resume", "--checkpoint-minutes", 0.0005]
+        with subprocess.Popen(list(map(str, full)), stderr=subprocess.PIPE) as process:
+            while process.poll() is None and firth.formats.store.settings_of(folder).get("done", 0) <= done:
+                time.sleep(0.005)
+            process.send_signal(number)
+            said = process.communicate()[1]
+        assert (process.returncode, b"--resume goes on" in said, output.exists()) == (status, status > 0, False)
+        done = cli("info", folder, "--json")["done"]
+    assert "--resume" in cli(*command, "-o", output, fails=True)
+    with refused("a checkpoint, not a model"):
+        firth.load(folder)
+    cli(*command, "-o", output, "--resume")
+    cli(*command, "-o", tmp_path / "whole")
+    np.testing.assert_array_equal(firth.load(output).matrix, firth.load(tmp_path / "whole").matrix)
+    assert not folder.exists()
+
+
+def test_resuming_replaces_the_model_that_ctrl_c_left(write, cli, tmp_path, monkeypatch):
+    command = "train", "nnlm", write("\n".join(sample())), "--dim", 8, "--hidden", 8, "--epochs", 4, "--threads", 1
+    with monkeypatch.context() as patch:
+        asked = count()
+        patch.setattr(Checkpoints, "cause", property(lambda _: signal.SIGINT * (next(asked) == 5)))
+        assert "--resume goes on" in cli(*command, "-o", tmp_path / "out", fails=True)
+    assert firth.load(tmp_path / "out").info()["history"][0]["stopped"] == "interrupted"
+    cli(*command, "-o", tmp_path / "out", "--resume")
+    cli(*command, "-o", tmp_path / "whole")
+    np.testing.assert_array_equal(*(firth.load(tmp_path / name).embed(SENTENCES) for name in ("out", "whole")))
+    assert "--overwrite" in cli(*command, "-o", tmp_path / "out", "--resume", fails=True)
