@@ -8,6 +8,7 @@ from rich.progress import Progress
 from toy_tasks import TASKS, records
 
 import firth
+from firth.neural.tasks import task_network
 
 QUICK = ["--hidden", 16, "--epochs", 6, "--learning-rate", 0.01, "--threads", 1]
 
