@@ -40,7 +40,7 @@ class Pass(NamedTuple):
 class Backbone(nn.Module, ABC):
     """A sequence is one or two segments, within a frame of special units."""
 
-    is_causal = pads = gains_from_thinning = False
+    is_causal = pads = False
     window: int
     width: int
 

@@ -1,7 +1,6 @@
 """A backbone with a task's head: from examples to items, and from items to results."""
 
 from collections.abc import Iterator
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,7 +15,6 @@ from firth.neural.engines.torch_engine import CPU_BATCH, GPU_BATCH
 from firth.neural.layers.dropout import drop
 from firth.neural.tasks.backbone import Backbone, Units
 from firth.neural.tasks.problems.problem import Example, Item, Problem
-from firth.neural.tasks.thinning import thinned
 from firth.neural.word_level.batches import by_length
 from firth.runtime.progress import ShareDone
 
@@ -45,8 +43,6 @@ class TaskNetwork(nn.Module):
 
     def loss(self, batch: TaskBatch, carried: None) -> tuple[Tensor, None]:
         scores, own_loss = self(batch.items)
-        if self.backbone.gains_from_thinning:
-            scores.register_hook(partial(thinned, rows=[item.rows for item in batch.items]))
         return (self.problem.loss(scores, batch.items) + own_loss) * batch.tokens, None
 
     def units_of(self, examples: list[Example]) -> list[list[Units]]:

@@ -39,7 +39,6 @@ class Tuned(Backbone):
         self.parts, self.network, self._hardware = parts, parts.network, hardware
         self.window, self.width, self.is_causal = window, parts.shape.dim, parts.shape.is_causal
         self._template, self._pools, self._language_weight = parts.template, pools, language_weight
-        self.gains_from_thinning = hardware.precision == "int16" and pools and not language_weight
 
     @staticmethod
     def copy_of(parts: TransformerParts, pools: bool, version: int, rules: int) -> TransformerParts:
