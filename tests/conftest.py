@@ -6,7 +6,7 @@ from pathlib import Path
 
 import grammar
 import pytest
-from helpers import topic_lines
+from helpers import missing, topic_lines
 from hypothesis import settings
 
 import firth
@@ -22,7 +22,7 @@ signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ign
 def data():
     folder = Path(os.environ.get("FIRTH_DATA", "")) / "corpora"
     if not folder.is_dir():
-        pytest.skip("FIRTH_DATA is not set to the real data")
+        missing("FIRTH_DATA is not set to the real data")
     return folder.parent
 
 
@@ -85,6 +85,6 @@ def published():
         try:
             return firth.load(name, **options)
         except FileNotFoundError as error:
-            pytest.skip(str(error))
+            missing(str(error))
 
     return load

@@ -17,6 +17,7 @@ TOPICS = (
 )
 FIXTURES = Path(__file__).parent / "fixtures"
 FIRTH = [sys.executable, "-m", "firth"]
+DEADLINE = 600  # seconds, for any process that a test waits for
 
 
 def topic_lines(count=2000):
@@ -73,6 +74,13 @@ def read(paths, **options):
     return firth.Corpus.read(paths, **{"min_count": 1} | options)
 
 
+def missing(cause):
+    """CI has all that the tests need, so there a skip would hide a test that never runs."""
+    if os.environ.get("CI"):
+        pytest.fail(cause)
+    pytest.skip(cause)
+
+
 def refused(match):
     return pytest.raises(firth.FirthError, match=match)
 
@@ -89,10 +97,12 @@ def random_vectors(words=200, dim=12, seed=0):
 def to_gensim(vectors):
     from gensim.models import KeyedVectors
 
-    (keyed := KeyedVectors(vectors.dim)).add_vectors(vectors.words, vectors.matrix)
+    keyed = KeyedVectors(vectors.dim)
+    keyed.add_vectors(vectors.words, vectors.matrix)
     return keyed
 
 
 def run(*command, input=None, **environment):
     command = list(map(str, command))
-    return subprocess.run(command, input=input, capture_output=True, text=True, env=os.environ | environment)
+    environment = os.environ | environment
+    return subprocess.run(command, input=input, capture_output=True, text=True, env=environment, timeout=DEADLINE)

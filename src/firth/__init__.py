@@ -99,8 +99,16 @@ _HOMES = {
     "finetune": "api",
     "distill": "api",
     "compare": "comparison.running",
-    **dict.fromkeys(("ComparedModel", "ComparedScore", "Comparison"), "comparison.results"),
-    **dict.fromkeys(("Entity", "Prediction", "Rating", "Ratings", "Span", "Tagging", "TaskModel"), "models.task_model"),
+    "ComparedModel": "comparison.results",
+    "ComparedScore": "comparison.results",
+    "Comparison": "comparison.results",
+    "Entity": "models.task_model",
+    "Prediction": "models.task_model",
+    "Rating": "models.task_model",
+    "Ratings": "models.task_model",
+    "Span": "models.task_model",
+    "Tagging": "models.task_model",
+    "TaskModel": "models.task_model",
 }
 
 guard_forks()  # now, since the program may use PyTorch itself and fork before it loads a model

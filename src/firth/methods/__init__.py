@@ -1,10 +1,6 @@
-"""Each method's hyperparameters. The command line takes its options and their help from here."""
+"""Each method's and task's settings. The command line takes its options and their help from here."""
 
-from firth.methods.base import Method
-from firth.methods.neural import NNLM, RNNLM, ELMo
-from firth.methods.static import CBOW, LSA, PPMI, FastText, GloVe, OneHot, SkipGram
-from firth.methods.transformers import BERT, GPT
+from firth.methods import neural, static, transformers
+from firth.methods.base import Method, named_in
 
-METHODS: dict[str, type[Method]] = {
-    kind.name: kind for kind in (SkipGram, CBOW, FastText, GloVe, PPMI, LSA, OneHot, NNLM, RNNLM, ELMo, GPT, BERT)
-}
+METHODS: dict[str, type[Method]] = named_in(static) | named_in(neural) | named_in(transformers)

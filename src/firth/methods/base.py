@@ -1,13 +1,16 @@
 """What every method's dataclass has."""
 
-import math
-from dataclasses import dataclass
-from typing import ClassVar
+from dataclasses import dataclass, fields
+from types import ModuleType
+from typing import Annotated, Any, ClassVar
 
-from firth.base.errors import check_integer, check_number
+from firth.base.errors import check_integer
+from firth.methods.bounds import Bounds, checked
 
 MOST_WINDOW = 10_000
-MOST_EPOCHS = 100_000
+
+Window = Annotated[int, Bounds(most=MOST_WINDOW)]
+Epochs = Annotated[int, Bounds(most=100_000)]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,15 +28,17 @@ class Method:
         """Such a method has checkpoints, and can go on from an earlier model."""
         return "start" in cls.options
 
-    def _settle(self, **checked: object) -> None:
-        """Keep checked values, so that NumPy's numbers become plain ones that JSON can hold."""
-        for field, value in checked.items():
-            object.__setattr__(self, field, value)
+    def __post_init__(self) -> None:
+        for field in fields(self):
+            value = checked(field.name, getattr(self, field.name), field.type)
+            object.__setattr__(self, field.name, value)  # the dataclass is frozen
+
+
+def named_in(module: ModuleType) -> dict[str, Any]:
+    """The methods or tasks of a module, by their names, in the order in which it defines them."""
+    classes = [value for value in vars(module).values() if isinstance(value, type) and issubclass(value, Method)]
+    return {kind.name: kind for kind in classes if "name" in vars(kind)}
 
 
 def optional_integer(keyword: str, value: int | None, least: int = 1, most: int | None = None) -> int | None:
     return None if value is None else check_integer(keyword, value, least, most)
-
-
-def optional_number(keyword: str, value: float | None, *, zero: bool = False, most: float = math.inf) -> float | None:
-    return None if value is None else check_number(keyword, value, zero=zero, most=most)

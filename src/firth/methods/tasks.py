@@ -1,12 +1,12 @@
 """Each task's settings. The command line takes its options and their help from here."""
 
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Annotated, ClassVar
 
-from firth.base.errors import check_integer, check_number
-from firth.methods.base import MOST_WINDOW, optional_integer, optional_number
-from firth.methods.neural import MOST_BATCH_TOKENS, MOST_WIDTH, TrainerSettings
-from firth.methods.transformers import LEAST_WINDOW
+from firth.methods.base import Epochs
+from firth.methods.bounds import Bounds
+from firth.methods.neural import BatchSize, Dropout, NotNegative, TrainerSettings, Width
+from firth.methods.transformers import PieceWindow
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -17,34 +17,24 @@ class Task(TrainerSettings):
     options: ClassVar[frozenset[str]] = frozenset({"dev", "minutes", "device", "precision"})
     usual_window: ClassVar[int] = 512
 
-    epochs: int | None = None
+    epochs: Epochs | None = None
     """Passes over the examples. By default 3, and 4 to 30 if frozen; or as many as fit the minutes."""
     learning_rate: float | None = None
     """AdamW's highest rate. By default 0.03 / dim, 0.1152 / dim for BERT's answers, and 0.003 if frozen."""
-    layer_decay: float | None = None
+    layer_decay: Annotated[float, Bounds(most=1)] | None = None
     """A layer's rate as a share of the one above. By default 1; for BERT's answers at their default rate, less."""
-    weight_decay: float = 0.01
+    weight_decay: NotNegative = 0.01
     """AdamW's, of every matrix."""
-    dropout: float = 0.1
+    dropout: Dropout = 0.1
     """The share of features left out in training. If frozen, up to three times that."""
-    batch_size: int | None = None
+    batch_size: BatchSize | None = None
     """Examples in a batch. By default 16, and 32 if there are many short ones."""
-    window: int | None = None
+    window: PieceWindow | None = None
     """Pieces, or words if frozen, that are read at once. By default up to 512, and 384 for answers."""
-    hidden: int = 128
+    hidden: Width = 128
     """If frozen, the units of a model's BiLSTM in each direction."""
-    language_weight: float = 0.0
+    language_weight: NotNegative = 0.0
     """Of GPT's language-model loss, beside the task's. Its paper has 0.5."""
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        self._settle(
-            layer_decay=optional_number("layer_decay", self.layer_decay, most=1),
-            batch_size=optional_integer("batch_size", self.batch_size, most=MOST_BATCH_TOKENS),
-            window=optional_integer("window", self.window, LEAST_WINDOW, MOST_WINDOW),
-            hidden=check_integer("hidden", self.hidden, most=MOST_WIDTH),
-            language_weight=check_number("language_weight", self.language_weight, zero=True),
-        )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -89,7 +79,7 @@ class Tag(Task):
 
 @dataclass(frozen=True, kw_only=True)
 class Answer(Task):
-    """The stretch of a passage that answers a question."""
+    """The span of a passage that answers a question."""
 
     name: ClassVar[str] = "answer"
     implementation: ClassVar[str] = "firth.neural.tasks.problems.answers:Answers"
