@@ -22,7 +22,7 @@ from firth.base.files import write_errors
 from firth.formats import migrations
 from firth.formats.saving.checksums import ChecksumError, MappedFile, checksum_of, verify
 from firth.formats.saving.drafts import sole_writer
-from firth.formats.saving.outputs import FolderKind, copy_permissions, drafting, flush_to_disk
+from firth.formats.saving.outputs import FolderKind, copy_permissions, drafting, flush_to_disk, real_path
 from firth.formats.stored import Arrays, Kind, Section, Stored
 
 VERSION = 2
@@ -48,7 +48,7 @@ def save(folder: Path, stored: Stored, overwrite: bool) -> str:
     """Returns the name of the save."""
     verify(*stored.every_array())  # or damage would get a checksum of its own
     name = secrets.token_hex(4)
-    target = folder.resolve()
+    target = real_path(folder)
     with drafting(folder, overwrite, folder_kind(stored.settings["kind"])) as draft:
         if draft.parent != target:
             _write(draft, name, stored, like=draft / MANIFEST)
@@ -73,7 +73,7 @@ def remove(folder: Path, name: str) -> None:
     """Delete that save, unless another has replaced it. The folder goes too, if nothing else is in it."""
     if save_name(folder) != name:
         return
-    with write_errors(folder), sole_writer(folder.resolve(), waits=True):
+    with write_errors(folder), sole_writer(real_path(folder), waits=True):
         if save_name(folder) == name:
             _enter_in_ledger(folder, name)
             (folder / MANIFEST).unlink()
