@@ -3,6 +3,7 @@
 import re
 
 from firth.base.options import FIRST_RULES
+from firth.formats.migrations import transformers
 from firth.formats.stored import Kind, Stored
 
 _SHARED_BILSTM = re.compile(r"^backbone\.(?=project|compare|forwards|backwards)")
@@ -20,11 +21,6 @@ def _word_model(stored: Stored) -> None:
     tokenizer["matching"] = "exact"
 
 
-def _transformer(stored: Stored) -> None:
-    stored.settings.setdefault("history", [])
-    stored.settings["rules"] = FIRST_RULES
-
-
 def _task(stored: Stored) -> None:
     stored.settings.setdefault("apart", False)
     for name in list(stored.arrays):
@@ -36,6 +32,6 @@ def _task(stored: Stored) -> None:
 FROM_VERSION_1 = {
     Kind.VECTORS: _vectors,
     Kind.LANGUAGE_MODEL: _word_model,
-    Kind.TRANSFORMER: _transformer,
+    Kind.TRANSFORMER: transformers.from_version_1,
     Kind.TASK: _task,
 }

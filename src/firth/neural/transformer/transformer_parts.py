@@ -81,10 +81,10 @@ class TransformerParts:
         try:
             tokenizer = PieceTokenizer(arrays.pop("tokenizer").tobytes().decode(), lowercase)
             network = filled(Architecture(**settings["architecture"]), arrays)
-            if "template" in settings:
-                template = Template.restore(settings["template"])
-            else:
+            if settings["template"] == {"version": FIRST_VERSION}:
                 template = first_template(tokenizer, network.shape)
+            else:
+                template = Template.restore(settings["template"])
             history = settings["history"]
             rules = settings["rules"]
             return TransformerParts(
