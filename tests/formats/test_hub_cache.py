@@ -8,7 +8,7 @@ import huggingface_hub
 import numpy as np
 import pytest
 from helpers import refused
-from tiny_transformers import TEXTS, Oracle, edit_json
+from tiny_transformers import TEXTS, edit_json
 
 import firth
 
@@ -107,19 +107,17 @@ def test_an_update_that_breaks_off_leaves_the_earlier_revision(hub):
     np.testing.assert_array_equal(vectors(), expected)
 
 
-def test_the_first_releases_cache_serves_where_it_is_whole(hub, tiny, tiny_folder, tmp_path):
-    hub.fill([*OF_TRANSFORMERS, "modules.json", "1_Pooling/config.json"])
-    with refused("sentence_bert_config.json"):
-        firth.load(NAME)
-
-    hub.source, hub.revision = shutil.copytree(tiny_folder("bert"), tmp_path / "plain"), "b" * 40
-    Oracle(hub.source).model.save_pretrained(hub.source, max_shard_size="8kB")
-    shards = sorted(name for name in hub.names if name.startswith("model-"))
-    hub.fill(["config.json", "vocab.txt", *shards[:-1]])
-    with refused(shards[-1]):
-        firth.load(NAME)
-    hub.fill(shards)
-    np.testing.assert_array_equal(vectors(), tiny("bert").embed(TEXTS))
-    (hub.snapshot / "vocab.txt").write_text("[UNK]\n[CLS]\n[SEP]")
-    with refused("added_tokens.json"):
+@pytest.mark.parametrize(
+    ("names", "missing"),
+    [
+        (["config.json", "model.safetensors", "vocab.txt"], "modules.json"),
+        (OF_TRANSFORMERS, "modules.json"),
+        ([*OF_TRANSFORMERS, "modules.json", "1_Pooling/config.json"], "sentence_bert_config.json"),
+    ],
+    ids=["vocabulary", "tokenizer", "some-modules"],
+)
+def test_a_cache_without_notes_is_never_guessed_to_be_whole(hub, tiny_folder, names, missing):
+    shutil.copy(tiny_folder("bert") / "vocab.txt", hub.source)
+    hub.fill(names)
+    with refused(f"{missing}.*Load it once with a network"):
         firth.load(NAME)

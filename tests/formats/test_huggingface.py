@@ -208,6 +208,8 @@ def test_an_export_replaces_only_an_earlier_export(tiny, folder, tmp_path, write
 def test_offline_the_cache_serves_and_a_miss_says_what_was_looked_for(tiny_folder, tmp_path, write):
     shutil.copytree(tiny_folder("bert"), tmp_path / f"models--owner--name/snapshots/{'a' * 40}")
     write("a" * 40, "models--owner--name/refs/main")
+    names = [path.name for path in tiny_folder("bert").iterdir()]
+    edit_json(tmp_path / f"models--owner--name/trees/{'a' * 40}.json", files={name: {} for name in names})
     offline = {"HF_HUB_CACHE": str(tmp_path), "HF_HUB_OFFLINE": "1"}
     assert "bert" in run(*FIRTH, "info", "owner/name", **offline).stdout
     error = run(*FIRTH, "info", "owner/typo", **offline).stderr

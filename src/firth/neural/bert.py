@@ -28,7 +28,9 @@ class Bert(Transformer):
 
     def __init__(self, shape: Architecture) -> None:
         super().__init__(shape)
-        self.segments, self.input_norm = Table(shape.segments, shape.dim), nn.LayerNorm(shape.dim, shape.epsilon)
+        if shape.traits.has_segment_table:
+            self.segments = Table(shape.segments, shape.dim)
+        self.input_norm = nn.LayerNorm(shape.dim, shape.epsilon)
         if "pooler" in shape.outputs:
             self.pooler = Dense(shape.dim, shape.dim)
         if "masked_word" in shape.outputs:
@@ -37,6 +39,8 @@ class Bert(Transformer):
             self.next_sentence = Dense(shape.dim, 2)
 
     def embed(self, ids: Tensor, positions: Tensor, segments: Tensor | None) -> Tensor:
+        if not self.shape.traits.has_segment_table:
+            return self.input_norm(self.table(ids) + self.positions(positions))
         segment = self.segments.weight[0] if segments is None else self.segments(segments)
         return self.input_norm(self.table(ids) + segment + self.positions(positions))
 

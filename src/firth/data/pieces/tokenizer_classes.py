@@ -108,7 +108,6 @@ class FirstGpt(TokenizerClass):
         }
 
 
-OF_FAMILY: dict[str, TokenizerClass] = {"bert": Bert(), "gpt2": Gpt2(), "openai-gpt": FirstGpt()}
 BY_NAME: dict[str, TokenizerClass | None] = {  # without "Fast" at the end
     **{f"{name}Tokenizer": Bert() for name in ("Bert", "ConvBert", "Electra", "MobileBert", "SqueezeBert")},
     "DistilBertTokenizer": DistilBert(),

@@ -12,7 +12,7 @@ from firth.base.files import fault, read_blocks
 from firth.data.pieces import tokenizer_settings
 from firth.data.pieces.piece_tokenizer import PieceTokenizer
 from firth.data.pieces.template import END_OF_TEXT, FIRST_VERSION, Frame, Template
-from firth.data.pieces.tokenizer_classes import BY_NAME, OF_FAMILY, Bert, TokenizerClass
+from firth.data.pieces.tokenizer_classes import BY_NAME, Bert, TokenizerClass
 from firth.data.pieces.tokenizer_settings import Token, TokenizerSettings, as_token
 from firth.formats.huggingface import model_config
 from firth.formats.huggingface.settings_files import TOKENIZER, TOKENIZER_CONFIG, Settings
@@ -40,7 +40,7 @@ def read(folder: Path, config: Settings, lowercase: bool | None) -> PublishedTok
 
 def _of_first_export(folder: Path, config: Settings, lowercase: bool | None) -> PublishedTokenizer:
     pieces = PieceTokenizer("".join(read_blocks(folder / TOKENIZER)), lowercase)
-    is_causal = config["model_type"] != "bert"
+    is_causal = model_config.family_of(config).is_causal
     return PublishedTokenizer(pieces, Template.usual(pieces, is_causal, not is_causal, FIRST_VERSION), math.inf)
 
 
@@ -53,7 +53,10 @@ def _read(folder: Path, config: Settings, lowercase: bool | None) -> PublishedTo
             raise fault(folder, None, f"it has no {TOKENIZER}, vocab.txt, or vocab.json with merges.txt. Copy them.")
         library = kind.from_files(folder)
     definition = json.loads(library.to_str())
+    family = model_config.family_of(config)
     default_names = dict(kind.names) if kind else {}
+    if kind is BY_NAME[family.tokenizer_class]:
+        default_names = dict(family.special_tokens)
     if library.padding:
         default_names.setdefault("pad_token", library.padding["pad_token"])
     settings = tokenizer_settings.read(folder, values, default_names, definition["added_tokens"] if has_file else [])
@@ -83,10 +86,10 @@ def _class(folder: Path, name: str | None, config: Settings, in_file: Tokenizer 
         if name.removesuffix("Fast") not in BY_NAME:
             raise fault(folder, None, f"firth does not have the tokenizer {brief(name)}. {_AS_IT_IS}")
         return BY_NAME[name.removesuffix("Fast")]
-    usual = OF_FAMILY[config["model_type"]]
+    usual = BY_NAME[model_config.family_of(config).tokenizer_class]
     if in_file:
-        return usual if type(in_file.model).__name__ == usual.model_type else None
-    return next((kind for kind in (usual, *OF_FAMILY.values()) if _has_files(folder, kind)), usual)
+        return usual if usual and type(in_file.model).__name__ == usual.model_type else None
+    return next((kind for kind in (usual, *BY_NAME.values()) if kind and _has_files(folder, kind)), usual)
 
 
 def _has_files(folder: Path, kind: TokenizerClass) -> bool:

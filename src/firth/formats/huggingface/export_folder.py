@@ -14,13 +14,14 @@ from typing import Any, TypeVar
 
 from firth.base.errors import FirthError
 from firth.base.files import fault
+from firth.formats.huggingface.settings_files import CONFIG
 from firth.formats.saving.checksums import checksum_of
 from firth.formats.saving.drafts import PATIENCE, POLL
 from firth.formats.saving.outputs import FolderKind, copy_permissions, drafting, flush_to_disk
 from firth.formats.store import save_arrays
 from firth.formats.stored import Arrays
 
-CONFIG, WEIGHTS = "config.json", "model.safetensors"
+WEIGHTS = "model.safetensors"
 EXPORT_MARK = "exported_by_firth"
 UNFINISHED = "unfinished-export"  # as a model type
 

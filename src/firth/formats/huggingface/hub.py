@@ -7,7 +7,7 @@ from pathlib import Path
 
 from firth.base.errors import FileError, MissingExtraError, MissingFileError, require_extra
 from firth.formats.huggingface import hub_cache, weight_files
-from firth.formats.huggingface.model_config import CONFIG
+from firth.formats.huggingface.settings_files import CONFIG
 
 TIMEOUT = 5  # seconds
 _ID = re.compile(r"\w[\w.-]*/\w[\w.-]*(?<!\.txt)(?<!\.vec)(?<!\.bin)(?<!\.gz)", re.ASCII)

@@ -1,182 +1,230 @@
-"""The weights of a Hugging Face BERT or GPT under firth's names, and back. Sizes are read off the weights."""
+"""Published weights under firth's names, and back. The names come from the model's `Family`."""
 
 import re
-from typing import Any
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from firth.formats.huggingface.model_config import ACTIVATION_KEYS, GPT_ALIASES, activation, activations_of, task_head
+from firth.formats.huggingface.families import FAMILIES, Family, WeightNames
+from firth.formats.huggingface.model_config import activation, family_of, task_head
+from firth.formats.huggingface.settings_files import Settings
 from firth.formats.stored import Arrays
 
-_BERT = {
-    "table": "embeddings.word_embeddings",
-    "positions": "embeddings.position_embeddings",
-    "segments": "embeddings.token_type_embeddings",
-    "input_norm": "embeddings.LayerNorm",
-    "blocks.#.attention_in": " ".join(f"encoder.layer.#.attention.self.{part}" for part in ("query", "key", "value")),
-    "blocks.#.attention_out": "encoder.layer.#.attention.output.dense",
-    "blocks.#.attention_norm": "encoder.layer.#.attention.output.LayerNorm",
-    "blocks.#.expand": "encoder.layer.#.intermediate.dense",
-    "blocks.#.contract": "encoder.layer.#.output.dense",
-    "blocks.#.output_norm": "encoder.layer.#.output.LayerNorm",
-    "pooler": "pooler.dense",
-    "masked_word": "cls.predictions",
-    "masked_word.transform": "cls.predictions.transform.dense",
-    "masked_word.norm": "cls.predictions.transform.LayerNorm",
-    "next_sentence": "cls.seq_relationship",
-    "decoder": "cls.predictions.decoder",
-}
-_GPT_BLOCK = {
-    "blocks.#.attention_in": "h.#.attn.c_attn",
-    "blocks.#.attention_out": "h.#.attn.c_proj",
-    "blocks.#.attention_norm": "h.#.ln_1",
-    "blocks.#.expand": "h.#.mlp.c_fc",
-    "blocks.#.contract": "h.#.mlp.c_proj",
-    "blocks.#.output_norm": "h.#.ln_2",
-}
-_NAMES = {
-    "bert": _BERT,
-    "openai-gpt": {"table": "tokens_embed", "positions": "positions_embed", "decoder": "lm_head", **_GPT_BLOCK},
-    "gpt2": {"table": "wte", "positions": "wpe", "final_norm": "ln_f", "decoder": "lm_head", **_GPT_BLOCK},
-}
-_BERT_HEADS = ("pooler", "masked_word", "next_sentence")
-_OF_NETWORK = re.compile(r"(embeddings|encoder|pooler|h|wte|wpe|ln_f|tokens_embed|positions_embed)\.")
-_CONSTANT = re.compile(r".*(position_ids|token_type_ids|\.attn\.(masked_)?bias)")  # that older saves hold
-_LAYER = re.compile(r"(?:encoder\.layer|h)\.(\d+)\.")
-_BERT_KEYS = {
-    "pieces": "vocab_size",
-    "positions": "max_position_embeddings",
-    "dim": "hidden_size",
-    "hidden": "intermediate_size",
-    "layers": "num_hidden_layers",
-    "heads": "num_attention_heads",
-    "epsilon": "layer_norm_eps",
-    "segments": "type_vocab_size",
-}
-_GPT_KEYS = {
-    "pieces": "vocab_size",
-    "positions": "n_positions",
-    "dim": "n_embd",
-    "hidden": "n_inner",
-    "layers": "n_layer",
-    "heads": "n_head",
-    "epsilon": "layer_norm_epsilon",
-}
+_OPTIONAL_HEADS = ("pooler", "masked_word", "next_sentence")
+_CONSTANT = re.compile(r".*(position_ids|token_type_ids|\.attn\.(masked_)?bias)")  # older saves hold these buffers
 
 
-def imported(config: dict[str, Any], published: Arrays) -> tuple[dict[str, Any], Arrays]:
-    """The fields of the network's `Architecture`, and its weights."""
-    family, keys = config["model_type"], _keys(config["model_type"])
-    published = _with_ties(config, {_plain(name): array for name, array in published.items()})
-    numbers = {found[1] for name in published if (found := _LAYER.match(name))}
-    layers, arrays = config.get(keys["layers"], len(numbers)), {}
-    if layers > len(numbers):
-        raise ValueError(f"the settings name {layers} layers, and the weights have {len(numbers)}")
-    for name, sources in _pairs(family, layers):
-        if all(source in published for source in sources):
-            array = published[sources[0]] if len(sources) == 1 else np.concatenate([published[s] for s in sources])
-            arrays[name] = np.ascontiguousarray(array.T) if _is_transposed(family, name) else array
-    outputs = [head for head in _BERT_HEADS if f"{head}.bias" in arrays]
+class WeightSource(NamedTuple):
+    """One of firth's weights, and the published ones that are concatenated to make it."""
+
+    name: str
+    published: list[str]  # without the family's prefix
+    is_transposed: bool
+
+
+def imported(config: Settings, published: Arrays) -> tuple[dict[str, Any], Arrays]:
+    """The fields of the network's `Architecture`, and its weights. Sizes are read off the weights."""
+    family = family_of(config)
+    published = {_plain_name(family, name): array for name, array in published.items()}
+    _settle_decoder(config, published)
+    layers = _count_layers(config, published)
+
+    arrays = {}
+    for source in _sources(family, layers):
+        if all(name in published for name in source.published):
+            parts = [published[name] for name in source.published]
+            if source.is_transposed:
+                parts = [np.ascontiguousarray(part.T) for part in parts]
+            arrays[source.name] = parts[0] if len(parts) == 1 else np.concatenate(parts)
+
+    outputs = [head for head in _OPTIONAL_HEADS if f"{head}.bias" in arrays]
     if "decoder.weight" in arrays:
         outputs.append("decoder")
-    (pieces, dim), hidden = arrays["table.weight"].shape, len(arrays["blocks.0.expand.weight"])
-    sizes = {"pieces": pieces, "positions": len(arrays["positions.weight"]), "dim": dim, "hidden": hidden}
-    return sizes | {
-        "family": family,
+    pieces, dim = arrays["table.weight"].shape
+    hidden = len(arrays["blocks.0.expand.weight"])
+    arrays["positions.weight"] = arrays["positions.weight"][family.first_position :]
+    architecture = {
+        "family": family.name,
+        "pieces": pieces,
+        "positions": len(arrays["positions.weight"]),
+        "dim": dim,
+        "hidden": hidden,
         "layers": layers,
-        "heads": config[keys["heads"]],
+        "heads": config[family.config_keys["heads"]],
         "activation": activation(config),
-        "epsilon": config.get(keys["epsilon"], 1e-12 if family == "bert" else 1e-5),
+        "epsilon": _stated(config, "epsilon", family.default_epsilon),
         "segments": len(arrays.get("segments.weight", ())),
         "outputs": outputs,
-    }, arrays
+    }
+    return architecture, arrays
 
 
-def unknown_weights(config: dict[str, Any], published: Arrays, head: str | None) -> list[str]:
-    """Those that a plain network has no place for. A task's model is all its weights, and `head` is their prefix."""
-    names = {name: _plain(name) for name in published}
-    known = {_LAYER.sub("#", source) for _, sources in _pairs(config["model_type"], 1) for source in sources}
-    unknown = [name for name, plain in names.items() if _LAYER.sub("#", plain) not in known]
-    if head:
-        unknown = [name for name in unknown if not name.startswith((f"{head}.", "cls."))]
-    else:
-        unknown = [name for name in unknown if _OF_NETWORK.match(names[name])]
-    return [name for name in unknown if not _CONSTANT.fullmatch(name)]
+def unknown_weights(config: Settings, published: Arrays, head: str | None) -> list[str]:
+    """The weights that would change the results, and that a plain network has no place for.
+
+    `head` begins the names of a task head's weights. Without one, the weights of any other head do no harm.
+    """
+    family = family_of(config)
+    known = {name for source in _sources(family, layers=1) for name in source.published}
+    block_number = _block_pattern(family)
+    head_roots = _roots(family.head_weights)
+    network_roots = _network_roots()
+
+    unknown = []
+    for name in published:
+        plain = _plain_name(family, name)
+        if block_number.sub(f"{family.block_prefix}.0.", plain) in known or _CONSTANT.fullmatch(name):
+            continue
+        matters = _root(name) not in (head, *head_roots) if head else _root(plain) in network_roots
+        if matters:
+            unknown.append(name)
+    return unknown
 
 
 def exported(
-    config: dict[str, Any], architecture: dict[str, Any], arrays: Arrays, kind: str | None = None
-) -> tuple[dict[str, Any], Arrays]:
-    family, published = architecture["family"], {}
-    kind = kind or _class_name(family, architecture["outputs"])
-    for name, targets in _pairs(family, architecture["layers"]):
-        if name in arrays:
-            parts = np.split(arrays[name].T if _is_transposed(family, name) else arrays[name], len(targets))
-            for target, part in zip(targets, parts, strict=True):
-                is_bare = kind == "BertModel" or target.startswith(("cls.", "lm_head."))
-                prefix = "" if is_bare else "bert." if family == "bert" else "transformer."
-                published[prefix + target] = np.ascontiguousarray(part)
+    config: Settings, architecture: dict[str, Any], arrays: Arrays, task_class: str | None = None
+) -> tuple[Settings, Arrays]:
+    """The content of `config.json`, and the weights under the names that transformers' class gives them."""
+    family = FAMILIES[architecture["family"]]
+    class_name = task_class or _pretraining_class(family, architecture["outputs"])
     is_tied = "decoder" not in architecture["outputs"]
-    if family == "bert" and not is_tied:
-        published["cls.predictions.decoder.bias"] = published["cls.predictions.bias"].copy()
-    settings = {key: value for key, value in config.items() if family == "bert" or key not in GPT_ALIASES}
-    settings |= {key: architecture[field] for field, key in _keys(family).items()}
-    if activation(settings) != architecture["activation"]:
-        names = (name for name, own in activations_of(family).items() if own == architecture["activation"])
-        settings[ACTIVATION_KEYS[family]] = next(names, architecture["activation"])
-    return settings | {"architectures": [kind], "tie_word_embeddings": is_tied}, published
+    unused_rows = ((family.first_position, 0), (0, 0))
+    arrays = arrays | {"positions.weight": np.pad(arrays["positions.weight"], unused_rows)}
+    architecture = architecture | {"positions": len(arrays["positions.weight"])}
+
+    published = _published_weights(family, arrays, architecture["layers"])
+    heads = family.head_weights
+    if "masked_word" in heads and not is_tied:
+        published[f"{heads['decoder']}.bias"] = published[f"{heads['masked_word']}.bias"].copy()
+    if class_name != family.bare_class:
+        published = {_prefixed_name(family, name): array for name, array in published.items()}
+    settings = _with_architecture(config, architecture)
+    return settings | {"architectures": [class_name], "tie_word_embeddings": is_tied}, published
 
 
-def _with_ties(config: dict[str, Any], published: Arrays) -> Arrays:
-    """As in transformers, either of two tied weights stands for both, and two that differ are not tied."""
-    names, weights = _NAMES[config["model_type"]], dict(published)
-    table, decoder = f"{names['table']}.weight", f"{names['decoder']}.weight"
-    if (bias := weights.pop("cls.predictions.decoder.bias", None)) is not None:
-        weights["cls.predictions.bias"] = bias
-    weights.pop("lm_head.bias", None)  # transformers' GPT has none
-    predicts_pieces = "cls.predictions.bias" in weights if config["model_type"] == "bert" else not task_head(config)
+def _sources(family: Family, layers: int) -> Iterator[WeightSource]:
+    """Of every weight that a network of the family could have."""
+    yield from _module_sources({**family.network_weights, **family.head_weights})
+    for layer in range(layers):
+        for source in _module_sources(family.block_weights):
+            published = [f"{family.block_prefix}.{layer}.{name}" for name in source.published]
+            yield WeightSource(f"blocks.{layer}.{source.name}", published, family.transposes_block_weights)
+
+
+def _module_sources(modules: WeightNames) -> Iterator[WeightSource]:
+    for module, published in modules.items():
+        for kind in ("weight", "bias"):
+            names = [f"{name}.{kind}" for name in _as_tuple(published)]
+            yield WeightSource(f"{module}.{kind}", names, is_transposed=False)
+
+
+def _count_layers(config: Settings, published: Arrays) -> int:
+    pattern = _block_pattern(family_of(config))
+    numbers = {found[1] for found in map(pattern.match, published) if found}
+    layers = _stated(config, "layers", len(numbers))
+    if layers > len(numbers):
+        raise ValueError(f"the settings name {layers} layers, and the weights have {len(numbers)}")
+    return layers
+
+
+def _stated(config: Settings, field: str, default: Any) -> Any:
+    """The value of a field of `Architecture`. A family may have no key for it."""
+    key = family_of(config).config_keys.get(field)
+    return config.get(key, default) if key else default
+
+
+def _settle_decoder(config: Settings, weights: Arrays) -> None:
+    """Leave the decoder, which scores the pieces, in `weights` only if it is used and differs from the table.
+
+    As in transformers, either of two tied weights stands for both, and two that differ are not tied.
+    """
+    family = family_of(config)
+    heads = family.head_weights
+    table = f"{family.network_weights['table']}.weight"
+    decoder = f"{heads['decoder']}.weight"
+
+    decoder_bias = weights.pop(f"{heads['decoder']}.bias", None)  # transformers' GPT ignores it
+    if family.is_causal:
+        scores_pieces = not task_head(config)
+    else:
+        if decoder_bias is not None:
+            weights[f"{heads['masked_word']}.bias"] = decoder_bias
+        scores_pieces = f"{heads['masked_word']}.bias" in weights
+
     is_tied = config.get("tie_word_embeddings", True)
     if decoder not in weights:
-        if predicts_pieces and not is_tied:
+        if scores_pieces and not is_tied:
             raise ValueError(f"tie_word_embeddings is false, and there is no {decoder}")
-        return weights
+        return
     if is_tied:
         weights.setdefault(table, weights[decoder])
-    is_unused = config["model_type"] == "bert" and not predicts_pieces
+    is_unused = not family.is_causal and not scores_pieces
     if is_unused or np.array_equal(weights[table], weights[decoder]):
         del weights[decoder]
-    return weights
 
 
-def _keys(family: str) -> dict[str, str]:
-    return _BERT_KEYS if family == "bert" else _GPT_KEYS
+def _published_weights(family: Family, arrays: Arrays, layers: int) -> Arrays:
+    published = {}
+    for source in _sources(family, layers):
+        if source.name in arrays:
+            parts = np.split(arrays[source.name], len(source.published))
+            for name, part in zip(source.published, parts, strict=True):
+                published[name] = np.ascontiguousarray(part.T if source.is_transposed else part)
+    return published
 
 
-def _plain(name: str) -> str:
-    name = re.sub(r"^(bert|transformer)\.", "", name)
+def _with_architecture(config: Settings, architecture: dict[str, Any]) -> Settings:
+    family = FAMILIES[architecture["family"]]
+    settings = {key: value for key, value in config.items() if key not in family.config_aliases}
+    for field, key in family.config_keys.items():
+        settings[key] = architecture[field]
+    own_name = architecture["activation"]
+    if activation(settings) != own_name:
+        published_names = (name for name, own in family.activations.items() if own == own_name)
+        settings[family.activation_key] = next(published_names, own_name)
+    return settings
+
+
+def _pretraining_class(family: Family, outputs: list[str]) -> str:
+    for class_name, needed in family.pretraining_classes.items():
+        if all(head in outputs for head in needed):
+            return class_name
+    return family.bare_class
+
+
+def _plain_name(family: Family, name: str) -> str:
+    """Without the family's prefix, and with PyTorch's names in place of TensorFlow's."""
+    name = name.removeprefix(f"{family.weight_prefix}.")
     return name.replace("LayerNorm.gamma", "LayerNorm.weight").replace("LayerNorm.beta", "LayerNorm.bias")
 
 
-def _pairs(family: str, layers: int) -> list[tuple[str, list[str]]]:
-    """Each weight that a network could have, and the published ones that are joined to make it."""
-    return [
-        (
-            f"{ours}.{part}".replace("#", str(layer)),
-            [f"{name}.{part}".replace("#", str(layer)) for name in theirs.split()],
-        )
-        for ours, theirs in _NAMES[family].items()
-        for layer in range(layers if "#" in ours else 1)
-        for part in ("weight", "bias")
-    ]
+def _prefixed_name(family: Family, name: str) -> str:
+    if _root(name) in _roots(family.head_weights):
+        return name
+    return f"{family.weight_prefix}.{name}"
 
 
-def _is_transposed(family: str, name: str) -> bool:
-    return family != "bert" and name.startswith("blocks.")
+def _block_pattern(family: Family) -> re.Pattern[str]:
+    return re.compile(rf"^{re.escape(family.block_prefix)}\.(\d+)\.")
 
 
-def _class_name(family: str, outputs: list[str]) -> str:
-    if family != "bert":
-        return "GPT2LMHeadModel" if family == "gpt2" else "OpenAIGPTLMHeadModel"
-    if "masked_word" in outputs:
-        return "BertForPreTraining" if "next_sentence" in outputs else "BertForMaskedLM"
-    return "BertForNextSentencePrediction" if "next_sentence" in outputs else "BertModel"
+def _network_roots() -> set[str]:
+    """Those of every family, so that a network that mixes two families is noticed."""
+    roots = set()
+    for family in FAMILIES.values():
+        roots.add(_root(family.block_prefix))
+        roots.update(_roots(family.network_weights))
+    return roots
+
+
+def _roots(modules: WeightNames) -> set[str]:
+    return {_root(name) for published in modules.values() for name in _as_tuple(published)}
+
+
+def _root(name: str) -> str:
+    return name.partition(".")[0]
+
+
+def _as_tuple(names: str | tuple[str, ...]) -> tuple[str, ...]:
+    return (names,) if isinstance(names, str) else names

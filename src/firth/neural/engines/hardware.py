@@ -49,6 +49,11 @@ class Hardware:
         gains = self.precision == "float32" and threads <= MOST_INT16_THREADS and _gains_from_int16(self.device)
         return Hardware(self.device, "int16") if gains else self
 
+    @property
+    def token_multiple(self) -> int:
+        """A training batch is padded to a multiple of this. oneDNN compiles a kernel for each shape that it meets."""
+        return 16 if self.precision == "int16" else 64
+
     def autocast(self) -> AbstractContextManager[object]:
         if self.precision == "int16":
             from firth.neural.engines.int16 import Int16Products

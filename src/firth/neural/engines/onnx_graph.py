@@ -91,7 +91,7 @@ def build(network: Transformer, outputs: dict[str, int], product: Product, head:
 
 
 def inputs_of(network: Transformer) -> Sequence[str]:
-    return INPUTS if isinstance(network, Bert) else INPUTS[:2]
+    return INPUTS if network.shape.traits.has_segment_table else INPUTS[:2]
 
 
 class _Builder:
@@ -111,8 +111,9 @@ class _Builder:
         values = graph("Add", pieces, graph("Gather", network.positions.weight, self._positions))
         if not isinstance(network, Bert):
             return values
-        segments = graph("Gather", network.segments.weight, "token_type_ids")
-        return self.norm(network.input_norm, graph("Add", values, segments))
+        if network.shape.traits.has_segment_table:
+            values = graph("Add", values, graph("Gather", network.segments.weight, "token_type_ids"))
+        return self.norm(network.input_norm, values)
 
     def block(self, block: Any, values: str) -> str:
         assert isinstance(block, Block)

@@ -12,6 +12,7 @@ from firth.base.files import fault
 from firth.data.labelled.entities import are_entity_tags
 from firth.data.pieces.template import FIRST_VERSION
 from firth.formats.huggingface import model_config
+from firth.formats.huggingface.families import TaskHead
 from firth.methods.base import MOST_WINDOW
 from firth.methods.tasks import TASKS, Answer
 from firth.methods.transformers import LEAST_WINDOW
@@ -27,31 +28,26 @@ from firth.neural.transformer.huggingface_export import Head
 from firth.neural.transformer.transformer_model import TransformerModel
 from firth.neural.transformer.transformer_parts import TransformerParts
 
-SEQUENCE, CHOICE, TOKEN, ANSWER = model_config.TASK_HEADS
 HEADS = {
-    "classify": SEQUENCE,
-    "pair": SEQUENCE,
-    "similarity": SEQUENCE,
-    "choice": CHOICE,
-    "tag": TOKEN,
-    "answer": ANSWER,
-}
-CLASSES = {  # transformers' name of each family, and the tasks that it has a class for
-    "bert": ("Bert", set(HEADS)),
-    "gpt2": ("GPT2", {"classify", "pair", "similarity", "tag", "answer"}),
-    "openai-gpt": ("OpenAIGPT", {"classify", "pair", "similarity"}),
+    "classify": TaskHead.SEQUENCE,
+    "pair": TaskHead.SEQUENCE,
+    "similarity": TaskHead.SEQUENCE,
+    "choice": TaskHead.CHOICE,
+    "tag": TaskHead.TOKEN,
+    "answer": TaskHead.ANSWER,
 }
 
 
 def read_huggingface(folder: Path, lowercase: bool | None, hardware: Hardware) -> TaskParts:
     config = model_config.read_config(folder)
-    head = model_config.task_head(config) or ""
+    head = model_config.task_head(config)
+    assert head is not None
     if config.get("problem_type") == "multi_label_classification":
         cause = "its problem_type is multi_label_classification, and firth gives a text one label"
         raise fault(folder, None, f"{cause}. Use transformers for this model.")
-    name = _head_name(config["model_type"], head)
+    name = model_config.family_of(config).task_weights(head)
     parts, weights, longest = published.read(folder, lowercase, name)
-    if parts.shape.is_causal and head == SEQUENCE and parts.template.version > FIRST_VERSION:
+    if parts.shape.is_causal and head == TaskHead.SEQUENCE and parts.template.version > FIRST_VERSION:
         parts = replace(parts, template=replace(parts.template, padding=config.get("pad_token_id")))
     try:
         outputs = len(weights[f"{name}.weight"])
@@ -72,9 +68,11 @@ def read_huggingface(folder: Path, lowercase: bool | None, hardware: Hardware) -
 
 def write_huggingface(parts: TaskParts, folder: Path, overwrite: bool) -> None:
     encoder, task = _encoder(parts, "huggingface"), parts.task.name
-    (prefix, tasks), (head, facts) = CLASSES[encoder.shape.family], _plain_head(parts)
-    if task not in tasks or _orders(parts) > 1:
-        raise InvalidValueError(f"transformers has no {prefix} for {task}. Use the firth or the onnx format.")
+    family = encoder.shape.traits
+    head, facts = _plain_head(parts)
+    if HEADS[task] not in family.task_heads or _orders(parts) > 1:
+        cure = "Use the firth or the onnx format."
+        raise InvalidValueError(f"transformers has no {family.class_prefix} for {task}. {cure}")
     labels = facts.get("labels") or [f"LABEL_{i}" for i in range(2 if task == "choice" else len(head["weight"]))]
     rules = {"rules": parts.network.problem.rules}
     config = {
@@ -83,8 +81,9 @@ def write_huggingface(parts: TaskParts, folder: Path, overwrite: bool) -> None:
         "problem_type": "regression" if task == "similarity" else None,  # or a pipeline would squash the number
         model_config.OWN_TASK: {"task": task, "window": parts.task.window, "facts": facts | rules},
     }
-    arrays = {f"{_head_name(encoder.shape.family, HEADS[task])}.{name}": array for name, array in head.items()}
-    encoder.export(folder, overwrite, Head(f"{prefix}For{HEADS[task]}", arrays, config, parts.network.backbone.window))
+    arrays = {f"{family.task_weights(HEADS[task])}.{name}": array for name, array in head.items()}
+    window = parts.network.backbone.window
+    encoder.export(folder, overwrite, Head(family.task_class(HEADS[task]), arrays, config, window))
 
 
 def write_onnx(parts: TaskParts, path: Path, overwrite: bool) -> None:
@@ -121,16 +120,12 @@ def _plain_head(parts: TaskParts) -> tuple[dict[str, np.ndarray], Facts]:
     return {"weight": head["weight"] * facts["deviation"], "bias": bias}, facts | {"mean": 0.0, "deviation": 1.0}
 
 
-def _head_name(family: str, head: str) -> str:
-    return "qa_outputs" if head == ANSWER else "score" if head == SEQUENCE and family != "bert" else "classifier"
-
-
 def _labels(config: dict[str, Any], outputs: int) -> list[str]:
     names = config.get("id2label") or {}
     return [str(names.get(str(number), f"LABEL_{number}")) for number in range(outputs)]
 
 
-def _stated(config: dict[str, Any], head: str, outputs: int) -> dict[str, Any] | None:
+def _stated(config: dict[str, Any], head: TaskHead, outputs: int) -> dict[str, Any] | None:
     """What firth's export says of its task. transformers keeps that when it gives the model another head."""
     own = config.get(model_config.OWN_TASK)
     if not own or model_config.is_export(config):
@@ -138,24 +133,24 @@ def _stated(config: dict[str, Any], head: str, outputs: int) -> dict[str, Any] |
     labels = _labels(config, outputs)
     is_same_kind = HEADS[own["task"]] == head and _is_regression(config, head, outputs) == (own["task"] == "similarity")
     has_same_outputs = (
-        own["facts"]["labels"] == labels if "labels" in own["facts"] else head != SEQUENCE or outputs == 1
+        own["facts"]["labels"] == labels if "labels" in own["facts"] else head != TaskHead.SEQUENCE or outputs == 1
     )
     return own if is_same_kind and has_same_outputs else None
 
 
-def _is_regression(config: dict[str, Any], head: str, outputs: int) -> bool:
-    return head == SEQUENCE and (outputs == 1 or config.get("problem_type") == "regression")
+def _is_regression(config: dict[str, Any], head: TaskHead, outputs: int) -> bool:
+    return head == TaskHead.SEQUENCE and (outputs == 1 or config.get("problem_type") == "regression")
 
 
-def _window(head: str, longest: int) -> int:
+def _window(head: TaskHead, longest: int) -> int:
     """Readers are trained on shorter windows than their tokenizers allow."""
-    return int(np.clip(longest, LEAST_WINDOW, Answer.usual_window if head == ANSWER else MOST_WINDOW))
+    return int(np.clip(longest, LEAST_WINDOW, Answer.usual_window if head == TaskHead.ANSWER else MOST_WINDOW))
 
 
-def _guessed(parts: TransformerParts, head: str, outputs: int) -> dict[str, Any]:
+def _guessed(parts: TransformerParts, head: TaskHead, outputs: int) -> dict[str, Any]:
     """The task and the facts of a model that was trained elsewhere."""
     labels = _labels(parts.config, outputs)
-    if head == TOKEN:
+    if head == TaskHead.TOKEN:
         words = parts.tokenizer.words
         unit = "characters" if sum(len(word) == 1 for word in words) > len(words) / 2 else "words"
         scheme = "other" if are_entity_tags(labels) else None
@@ -166,7 +161,7 @@ def _guessed(parts: TransformerParts, head: str, outputs: int) -> dict[str, Any]
         facts = {"mean": 0.0, "deviation": 1.0, "reads_pairs": True, "one_order": True}
         return {"task": "similarity", "facts": facts | ({"labels": labels} if outputs > 1 else {})}
     return {
-        SEQUENCE: {"task": "classify", "facts": {"labels": labels, "reads_pairs": True}},
-        CHOICE: {"task": "choice", "facts": {"first_option": "0"}},
-        ANSWER: {"task": "answer", "facts": {"longest_answer": USUAL_LONGEST}},
+        TaskHead.SEQUENCE: {"task": "classify", "facts": {"labels": labels, "reads_pairs": True}},
+        TaskHead.CHOICE: {"task": "choice", "facts": {"first_option": "0"}},
+        TaskHead.ANSWER: {"task": "answer", "facts": {"longest_answer": USUAL_LONGEST}},
     }[head]

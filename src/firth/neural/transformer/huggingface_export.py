@@ -10,8 +10,9 @@ from firth.data.pieces import tokenizer_export
 from firth.data.pieces.piece_tokenizer import PieceTokenizer
 from firth.data.pieces.template import VERSION, Template
 from firth.formats.huggingface import export_folder, model_config, sentence_modules, weight_names
+from firth.formats.huggingface.families import FAMILIES
 from firth.formats.huggingface.sentence_modules import OwnPooling
-from firth.formats.huggingface.settings_files import Settings
+from firth.formats.huggingface.settings_files import CONFIG, Settings
 from firth.formats.stored import Arrays
 
 _STALE = ("dtype", "torch_dtype", "_name_or_path", "tokenizer_class", model_config.OWN_TASK)
@@ -36,7 +37,7 @@ class Export:
     head: Head | None
 
     def write(self, folder: Path, overwrite: bool) -> None:
-        template, head, is_causal = self.template, self.head, self.architecture["family"] != "bert"
+        template, head, is_causal = self.template, self.head, FAMILIES[self.architecture["family"]].is_causal
         if "lacks" in self.pooling and not head:
             raise InvalidValueError(
                 f"An export would lose {self.pooling['lacks']}, which this model's own pooling needs. "
@@ -59,7 +60,7 @@ class Export:
             config = {name: value for name, value in config.items() if not name.endswith("num_labels")} | head.config
             arrays |= head.arrays
         files |= sentence_modules.exported(sentence_modules.after_training(self.pooling), architecture["dim"])
-        export_folder.write(folder, {model_config.CONFIG: config, **files}, arrays, overwrite)
+        export_folder.write(folder, {CONFIG: config, **files}, arrays, overwrite)
 
     def _with_row_for(self, pad_id: int | None) -> tuple[Settings, Arrays]:
         if pad_id != self.architecture["pieces"]:

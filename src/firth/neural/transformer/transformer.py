@@ -16,6 +16,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from firth.formats.huggingface.families import FAMILIES, Family
 from firth.neural.layers.dropout import drop
 
 ACTIVATIONS: dict[str | None, Callable[[Tensor], Tensor]] = {
@@ -45,8 +46,12 @@ class Architecture:
             raise ValueError(f"dim {self.dim} cannot have {self.heads} heads and epsilon {self.epsilon}")
 
     @property
+    def traits(self) -> Family:
+        return FAMILIES[self.family]
+
+    @property
     def is_causal(self) -> bool:
-        return self.family != "bert"
+        return self.traits.is_causal
 
 
 class Attention(Protocol):
@@ -70,7 +75,7 @@ class Dense(nn.Linear):
 class Block(nn.Module):
     def __init__(self, shape: Architecture) -> None:
         super().__init__()
-        self.norm_first, self.dropout = shape.family == "gpt2", 0.0
+        self.norm_first, self.dropout = shape.traits.norm_first, 0.0
         self.attention_in, self.attention_out = Dense(shape.dim, 3 * shape.dim), Dense(shape.dim, shape.dim)
         self.expand, self.contract = Dense(shape.dim, shape.hidden, shape.activation), Dense(shape.hidden, shape.dim)
         self.attention_norm, self.output_norm = (nn.LayerNorm(shape.dim, shape.epsilon) for _ in range(2))
@@ -103,7 +108,7 @@ class Transformer(nn.Module):
         self.shape, self.dropout = shape, 0.0
         self.table, self.positions = Table(shape.pieces, shape.dim), Table(shape.positions, shape.dim)
         self.blocks = nn.ModuleList(Block(shape) for _ in range(shape.layers))
-        self.final_norm = nn.LayerNorm(shape.dim, shape.epsilon) if shape.family == "gpt2" else nn.Identity()
+        self.final_norm = nn.LayerNorm(shape.dim, shape.epsilon) if shape.traits.norm_first else nn.Identity()
         if "decoder" in shape.outputs:
             self.decoder = Table(shape.pieces, shape.dim)
 
