@@ -19,7 +19,10 @@ STATIC = ("one-hot", "lsa", "ppmi", "glove", "cbow", "skipgram", "fasttext")
 NEURAL = ("nnlm", "rnnlm", "elmo", "gpt", "bert")
 BERT = "google-bert/bert-base-uncased"
 MINUTES = 2  # for each neural method
-WORDS, DIM, CLIENTS, QUERIES = 1_000_000, 300, 20, 10
+WORDS = 1_000_000
+DIM = 300
+CLIENTS = 20
+QUERIES = 10
 
 
 def compare(*arguments):
@@ -40,7 +43,8 @@ def static(folder):
 def table(folder):
     tasks = [data(f"tasks/{name}") for name in ("sst2/dev.tsv", "stsb/sts-dev.csv")]
     benchmarks = [part for one in ("google", "ws353", "simlex", "wic", *tasks) for part in ("--benchmark", one)]
-    corpus, flags = unpacked("enwiki17m.txt", folder), ["--minutes", MINUTES, "--keep", folder / "table"]
+    corpus = unpacked("enwiki17m.txt", folder)
+    flags = ["--minutes", MINUTES, "--keep", folder / "table"]
     show(json.loads(compare(*STATIC, *NEURAL, "--corpus", corpus, *benchmarks, *flags).output))
 
 
@@ -57,7 +61,8 @@ def cell(score):
 
 
 def distill(folder):
-    corpus, model = unpacked("enwiki17m.txt", folder), folder / "distilled"
+    corpus = unpacked("enwiki17m.txt", folder)
+    model = folder / "distilled"
     run = timed(*FIRTH, "distill", BERT, corpus, "-o", model, "--json")
     print(f"{run.seconds / 60:.1f} minutes, {run.megabytes:,.0f} MB, {json.loads(run.output)['history']}\n")
     train("skipgram", corpus, folder / "skipgram")
@@ -71,7 +76,8 @@ def distill(folder):
     print()
     header("embed", "BERT-base, texts/s", "distilled, texts/s", "ratio")
     for name, texts in (("sentences", [text for pair in pairs for text in pair[5:7]]), ("paragraphs", paragraphs)):
-        slow, fast = embed_rate(firth.load(BERT), texts[::20]), embed_rate(firth.load(model), texts)
+        slow = embed_rate(firth.load(BERT), texts[::20])
+        fast = embed_rate(firth.load(model), texts)
         row(name, f"{slow:,.1f}", f"{fast:,.0f}", f"{fast / slow:,.0f}")
 
 
@@ -89,7 +95,8 @@ def explore(folder):
 
     rows = np.random.default_rng(0).standard_normal((WORDS, DIM), np.float32)
     firth.Vectors([f"w{number}" for number in range(WORDS)], rows).save(folder / "large")
-    started, command = time.perf_counter(), [*FIRTH, "explore", folder / "large", "--port", "0"]
+    started = time.perf_counter()
+    command = [*FIRTH, "explore", folder / "large", "--port", "0"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         try:
             address = server.stdout.readline().split()[1]
@@ -97,7 +104,8 @@ def explore(folder):
             with sync_playwright() as playwright:
                 browser = playwright.chromium.launch(executable_path=which("chromium"))
                 for view, shown in (("neighbors&word=w7", ".ranked li"), ("map&layout=pca", "canvas[data-labels]")):
-                    page, started = browser.new_page(), time.perf_counter()
+                    page = browser.new_page()
+                    started = time.perf_counter()
                     page.goto(f"{address}#view={view}")
                     page.wait_for_selector(shown)
                     print(f"The page shows {view} after {time.perf_counter() - started:.2f} s.")

@@ -6,7 +6,8 @@ MANY_THREADS = 32
 
 
 def compare(corpus, method, folder):
-    ours, theirs = folder / "model", folder / "peer.kv"
+    ours = folder / "model"
+    theirs = folder / "peer.kv"
     peer("gensim_word2vec", corpus, theirs, {"sg": int(method == "skipgram"), "workers": THREADS})
     cells = [mean_quality([quality(theirs)])]
     for threads in (THREADS, MANY_THREADS):

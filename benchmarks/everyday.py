@@ -19,7 +19,8 @@ def against_gensim(title, job, *arguments):
 
 
 def compile_seconds(folder, method, loss):
-    (text := folder / "tiny.txt").write_text("a b c d e f\n" * 10)
+    text = folder / "tiny.txt"
+    text.write_text("a b c d e f\n" * 10)
     command = *FIRTH, "train", method, text, "-o", folder / "tiny", "--overwrite", "--loss", loss
     cold, warm = (timed(*command, NUMBA_CACHE_DIR=str(folder / f"cache-{method}-{loss}")) for _ in range(2))
     return cold.seconds - warm.seconds
@@ -27,7 +28,8 @@ def compile_seconds(folder, method, loss):
 
 if __name__ == "__main__":
     with workspace() as folder:
-        model, text = folder / "model", folder / "vectors.txt"
+        model = folder / "model"
+        text = folder / "vectors.txt"
         train("skipgram", unpacked("enwiki17m.txt", folder), model, epochs=5)
         timed(*FIRTH, "convert", model, text, "--format", "word2vec-text")
         timed(*FIRTH, "info", text)  # warms the compile cache

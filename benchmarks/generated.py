@@ -8,26 +8,35 @@ import sys
 import numba
 import numpy as np
 
-SHIFT, BEND, EXPONENT = 1.0, 9000, 1.77
-LINE, TOKENS_AT_ONCE = 80, 1_000_000
+SHIFT = 1.0
+BEND = 9000
+EXPONENT = 1.77
+LINE = 80
+TOKENS_AT_ONCE = 1_000_000
 
 
 def ranks(size, random):
-    head, tail = np.log(BEND / SHIFT), 1 / (EXPONENT - 1)
+    head = np.log(BEND / SHIFT)
+    tail = 1 / (EXPONENT - 1)
     draws = random.random(size) * (head + tail)
-    found, is_rare = SHIFT * np.exp(draws), draws > head
+    found = SHIFT * np.exp(draws)
+    is_rare = draws > head
     found[is_rare] = BEND * np.maximum(1 - (draws[is_rare] - head) / tail, 1e-10) ** -tail
     return found.astype(np.int64)
 
 
 @numba.njit
 def spelled(ranks):
-    text, size = np.empty(16 * len(ranks), np.uint8), 0
+    text = np.empty(16 * len(ranks), np.uint8)
+    size = 0
     for position, rank in enumerate(ranks):
         rank += 700
         while rank:
-            text[size], rank, size = 97 + rank % 26, rank // 26, size + 1
-        text[size], size = 32 if (position + 1) % LINE else 10, size + 1
+            text[size] = 97 + rank % 26
+            rank //= 26
+            size += 1
+        text[size] = 32 if (position + 1) % LINE else 10
+        size += 1
     return text[:size]
 
 

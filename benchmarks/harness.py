@@ -96,7 +96,9 @@ def evaluate(model, benchmarks, *flags):
 
 def shown(score):
     value = score["score"]
-    return "none" if value is None else f"{100 * value:.1f}" if score["metric"] == "accuracy" else f"{value:.3f}"
+    if value is None:
+        return "none"
+    return f"{100 * value:.1f}" if score["metric"] == "accuracy" else f"{value:.3f}"
 
 
 def megabytes(path):

@@ -28,7 +28,8 @@ CASES = [
 @njit
 def multiply_and_add(matrix, rounds):
     tile = address(matrix, CHAINS)
-    sums, factor = load(tile, 0), load(address(matrix, len(CHAINS)), 0)
+    sums = load(tile, 0)
+    factor = load(address(matrix, len(CHAINS)), 0)
     for _ in range(rounds):
         sums = fma(factor, sums, sums)
     store(tile, 0, sums)
@@ -36,7 +37,9 @@ def multiply_and_add(matrix, rounds):
 
 def peak():
     """Multiply-adds a second on one core, from registers."""
-    matrix, rounds, times = np.zeros((len(CHAINS) + 1, LANES), np.float32), 10**8, []
+    matrix = np.zeros((len(CHAINS) + 1, LANES), np.float32)
+    rounds = 10**8
+    times = []
     for _ in range(5):
         started = time.perf_counter()
         multiply_and_add(matrix, rounds)
@@ -62,7 +65,9 @@ def interrupt_seconds(corpus, model, loss):
 
 if __name__ == "__main__":
     with workspace() as folder:
-        corpus, model, best = unpacked("enwiki17m.txt", folder), folder / "model", peak()
+        corpus = unpacked("enwiki17m.txt", folder)
+        model = folder / "model"
+        best = peak()
         counts = firth.Corpus.read(corpus).counts
         print(f"FMA peak: {2 * best / 1e9:.0f} GFLOP/s a core, in vectors of {LANES}\n")
         header("", "M tokens/s, 1 thread", "2 threads", "ratio", "share of FMA peak, 2 threads")
@@ -72,7 +77,8 @@ if __name__ == "__main__":
             for seed in SEEDS:
                 for threads, times in seconds.items():
                     result = train(kind.name, corpus, model, **settings, threads=threads, seed=seed)
-                    times.append((run := json.loads(result.output)["history"][0])["seconds"])
+                    run = json.loads(result.output)["history"][0]
+                    times.append(run["seconds"])
             one, two = map(statistics.median, seconds.values())
             share = needed_work(kind(**settings), counts, run["predictions"]) / (2 * best * two)
             rates = (f"{run['tokens'] / 1e6 / taken:.1f}" for taken in (one, two))

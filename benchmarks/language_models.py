@@ -19,7 +19,8 @@ def ptb(split):
 def perplexity(folder, minutes):
     header("", "minutes", "epochs", "tokens/s", "validation", "test", "test tokens")
     for method in ("nnlm", "rnnlm"):
-        run = train(method, ptb("train"), model := folder / method, **PTB, dev=ptb("valid"))
+        model = folder / method
+        run = train(method, ptb("train"), model, **PTB, dev=ptb("valid"))
         history = json.loads(run.output)["history"][0]
         scores = [json.loads(timed(*FIRTH, "perplexity", model, ptb(s), "--json").output) for s in ("valid", "test")]
         costs = f"{run.seconds / 60:.1f}", f"{history['epochs'][-1]:.0f}", f"{history['tokens_per_second']:,}"
@@ -31,7 +32,8 @@ def speed(folder, minutes):
     header("LSTM", "plain tokens/s", "firth tokens/s", "ratio", "firth in float32", "ratio")
     for layers in (1, 2):
         method = firth.RNNLM(dim=256, layers=layers, batch_tokens=1024)
-        cells = [f"{(plain := plain_lstm_speed(ptb('train'), method, SPEED_SECONDS)):,.0f}"]
+        plain = plain_lstm_speed(ptb("train"), method, SPEED_SECONDS)
+        cells = [f"{plain:,.0f}"]
         for precision in (None, "float32"):
             model = firth.train(corpus, method, minutes=SPEED_SECONDS / 60, dev=["the"], precision=precision)
             rate = model.info()["history"][0]["tokens_per_second"]
@@ -40,7 +42,8 @@ def speed(folder, minutes):
 
 
 def elmo(folder, minutes):
-    run = train("elmo", unpacked("enwiki17m.txt", folder), path := folder / "elmo", minutes=minutes, threads=THREADS)
+    path = folder / "elmo"
+    run = train("elmo", unpacked("enwiki17m.txt", folder), path, minutes=minutes, threads=THREADS)
     history = json.loads(run.output)["history"][0]
     print(f"{minutes:g} minutes: {history['epochs'][-1]:.2f} epochs at {history['tokens_per_second']:,} tokens/s\n")
     header("layer", "part of speech", "WiC")

@@ -27,22 +27,27 @@ def scores(model, analogies, similarities):
 
 
 def compare_methods(name, folder, methods):
-    corpus, benchmarks = unpacked(name, folder), BENCHMARKS[name]
+    corpus = unpacked(name, folder)
+    benchmarks = BENCHMARKS[name]
     header(name, "seconds", "peak MB", "MB on disk", *benchmarks[0], *benchmarks[1])
     for method in methods:
         warm_up(method, corpus, folder)
-        run = train(method, corpus, model := folder / f"{method}-{name}")
+        model = folder / f"{method}-{name}"
+        run = train(method, corpus, model)
         costs = (f"{cost:.0f}" for cost in (run.seconds, run.megabytes, megabytes(model)))
-        row(method, *costs, *map(shown, found := scores(model, *benchmarks)))
+        found = scores(model, *benchmarks)
+        row(method, *costs, *map(shown, found))
     if "glove" in methods:
-        costs = train("glove", corpus, model := folder / "stanford", **STANFORD_DEFAULTS)
+        model = folder / "stanford"
+        costs = train("glove", corpus, model, **STANFORD_DEFAULTS)
         row("glove at Stanford's defaults", f"{costs.seconds:.0f}", "", "", *map(shown, scores(model, *benchmarks)))
     row("items covered", "", "", "", *(f"{score['covered']:,} of {score['total']:,}" for score in found))
     print()
 
 
 def compare_shrinks(name, folder):
-    benchmarks, small = BENCHMARKS[name], folder / "small"
+    benchmarks = BENCHMARKS[name]
+    small = folder / "small"
     header("skipgram", "MB on disk", *benchmarks[0], *benchmarks[1], "rare-words covered")
     for flags in SHRINKS:
         options = flags.split() or ["--precision", "float32"]  # every copy is without the output weights

@@ -34,8 +34,11 @@ def launched(processes, method, corpus, model, **settings):
 
 def compared(ways, method, corpus, seeds):
     """Each way is its processes and its options. They take turns, so that a busy minute hits all alike."""
-    model, timings, scores = corpus.with_name("model"), {name: [] for name in ways}, {name: [] for name in ways}
-    (short := corpus.with_name("short.txt")).write_text("a b c d e f\n" * 100)
+    model = corpus.with_name("model")
+    timings = {name: [] for name in ways}
+    scores = {name: [] for name in ways}
+    short = corpus.with_name("short.txt")
+    short.write_text("a b c d e f\n" * 100)
     for processes, own in list(ways.values())[:2]:  # compiles
         launched(processes, method, short, model, **own)
     for seed in seeds:
@@ -78,7 +81,8 @@ def hosts(corpus, method, seeds):
     settings = SETTINGS[method] | {"threads": 1, "checkpoint_minutes": 0.05}
 
     def start(host):
-        (folder := corpus.with_name(names[host])).mkdir(exist_ok=True)
+        folder = corpus.with_name(names[host])
+        folder.mkdir(exist_ok=True)
         meeting = "--rdzv-backend=c10d", "--rdzv-endpoint=10.0.0.1:29400", f"--rdzv-conf=is_host={int(host == 0)}"
         launch = *TORCHRUN, "--nnodes=2", "--max-restarts=3", f"--local-addr=10.0.0.{host + 1}", *meeting
         command = "ip", "netns", "exec", names[host], *launch, "-m", "firth", "train", method, corpus, "-o", "model"
@@ -102,7 +106,8 @@ def hosts(corpus, method, seeds):
         while done() < 0.4 and all(agent.poll() is None for agent in agents):
             time.sleep(0.1)
         kill_tree(agents[1])
-        killed_at, agents[1] = done(), start(1)
+        killed_at = done()
+        agents[1] = start(1)
         statuses = [agent.wait(600) for agent in agents]
     finally:
         for agent in agents:
@@ -113,7 +118,8 @@ def hosts(corpus, method, seeds):
     if any(statuses):
         sys.exit(said)
     (model,) = corpus.parent.glob("firth-*/model")
-    launched(2, method, corpus, whole := corpus.with_name("whole"), **settings)
+    whole = corpus.with_name("whole")
+    launched(2, method, corpus, whole, **settings)
     header("killed at", "resumed", "quality", "unbroken", "identical")
     scores = (mean_quality([quality(one)]) for one in (model, whole))
     row(
@@ -134,16 +140,17 @@ def kill_tree(process):
 
 def kills(corpus, method, seeds):
     """A short run that spends most of its time on checkpoints and on its save, killed 100 times."""
-    (text := corpus.with_name("short.txt")).write_bytes(corpus.read_bytes()[:600_000].rpartition(b"\n")[0])
-    model, checkpoint = corpus.with_name("killed"), corpus.with_name("killed.checkpoint")
+    text = corpus.with_name("short.txt")
+    text.write_bytes(corpus.read_bytes()[:600_000].rpartition(b"\n")[0])
+    model = corpus.with_name("killed")
+    checkpoint = corpus.with_name("killed.checkpoint")
     settings = {"dim": 300, "epochs": 1, "min_count": 1, "threads": 1, "checkpoint_minutes": 0.0003}
     command = list(map(str, [*FIRTH, "train", method, text, "--overwrite", "--resume", *options(settings), "-o"]))
     timed(*command, model)
-    seconds, expected = timed(*command, model).seconds, firth.load(model).matrix.copy()
-    moments, counts = (
-        random.Random(0),
-        dict.fromkeys(["kills", "with a draft left", "with a checkpoint", "finished runs"], 0),
-    )
+    seconds = timed(*command, model).seconds
+    expected = firth.load(model).matrix.copy()
+    moments = random.Random(0)
+    counts = dict.fromkeys(["kills", "with a draft left", "with a checkpoint", "finished runs"], 0)
     while counts["kills"] < 100:
         with subprocess.Popen([*command, model], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
             with suppress(subprocess.TimeoutExpired):
@@ -159,7 +166,8 @@ def kills(corpus, method, seeds):
     header(*counts)
     row(*counts.values())
 
-    (disk := corpus.with_name("disk")).mkdir()
+    disk = corpus.with_name("disk")
+    disk.mkdir()
     timed("mount", "-t", "tmpfs", "-o", f"size={int(3.5 * expected.nbytes)}", "tmpfs", disk)  # one checkpoint fits
     try:
         failed = subprocess.run([*command, disk / "model"], capture_output=True, text=True)

@@ -44,7 +44,8 @@ def _gensim_weights(corpus):
     from gensim.corpora import Dictionary
     from gensim.models import LogEntropyModel
 
-    documents, dictionary = _documents(corpus), Dictionary()
+    documents = _documents(corpus)
+    dictionary = Dictionary()
     dictionary.add_documents(map(str.split, documents), prune_at=None)
     dictionary.filter_tokens([word for word, count in dictionary.cfs.items() if count < 5])
     bags = [dictionary.doc2bow(document.split()) for document in documents]
@@ -54,7 +55,8 @@ def _gensim_weights(corpus):
 def _sklearn_weights(corpus):
     from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer
 
-    counts = (vectorizer := CountVectorizer(analyzer=str.split, dtype="float32")).fit_transform(_documents(corpus))
+    vectorizer = CountVectorizer(analyzer=str.split, dtype="float32")
+    counts = vectorizer.fit_transform(_documents(corpus))
     kept = counts.sum(axis=0).A1 >= 5
     return vectorizer.get_feature_names_out()[kept], TfidfTransformer().fit_transform(counts[:, kept])
 
@@ -98,17 +100,22 @@ def keyed_vectors(model):
     if model.endswith(".txt"):
         return KeyedVectors.load_word2vec_format(model, no_header=True)
     if model.endswith(".npz"):
-        words, matrix = np.load(model)["words"].tolist(), np.load(model)["matrix"]
+        words = np.load(model)["words"].tolist()
+        matrix = np.load(model)["matrix"]
     elif model.endswith(".bin"):
         import fasttext
 
-        words = (facebook := fasttext.load_model(model)).words
+        facebook = fasttext.load_model(model)
+        words = facebook.words
         matrix = np.array([facebook[word] for word in words])
     else:
         import firth
 
-        words, matrix = (vectors := firth.load(model)).words, vectors.matrix
-    (converted := KeyedVectors(matrix.shape[1])).add_vectors(words, matrix)
+        vectors = firth.load(model)
+        words = vectors.words
+        matrix = vectors.matrix
+    converted = KeyedVectors(matrix.shape[1])
+    converted.add_vectors(words, matrix)
     return converted
 
 
@@ -126,7 +133,8 @@ def rare_words(model, words):
 
 
 def quality(model, words):
-    vectors, words = keyed_vectors(model), Path(words)
+    vectors = keyed_vectors(model)
+    words = Path(words)
     analogies, _ = vectors.evaluate_word_analogies(words / "questions-words.txt", restrict_vocab=30_000)
     pairs = [vectors.evaluate_word_pairs(words / name)[1][0] for name in ("wordsim353.tsv", "simlex999.txt")]
     return [analogies, *pairs]

@@ -12,7 +12,8 @@ from tokenizers import Tokenizer
 
 import firth
 
-TINY, BASE = "google/bert_uncased_L-2_H-128_A-2", "google-bert/bert-base-uncased"
+TINY = "google/bert_uncased_L-2_H-128_A-2"
+BASE = "google-bert/bert-base-uncased"
 CHINESE = "google-bert/bert-base-chinese"
 SAMPLE_LINES = 6000
 
@@ -29,8 +30,11 @@ def work(run):
 def speed(folder, minutes):
     """Both sides go on from one model, so firth does not begin with its short examples."""
     with unpacked("enwiki-raw-sample.txt", folder).open(encoding="utf-8") as lines:
-        (sample := folder / "sample.txt").write_text("".join(islice(lines, SAMPLE_LINES)), "utf-8")
-    corpus, method, dev = firth.Corpus.read(sample), firth.BERT(window=128, batch_tokens=2048), ["a b", "c d"]
+        sample = folder / "sample.txt"
+        sample.write_text("".join(islice(lines, SAMPLE_LINES)), "utf-8")
+    corpus = firth.Corpus.read(sample)
+    method = firth.BERT(window=128, batch_tokens=2048)
+    dev = ["a b", "c d"]
     firth.train(corpus, firth.BERT(pieces=8000), minutes=0.01).export(folder / "own")
     header("", "precision", "transformers, tokens/s", "firth, tokens/s", "ratio")
     for name, start, seconds in (("tiny, 8,000 pieces", folder / "own", 10), ("tiny", TINY, 10), ("base", BASE, 30)):
@@ -50,7 +54,8 @@ def gpt(folder, minutes):
 
 
 def bert(folder, minutes):
-    corpus, model = unpacked("enwiki17m.txt", folder), folder / "bert"
+    corpus = unpacked("enwiki17m.txt", folder)
+    model = folder / "bert"
     run = last_run(train("bert", corpus, model, pieces=8000, minutes=minutes or 25, threads=THREADS))
     firth.load(model).export(folder / "export")
     tokenizer = Tokenizer.from_file(str(folder / "export/tokenizer.json"))

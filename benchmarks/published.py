@@ -15,8 +15,11 @@ from scipy.stats import spearmanr
 
 import firth
 
-BERT, GPT = "google-bert/bert-base-uncased", "openai-community/gpt2"
-BATCH, PARAGRAPHS, NEW_TOKENS = 32, 192, 100
+BERT = "google-bert/bert-base-uncased"
+GPT = "openai-community/gpt2"
+BATCH = 32
+PARAGRAPHS = 192
+NEW_TOKENS = 100
 FEATURES = torch.cpu.get_capabilities()
 PROMPTS = ["The history of the word begins", "In a distant valley, scientists found", "My favourite recipe is"]
 
@@ -27,7 +30,8 @@ def measured(call, *arguments):
 
 
 def transformers_embedder(device):
-    tokenizer, model = transformers.AutoTokenizer.from_pretrained(BERT), transformers.AutoModel.from_pretrained(BERT)
+    tokenizer = transformers.AutoTokenizer.from_pretrained(BERT)
+    model = transformers.AutoModel.from_pretrained(BERT)
 
     @torch.inference_mode()
     def embed_batch(texts):
@@ -51,7 +55,8 @@ def embedders(device):
         yield "sentence-transformers, bfloat16", SentenceTransformer(BERT, device=device).bfloat16().encode
     if find_spec("optimum") and device == "cpu":
         yield from onnx_embedders()
-    for precision in precisions(device) + ["int8"] * (device == "cpu"):
+    quantized = ["int8"] if device == "cpu" else []
+    for precision in precisions(device) + quantized:
         yield f"firth, {precision}", firth.load(BERT, device=device, precision=precision).embed
 
 
@@ -59,7 +64,8 @@ def onnx_embedders():
     import onnxruntime
     from sentence_transformers import SentenceTransformer, export_dynamic_quantized_onnx_model
 
-    (options := onnxruntime.SessionOptions()).intra_op_num_threads = THREADS
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = THREADS
     with tempfile.TemporaryDirectory() as folder:
         model = SentenceTransformer(BERT, backend="onnx", model_kwargs={"session_options": options})
         yield "sentence-transformers, ONNX", model.encode
@@ -82,12 +88,15 @@ def embed(device):
     with lzma.open(data("corpora/enwiki-raw-sample.txt.xz"), "rt", encoding="utf-8") as lines:
         fitting = (line for line in map(str.strip, lines) if line and len(tokenizer(line).input_ids) <= 512)
         sets = [text for pair in pairs for text in pair[5:7]], list(islice(fitting, PARAGRAPHS))
-    tokens, baseline = [sum(map(len, tokenizer(texts).input_ids)) for texts in sets], None
+    tokens = [sum(map(len, tokenizer(texts).input_ids)) for texts in sets]
+    baseline = None
     header("", "sentences, tokens/s", "ratio", "cosine", "paragraphs, tokens/s", "ratio", "cosine", "STS-B")
     for name, embedder in embedders(device):
         embedder(sets[0][:BATCH])
-        runs, cells = [measured(embedder, texts) for texts in sets], []
-        for (rows, seconds), (exact, slow), count in zip(runs, baseline := baseline or runs, tokens, strict=True):
+        runs = [measured(embedder, texts) for texts in sets]
+        cells = []
+        baseline = baseline or runs
+        for (rows, seconds), (exact, slow), count in zip(runs, baseline, tokens, strict=True):
             cells += [f"{count / seconds:,.0f}", f"{slow / seconds:.2f}", f"{cosines(rows, exact).mean():.4f}"]
         score = spearmanr(cosines(runs[0][0][::2], runs[0][0][1::2]), [float(pair[4]) for pair in pairs]).statistic
         row(name, *cells, f"{100 * score:.1f}")

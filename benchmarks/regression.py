@@ -25,7 +25,9 @@ def command_at(commit, folder):
 
 
 def compare(name, commands, corpus, seeds):
-    (method, settings), model, runs = CASES[name], corpus.with_name("model"), ([], [])
+    method, settings = CASES[name]
+    model = corpus.with_name("model")
+    runs = ([], [])
     for command in commands:
         warm_up(method, corpus, corpus.parent, command=command, **settings, threads=THREADS)
     for seed in seeds:
@@ -42,7 +44,8 @@ if __name__ == "__main__":
     parser.add_argument("--runs", type=int, default=len(SEEDS))
     arguments = parser.parse_args()
     with workspace() as folder:
-        corpus, commands = unpacked("enwiki17m.txt", folder), (command_at(arguments.commit, folder), FIRTH)
+        corpus = unpacked("enwiki17m.txt", folder)
+        commands = (command_at(arguments.commit, folder), FIRTH)
         header("", "earlier s", "now s", "ratio", "earlier MB", "now MB")
         for case in arguments.cases:
             compare(case, commands, corpus, SEEDS[: arguments.runs])

@@ -11,8 +11,10 @@ from regression import command_at
 
 import firth
 
-WORDS, DIM = 75_000, 100  # 30 MB
-ROUNDS, LOADS = 200, 41
+WORDS = 75_000  # 30 MB
+DIM = 100
+ROUNDS = 200
+LOADS = 41
 QUERY = """
 import sys, time
 started = time.perf_counter()

@@ -18,7 +18,8 @@ CAPPED = ["prlimit", f"--data={2 * 10**9}", *FIRTH]
 
 
 def generated(millions, folder):
-    if not (path := folder / f"generated-{millions}.txt").exists():
+    path = folder / f"generated-{millions}.txt"
+    if not path.exists():
         timed(sys.executable, HERE / "generated.py", path, millions)
     return path
 
@@ -37,7 +38,8 @@ def skipgram(folder, sizes=(17, 170, 1000)):
     for millions in sizes:
         runs = [capped_run("skipgram", millions, folder, epochs=1) for _ in range(1 if first else 3)]
         seconds, words, run = sorted(runs, key=lambda found: found[2]["seconds"])[len(runs) // 2]
-        whole, training = 1e3 * seconds / millions, 1e3 * run["seconds"] / millions
+        whole = 1e3 * seconds / millions
+        training = 1e3 * run["seconds"] / millions
         first = first or training
         row(millions, f"{words:,}", f"{seconds:.0f}", f"{whole:.0f}", f"{training:.0f}", f"{training / first:.2f}")
     generated(sizes[-1], folder).unlink()
@@ -54,7 +56,8 @@ def glove(folder):
 
 
 def prepare(folder):
-    (chinese := folder / "chinese.txt").write_bytes(lzma.decompress(data("corpora/zh-news.txt.xz").read_bytes()) * 5)
+    chinese = folder / "chinese.txt"
+    chinese.write_bytes(lzma.decompress(data("corpora/zh-news.txt.xz").read_bytes()) * 5)
     header("", "MB", "1 thread s", f"{THREADS} threads s", "ratio")
     for path in (generated(170, folder), chinese):
         command = *CAPPED, "prepare", path, "-o", folder / "prepared", "--overwrite", "--no-text", "--threads"
@@ -78,8 +81,10 @@ def index(folder):
     with lzma.open(data("corpora/enwiki17m.txt.xz"), "rt") as lines, (folder / "pairs.txt").open("w") as file:
         file.writelines(" ".join(map("_".join, pairwise(line.split()))) + "\n" for line in lines)
     settings = {"tokenizer": "whitespace", "min_count": 2, "max_words": 1_000_000, "dim": 300, "epochs": 5}
-    train("skipgram", folder / "pairs.txt", model := folder / "pairs", **settings)
-    built, vectors = timed(*FIRTH, "index", model).seconds, firth.load(model)
+    model = folder / "pairs"
+    train("skipgram", folder / "pairs.txt", model, **settings)
+    built = timed(*FIRTH, "index", model).seconds
+    vectors = firth.load(model)
     words = [vectors.words[i] for i in np.random.default_rng(1).choice(len(vectors), 1000, replace=False)]
     print(f"{len(vectors):,} words, indexed in {built:.0f} s: {vectors.info()['index']}\n")
     for exact in (True, False):  # the first query reads the files

@@ -29,7 +29,8 @@ RECORDED_GLOVE = Timing(698, float("nan"), ""), [0.293, 0.432, 0.221]
 
 def ours(method, corpus, folder, score=quality, **settings):
     warm_up(method, corpus, folder, **settings)
-    runs, scores = [], []
+    runs = []
+    scores = []
     for seed in SEEDS:
         runs.append(train(method, corpus, folder / "model", **settings, threads=THREADS, seed=seed))
         scores.append(score(folder / "model"))
@@ -56,14 +57,17 @@ def glove(corpus, folder, programs):
 def fasttext(corpus, folder, programs):
     def score(model):
         if model.is_dir():
-            timed(*FIRTH, "convert", model, model := folder / "exported.bin", "--format", "fasttext", "--overwrite")
+            exported = folder / "exported.bin"
+            timed(*FIRTH, "convert", model, exported, "--format", "fasttext", "--overwrite")
+            model = exported
         return [*quality(model), json.loads(peer("rare_words", model, data("words")).output)]
 
     settings = {"dim": 100, "window": 5, "epochs": 5, "negatives": 5, "sample": 1e-4, "learning_rate": 0.05}
     runs, scores = ours("fasttext", corpus, folder, score, **settings, min_n=3, max_n=6)
     # With fewer than ten threads, version 0.9.3 leaves part of its input matrix uninitialised.
     settings = {"dim": 100, "ws": 5, "epoch": 5, "neg": 5, "t": 1e-4, "lr": 0.05, "minn": 3, "maxn": 6, "thread": 10}
-    theirs = peer("facebook_fasttext", corpus, model := folder / "facebook.bin", settings)
+    model = folder / "facebook.bin"
+    theirs = peer("facebook_fasttext", corpus, model, settings)
     note = f"{megabytes(model):.0f} and {megabytes(folder / 'model'):.0f} MB on disk"
     report("fastText, against the fasttext package", theirs, score(model), runs, scores, note)
 

@@ -42,8 +42,10 @@ class Case(NamedTuple):
     test: str | None = None  # scored once, and never used to choose an epoch
 
 
-SST, CONLL = ("sst2/train.tsv", "sst2/dev.tsv", "accuracy"), ("conll2003/eng.train", "conll2003/eng.testa", "f1")
-STS, COPA = ("stsb/sts-train.csv", "stsb/sts-dev.csv", "spearman"), ("copa/copa-dev.xml", None, "accuracy")
+SST = ("sst2/train.tsv", "sst2/dev.tsv", "accuracy")
+CONLL = ("conll2003/eng.train", "conll2003/eng.testa", "f1")
+STS = ("stsb/sts-train.csv", "stsb/sts-dev.csv", "spearman")
+COPA = ("copa/copa-dev.xml", None, "accuracy")
 CASES = {
     "sst2": Case("classify", BERT, *SST, 91, epochs=1),
     "mrpc": Case("pair", BERT, "mrpc/train.tsv", "mrpc/dev.tsv", "f1", 88),
@@ -66,9 +68,11 @@ CASES = {
 
 def file_of(name, folder):
     """COPA's XML becomes JSON Lines, in which an option goes on with the premise's sentence."""
-    if (path := data(f"tasks/{name}")).suffix != ".xml":
+    path = data(f"tasks/{name}")
+    if path.suffix != ".xml":
         return path
-    with (converted := folder / f"{path.stem}.jsonl").open("w") as file:
+    converted = folder / f"{path.stem}.jsonl"
+    with converted.open("w") as file:
         for item in ElementTree.parse(path).iter("item"):
             context = item.findtext("p").rstrip(".") + {"cause": " because", "effect": " so"}[item.get("asks-for")]
             choices = [item.findtext("a1"), item.findtext("a2")]
@@ -84,7 +88,8 @@ def sample_of(path, count, folder):
     kept = set(random.Random(0).sample([question["id"] for passage in passages for question in passage["qas"]], count))
     for passage in passages:
         passage["qas"] = [question for question in passage["qas"] if question["id"] in kept]
-    (sample := folder / path.name).write_text(json.dumps(squad))
+    sample = folder / path.name
+    sample.write_text(json.dumps(squad))
     return sample
 
 
@@ -104,7 +109,8 @@ def files_of(case, folder, arguments):
 
 
 def run(name, folder, arguments):
-    case, output = CASES[name], folder / "task"
+    case = CASES[name]
+    output = folder / "task"
     settings = files_of(case, folder, arguments) | ({"epochs": case.epochs} if case.epochs else {})
     models = [model_of(model, folder) for model in case.models.split()]
     command = *FIRTH, "finetune", case.task, *models, "-o", output, "--overwrite", "--json", "--threads", THREADS
@@ -125,7 +131,8 @@ def speed(folder, arguments):
         [(*cells[3:], cells[0]) for cells in (line.split("\t") for line in path.read_text("utf-8").splitlines()[1:])]
         for path in (data("tasks/mrpc/train.tsv"), data("tasks/mrpc/dev.tsv"))
     )
-    train_set, task = train_set[: arguments.examples], firth.Pair(epochs=arguments.epochs, **SETTINGS)
+    train_set = train_set[: arguments.examples]
+    task = firth.Pair(epochs=arguments.epochs, **SETTINGS)
     header(f"MRPC, {len(train_set):,} pairs, {task.epochs} epoch(s): seed", *COMPARED)
     for seed in arguments.seed:
         peer = partial(trainer_peer.on_pairs, BERT, train_set, dev, task, folder, seed)
@@ -135,7 +142,8 @@ def speed(folder, arguments):
 
 def squad_speed(folder, arguments):
     """firth scores Trainer's model too, so that only the training differs."""
-    (train_set, dev), task = files_of(CASES["squad"], folder, arguments).values(), firth.Answer(epochs=1, **SETTINGS)
+    train_set, dev = files_of(CASES["squad"], folder, arguments).values()
+    task = firth.Answer(epochs=1, **SETTINGS)
     header("SQuAD, 1 epoch: seed", *COMPARED, "Trainer's answer", "firth's answer")
     for seed in arguments.seed:
         peer = partial(trainer_peer.on_answers, BERT, train_set, task, folder, seed)
@@ -149,13 +157,15 @@ def race(peer, task, train_set, dev, folder, seed):
     """The peer's result, firth's model, and the cells that compare their times."""
     own = partial(finetuned, task, train_set, dev, folder / "task", seed)
     (theirs, result), (ours, saved) = in_turns((peer, 2 * TURN_SECONDS), (own, TURN_SECONDS))
-    (history,) = (model := firth.load(saved)).info()["history"]
+    model = firth.load(saved)
+    (history,) = model.info()["history"]
     times = f"{theirs:.1f}", f"{ours:.1f}", f"{theirs / ours:.2f}"
     return result, model, (f"{history['device']}, {history['precision']}", *times)
 
 
 def finetuned(task, train_set, dev, output, seed):
-    model, ended = firth.finetune(BERT, task, train=train_set, dev=dev, threads=THREADS, seed=seed), time.monotonic()
+    model = firth.finetune(BERT, task, train=train_set, dev=dev, threads=THREADS, seed=seed)
+    ended = time.monotonic()
     model.save(output, overwrite=True)
     return Outcome(ended, model.info()["history"][0]["seconds"], output)
 

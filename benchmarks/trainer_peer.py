@@ -9,7 +9,8 @@ from harness import THREADS
 from sklearn.metrics import f1_score
 from turns import Outcome
 
-WINDOW, OVERLAP = 384, 128  # the settings of BERT's authors for SQuAD
+WINDOW = 384  # the settings of BERT's authors for SQuAD
+OVERLAP = 128
 
 
 def fitted(kind, name, tokenizer, rows, task, folder, seed):
@@ -38,7 +39,8 @@ def fitted(kind, name, tokenizer, rows, task, folder, seed):
 
 def on_pairs(name, train, dev, task, folder, seed):
     """The result is the F1 on `dev`."""
-    kind, tokenizer = transformers.AutoModelForSequenceClassification, transformers.AutoTokenizer.from_pretrained(name)
+    kind = transformers.AutoModelForSequenceClassification
+    tokenizer = transformers.AutoTokenizer.from_pretrained(name)
     train, dev = ([{**tokenizer(a, b), "label": int(label)} for a, b, label in rows] for rows in (train, dev))
     trainer, *timing = fitted(kind, name, tokenizer, train, task, folder, seed)
     return Outcome(*timing, f1_score([row["label"] for row in dev], trainer.predict(dev).predictions.argmax(1)))
@@ -46,7 +48,8 @@ def on_pairs(name, train, dev, task, folder, seed):
 
 def on_answers(name, path, task, folder, seed):
     """Trains on a SQuAD file. The result is the folder of the model."""
-    kind, tokenizer = transformers.AutoModelForQuestionAnswering, transformers.AutoTokenizer.from_pretrained(name)
+    kind = transformers.AutoModelForQuestionAnswering
+    tokenizer = transformers.AutoTokenizer.from_pretrained(name)
     passages = [passage for article in json.loads(path.read_text("utf-8"))["data"] for passage in article["paragraphs"]]
     rows = [row for x in passages for asked in x["qas"] for row in answer_windows(tokenizer, asked, x["context"])]
     trainer, *timing = fitted(kind, name, tokenizer, rows, task, folder, seed)

@@ -32,7 +32,9 @@ def in_turns(*jobs):
 class _Side:
     def __init__(self, job, seconds):
         context = multiprocessing.get_context("spawn")
-        self.seconds, self.turns, self.outcome = seconds, [], None
+        self.seconds = seconds
+        self.turns = []
+        self.outcome = None
         self.receiver, sender = context.Pipe(duplex=False)
         self.process = context.Process(target=_report, args=(job, sender))
         self.process.start()

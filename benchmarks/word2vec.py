@@ -16,13 +16,17 @@ CASES = {
 
 def compare(name, corpus, folder, peer_runs):
     method, loss, dim = CASES[name]
-    rate, tree = 0.025 if method == "skipgram" else 0.05, loss == "hierarchical"
+    rate = 0.025 if method == "skipgram" else 0.05
+    tree = loss == "hierarchical"
     ours = COMMON | {"dim": dim, "loss": loss, "negatives": 5, "learning_rate": rate, "threads": THREADS}
     theirs = COMMON | {"vector_size": dim, "sg": int(method == "skipgram"), "alpha": rate, "workers": THREADS}
     theirs |= {"hs": int(tree), "negative": 0 if tree else 5}
     train(method, corpus, folder / "model", **ours | {"epochs": 1, "max_words": 10})  # warms the compile cache
 
-    firth_runs, firth_scores, gensim_runs, gensim_scores = [], [], [], []
+    firth_runs = []
+    firth_scores = []
+    gensim_runs = []
+    gensim_scores = []
     for seed in SEEDS:
         firth_runs.append(train(method, corpus, folder / "model", **ours, seed=seed))
         firth_scores.append(quality(folder / "model"))

@@ -4,10 +4,12 @@ import sys
 
 import firth
 
-ROUNDS, NEW_IN_A_ROUND = 4, 5
+ROUNDS = 4
+NEW_IN_A_ROUND = 5
 
 corpus, *seeds = sys.argv[1:]
-vectors, terms = firth.train(corpus, firth.SkipGram(window=2)), list(seeds)  # a narrow window finds words of one kind
+vectors = firth.train(corpus, firth.SkipGram(window=2))  # a narrow window finds words of one kind
+terms = list(seeds)
 for _ in range(ROUNDS):
     # The seeds count twice, which keeps the list from wandering off.
     for word, score in vectors.most_similar(seeds + terms, k=NEW_IN_A_ROUND):
