@@ -51,6 +51,15 @@ def test_an_import_finds_its_long_words_also_after_a_save(write, tmp_path):
         ("重置 密码 账户", "请重置这个账户的密码。", "重置 账户 密码"),
         ("Apple apple", "Apple sells an apple", "Apple apple"),
         ("john 's", "John's book", "john 's"),
+        ("do n't we 're ca", "We're sure: DON'T, it can’t.", "we 're do n't ca n't"),
+        ("do ca it", "don't, it can't", "it"),
+        ("don't do n't", "don't", "don't"),
+        ("good 😀 :)", "good 😀 good😀😀 good:) 😡", "good 😀 good 😀 😀 good :)"),
+        ("👍 ❤ :) :D d <3", "👍🏽 ❤️ :))) :D <3", "👍 ❤ :) :D <3"),
+        ("$ 5 us$", "$5 or US$", "$ 5 us$"),
+        ("good , . ). ... : :/ -- !", "good, (good). good... good: http://x good--good!", "good " * 6),
+        ("买 苹果 3 1个", "我买了苹果，一共3斤", "买 苹果 3"),
+        ("new_york new york", "NEW YORK", "new_york"),
     ],
 )
 def test_a_text_finds_the_longest_words_of_imports_and_of_token_lists(make, words, text, expected):
@@ -65,6 +74,29 @@ def test_item_ids_match_exactly():
     vectors = of_token_lists(["SKU-17", "sku-18", "17", "18", "a1"])
     assert found(vectors, "SKU-17, 17 and sku-18.") == ["SKU-17", "17", "sku-18"]
     assert found(vectors, "sku-17 SKU-18 SKU-19 A1 17.5") == []
+
+
+def test_punctuation_between_spaces_does_not_count_for_an_import():
+    assert found(random_vectors(["good", ",", ".", "--", "``", "?!"]), "`` good , -- . ?!") == ["good"]
+
+
+@pytest.fixture(scope="module")
+def items():
+    return of_token_lists(
+        ["17", "18", "商品", "商品17", "17号", "red", "shoes", "red-shoes", "user", "user_red", "AB", "AB-CD", "ab-xy"]
+    )
+
+
+@pytest.mark.parametrize(
+    "unknown", ["商品18", "用户18", "18号", "我买了商品18吗", "é17", "17б", "blue-shoes", "user_bob", "AB-XY", "ab-cd"]
+)
+def test_an_unknown_id_never_finds_another_item(items, unknown):
+    assert found(items, unknown) == []
+
+
+def test_ids_are_found_among_other_text(items):
+    text = "我买了商品17和17号 (red-shoes), user_red; AB-CD and Red shoes."
+    assert found(items, text) == ["商品17", "17号", "red-shoes", "user_red", "AB-CD", "red", "shoes"]
 
 
 def test_a_list_of_tokens_is_taken_as_it_is():
@@ -126,7 +158,7 @@ PIECES = [
     "语言",
     "é",
 ]
-TEXTS = st.lists(st.sampled_from([*PIECES, "é", "Ｔ", "e\u0301", "ﬁ", "，", "İ"]), max_size=14).map("".join)
+TEXTS = st.lists(st.sampled_from([*PIECES, "é", "Ｔ", "e\u0301", "ﬁ", "，", "İ", "😀", ":)"]), max_size=14).map("".join)
 VOCABULARIES = st.sets(st.lists(st.sampled_from(PIECES), min_size=1, max_size=3).map("".join), max_size=12)
 
 
@@ -157,9 +189,9 @@ class Everything:
 
 @pytest.mark.parametrize("lowercase", [True, False])
 @given(TEXTS, VOCABULARIES)
-def test_the_joints_only_spare_searches_that_would_find_nothing(lowercase, text, vocabulary):
+def test_the_bigrams_only_spare_searches_that_would_find_nothing(lowercase, text, vocabulary):
     tokenizer = Tokenizer(lowercase=lowercase, matching="longest")
     vocabulary = vocabulary | {text[1:5], text[3:6]}
     thorough = WordMatcher(tokenizer, vocabulary, spells=False)
-    thorough._spellings.joints = Everything()
+    thorough._spellings.bigrams = Everything()
     assert WordMatcher(tokenizer, vocabulary, spells=False).tokens(text) == thorough.tokens(text)

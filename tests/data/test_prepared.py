@@ -16,6 +16,14 @@ from firth.static.sgd.windows import Text, WindowPlan, plan_block
 
 TEXT = "\n\n".join("\n".join(sample(4, i, CHINESE if i % 2 else SENTENCES)).title() + "." for i in range(100))
 TINY = {"dim": 8, "epochs": 1, "hidden": 8, "layers": 1}
+WITH_LITTLE_ROOM = """
+import resource, sys
+from firth import cli
+from firth.runtime import scratch
+scratch.MOST_IN_MEMORY = 1000
+resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))
+cli.main(sys.argv[1:])
+"""
 
 
 def tiny(kind):
@@ -146,10 +154,8 @@ def test_offsets_are_right_past_two_to_the_32(topics, monkeypatch):
 
 @pytest.mark.skipif(os.name != "posix", reason="needs a limit on the size of files")
 def test_a_full_temporary_folder_is_named(write, tmp_path):
-    script = "import resource, sys; from firth import cli, scratch; scratch.MOST_IN_MEMORY = 1000; "
-    script += "resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000)); cli.main(sys.argv[1:])"
     arguments = "prepare", write("\n".join(topic_lines())), "-o", tmp_path / "out"
     assert run(*FIRTH, *arguments[:-1], tmp_path / "compiled").returncode == 0
-    result = run(sys.executable, "-c", script, *arguments)
+    result = run(sys.executable, "-c", WITH_LITTLE_ROOM, *arguments)
     assert (result.returncode, "TMPDIR" in result.stderr, "Traceback" in result.stderr) == (1, True, False)
     assert not (tmp_path / "out").exists()

@@ -43,6 +43,16 @@ def test_segmented_japanese_is_read_as_tokens(write):
     assert lines_of(firth.Corpus.from_texts([line.split()], min_count=1)) == [line.split()]
 
 
+def test_segmented_japanese_is_refused_for_the_words_that_would_be_cut(write):
+    with refused("segmented already.*'食べる'.*whitespace"):
+        read(write("私 は りんご を 食べる 。\n" * 50))
+
+
+@pytest.mark.parametrize("line", ["วันนี้ อากาศ ดี มาก ฉัน จะ ไป กรุงเทพ", "今日 は とても いい です ね"])
+def test_segmented_text_is_read_if_its_words_stay_whole(write, line):
+    assert lines_of(read(write(line))) == [line.split()]
+
+
 def test_ids_that_would_be_cut_apart_are_refused(write):
     ids = [f"SKU-{number:04}" for number in range(40)]
     with refused("'SKU-0000'.*one to a row.*on one line"):
@@ -50,6 +60,29 @@ def test_ids_that_would_be_cut_apart_are_refused(write):
     with refused("'SKU-0000'.*whitespace"):
         read(write(" ".join(ids)))
     assert read(write(" ".join(ids)), tokenizer="whitespace").words == ids
+
+
+@pytest.mark.parametrize("basket", ["{},{}", "{}, {}", "['{}', '{}']", '["{}","{}"]', "{}|{}", "{}、{}"])
+def test_baskets_with_punctuation_are_refused(write, basket):
+    lines = [basket.format(f"SKU-{number:04}", f"SKU-{number % 7:04}") for number in range(40)]
+    with refused("'SKU-0000'.*cut apart. Put spaces between them"):
+        read(write("\n".join(lines)))
+
+
+def test_baskets_of_numbers_are_refused_only_if_they_read_as_thousands(write):
+    with refused("'101'.*join into numbers. Put spaces between them"):
+        read(write("101,102,103\n" * 9))
+    assert read(write("1001,1002,1003\n" * 9)).words == ["1001", "1002", "1003"]
+
+
+@pytest.mark.parametrize("lines", [300, 10_000])
+def test_the_start_of_a_text_does_not_stand_for_all_of_it(write, lines):
+    ids = [f"SKU-{number:04} SKU-0001" for number in range(lines)]
+    prose = ["the cat sat on the mat and looked at the dog"] * lines
+    assert "cat" in read(write("\n".join(ids + prose))).words
+    assert "cat" in firth.Corpus.from_texts(ids + prose).words
+    with refused("item ids"):
+        firth.Corpus.from_texts(prose[: lines // 100] + ids)
 
 
 def test_prose_about_ids_is_read(write):

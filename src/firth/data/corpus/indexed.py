@@ -86,6 +86,10 @@ class IndexedText:
         return replace(self, spellings=spellings, counts=counts[order[:size]], ids=ids)
 
 
+def lengths_of(words: list[str]) -> Int64s:
+    return np.fromiter(map(len, words), np.int64, len(words))
+
+
 def count_ids(ids: Int32s, size: int) -> Int64s:
     counts = np.zeros(size, np.int64)
     for part in stretches(len(ids)):

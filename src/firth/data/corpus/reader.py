@@ -7,10 +7,10 @@ from dataclasses import replace
 import numpy as np
 
 from firth.base.arrays import Flags, Int64s
-from firth.base.errors import warn
 from firth.data.corpus import checks
-from firth.data.corpus.indexed import LONGEST_TOKEN, IndexedText
+from firth.data.corpus.indexed import IndexedText, lengths_of
 from firth.data.corpus.reading_options import ReadingOptions
+from firth.data.corpus.sample import TextSample
 from firth.data.corpus.tally import Tally
 from firth.data.text.tokenizer import Tokenizer
 from firth.data.text.vocabulary import Text, as_words
@@ -31,7 +31,7 @@ class CorpusReader:
         self._lowercase_tokens = bool(options.lowercase)
         self._has_text = False
         self._has_token_lists = False
-        self._sample = checks.Sample()
+        self._sample = TextSample()
         self._lines, self._itemized = 0, False
         self._last_lines, self._earlier_last_lines = array("q"), Spool(np.int64)  # of files and items
         self.report: Report = lambda done, note: None
@@ -106,17 +106,19 @@ class CorpusReader:
         return replace(tokenizer, matching="longest")
 
     def _check_tokens(self, words: list[str], counts: Int64s, source: str) -> None:
-        lengths = np.fromiter(map(len, words), np.int64, len(words))
+        lengths = lengths_of(words)
         if self._tokenizer.name == "whitespace":
             checks.warn_of_unsegmented_chinese(words, counts, lengths)
         if self._options.learns_words:
             is_new_run = self._options.run_rules > 1  # one that was let begin may finish
             if self._tokenizer.name == "words" and is_new_run and not self._has_token_lists:
-                checks.refuse_unsegmented_scripts(words, counts, source)
-                checks.refuse_split_ids(self._sample, self._tokenizer, source)
+                sample = self._sample.text()
+                checks.refuse_unsegmented_scripts(
+                    words, counts, sample=sample, tokenizer=self._tokenizer, source=source
+                )
+                checks.refuse_split_ids(sample, self._tokenizer, source)
             checks.warn_of_unused_terms(self._own_terms, words, source)
-        if dropped := counts[lengths > LONGEST_TOKEN].sum():
-            warn(f"Dropped {dropped:,} token(s) longer than {LONGEST_TOKEN:,} characters from {source}.")
+        checks.warn_of_long_tokens(counts, lengths, source)
 
 
 def _starts(line_ends: Int64s, chosen: Flags | None = None) -> Int64s:

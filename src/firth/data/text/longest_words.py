@@ -1,7 +1,7 @@
-"""The longest words of a vocabulary in a text, from left to right, for words that did not come from the tokenizer.
+"""Forward maximum matching: the longest words of a vocabulary in a text, from left to right.
 
-A word is a row of whole tokens, with what stands between them and the symbols at its ends: `e-mail`, `C++`, `T恤`.
-Only a token that the vocabulary lacks is cut further.
+It serves words that did not come from the tokenizer. A word is a row of whole tokens, with what stands between them and
+the symbols at its ends: `e-mail`, `C++`, `T恤`. Only a token that the vocabulary lacks is cut further.
 """
 
 import re
@@ -9,31 +9,40 @@ from collections.abc import Callable, Iterator
 from itertools import groupby, product
 from typing import NamedTuple
 
-from firth.data.text.spellings import Match, Spellings, item_ids, without_case
-from firth.data.text.tokenizer import BETWEEN_SPACES, Span, located
+from firth.data.text.spans import Match, Span, locate
+from firth.data.text.spellings import Spellings, without_case
+from firth.data.text.symbols import known_symbols
+from firth.data.text.tokenizer import BETWEEN_SPACES
 
-MOST_UNITS = 12  # in one word
+MOST_SEGMENTS = 12  # in one word
 MOST_SYMBOLS = 3  # at one end of a word
-MOST_CACHED, LONGEST_CACHED = 200_000, 40  # chunks, and characters in each
+MOST_CACHED = 200_000  # chunks
+LONGEST_CACHED = 40  # characters
+
 _PUNCTUATION = frozenset(".,;:!?'\"()[]{}<>“”«»。、《》「」『』【】")
 _LINES = re.compile(r".+|\n")
 
 
-class Unit(NamedTuple):
+class _Segment(NamedTuple):
+    """A token, or one of the parts of a token that the vocabulary lacks."""
+
     start: int
     end: int
-    token: Span  # that it is, or is a part of
-    token_units: int
+    token: Span
+    segments_in_token: int
 
 
 class LongestWords:
-    """Newlines are words too. `parts_of` gives the spans into which a missing token of a text may be cut."""
+    """Searches a text chunk by chunk, where a chunk is what stands between spaces. Newlines are words too.
+
+    `parts_of` gives the spans into which a missing token of a text may be cut.
+    """
 
     def __init__(self, spellings: Spellings, parts_of: Callable[[str, Span], list[Span]]) -> None:
         self._spellings = spellings
         self._parts_of = parts_of
         self._chunk_pattern = _LINES if spellings.tokenizer.terms else BETWEEN_SPACES  # a term may hold a space
-        self._chunks: dict[str, list[Match]] = {}
+        self._cache: dict[str, list[Match]] = {}
 
     def words(self, text: str) -> list[str]:
         return [match.word for chunk in self._chunk_pattern.findall(text) for match in self._in_chunk(chunk)]
@@ -45,149 +54,163 @@ class LongestWords:
             for match in self._in_chunk(chunk[0])
         ]
 
-    def across_spaces(self, matches: list[Match], text: str) -> Iterator[Match]:
-        """`New York`, for a vocabulary that has `New_York` or `new york`."""
+    def join_across_spaces(self, matches: list[Match], text: str) -> Iterator[Match]:
+        """Make one match of `New York`, for a vocabulary that has `New_York` or `new york`."""
         at = 0
         while at < len(matches):
-            words = self._run_of_words(matches[at : at + MOST_UNITS], text)
-            word = None
-            while len(words) > 1 and not (word := self._spellings.find_joined(words)):
-                words.pop()
-            if word:
-                yield Match(word, matches[at].start, matches[at + len(words) - 1].end)
-                at += len(words)
-            else:
-                yield matches[at]
-                at += 1
+            match, taken = self._longest_across_spaces(matches[at : at + MOST_SEGMENTS], text)
+            yield match
+            at += taken
 
-    def _run_of_words(self, matches: list[Match], text: str) -> list[str]:
-        """As many as have nothing but spaces between them."""
-        words: list[str] = []
-        if matches[0].word.lower() in self._spellings.first_words:
-            done = matches[0].start
-            for match in matches:
-                word = text[match.start : match.end]
-                if word == "\n" or text[done : match.start].strip() or self._spellings.is_id(word):
-                    break
-                words.append(word)
-                done = match.end
+    def _longest_across_spaces(self, matches: list[Match], text: str) -> tuple[Match, int]:
+        """The word that begins with the first match, and how many matches it takes."""
+        words = self._adjacent_words(matches, text)
+        for taken in range(len(words), 1, -1):
+            word = self._spellings.find_joined(words[:taken])
+            if word:
+                return Match(word, matches[0].start, matches[taken - 1].end), taken
+        return matches[0], 1
+
+    def _adjacent_words(self, matches: list[Match], text: str) -> list[str]:
+        """The first words, for as long as nothing but spaces stands between them."""
+        if matches[0].word.lower() not in self._spellings.first_words:
+            return []
+        words = []
+        done = matches[0].start
+        for match in matches:
+            word = text[match.start : match.end]
+            between = text[done : match.start]
+            if word == "\n" or between.strip() or self._spellings.is_id(word):
+                break
+            words.append(word)
+            done = match.end
         return words
 
     def _in_chunk(self, chunk: str) -> list[Match]:
-        matches = self._chunks.get(chunk)
-        if matches is None:
-            is_given = chunk == "\n" or (self._spellings.has_ids and chunk in self._spellings.vocabulary)
-            matches = [Match(chunk, 0, len(chunk))] if is_given else list(self._search(chunk))
-            if len(self._chunks) >= MOST_CACHED:
-                self._chunks.clear()
-            if len(chunk) <= LONGEST_CACHED:
-                self._chunks[chunk] = matches
+        matches = self._cache.get(chunk)
+        if matches is not None:
+            return matches
+        is_listed_token = self._spellings.ids is not None and chunk in self._spellings.vocabulary
+        is_one_word = is_listed_token or chunk == "\n"
+        matches = [Match(chunk, 0, len(chunk))] if is_one_word else list(self._search(chunk))
+        if len(self._cache) >= MOST_CACHED:
+            self._cache.clear()
+        if len(chunk) <= LONGEST_CACHED:
+            self._cache[chunk] = matches
         return matches
 
     def _search(self, chunk: str) -> Iterator[Match]:
         """Most tokens are words that no longer word can hold, and those need no search."""
-        plain = without_case(chunk)
-        if len(plain) != len(chunk):
+        uncased = without_case(chunk)
+        if len(uncased) != len(chunk):
             yield from self._search_among(chunk, self._tokens(chunk))
             return
-        joints = self._spellings.joints
+        bigrams = self._spellings.bigrams
         vocabulary = self._spellings.vocabulary
-        open_tokens: list[Span] = []
+        unsettled: list[Span] = []
         for start, end in self._tokens(chunk):
             token = chunk[start:end]
-            if plain[start - 1 : start + 1] in joints or plain[end - 1 : end + 1] in joints or token not in vocabulary:
-                open_tokens.append((start, end))
+            may_extend = uncased[start - 1 : start + 1] in bigrams or uncased[end - 1 : end + 1] in bigrams
+            if may_extend or token not in vocabulary:
+                unsettled.append((start, end))
                 continue
-            if open_tokens:
-                yield from self._search_among(chunk, open_tokens)
-                open_tokens = []
+            if unsettled:
+                yield from self._search_among(chunk, unsettled)
+                unsettled = []
             yield Match(token, start, end)
-        if open_tokens:
-            yield from self._search_among(chunk, open_tokens)
+        if unsettled:
+            yield from self._search_among(chunk, unsettled)
+
+    def _tokens(self, chunk: str) -> list[Span]:
+        """The tokenizer's tokens, except that each item id and each known symbol is one token."""
+        split = self._spellings.tokenizer.split_normalized
+        whole = self._spellings.ids.spans(chunk) if self._spellings.ids else []
+        if not chunk.isalnum():
+            whole = sorted([*whole, *known_symbols(chunk, self._spellings.find)])
+        spans = []
+        done = 0
+        for start, end in whole:
+            if start >= done:
+                spans += locate(split(chunk[done:start]), chunk, done)
+                spans.append((start, end))
+                done = end
+        return spans + locate(split(chunk[done:]), chunk, done)
 
     def _search_among(self, chunk: str, tokens: list[Span]) -> Iterator[Match]:
-        units = self._units(chunk, tokens)
-        missed: list[Unit] = []
+        segments = [segment for token in tokens for segment in self._segments_of(chunk, token)]
+        missed: list[_Segment] = []
         at = 0
         free_from = 0
-        while at < len(units):
-            match, taken = self._longest_from(chunk, units, at, free_from)
+        while at < len(segments):
+            match, taken = self._longest_from(chunk, segments, at, free_from)
             if match is None:
-                missed.append(units[at])
+                missed.append(segments[at])
+                free_from = segments[at].end
             else:
                 if missed:
                     yield from _unknown_words(chunk, missed)
                     missed = []
                 yield match
-            free_from = match.end if match else units[at].end
+                free_from = match.end
             at += taken
         if missed:
             yield from _unknown_words(chunk, missed)
 
-    def _units(self, chunk: str, tokens: list[Span]) -> list[Unit]:
-        units = []
-        for token in tokens:
-            is_known = self._spellings.find(chunk[slice(*token)])
-            parts = [token] if is_known else self._parts_of(chunk, token) or [token]
-            units += [Unit(start, end, token, len(parts)) for start, end in parts]
-        return units
+    def _segments_of(self, chunk: str, token: Span) -> list[_Segment]:
+        parts = [token]
+        if not self._spellings.find(chunk[slice(*token)]):
+            parts = self._parts_of(chunk, token) or parts
+        return [_Segment(start, end, token, len(parts)) for start, end in parts]
 
-    def _tokens(self, chunk: str) -> list[Span]:
-        """An item id is one token, so that `SKU-17` never finds the item `17`."""
-        split = self._spellings.tokenizer.split_normalized
-        spans = []
-        done = 0
-        for start, end in item_ids(chunk) if self._spellings.has_ids else ():
-            spans += located(split(chunk[done:start]), chunk, done)
-            spans.append((start, end))
-            done = end
-        return spans + located(split(chunk[done:]), chunk, done)
-
-    def _longest_from(self, chunk: str, units: list[Unit], first: int, free_from: int) -> tuple[Match | None, int]:
-        """The word that begins with a unit, and how many units it takes."""
-        start = units[first].start
+    def _longest_from(
+        self, chunk: str, segments: list[_Segment], first: int, free_from: int
+    ) -> tuple[Match | None, int]:
+        """The word that begins with a segment, and how many segments it takes."""
+        start = segments[first].start
         lefts = range(self._widened_left(chunk, start, free_from), start + 1)
-        for last in reversed(range(first, min(first + MOST_UNITS, len(units)))):
-            end = units[last].end
+        for last in reversed(range(first, min(first + MOST_SEGMENTS, len(segments)))):
+            end = segments[last].end
             if end - start > self._spellings.longest:
                 continue
-            free_to = units[last + 1].start if last + 1 < len(units) else len(chunk)
+            free_to = segments[last + 1].start if last + 1 < len(segments) else len(chunk)
             rights = range(self._widened_right(chunk, end, free_to), end - 1, -1)
             for left, right in product(lefts, rights):
                 word = self._spellings.find(chunk[left:right])
-                if word and not self._has_stray_ends(chunk, (left, right), (start, end)):
+                if word and not self._has_stray_ends(chunk, outer=(left, right), inner=(start, end)):
                     return Match(word, left, right), last - first + 1
         return None, 1
 
     def _widened_left(self, chunk: str, start: int, free_from: int) -> int:
         least = max(free_from, start - MOST_SYMBOLS)
-        while start > least and self._is_joint(chunk, start):
+        while start > least and self._may_be_inside_word(chunk, start):
             start -= 1
         return start
 
     def _widened_right(self, chunk: str, end: int, free_to: int) -> int:
         most = min(free_to, end + MOST_SYMBOLS)
-        while end < most and self._is_joint(chunk, end):
+        while end < most and self._may_be_inside_word(chunk, end):
             end += 1
         return end
 
-    def _is_joint(self, chunk: str, place: int) -> bool:
+    def _may_be_inside_word(self, chunk: str, place: int) -> bool:
         pair = without_case(chunk[place - 1 : place + 1])
-        return len(pair) > 2 or pair in self._spellings.joints
+        return len(pair) > 2 or pair in self._spellings.bigrams  # the lower case of İ has two characters
 
     def _has_stray_ends(self, chunk: str, outer: Span, inner: Span) -> bool:
         """Vectors often hold `dog.` or `-known` beside the plain word. But `.NET` and `U.S.` are words of their own."""
-        plain = chunk[slice(*inner)]
+        left, right = outer
+        start, end = inner
+        plain = chunk[start:end]
         if outer == inner or not self._spellings.find(plain):
             return False
-        before = chunk[outer[0] : inner[0]]
-        after = chunk[inner[1] : outer[1]]
-        if before == "." and outer[0] == 0:
+        before = chunk[left:start]
+        after = chunk[end:right]
+        if before == "." and left == 0:  # .NET
             before = ""
-        if after == "." and plain[-2:-1] == ".":
+        if after == "." and plain[-2:-1] == ".":  # U.S.
             after = ""
-        follows_word = bool(before) and _is_latin(chunk[outer[0] - 1 : outer[0]])
-        precedes_word = after.endswith(("-", "/")) and outer[1] < len(chunk)
+        follows_word = bool(before) and _is_latin(chunk[left - 1 : left])
+        precedes_word = after.endswith(("-", "/")) and right < len(chunk)
         return follows_word or precedes_word or not _PUNCTUATION.isdisjoint(before + after)
 
 
@@ -195,9 +218,10 @@ def _is_latin(character: str) -> bool:
     return character.isascii() and character.isalnum()
 
 
-def _unknown_words(chunk: str, missed: list[Unit]) -> Iterator[Match]:
+def _unknown_words(chunk: str, missed: list[_Segment]) -> Iterator[Match]:
     """What is left of a token stays together."""
-    for token, group in groupby(missed, key=lambda unit: unit.token):
-        units = list(group)
-        start, end = token if len(units) == units[0].token_units else (units[0].start, units[-1].end)
+    for token, group in groupby(missed, key=lambda segment: segment.token):
+        segments = list(group)
+        is_whole_token = len(segments) == segments[0].segments_in_token
+        start, end = token if is_whole_token else (segments[0].start, segments[-1].end)
         yield Match(chunk[start:end], start, end)

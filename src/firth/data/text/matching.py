@@ -9,16 +9,18 @@ from dataclasses import replace
 
 import regex
 
+from firth.data.text.item_ids import is_numbered_code
 from firth.data.text.longest_words import LongestWords
-from firth.data.text.rules import UNSEGMENTED
-from firth.data.text.spellings import Match, Spellings, is_item_id
-from firth.data.text.tokenizer import Span, Tokenizer, located, phrase_of
+from firth.data.text.rules import UNSPACED
+from firth.data.text.spans import Match, Span, locate
+from firth.data.text.spellings import Spellings
+from firth.data.text.tokenizer import Tokenizer, phrase_of
 from firth.data.text.vocabulary import Text, as_words
 
-_UNSPACED = rf"\p{{Han}}{UNSEGMENTED}"
-_JOINT = regex.compile(r"_|\p{Han}[a-zA-Z]|[a-zA-Z]\p{Han}")
+_JOINED = regex.compile(r"_|\p{Han}[a-zA-Z]|[a-zA-Z]\p{Han}")
 _BY_SCRIPT = regex.compile(r"\p{Han}+|[^\p{Han}_]+")
-_BY_CHARACTER = regex.compile(rf"[{_UNSPACED}]\p{{M}}*|'[sS]$|(?:(?!'[sS]$)[^{_UNSPACED}_])+")
+_BY_CHARACTER = regex.compile(rf"[{UNSPACED}]\p{{M}}*|[^{UNSPACED}_]+")
+_CLITIC = regex.compile(r"(?:(?P<negation>n't)|'(?:s|m|d|re|ve|ll))$", regex.IGNORECASE)
 
 
 class WordMatcher:
@@ -41,63 +43,76 @@ class WordMatcher:
         if self._is_exact:
             return self._tokenizer.tokens(text)
         if not isinstance(text, str):
-            words = as_words(text)
-            if self._tokenizer.phrases:
-                return [match.word for match in self._with_phrases([Match(word, 0, 0) for word in words])]
-            return words
+            return self._listed_tokens(as_words(text))
         normal = self._tokenizer.normalize(text)
-        tokens = self._quick_tokens(normal)
+        tokens = self._quick_longest_words(normal) if self._finds_longest else self._quick_tokens(normal)
         if tokens is None:
             tokens = [match.word for match in self._matches(normal)]
-        return [token for token in tokens if token != "\n"] if "\n" in normal else tokens
+        if "\n" in normal:
+            return [token for token in tokens if token != "\n"]
+        return tokens
 
     def split_with_offsets(self, text: str) -> tuple[list[str], list[Span]]:
         if self._is_exact:
             return self._tokenizer.split_with_offsets(text)
         normal, origin_of = self._tokenizer.aligned(text)
         matches = [match for match in self._matches(normal) if match.word != "\n"]
-        return [match.word for match in matches], [origin_of((match.start, match.end)) for match in matches]
+        words = [match.word for match in matches]
+        offsets = [origin_of((match.start, match.end)) for match in matches]
+        return words, offsets
 
     def spelling(self, word: str) -> str:
-        """A word as a text spells it, for a model that is given words one by one."""
+        """A word of a text as the vocabulary spells it, for a model that is given words one by one."""
         if not self._finds_longest or word in self._vocabulary:
             return word
         return self._spellings.find_joined(self._tokenizer.normalize(word).split()) or word
 
+    def _listed_tokens(self, words: list[str]) -> list[str]:
+        if not self._tokenizer.phrases:
+            return words
+        matches = [Match(word, start=0, end=0) for word in words]
+        return [match.word for match in self._with_phrases(matches)]
+
+    def _quick_longest_words(self, normal: str) -> list[str] | None:
+        """The words, found without offsets. None if several of them may make one."""
+        if self._tokenizer.phrases:
+            return None
+        words = self._longest.words(normal)
+        first_words = self._spellings.first_words
+        if first_words and not first_words.isdisjoint(map(str.lower, words)):
+            return None
+        return words
+
     def _quick_tokens(self, normal: str) -> list[str] | None:
-        """Most texts need no offsets to be matched. None for one that does."""
-        if self._finds_longest:
-            if self._tokenizer.phrases:
-                return None
-            tokens = self._longest.words(normal)
-            first_words = self._spellings.first_words
-            return None if first_words and not first_words.isdisjoint(map(str.lower, tokens)) else tokens
+        """The tokens, found without offsets. None if a missing one may have to be cut."""
         tokens = self._tokenizer.join_phrases(self._tokenizer.split_normalized(normal))
-        can_be_joined = self._terms or self._tokenizer.phrases or "_" in normal or not normal.isascii()
-        missing = (token for token in tokens if token not in self._vocabulary)
-        return None if can_be_joined and any(map(self._is_joined, missing)) else tokens
+        may_have_joined = self._terms or self._tokenizer.phrases or "_" in normal or not normal.isascii()
+        if may_have_joined and any(self._is_joined(token) for token in tokens if token not in self._vocabulary):
+            return None
+        return tokens
 
     def _matches(self, normal: str) -> list[Match]:
         if self._finds_longest:
-            return list(self._longest.across_spaces(self._with_phrases(self._longest.matches(normal)), normal))
+            matches = self._with_phrases(self._longest.matches(normal))
+            return list(self._longest.join_across_spaces(matches, normal))
         tokens = self._tokenizer.split_normalized(normal)
-        matches = [Match(token, *span) for token, span in zip(tokens, located(tokens, normal), strict=True)]
+        matches = [Match(token, *span) for token, span in zip(tokens, locate(tokens, normal), strict=True)]
         return [part for match in self._with_phrases(matches) for part in self._token_or_parts(match, normal)]
 
     def _with_phrases(self, matches: list[Match]) -> list[Match]:
-        def phrase(first: Match, second: Match) -> Match:
-            return Match(phrase_of(first.word, second.word), first.start, second.end, (first, second))
-
         if not self._tokenizer.phrases:
             return matches
-        _, joined = self._tokenizer.join_with_items([match.word for match in matches], matches, phrase)
+        words = [match.word for match in matches]
+        _, joined = self._tokenizer.join_with_items(words, matches, _phrase_match)
         return [part for match in joined for part in self._phrase_or_parts(match)]
 
     def _phrase_or_parts(self, match: Match) -> list[Match]:
         if not match.parts or match.word in self._vocabulary:
             return [match]
         parts = [inner for part in match.parts for inner in self._phrase_or_parts(part)]
-        return [match] if self._spells and not self._has_any(parts) else parts
+        if self._spells and not self._has_any(parts):
+            return [match]
+        return parts
 
     def _token_or_parts(self, match: Match, normal: str) -> list[Match]:
         if match.parts or match.word in self._vocabulary or not self._is_joined(match.word):
@@ -111,18 +126,34 @@ class WordMatcher:
         token = text[slice(*span)]
         spans = [span]
         if token in self._terms:
-            spans = located(self._without_terms.split_normalized(token), text, span[0])
-        pattern = _BY_CHARACTER if self._finds_longest and not self._spells else _BY_SCRIPT
-        parts = []
-        for start, end in spans:
-            if text[start:end] in self._vocabulary or is_item_id(text[start:end]):
-                parts.append((start, end))
-            else:
-                parts += [part.span() for part in pattern.finditer(text, start, end)]
+            spans = locate(self._without_terms.split_normalized(token), text, span[0])
+        return [part for start, end in spans for part in self._cut(text, start, end)]
+
+    def _cut(self, text: str, start: int, end: int) -> list[Span]:
+        word = text[start:end]
+        if word in self._vocabulary or is_numbered_code(word) or self._spellings.is_id(word):
+            return [(start, end)]
+        if self._spells or not self._finds_longest:
+            return [part.span() for part in _BY_SCRIPT.finditer(text, start, end)]
+        stem_end = start + self._stem_length(word)
+        parts = [part.span() for part in _BY_CHARACTER.finditer(text, start, stem_end)]
+        if stem_end < end:
+            parts.append((stem_end, end))
         return parts
 
+    def _stem_length(self, word: str) -> int:
+        """Treebank tokenizers cut `John's` and `don't` in two. But `do` without its `n't` would say the opposite."""
+        clitic = _CLITIC.search(word) if "'" in word else None
+        if clitic is None or (clitic["negation"] and not self._spellings.find(clitic[0])):
+            return len(word)
+        return clitic.start()
+
     def _is_joined(self, token: str) -> bool:
-        return token in self._terms or bool(_JOINT.search(token))
+        return token in self._terms or bool(_JOINED.search(token))
 
     def _has_any(self, matches: list[Match]) -> bool:
         return any(match.word in self._vocabulary for match in matches)
+
+
+def _phrase_match(first: Match, second: Match) -> Match:
+    return Match(phrase_of(first.word, second.word), first.start, second.end, parts=(first, second))

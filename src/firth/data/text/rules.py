@@ -13,6 +13,7 @@ import regex
 LETTER = r"[[\p{L}\p{M}\p{N}_]--\p{Han}]"
 KANA = r"\p{Hiragana}\p{Katakana}"
 UNSEGMENTED = rf"{KANA}\p{{Thai}}\p{{Lao}}\p{{Khmer}}\p{{Myanmar}}"  # written without spaces, and not cut here
+UNSPACED = rf"\p{{Han}}{UNSEGMENTED}"
 
 _POINT = r"\.(?<=\d\.)(?=\d)"
 _THOUSANDS = r",(?<=\d,)(?<!\d{4},)(?<!\.\d,)(?<!\.\d\d,)(?<!\.\d{3},)(?=\d{3}(?!\d))"

@@ -1,38 +1,20 @@
-"""The word of a vocabulary that a stretch of normalized text stands for."""
+"""The word of a vocabulary that a part of a normalized text stands for."""
 
 import re
 from collections.abc import Collection
 from functools import cached_property
 from itertools import chain
-from typing import NamedTuple
 
 import numpy as np
 
-from firth.data.text.tokenizer import Span, Tokenizer
+from firth.data.text.item_ids import ItemIds
+from firth.data.text.tokenizer import Tokenizer
 
-_CODE = re.compile(r"[A-Za-z0-9](?:[\w.:/#+@-]*[A-Za-z0-9])?", re.ASCII)
-_DIGIT = re.compile(r"[0-9]")
 _FIRST_OF_SEVERAL = re.compile(r"^([^\n_ ]+)[_ ][^\n_ ]", re.MULTILINE)
 
 
-class Match(NamedTuple):
-    word: str  # as the vocabulary spells it, if it has it
-    start: int  # in the normalized text
-    end: int
-    parts: tuple["Match", ...] = ()  # of a phrase
-
-
-def is_item_id(text: str) -> bool:
-    """A code with a digit in it, such as `SKU-0301` or `17`."""
-    return bool(_CODE.fullmatch(text) and _DIGIT.search(text))
-
-
-def item_ids(text: str) -> list[Span]:
-    return [code.span() for code in _CODE.finditer(text) if _DIGIT.search(code[0])]
-
-
 def without_case(text: str) -> str:
-    """A letter's lower case, whatever stands beside it."""
+    """Lower case in which a letter does not depend on its neighbours, as a final sigma does."""
     return text.lower().replace("ς", "σ")
 
 
@@ -42,30 +24,38 @@ class Spellings:
     def __init__(self, vocabulary: Collection[str], tokenizer: Tokenizer, has_ids: bool) -> None:
         self.vocabulary = vocabulary
         self.tokenizer = tokenizer
-        self.has_ids = has_ids
+        self.ids = ItemIds(vocabulary) if has_ids else None
 
     def find(self, text: str) -> str | None:
-        """As it is written, and else in lower case."""
-        if text in self.vocabulary:
-            return text
-        if text in self._other_spellings:
-            return self._other_spellings[text]
+        """The word as it is written, and else in lower case."""
+        word = self._find_as_written(text)
+        if word is not None:
+            return word
         lower = text.lower()
-        return None if lower == text or self.is_id(text) else self.find(lower)
+        if lower == text or (self.ids and self.ids.needs_exact_case(text)):
+            return None
+        return self._find_as_written(lower)
 
     def find_joined(self, words: list[str]) -> str | None:
-        return self.find("_".join(words)) or self.find(" ".join(words))
+        """The one word that stands for several, such as `new_york`."""
+        has_id = any(map(self.is_id, words))
+        for joiner in "_ ":
+            joined = joiner.join(words)
+            word = self.find(joined) if has_id else self._find_in_any_case(joined)
+            if word:
+                return word
+        return None
 
     def is_id(self, text: str) -> bool:
-        return self.has_ids and is_item_id(text)
+        return self.ids is not None and text in self.ids
 
     @cached_property
     def longest(self) -> int:
-        """In characters."""
+        """The length of the longest word, in characters."""
         return max(map(len, chain(self.vocabulary, self._other_spellings)), default=0)
 
     @cached_property
-    def joints(self) -> frozenset[str]:
+    def bigrams(self) -> frozenset[str]:
         """Every two characters that stand side by side in a word, without case."""
         words = without_case("\n".join(chain(self.vocabulary, self._other_spellings)))
         characters = np.frombuffer(words.encode("utf-32-le", "surrogatepass"), "<u4")
@@ -74,16 +64,23 @@ class Spellings:
 
     @cached_property
     def first_words(self) -> frozenset[str]:
-        """Of those that are several words, in lower case."""
+        """The first word of each entry that has several, in lower case."""
         return frozenset(_FIRST_OF_SEVERAL.findall("\n".join(self.vocabulary).lower()))
+
+    def _find_as_written(self, text: str) -> str | None:
+        return text if text in self.vocabulary else self._other_spellings.get(text)
+
+    def _find_in_any_case(self, text: str) -> str | None:
+        return self._find_as_written(text) or self._find_as_written(text.lower())
 
     @cached_property
     def _other_spellings(self) -> dict[str, str]:
         """The words that normalizing changes, and the parts of phrases, which may have no vector of their own."""
-        spellings = {part: part for pairs in self.tokenizer.phrases for part in chain.from_iterable(pairs)}
+        pairs = chain.from_iterable(self.tokenizer.phrases)
+        spellings = {part: part for pair in pairs for part in pair}
         words = [word for word in self.vocabulary if "\n" not in word]
         normal_words = self.tokenizer.normalize("\n".join(words)).split("\n")
-        for word, normal in zip(words, normal_words, strict=False):  # no words still make one line
+        for word, normal in zip(words, normal_words, strict=False):  # an empty vocabulary still makes one line
             if normal != word:
                 spellings.setdefault(normal, word)
         return spellings

@@ -13,8 +13,10 @@ from firth.base.errors import InvalidValueError, check_choice, option
 from firth.base.files import PathLike
 from firth.base.options import RULES, TokenizerName
 from firth.data.text.chinese import HAN, segment
-from firth.data.text.dictionary import TermFinder, read_terms
+from firth.data.text.dictionary import read_terms
 from firth.data.text.rules import word_patterns
+from firth.data.text.spans import Span, locate
+from firth.data.text.term_finder import TermFinder
 from firth.data.text.vocabulary import Text, as_words
 from firth.formats.saving.pickling import Copyable
 
@@ -34,7 +36,6 @@ _CHINESE_COMMA_IN_NUMBERS = re.compile(r"，(?<=\d，)(?=\d)")  # lists numbers,
 Phrases = tuple[tuple[str, str], ...]
 """The pairs of tokens that one round joins."""
 Item = TypeVar("Item")
-Span = tuple[int, int]
 Matching = Literal["exact", "parts", "longest"]
 """How a text finds the model's words: by its tokens alone; by the parts of a missing one too; or, where the words did
 not come from this tokenizer, also by the longest that the vocabulary has."""
@@ -42,16 +43,6 @@ not come from this tokenizer, also by the longest that the vocabulary has."""
 
 def phrase_of(first: str, second: str) -> str:
     return f"{first}_{second}"
-
-
-def located(tokens: Iterable[str], text: str, start: int = 0) -> list[Span]:
-    """Where each token stands, given that they are in order and that no word is left out between them."""
-    spans = []
-    for token in tokens:
-        start = text.index(token, start)
-        spans.append((start, start + len(token)))
-        start += len(token)
-    return spans
 
 
 @dataclass(frozen=True)
@@ -142,7 +133,7 @@ class Tokenizer(Copyable):
         """The tokens, and where each starts and ends in `text` as it was given."""
         normal, origin_of = self.aligned(text)
         tokens = self.split_normalized(normal)
-        offsets = list(map(origin_of, located(tokens, normal)))
+        offsets = list(map(origin_of, locate(tokens, normal)))
         tokens, offsets = self.join_with_items(tokens, offsets, lambda first, second: (first[0], second[1]))
         kept = [i for i, token in enumerate(tokens) if token != "\n"]
         return [tokens[i] for i in kept], [offsets[i] for i in kept]

@@ -1,0 +1,27 @@
+"""Places in a text."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+Span = tuple[int, int]
+"""A start and an end, in characters."""
+
+
+class Match(NamedTuple):
+    """A word that was found in a normalized text."""
+
+    word: str  # as the vocabulary spells it, if it has it
+    start: int
+    end: int
+    parts: tuple["Match", ...] = ()  # of a phrase
+
+
+def locate(tokens: Iterable[str], text: str, start: int = 0) -> list[Span]:
+    """Where each token stands, given that they are in order and that no word is left out between them."""
+    spans = []
+    for token in tokens:
+        start = text.index(token, start)
+        end = start + len(token)
+        spans.append((start, end))
+        start = end
+    return spans
