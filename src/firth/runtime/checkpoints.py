@@ -16,12 +16,15 @@ from firth.runtime.cluster import Cluster, is_launched
 from firth.runtime.progress import announce
 
 State = dict[str, Any]
-"""JSON's types, and arrays."""
+"""What a trainer needs in order to go on. It may hold JSON's types and arrays."""
 
 # Why a checkpoint is due. Any higher cause is a signal's number, so processes agree by taking the largest.
 NOT_DUE = 0
 BY_TIME = 1
 
+_SIGNAL_EXIT_STATUS = 128  # a shell reports this plus the signal's number
+
+# How a message names a fact that is not an option.
 _SUBJECTS = {
     "corpus": "the corpus",
     "method": "the method",
@@ -33,12 +36,12 @@ _SUBJECTS = {
 
 class Checkpoint(NamedTuple):
     done: float  # the share of the run
-    facts: dict[str, Any]  # that must hold for whoever goes on from it
-    text_rules: int
+    facts: dict[str, Any]  # a run that goes on from here must have the same ones
+    text_rules: int  # the version of the tokenizer's rules under which the run began
     state: State
 
 
-class Shelf(Protocol):
+class CheckpointStore(Protocol):
     """Where a run's latest checkpoint lies."""
 
     path: Path
@@ -53,24 +56,27 @@ def asks_to_stop(cause: int) -> bool:
 
 
 class Checkpoints:
-    """Without a shelf it keeps nothing, and leaves signals alone.
+    """The checkpoints of one run. Without a store it keeps nothing, and leaves signals alone.
 
-    A checkpoint that was `found` and does not fit the run is refused if it `must_fit`, and else forgotten.
+    The planner states the run's facts with `require`. The trainer calls `begin`, and goes on from `saved` if that is
+    set. It trains within `watching`, and calls `save` whenever `cause` says so. Last comes `finish`.
+
+    If the checkpoint that was `found` has other facts, it is refused when it `must_fit`, and is otherwise forgotten.
     """
 
     def __init__(
         self,
-        shelf: Shelf | None = None,
+        store: CheckpointStore | None = None,
         *,
         minutes: float = CHECKPOINT_MINUTES,
         talks: bool = False,
         found: Checkpoint | None = None,
         must_fit: bool = True,
     ) -> None:
-        self.saved: State | None = None  # that the run goes on from
-        self.is_interrupted = False  # though the run still gave a model
-        self.text_rules = found.text_rules if found else RULES  # the tokenizer's, under which the run began
-        self._shelf = shelf
+        self.saved: State | None = None  # the state that the run goes on from
+        self.is_interrupted = False  # the run gave a model but is not finished, so its checkpoint stays
+        self.text_rules = found.text_rules if found else RULES
+        self._store = store
         self._seconds = 60 * minutes
         self._talks = talks
         self._found = found
@@ -80,7 +86,7 @@ class Checkpoints:
         self._facts: dict[str, Any] = {}
 
     def require(self, **facts: Any) -> None:
-        """What must not change between runs. A function stands for a digest, which is made once, if it is needed."""
+        """State what must not change on resuming. A costly digest is given as a function, which runs at most once."""
         for name, value in facts.items():
             self._facts[name] = cache(value) if callable(value) else value
             if self._found and name in self._found.facts:
@@ -92,13 +98,7 @@ class Checkpoints:
 
     def begin(self) -> None:
         """Call it once all facts are known."""
-        cluster = Cluster.current()
-        if cluster.size > 1:
-            first = json.loads(cluster.text_of(0, json.dumps(self._plain_facts)))
-            for name, value in self._plain_facts.items():
-                if first.get(name) != value:
-                    cure = "Give all the same."
-                    raise InvalidValueError(f"Process {cluster.rank} has another {name} than the first. {cure}")
+        self._require_same_in_all_processes()
         if self._found:
             self.say(f"Going on from {self._path}, {self._found.done:.0%} done.")
             self.saved = self._found.state
@@ -106,20 +106,24 @@ class Checkpoints:
 
     @property
     def cause(self) -> int:
-        """Why a checkpoint is due, in this process."""
-        is_time = self._shelf is not None and time.monotonic() - self._last_time >= self._seconds
-        return self._signal or (BY_TIME if is_time else NOT_DUE)
+        """Why a checkpoint is due in this process: `NOT_DUE`, `BY_TIME`, or the number of a signal."""
+        if self._signal:
+            return self._signal
+        if self._store is not None and time.monotonic() - self._last_time >= self._seconds:
+            return BY_TIME
+        return NOT_DUE
 
     @contextmanager
     def watching(self) -> Iterator[None]:
         """Ctrl-C and SIGTERM wait for the next checkpoint. A second Ctrl-C does not."""
 
         def note(number: int, frame: object) -> None:
-            if self._signal and number == signal.SIGINT and not is_launched():  # torchrun passes each signal on
+            is_second = self._signal != NOT_DUE and not is_launched()  # under torchrun, one signal arrives twice
+            if number == signal.SIGINT and is_second:
                 raise KeyboardInterrupt
             self._signal = number
 
-        handlers = _replaceable_handlers() if self._shelf else {}
+        handlers = _replaceable_handlers() if self._store else {}
         self._last_time = time.monotonic()
         for number in handlers:
             signal.signal(number, note)
@@ -131,24 +135,33 @@ class Checkpoints:
         _stop_for(self._signal)
 
     def save(self, state: Callable[[], State], done: float, cause: int) -> None:
-        """After a signal it ends the run."""
+        """Only the first process asks for the state, and writes it. If the cause is a signal, the run then ends."""
         cluster = Cluster.current()
-        if self._shelf and cluster.rank == 0:
-            self._shelf.put(Checkpoint(done, self._plain_facts, self.text_rules, state()))
+        if self._store and cluster.rank == 0:
+            self._store.put(Checkpoint(done, self._plain_facts, self.text_rules, state()))
         self._last_time = time.monotonic()
         if asks_to_stop(cause):
-            cluster.agreed(0)  # or torchrun would end the first process while it writes
+            cluster.agreed(0)  # all wait here, or torchrun would end the first process while it writes
             self.say(f"Stopped at {done:.0%}. The same command with --resume goes on from {self._path}.")
             _stop_for(cause)
 
     def finish(self) -> None:
         """Call it once the result is safe."""
-        if self._shelf and Cluster.current().rank == 0 and not self.is_interrupted:
-            self._shelf.clear()
+        if self._store and Cluster.current().rank == 0 and not self.is_interrupted:
+            self._store.clear()
 
     def say(self, line: str) -> None:
         if self._talks and Cluster.current().rank == 0:
             announce(line)
+
+    def _require_same_in_all_processes(self) -> None:
+        cluster = Cluster.current()
+        if cluster.size == 1:
+            return
+        of_first = json.loads(cluster.text_of(0, json.dumps(self._plain_facts)))
+        for name, value in self._plain_facts.items():
+            if of_first.get(name) != value:
+                raise InvalidValueError(f"Process {cluster.rank} has another {name} than the first. Give all the same.")
 
     def _compare(self, name: str, earlier: Any) -> None:
         fact = self._facts[name]
@@ -166,7 +179,7 @@ class Checkpoints:
 
     @property
     def _path(self) -> Path | None:
-        return self._shelf.path if self._shelf else None
+        return self._store.path if self._store else None
 
     @cached_property
     def _plain_facts(self) -> dict[str, Any]:
@@ -185,9 +198,9 @@ def _stop_for(cause: int) -> None:
     if cause == signal.SIGINT:
         raise KeyboardInterrupt
     if asks_to_stop(cause):
-        raise SystemExit(128 + cause)
+        raise SystemExit(_SIGNAL_EXIT_STATUS + cause)
 
 
 def _plain(value: Any) -> Any:
-    """As it comes back from a checkpoint's JSON."""
+    """A fact as it would come back from a checkpoint's JSON."""
     return json.loads(json.dumps(value() if callable(value) else value))

@@ -4,7 +4,7 @@ import atexit
 import os
 import secrets
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
@@ -17,6 +17,8 @@ from firth.base.errors import LostProcessError, require_extra
 
 Array = TypeVar("Array", bound=NDArray[Any])
 
+_POLL_SECONDS = 0.02
+
 
 @dataclass(frozen=True)
 class Cluster:
@@ -27,51 +29,64 @@ class Cluster:
 
     @staticmethod
     def current() -> "Cluster":
-        """The processes meet at their first exchange."""
-        return Cluster(int(os.environ["RANK"]), int(os.environ["WORLD_SIZE"])) if is_launched() else Cluster()
+        """This does not connect the processes. Their first exchange does."""
+        if not is_launched():
+            return Cluster()
+        return Cluster(rank=int(os.environ["RANK"]), size=int(os.environ["WORLD_SIZE"]))
 
     def sum(self, array: Array) -> Array:
-        return self._exchange(array, lambda talk, tensor: talk.all_reduce(tensor))
+        return self._exchange(array, lambda distributed, tensor: distributed.all_reduce(tensor))
 
     def largest(self, array: Array) -> Array:
-        return self._exchange(array, lambda talk, tensor: talk.all_reduce(tensor, talk.ReduceOp.MAX))
+        def keep_largest(distributed: Any, tensor: Any) -> None:
+            distributed.all_reduce(tensor, distributed.ReduceOp.MAX)
+
+        return self._exchange(array, keep_largest)
 
     def broadcast(self, array: Array, source: int = 0) -> Array:
-        self._exchange(array.reshape(-1).view(np.uint8), lambda talk, tensor: talk.broadcast(tensor, source))
+        as_bytes = array.reshape(-1).view(np.uint8)
+        self._exchange(as_bytes, lambda distributed, tensor: distributed.broadcast(tensor, source))
         return array
 
     def agreed(self, number: float) -> float:
-        """The first process's, for a clock or a score that all must act on alike."""
+        """The first process's number, for a clock or a score that all must act on alike."""
         return float(self.broadcast(np.array([number], np.float64))[0])
 
     def text_of(self, source: int, text: str) -> str:
+        """The text that the process `source` gives."""
         data = np.frombuffer(bytearray(text.encode()), np.uint8)
         (size,) = self.broadcast(np.array([len(data)]), source)
-        return self.broadcast(data if self.rank == source else np.empty(size, np.uint8), source).tobytes().decode()
+        if self.rank != source:
+            data = np.empty(size, np.uint8)
+        return self.broadcast(data, source).tobytes().decode()
 
     @contextmanager
     def talking(self) -> Iterator[Any]:
-        """Gives torch.distributed, joined."""
+        """Gives torch.distributed, connected to the others. A lost connection becomes a `LostProcessError`."""
         try:
             yield _joined() if self.size > 1 else None
         except RuntimeError as error:
-            if self.size == 1 or not ("gloo" in str(error).lower() or type(error).__name__.startswith("Dist")):
+            if self.size == 1 or not _is_about_connection(error):
                 raise
             raise LostProcessError(
                 f"Process {self.rank} of {self.size} has lost its connection to the others. The same "
                 "command goes on from the last checkpoint, as torchrun does by itself with --max-restarts."
             ) from error
 
-    def _exchange(self, array: Array, call: Any) -> Array:
+    def _exchange(self, array: Array, collective: Callable[[Any, Any], object]) -> Array:
         if self.size > 1 and array.size:
             with self.talking() as distributed:
-                call(distributed, distributed.torch.from_numpy(array))
+                collective(distributed, distributed.torch.from_numpy(array))
         return array
 
 
 def is_launched() -> bool:
     """Other launchers set RANK too, for processes that have nothing to do with each other."""
     return "TORCHELASTIC_RUN_ID" in os.environ and "WORLD_SIZE" in os.environ
+
+
+def _is_about_connection(error: RuntimeError) -> bool:
+    return "gloo" in str(error).lower() or type(error).__name__.startswith("Dist")
 
 
 @cache
@@ -81,28 +96,40 @@ def _joined() -> Any:
 
     distributed: Any = torch.distributed
     if not distributed.is_initialized():
-        shared, rank, size = next(distributed.rendezvous("env://"))
-        own = distributed.PrefixStore(_name_of_attempt(shared, rank, size), shared)
+        shared_store, rank, size = next(distributed.rendezvous("env://"))
+        # torchrun keeps its store over a restart, with the addresses of dead processes, and each host counts restarts
+        # by itself. So the processes agree on a new name for each attempt, and put that before their keys.
+        attempt = _announce_attempt(shared_store, size) if rank == 0 else _ask_for_attempt(shared_store, rank)
+        own_store = distributed.PrefixStore(attempt, shared_store)
         backend = "cpu:gloo,cuda:nccl" if torch.cuda.is_available() else "gloo"
-        distributed.init_process_group(backend, store=own, rank=rank, world_size=size)
-        atexit.register(lambda: distributed.is_initialized() and distributed.destroy_process_group())
+        distributed.init_process_group(backend, store=own_store, rank=rank, world_size=size)
+        atexit.register(_leave, distributed)
     return distributed
 
 
-def _name_of_attempt(shared: Any, rank: int, size: int) -> str:
-    """torchrun keeps its store over a restart, with the addresses of dead processes, and hosts count restarts apart.
+def _leave(distributed: Any) -> None:
+    if distributed.is_initialized():
+        distributed.destroy_process_group()
 
-    So each process asks under a new name, and the first answers whatever names it finds until all have heard it.
-    """
-    name, deadline = secrets.token_hex(8), time.monotonic() + shared.timeout.total_seconds()
-    if rank:
-        shared.set(f"firth/asks/{rank}", name)
-        name = shared.get(f"firth/answer/{name}").decode()
-        shared.add(f"firth/heard/{name}", 1)
-    while not rank and shared.add(f"firth/heard/{name}", 0) < size - 1:
+
+def _announce_attempt(store: Any, size: int) -> str:
+    """The first process names the attempt. A question may be a dead process's, so it answers until all have heard."""
+    attempt = secrets.token_hex(8)
+    deadline = time.monotonic() + store.timeout.total_seconds()
+    while store.add(f"firth/heard/{attempt}", 0) < size - 1:
         if time.monotonic() > deadline:
             raise LostProcessError(f"Not all of the {size} processes have joined. See what the others printed.")
-        for other in range(1, size):
-            shared.set(f"firth/answer/{shared.get(f'firth/asks/{other}').decode()}", name)
-        time.sleep(0.02)
-    return name
+        for rank in range(1, size):
+            question = store.get(f"firth/asks/{rank}").decode()
+            store.set(f"firth/answer/{question}", attempt)
+        time.sleep(_POLL_SECONDS)
+    return attempt
+
+
+def _ask_for_attempt(store: Any, rank: int) -> str:
+    """The question has a new name, so no answer of an earlier attempt fits it."""
+    question = secrets.token_hex(8)
+    store.set(f"firth/asks/{rank}", question)
+    attempt: str = store.get(f"firth/answer/{question}").decode()
+    store.add(f"firth/heard/{attempt}", 1)
+    return attempt

@@ -3,6 +3,8 @@
 import os
 import sys
 
+_OMP_PAUSE_SOFT = 1  # ends the threads, and keeps the settings
+
 
 def guard_forks() -> None:
     if hasattr(os, "register_at_fork"):
@@ -10,13 +12,12 @@ def guard_forks() -> None:
 
 
 def _end_openmp_threads() -> None:
-    """PyTorch and faiss use GNU's OpenMP, which would wait for ever. Each process starts threads again at need."""
+    """In a child, the GNU OpenMP of PyTorch and faiss would wait for ever. Both processes start new threads later."""
     for path in _openmp_libraries():
-        import ctypes
+        import ctypes  # only a process that has OpenMP waits for this import
 
-        soft_pause = 1  # omp_pause_soft, which keeps the settings
         try:
-            ctypes.CDLL(path, os.RTLD_NOLOAD).omp_pause_resource_all(soft_pause)
+            ctypes.CDLL(path, os.RTLD_NOLOAD).omp_pause_resource_all(_OMP_PAUSE_SOFT)
         except (OSError, AttributeError):  # another package's copy, older than OpenMP 5
             continue
 

@@ -17,22 +17,24 @@ def thread_count(threads: int | None) -> int:
     """
     if threads is not None:
         return check_integer("threads", threads, most=MOST_THREADS)
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    if quota := _container_limit("cpu.max"):
-        cores = min(cores, math.ceil(quota[0] / quota[1]))
-    return max(cores // int(os.environ.get("LOCAL_WORLD_SIZE", 1)), 1)
+    processes = int(os.environ.get("LOCAL_WORLD_SIZE", 1))
+    return max(_usable_cores() // processes, 1)
 
 
 def memory_limit() -> int:
     """The least of the machine's memory, the container's, and `ulimit -d`."""
     import psutil
 
-    heap = psutil.Process().rlimit(psutil.RLIMIT_DATA)[:1] if hasattr(psutil, "RLIMIT_DATA") else ()
-    return min(size for size in (psutil.virtual_memory().total, *_container_limit("memory.max"), *heap) if size > 0)
+    limits = [psutil.virtual_memory().total, *_container_limit("memory.max")]
+    if hasattr(psutil, "RLIMIT_DATA"):
+        soft_limit, _ = psutil.Process().rlimit(psutil.RLIMIT_DATA)
+        limits.append(soft_limit)
+    return min(size for size in limits if size > 0)  # "unlimited" is negative
 
 
 def require_memory(size: float, purpose: str, cure: str) -> None:
-    if size > (limit := memory_limit()):
+    limit = memory_limit()
+    if size > limit:
         raise InvalidValueError(
             f"{purpose} would need {in_units(size)} of memory, and this machine has {in_units(limit)}. {cure}"
         )
@@ -43,6 +45,15 @@ def in_units(size: float) -> str:
         if size >= scale:
             return f"{size / scale:,.1f} {unit}"
     return f"{size:.0f} bytes"
+
+
+def _usable_cores() -> int:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    limit = _container_limit("cpu.max")
+    if not limit:
+        return cores
+    quota, period = limit
+    return min(cores, math.ceil(quota / period))
 
 
 def _container_limit(name: str) -> list[int]:

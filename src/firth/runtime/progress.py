@@ -13,13 +13,14 @@ ShareDone = Callable[[float], None]
 
 
 def announce(line: str) -> None:
-    """Unlike a bar, this belongs in a log too."""
+    """Print a line to standard error. Unlike a bar, it is written to a log too."""
     print(line, file=sys.stderr, flush=True)
 
 
 @contextmanager
 def progress_bar(title: str, total: float | None, shown: bool) -> Iterator[Report]:
-    if not (shown and sys.stderr.isatty() and os.environ.get("LOCAL_RANK", "0") == "0"):  # torchrun's share a terminal
+    is_first_on_machine = os.environ.get("LOCAL_RANK", "0") == "0"  # torchrun's processes share one terminal
+    if not (shown and sys.stderr.isatty() and is_first_on_machine):
         yield lambda done, note: None
         return
 

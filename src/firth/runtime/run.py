@@ -39,7 +39,7 @@ class Run:
         checkpoints: Checkpoints | None = None,
         progress: bool = False,
     ) -> "Run":
-        """From a user's options."""
+        """A run from a user's options, which are checked and given their defaults."""
         return Run(
             threads=thread_count(threads),
             seed=check_integer("seed", seed, least=0),
@@ -52,9 +52,9 @@ class Run:
 
     @property
     def cluster(self) -> Cluster:
-        """The processes that share the run. Under torchrun, the first use waits for all of them."""
+        """The processes that share the run. Under torchrun, their first exchange waits for all of them."""
         return Cluster.current()
 
     def options(self) -> dict[str, object]:
-        """Those that only some methods take."""
+        """The options that only some methods take, by their keywords."""
         return {"minutes": self.minutes, "deterministic": self.deterministic, **self.hardware._asdict()}

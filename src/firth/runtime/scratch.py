@@ -18,16 +18,20 @@ ITEMS_AT_ONCE = 1 << 20
 
 
 def stretches(size: int) -> Iterator[slice]:
-    """Whatever is worked out for a whole corpus is worked out for one of these at a time."""
+    """Slices that cover a long array, so that work on a whole corpus needs little memory at a time."""
     return (slice(start, min(start + ITEMS_AT_ONCE, size)) for start in range(0, size, ITEMS_AT_ONCE))
 
 
 def large_zeros(size: int, dtype: DTypeLike) -> NDArray[Any]:
-    if (length := size * np.dtype(dtype).itemsize) <= MOST_IN_MEMORY:
+    length = size * np.dtype(dtype).itemsize
+    if length <= MOST_IN_MEMORY:
         return np.zeros(size, dtype)
     with scratch_errors(), tempfile.TemporaryFile(prefix="firth-") as file:
-        # With the room taken now, a full disk is an error here, and not a crash at some later write.
-        getattr(os, "posix_fallocate", lambda *_: file.truncate(length))(file.fileno(), 0, length)
+        if hasattr(os, "posix_fallocate"):
+            # With the room taken now, a full disk is an error here, and not a crash at some later write.
+            os.posix_fallocate(file.fileno(), 0, length)
+        else:
+            file.truncate(length)
         return np.frombuffer(mmap.mmap(file.fileno(), length), dtype)
 
 
@@ -64,9 +68,12 @@ class Spool:
             if self._file is None:
                 self._file = tempfile.TemporaryFile(prefix="firth-", buffering=0)  # noqa: SIM115
                 weakref.finalize(self, self._file.close)
-            rest, self._memory, self._room = memoryview(self._memory), bytearray(), ITEMS_AT_ONCE
-            while rest:
-                rest = rest[self._file.write(rest) :]
+            unwritten = memoryview(self._memory)
+            self._memory = bytearray()
+            self._room = ITEMS_AT_ONCE  # from now on, the memory is only a buffer for the file
+            while unwritten:
+                written = self._file.write(unwritten)
+                unwritten = unwritten[written:]
 
 
 @contextmanager
