@@ -22,7 +22,10 @@ _ARRAY = "array of the checkpoint"  # the key that marks an array's entry in the
 def open_checkpoints(
     path: PathLike | None, *, minutes: float | None, resume: bool, overwrite: bool = False, talks: bool
 ) -> Checkpoints:
-    """torchrun restarts a run with the same command, so there a checkpoint that fits is always taken."""
+    """The checkpoints of a run that keeps them in the folder `path`, or of one that keeps none.
+
+    torchrun restarts a run with the same command, so there a checkpoint that fits is taken without `resume`.
+    """
     resume = check_flag("resume", resume)
     if path is None:
         if resume or minutes is not None:
@@ -41,7 +44,8 @@ def open_checkpoints(
         raise OutputExistsError(
             f"{folder.path} holds an unfinished run. Go on with it by {option('resume')}, or delete that folder."
         )
-    checkpoints = Checkpoints(folder, minutes=minutes, talks=talks, found=found, must_fit=resume or not overwrite)
+    must_fit = resume or not overwrite
+    checkpoints = Checkpoints(folder, minutes=minutes, talks=talks, found=found, must_fit=must_fit)
     if resume and not found:
         checkpoints.say(f"There is no checkpoint in {folder.path}, so the run starts from the beginning.")
     return checkpoints
@@ -50,18 +54,18 @@ def open_checkpoints(
 class CheckpointFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
-        self._own_save = store.save_name(path)  # another run may keep its state there later
+        self._own_save = store.save_name(path)  # only this one is cleared, since another run may save there later
 
     def require_writable(self) -> None:
         try:
-            check_output(self.path, True, store.folder_kind(Kind.CHECKPOINT))
+            check_output(self.path, overwrite=True, kind=store.folder_kind(Kind.CHECKPOINT))
         except FileError as error:
             raise type(error)(f"{error} To keep checkpoints elsewhere, set {option('checkpoint')}.") from error
 
     def put(self, checkpoint: Checkpoint) -> None:
         arrays: Arrays = {}
         settings = _with_arrays(checkpoint._asdict(), lambda array: _set_aside(array, arrays))
-        stored = Stored({"kind": Kind.CHECKPOINT, **settings}, [], arrays)
+        stored = Stored({"kind": Kind.CHECKPOINT, **settings}, words=[], arrays=arrays)
         self._own_save = store.save(self.path, stored, overwrite=True)
 
     def clear(self) -> None:
@@ -74,12 +78,16 @@ class CheckpointFolder:
         if source is None:
             return None
         stored = store.load(self.path) if cluster.rank == source else None
-        settings = json.loads(cluster.text_of(source, json.dumps(stored.settings if stored else None)))
+        own_settings = stored.settings if stored else None
+        settings = json.loads(cluster.text_of(source, json.dumps(own_settings)))
 
         def fetch(entry: dict[str, Any]) -> Any:
-            data = stored.arrays[entry[_ARRAY]] if stored else np.empty(entry["bytes"], np.uint8)
-            if cluster.size > 1:
-                data = cluster.broadcast(data.copy() if stored else data, source)
+            if stored is None:
+                data = cluster.broadcast(np.empty(entry["bytes"], np.uint8), source)
+            elif cluster.size > 1:
+                data = cluster.broadcast(stored.arrays[entry[_ARRAY]].copy(), source)  # PyTorch needs a writable array
+            else:
+                data = stored.arrays[entry[_ARRAY]]
             return data.view(entry["dtype"]).reshape(entry["shape"])
 
         try:
@@ -98,13 +106,14 @@ class CheckpointFolder:
 
 
 def _set_aside(array: Any, arrays: Arrays) -> dict[str, Any]:
+    """Add the array's bytes to `arrays`, and return its entry for the manifest."""
     name = str(len(arrays))
     arrays[name] = np.ascontiguousarray(array).reshape(-1).view(np.uint8)
     return {_ARRAY: name, "dtype": array.dtype.str, "shape": array.shape, "bytes": array.nbytes}
 
 
 def _with_arrays(value: Any, change: Callable[[Any], Any]) -> Any:
-    """Each array changed to its entry, or each entry to its array."""
+    """A copy of a nested value, with `change` applied to each array, or to each entry that stands for one."""
     if isinstance(value, np.ndarray) or (isinstance(value, dict) and _ARRAY in value):
         return change(value)
     if isinstance(value, dict):

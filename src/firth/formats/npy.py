@@ -8,19 +8,20 @@ from pathlib import Path
 import numpy as np
 
 from firth.base.arrays import Float32s
-from firth.formats.saving.outputs import writing
+from firth.formats.saving.outputs import real_path, writing
 
 
 def write(path: Path, blocks: Iterable[Float32s], overwrite: bool) -> tuple[int, int]:
-    """The header needs the shape, which is returned. Until it is known, the rows wait in a temporary file."""
-    shape = 0, 0
-    with writing(path, overwrite) as stream, tempfile.TemporaryFile(dir=path.resolve().parent) as rows:
+    """Returns the shape. The header needs it, so the rows wait in a temporary file until all have come."""
+    count = 0
+    dim = 0
+    with writing(path, overwrite) as stream, tempfile.TemporaryFile(dir=real_path(path).parent) as rows:
         for block in blocks:
             rows.write(block.data)
-            shape = shape[0] + len(block), block.shape[1]
-        np.lib.format.write_array_header_1_0(
-            stream, {"descr": np.dtype(np.float32).str, "fortran_order": False, "shape": shape}
-        )
+            count += len(block)
+            dim = block.shape[1]
+        header = {"descr": np.dtype(np.float32).str, "fortran_order": False, "shape": (count, dim)}
+        np.lib.format.write_array_header_1_0(stream, header)
         rows.seek(0)
         shutil.copyfileobj(rows, stream)
-    return shape
+    return count, dim

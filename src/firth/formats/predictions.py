@@ -12,10 +12,11 @@ from typing import Any
 Record = dict[str, Any]
 
 _NUMBER = re.compile(r"[+-]?\d+(\.\d+)?", re.ASCII)
+_FORMULA_STARTS = tuple("=+-@\t\r")
 
 
 class Counted:
-    """Records that are taken once, and how many have been."""
+    """Passes records on, and counts them."""
 
     def __init__(self, records: Iterable[Record]) -> None:
         self._records = records
@@ -45,10 +46,16 @@ def csv_lines(records: Iterable[Record], keys_vary: bool = False) -> Iterator[st
     If `keys_vary` from record to record, the header is known only at the end, and until then the rows wait on disk.
     """
     rows = map(_flat, records)
-    if not keys_vary:
-        if (first := next(rows, None)) is not None:
-            yield from _table(list(first), chain([first], rows))
-        return
+    return _lines_with_all_keys(rows) if keys_vary else _lines_with_first_keys(rows)
+
+
+def _lines_with_first_keys(rows: Iterator[Record]) -> Iterator[str]:
+    first = next(rows, None)
+    if first is not None:
+        yield from _table(list(first), chain([first], rows))
+
+
+def _lines_with_all_keys(rows: Iterator[Record]) -> Iterator[str]:
     names: Record = {}
     with tempfile.TemporaryFile("w+", encoding="ascii") as waiting:
         for row in rows:
@@ -60,10 +67,15 @@ def csv_lines(records: Iterable[Record], keys_vary: bool = False) -> Iterator[st
 
 
 def _table(names: list[str], rows: Iterable[Record]) -> Iterator[str]:
-    for cells in chain([names], ([row.get(name, "") for name in names] for row in rows)):
-        line = io.StringIO()
-        csv.writer(line).writerow(map(_inert, cells))
-        yield line.getvalue()
+    yield _line(names)
+    for row in rows:
+        yield _line(row.get(name, "") for name in names)
+
+
+def _line(cells: Iterable[object]) -> str:
+    line = io.StringIO()
+    csv.writer(line).writerow(map(_without_formula, cells))
+    return line.getvalue()
 
 
 def _flat(record: Record) -> Record:
@@ -71,13 +83,15 @@ def _flat(record: Record) -> Record:
     for name, value in record.items():
         if isinstance(value, dict):
             row |= {f"{name}/{key}": part for key, part in value.items()}
+        elif isinstance(value, list):
+            row[name] = json.dumps(value, ensure_ascii=False)
         else:
-            row[name] = json.dumps(value, ensure_ascii=False) if isinstance(value, list) else value
+            row[name] = value
     return row
 
 
-def _inert(cell: object) -> object:
-    is_formula = (
-        isinstance(cell, str) and cell.lstrip(" ").startswith(tuple("=+-@\t\r")) and not _NUMBER.fullmatch(cell)
-    )
-    return f"'{cell}" if is_formula else cell
+def _without_formula(cell: object) -> object:
+    """A spreadsheet shows a cell as text if it begins with a quote."""
+    if isinstance(cell, str) and cell.lstrip(" ").startswith(_FORMULA_STARTS) and not _NUMBER.fullmatch(cell):
+        return f"'{cell}"
+    return cell

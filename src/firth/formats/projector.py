@@ -10,7 +10,8 @@ from firth.formats.word_table import WordTable, check_words
 
 def metadata_path(path: Path) -> Path:
     """`wiki.metadata.tsv` for `wiki.tsv`."""
-    return (path.with_suffix("") if is_compressed(path) else path).with_suffix(".metadata.tsv")
+    uncompressed = path.with_suffix("") if is_compressed(path) else path
+    return uncompressed.with_suffix(".metadata.tsv")
 
 
 def write(path: Path, table: WordTable, overwrite: bool) -> None:

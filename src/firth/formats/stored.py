@@ -17,10 +17,10 @@ class Kind(StrEnum):
 
 
 class Section(StrEnum):
-    """Each has a file of its own, which a user may delete."""
+    """Arrays that a save can do without. Each section has a file of its own, which a user may delete."""
 
     TRAINING = "training"  # output weights, which lookups never read
-    INDEX = "index"  # of approximate neighbours
+    INDEX = "index"  # the index of approximate neighbours
     TEXT = "text"  # a prepared corpus as it was written
 
 
@@ -29,7 +29,7 @@ Arrays = dict[str, NDArray[Any]]
 
 @dataclass(frozen=True)
 class Stored:
-    settings: dict[str, Any]
+    settings: dict[str, Any]  # JSON's types, with the `kind` among them
     words: list[str]
     arrays: Arrays
     sections: dict[Section, Arrays] = field(default_factory=dict)

@@ -12,6 +12,7 @@ from firth.base.errors import InvalidValueError, brief, option, warn
 from firth.base.files import fault, is_compressed
 
 ROWS_AT_ONCE = 4096
+MOST_SHORTFALL = 10  # a file up to so many times too small is left to its reader, which can say where it goes wrong
 _HEADER = re.compile(rb"[ \t]*(\d{1,18})[ \t]+(\d{1,18})[ \t]*(?:\r\n|\r|\n|$)")
 
 
@@ -21,7 +22,8 @@ class WordTable(NamedTuple):
 
     def in_blocks(self) -> Iterator["WordTable"]:
         for start in range(0, len(self.words), ROWS_AT_ONCE):
-            yield WordTable(self.words[start : start + ROWS_AT_ONCE], self.matrix[start : start + ROWS_AT_ONCE])
+            block = slice(start, start + ROWS_AT_ONCE)
+            yield WordTable(self.words[block], self.matrix[block])
 
     def header(self) -> bytes:
         return b"%d %d\n" % self.matrix.shape
@@ -35,26 +37,30 @@ class Header(NamedTuple):
 
 def read_header(start: bytes) -> Header | None:
     match = _HEADER.match(start)
-    return match and Header(int(match[1]), int(match[2]), match.end())
+    if match is None:
+        return None
+    return Header(rows=int(match[1]), dim=int(match[2]), length=match.end())
+
+
+def known_size(path: Path) -> int | None:
+    """The number of bytes that reading will give; None for a pipe or a compressed file."""
+    return path.stat().st_size if path.is_file() and not is_compressed(path) else None
 
 
 def check_header(path: Path, header: Header, bytes_per_number: int) -> None:
     claim = f"the header claims {header.rows:,} words of dim {header.dim:,}"
     if not header.rows or not header.dim:
         raise fault(path, 1, f"{claim}, so the file holds no vectors.")
-    # A small shortfall is left to the reader, which can say where the file goes wrong.
-    size = path.stat().st_size if path.is_file() and not is_compressed(path) else None
-    if size is not None and header.rows * header.dim * bytes_per_number > 10 * size:
-        raise fault(
-            path,
-            1,
-            f"{claim}, which {size:,} bytes cannot hold. The file is cut off, or the header is wrong.",
-        )
+    size = known_size(path)
+    least_needed = header.rows * header.dim * bytes_per_number
+    if size is not None and least_needed > MOST_SHORTFALL * size:
+        raise fault(path, 1, f"{claim}, which {size:,} bytes cannot hold. The file is cut off, or the header is wrong.")
 
 
 def checked_table(path: Path, spellings: list[bytes], numbers: bytearray, encoding: str | None) -> WordTable:
     words, kept = distinct_words(path, spellings, encoding)
-    return WordTable(words, np.frombuffer(numbers, "<f4").reshape(len(spellings), -1)[kept])
+    matrix = np.frombuffer(numbers, "<f4").reshape(len(spellings), -1)
+    return WordTable(words, matrix[kept])
 
 
 def distinct_words(path: Path, spellings: list[bytes], encoding: str | None) -> tuple[list[str], slice | list[int]]:
@@ -63,7 +69,12 @@ def distinct_words(path: Path, spellings: list[bytes], encoding: str | None) -> 
     if len(set(words)) == len(words):
         return words, slice(None)
     first_row: dict[str, int] = {}
-    repeated = [word for row, word in enumerate(words) if first_row.setdefault(word, row) != row]
+    repeated = []
+    for row, word in enumerate(words):
+        if word in first_row:
+            repeated.append(word)
+        else:
+            first_row[word] = row
     warn(
         f"{path}: {len(repeated):,} duplicate word(s), such as {brief(repeated[0])}. The first vector of each is kept."
     )
@@ -71,16 +82,16 @@ def distinct_words(path: Path, spellings: list[bytes], encoding: str | None) -> 
 
 
 def _decode(path: Path, spellings: list[bytes], encoding: str) -> list[str]:
-    words, cut = [], []
+    words: list[str] = []
+    cut = []
     for spelling in spellings:
         try:
             words.append(spelling.decode(encoding))
         except UnicodeDecodeError as error:
             if error.reason != "unexpected end of data":
                 cure = f"Name the file's {option('encoding')}, such as gbk or latin-1."
-                raise fault(
-                    path, None, f"word {len(words) + 1:,}, {brief(spelling)}, is not {encoding}. {cure}"
-                ) from None
+                cause = f"word {len(words) + 1:,}, {brief(spelling)}, is not {encoding}"
+                raise fault(path, None, f"{cause}. {cure}") from None
             words.append(spelling.decode(encoding, "replace"))
             cut.append(words[-1])
     if cut:
@@ -92,9 +103,10 @@ def _decode(path: Path, spellings: list[bytes], encoding: str) -> list[str]:
 
 
 def check_words(words: Iterable[str], format: str, separators: str) -> None:
-    """Refuse words that a format's readers would take apart."""
+    """Refuse a word that the format's readers would take apart, that UTF-8 cannot spell, or that is empty."""
     forbidden = re.compile(f"[{separators}\ud800-\udfff]|^$")
-    if (word := next(filter(forbidden.search, words), None)) is not None:
+    word = next(filter(forbidden.search, words), None)
+    if word is not None:
         raise InvalidValueError(
             f"The {format} format cannot hold the word {brief(word)}: it has no way to escape a space, tab or "
             "line end. Use the firth format, or respell the word."

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import accumulate
 from typing import Any, NamedTuple, Protocol, TypeGuard
 
 from firth.base.arrays import Flags, Float32s
@@ -50,11 +49,11 @@ class Encoder(Protocol):
 
     @property
     def dim(self) -> int:
-        """Of the rows that `encode` and `embed` give by default."""
+        """The width of the rows that `encode` and `embed` give by default."""
 
     @property
     def layer_widths(self) -> list[int]:
-        """The input layer's first. Static vectors have that layer alone."""
+        """The width of each layer, the input layer's first. Static vectors have that layer alone."""
 
     @property
     def words(self) -> list[str]:
@@ -75,7 +74,7 @@ class Encoder(Protocol):
         """A row for each text."""
 
     def iter_embed(self, texts: Iterable[Text], pooling: Pooling | None, layer: Layer | None) -> Iterator[Float32s]:
-        """The rows of `embed`, in one block at least."""
+        """The rows of `embed`, in blocks. There is at least one block, which may be empty."""
 
     def info(self) -> dict[str, Any]:
         """Its size, method, settings and training history, as JSON's types."""
@@ -83,7 +82,8 @@ class Encoder(Protocol):
     def stored(self) -> Stored:
         """All that `save` writes. A task model keeps it, and the loader of its `kind` opens it again."""
 
-    def save(self, path: PathLike, *, overwrite: bool = False) -> None: ...
+    def save(self, path: PathLike, *, overwrite: bool = False) -> None:
+        """Write a folder that `firth.load` opens."""
 
 
 def is_encoder(model: object) -> TypeGuard[Encoder]:
@@ -102,5 +102,9 @@ def split_text(text: Text, tokenizer: Tokenizer | WordMatcher) -> SplitText:
         tokens, offsets = tokenizer.split_with_offsets(text)
         return SplitText(tokens, [text[start:end] for start, end in offsets], offsets)
     words = as_words(text)
-    starts = accumulate((len(word) + 1 for word in words), initial=0)
-    return SplitText(words, words, [(start, start + len(word)) for start, word in zip(starts, words, strict=False)])
+    offsets = []
+    start = 0
+    for word in words:
+        offsets.append((start, start + len(word)))
+        start += len(word) + 1  # as if a space followed
+    return SplitText(words, words, offsets)

@@ -23,7 +23,10 @@ from firth.models.vectors.vectors import Vectors
 
 
 class LanguageModel(ABC):
-    """Vectors of words in their context, and probabilities of text. Get one from `firth.train` or `firth.load`."""
+    """Vectors of words in their context, and probabilities of text. Get one from `firth.train` or `firth.load`.
+
+    A text is a string, which the model splits, or a list of tokens.
+    """
 
     @property
     @abstractmethod
@@ -33,16 +36,7 @@ class LanguageModel(ABC):
     @property
     @abstractmethod
     def dim(self) -> int:
-        """Of the rows that `encode` and `embed` give by default."""
-
-    @property
-    @abstractmethod
-    def layer_widths(self) -> list[int]:
-        """The input layer's first."""
-
-    @property
-    def is_contextual(self) -> bool:
-        return True
+        """The width of the rows that `encode` and `embed` give by default."""
 
     @property
     @abstractmethod
@@ -50,27 +44,42 @@ class LanguageModel(ABC):
         """The lookup table; for a model that reads characters, its token layer's vector for each of `words`."""
 
     def encode(self, texts: Iterable[Text], *, layer: Layer | None = None) -> list[Encoding]:
-        """A row for each word of each text, by default from the top layer, and for ELMo the mean of all.
+        """A row for each word of each text.
 
-        `layer` is a number (0 is the input), a list of layers to average, `mean`, or `all`.
+        Args:
+            texts: Strings, or lists of tokens. One string alone is one text.
+            layer: A number, where 0 is the input layer; a list of layers to average; `mean` for the mean of all; or
+                `all` for each layer apart. By default the top layer, and for ELMo the mean of all.
         """
         return list(self.iter_encode(texts, layer))
 
     def embed(self, texts: Iterable[Text], *, pooling: Pooling | None = None, layer: Layer | None = None) -> Float32s:
-        """A row for each text: the mean of its known words or of its pieces, or a published model's own pooling.
+        """A row for each text. A text without a known word or piece gets zeros.
 
-        A text without any gets zeros.
+        Args:
+            texts: Strings, or lists of tokens. One string alone is one text.
+            pooling: `mean`, of the text's known words or of its pieces; `sif`, for a model of words; or `cls`, for a
+                BERT. By default a published model's own pooling, or else the mean.
+            layer: As for `encode`, but not `all`.
         """
-        rows = bytearray()
+        rows = bytearray()  # it grows in place, where joining arrays would need the memory twice
+        width = 0
         for block in self.iter_embed(texts, pooling, layer):
             rows += block.data
-        return np.frombuffer(rows, np.float32).reshape(-1, block.shape[1])
+            width = block.shape[1]
+        return np.frombuffer(rows, np.float32).reshape(-1, width)
 
     @abstractmethod
     def perplexity(
         self, texts: Corpus | Sources | Iterable[Text], *, encoding: str | None = None, column: str | None = None
     ) -> Perplexity:
-        """Of files or texts, over every word and line end. For ELMo, of both directions together."""
+        """The perplexity over every word and line end. For ELMo, that of both directions together.
+
+        Args:
+            texts: A corpus, files, or texts. One string is a text, unless it names a file.
+            encoding: The files' encoding. By default UTF-8.
+            column: The column that holds the text, if the files are tables.
+        """
 
     @abstractmethod
     def generate(
@@ -83,14 +92,33 @@ class LanguageModel(ABC):
         top_p: float = 1.0,
         seed: int | None = None,
     ) -> str:
-        """The text that follows the prompt. Temperature 0 always takes the likeliest token."""
+        """The text that follows a prompt. ELMo and BERT read both ways, and cannot generate.
+
+        Args:
+            prompt: The text to go on from.
+            max_tokens: Stop after so many tokens, unless the model ends the text sooner.
+            temperature: A lower one favours likely tokens, and 0 always takes the likeliest.
+            top_k: Draw only among so many of the likeliest tokens.
+            top_p: Draw only among the fewest tokens that together have this probability.
+            seed: The same seed gives the same text. Without one, each call draws afresh.
+        """
 
     def fill_mask(self, text: Text, k: int = 10) -> list[list[Neighbor]]:
-        """For each `[MASK]` of the text, the likeliest pieces with their probabilities."""
+        """For each mask of a text, the likeliest pieces with their probabilities. Only a BERT can do this.
+
+        Args:
+            text: A text with one or more `[MASK]`.
+            k: How many pieces to return for each.
+        """
         raise InvalidValueError(f"{self.info()['method']} was not trained to fill masks. Use a BERT.")
 
     def next_sentence(self, first: Text, second: Text) -> float:
-        """The probability that the second text follows the first."""
+        """The probability that one text follows another. Only a BERT can give it.
+
+        Args:
+            first: The earlier text.
+            second: The text that may follow it.
+        """
         raise InvalidValueError(f"{self.info()['method']} was not trained on pairs of sentences. Use a BERT.")
 
     @abstractmethod
@@ -98,37 +126,63 @@ class LanguageModel(ABC):
         """The model's size, method, settings, tokenizer and training history, as JSON's types."""
 
     def save(self, path: PathLike, *, overwrite: bool = False) -> None:
-        """Save everything, as a folder in firth's own format."""
+        """Save everything in firth's own format.
+
+        Args:
+            path: The folder to save to.
+            overwrite: Replace a firth model that is there.
+        """
         store.save(as_path(path), self.stored(), overwrite)
 
     def export(self, path: PathLike, format: Format | None = None, *, overwrite: bool = False) -> None:
-        """Write the lookup table for another tool; or a BERT or GPT, as `huggingface` (its default) or `onnx`."""
+        """Write a BERT or GPT for other tools; or of any other model, its lookup table.
+
+        Args:
+            path: The file or folder to write.
+            format: For a BERT or GPT, `huggingface` or `onnx`. For the others, as in `Vectors.export`. By default it is
+                the one that the extension names, or else `huggingface` or `word2vec-text`.
+            overwrite: Replace an output that is there.
+        """
         if format == "firth":
-            return self.save(path, overwrite=overwrite)
-        return self.vectors.export(path, format, overwrite=overwrite)
+            self.save(path, overwrite=overwrite)
+        else:
+            self.vectors.export(path, format, overwrite=overwrite)
 
     def __repr__(self) -> str:
         return f"<LanguageModel: {self.info()['method']}, {len(self.words):,} words, dim {self.dim}>"
 
-    def piece_vectors(self, layer: Layer) -> tuple[str, Float32s] | None:
-        """If the model reads word pieces: its tokenizer's definition, and the vector of each piece alone."""
-        return None
+    @property
+    def is_contextual(self) -> bool:
+        """For the `Encoder` protocol: a word's vector depends on the text around it."""
+        return True
 
     @property
     @abstractmethod
-    def tokenizer(self) -> Tokenizer: ...
+    def layer_widths(self) -> list[int]:
+        """For the `Encoder` protocol: the width of each layer, the input layer's first."""
+
+    @property
+    @abstractmethod
+    def tokenizer(self) -> Tokenizer:
+        """For the `Encoder` protocol: the rules by which the words are split and spelled."""
 
     @property
     @abstractmethod
     def matcher(self) -> WordMatcher:
-        """Splits a text as `encode` does."""
-
-    @abstractmethod
-    def stored(self) -> Stored: ...
-
-    @abstractmethod
-    def iter_encode(self, texts: Iterable[Text], layer: Layer | None) -> Iterator[Encoding]: ...
+        """For the `Encoder` protocol: it splits a text as `encode` does."""
 
     @abstractmethod
     def iter_embed(self, texts: Iterable[Text], pooling: Pooling | None, layer: Layer | None) -> Iterator[Float32s]:
-        """The rows of `embed`, in one block at least."""
+        """For the `Encoder` protocol: the rows of `embed`, in at least one block."""
+
+    @abstractmethod
+    def stored(self) -> Stored:
+        """For the `Encoder` protocol: all that `save` writes."""
+
+    @abstractmethod
+    def iter_encode(self, texts: Iterable[Text], layer: Layer | None) -> Iterator[Encoding]:
+        """For firth's own use: the results of `encode`, as they are made."""
+
+    def piece_vectors(self, layer: Layer) -> tuple[str, Float32s] | None:
+        """For firth's own use: the tokenizer's definition and each piece's vector alone; None for a model of words."""
+        return None

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from firth.base.errors import InvalidValueError, option, require_extra
 from firth.base.options import ComputePrecision, TokenizerName
+from firth.formats import store
 from firth.formats.huggingface import model_config
 from firth.formats.stored import Kind, Stored
 
@@ -24,8 +25,8 @@ class LoadOptions:
 
 class Loader(NamedTuple):
     implementation: str  # "module:function"
-    packages: tuple[str, ...] = ()  # that it needs of the extra `neural`
-    takes_text_options: bool = False
+    packages: tuple[str, ...] = ()  # those of the extra `neural` that it needs
+    takes_text_options: bool = False  # `tokenizer` and `lowercase`
 
     def function(self) -> Callable[..., Any]:
         for package in self.packages:
@@ -35,7 +36,7 @@ class Loader(NamedTuple):
 
 # By the `kind` of a save. Each is a function of the folder, the `Stored` and the `LoadOptions`.
 STORED = {
-    Kind.VECTORS: Loader("firth.models.vectors.vectors:restore"),
+    Kind.VECTORS: Loader("firth.models.vectors.vectors_loaders:restore"),
     Kind.LANGUAGE_MODEL: Loader("firth.neural.word_level.word_loaders:restore", ("torch",)),
     Kind.TRANSFORMER: Loader(
         "firth.neural.transformer.transformer_loaders:restore", ("torch",), takes_text_options=True
@@ -50,9 +51,9 @@ ELMO = Loader("firth.neural.word_level.word_loaders:read_published", ("h5py", "t
 
 
 def restore(folder: Path, stored: Stored, options: LoadOptions) -> Any:
-    """A saved model, or an encoder within a task model."""
+    """Open a saved model, or an encoder within a task model."""
     if stored.kind not in STORED:
-        raise InvalidValueError(f"{folder} holds a model of the unknown kind {stored.kind}. Upgrade firth.")
+        raise store.unknown_kind(folder, stored.kind)
     loader = STORED[stored.kind]
     has_text_options = options.tokenizer is not None or options.lowercase is not None
     if has_text_options and not loader.takes_text_options:
@@ -63,6 +64,7 @@ def restore(folder: Path, stored: Stored, options: LoadOptions) -> Any:
 
 
 def read_huggingface(folder: Path, options: LoadOptions) -> Any:
+    """A model with a task's head becomes a task model, unless `tokenizer` asks for its words' vectors."""
     if options.tokenizer is None and model_config.task_head(model_config.read_config(folder)):
         return TASK_MODEL.function()(folder, options)
     return TRANSFORMER.function()(folder, options)

@@ -14,7 +14,7 @@ from firth.models import loaders
 from firth.models.encoder import Encoder, is_encoder
 from firth.models.language_model import LanguageModel
 from firth.models.task_model import TaskModel, encoder_of
-from firth.models.vectors import peer_files
+from firth.models.vectors import vectors_loaders
 from firth.models.vectors.vectors import Vectors
 
 
@@ -29,15 +29,25 @@ def load(
 ) -> Vectors | LanguageModel | TaskModel:
     """Open a firth model, another tool's vectors, a published ELMo, or a Hugging Face id or folder.
 
-    The result is `Vectors`, a `LanguageModel` or a `TaskModel`. The first three keywords say how another tool's model
-    reads text. The last two say where and how exactly a network runs.
+    Args:
+        path: A folder, a file of vectors, or a Hugging Face id. A file's format is known from its content.
+        encoding: The encoding of the words in another tool's file of vectors. By default UTF-8.
+        tokenizer: How another tool's model, or a BERT or GPT, splits a text into words: `words`, `whitespace` or
+            `characters`. Other models in firth's format keep the tokenizer that they were trained with.
+        lowercase: Whether those models lower-case a text. By default vectors do if none of their words has a capital,
+            and a published network does as it was trained.
+        device: Where a network runs, such as `cpu`, `cuda`, `cuda:1` or `mps`. By default on a GPU, if one works.
+        precision: The arithmetic of a network: `float32`, `bfloat16`, `int16`, or for a BERT or GPT also `int8`.
+
+    Returns:
+        `Vectors`, a `LanguageModel` or a `TaskModel`, whichever the path holds.
     """
     options = loaders.LoadOptions(tokenizer=tokenizer, lowercase=lowercase, device=device, precision=precision)
     if precision is not None:
         check_choice("precision", precision, get_args(ComputePrecision))
     source = _local_copy(path)
     if not os.path.isdir(source):  # Path.is_dir raises for a name that is too long
-        return Vectors.from_parts(peer_files.read(source, encoding, tokenizer or "words", lowercase))
+        return vectors_loaders.read_file(source, encoding, options)
     if not store.recognizes(source):
         if model_config.recognizes(source):
             return export_folder.read_one_export(source, lambda folder: loaders.read_huggingface(folder, options))
@@ -51,9 +61,11 @@ def load(
 
 
 def load_encoder(model: Any, device: str | None, precision: ComputePrecision | None = None) -> Encoder:
-    """From a model or its path. Of a task model, its first encoder."""
+    """The encoder that a model or its path stands for. For a task model that is its first one."""
     is_loaded = is_encoder(model) or isinstance(model, TaskModel)
-    return encoder_of(model if is_loaded else load(model, device=device, precision=precision))
+    if not is_loaded:
+        model = load(model, device=device, precision=precision)
+    return encoder_of(model)
 
 
 def _local_copy(path: PathLike) -> Path:

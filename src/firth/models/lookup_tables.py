@@ -23,7 +23,7 @@ def has_table(model: Encoder) -> bool:
 
 
 def one_hot_table(model: Encoder) -> Vectors | None:
-    """Its rows are as long as the vocabulary, so callers take the words' numbers instead."""
+    """The model, if it is one-hot. Its rows are as long as the vocabulary, so callers take words' numbers instead."""
     if isinstance(model, Vectors) and isinstance(model.parts.storage, Identity):
         return model
     return None

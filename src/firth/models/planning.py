@@ -1,4 +1,4 @@
-"""All that can be checked of a run before its data is read. A method names who trains it, and nothing here knows."""
+"""All that can be checked of a run before its data is read. Each method names its trainer, so this file knows none."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict
@@ -50,19 +50,22 @@ def plan_training(
 ) -> Training:
     _require_one_of(METHODS, method, "method")
     frozen_words = as_word_list(freeze) if isinstance(freeze, Iterable) else freeze
-    refuse_unused({"dev": dev, **run.options(), "start": start, "freeze": frozen_words}, method.options, method.name)
+    given = {"dev": dev, **run.options(), "start": start, "freeze": frozen_words}
+    refuse_unused(given, method.options, method.name)
     trainer: type[Training] = _trainer_of(method, purpose=type(method).__name__)
     training = trainer.planned(method, run)
-    starts = [] if start is None else [load_encoder(start, run.hardware.device)]
-    if starts:
-        training = training.starting_at(starts[0], frozen_words)
+    earlier_models = []
+    if start is not None:
+        earlier = load_encoder(start, run.hardware.device)
+        training = training.starting_at(earlier, frozen_words)
+        earlier_models.append(earlier)
     elif freeze is not False and freeze is not None:
         raise InvalidValueError(f"{option('freeze')} keeps words of earlier vectors. Name those: {option('start')}.")
     _require_same_settings(method, run)
     run.checkpoints.require(
         deterministic=run.deterministic,
         freeze=lambda: digest([frozen_words or False]),
-        start=lambda: _digest_of(starts),
+        start=lambda: _digest_of(earlier_models),
     )
     return training
 
@@ -75,7 +78,9 @@ def plan_task(task: Task, run: Run, *, model: Any, frozen: bool | None) -> TaskT
     if not named:
         raise InvalidValueError("finetune needs a model, and the list is empty.")
     models = [load_encoder(one, run.hardware.device) for one in named]
-    training = trainer.planned(task, run, models, None if frozen is None else check_flag("frozen", frozen))
+    if frozen is not None:
+        frozen = check_flag("frozen", frozen)
+    training = trainer.planned(task, run, models, frozen)
     _require_same_settings(task, run)
     run.checkpoints.require(frozen=training.frozen, model=lambda: _digest_of(models))
     return training
@@ -94,7 +99,7 @@ def _trainer_of(method: Method, purpose: str) -> Any:
 
 
 def _require_same_settings(method: Method, run: Run) -> None:
-    """As the checkpoint has, if the run goes on from one."""
+    """If the run goes on from a checkpoint, its settings must be that checkpoint's."""
     run.checkpoints.require(method=method.name, **asdict(method))
     run.checkpoints.require(seed=run.seed, minutes=run.minutes, precision=run.hardware.precision)
 

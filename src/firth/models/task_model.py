@@ -3,11 +3,14 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from firth.base.files import PathLike
 from firth.base.options import Format
 from firth.models.encoder import Encoder
+
+if TYPE_CHECKING:
+    from firth.data.scores import Score
 
 Examples = PathLike | Iterable[Any]
 """A file, or records: mappings, or tuples with the label last."""
@@ -15,7 +18,7 @@ Examples = PathLike | Iterable[Any]
 
 @dataclass(frozen=True)
 class Prediction:
-    """Of `Classify`, `Pair` and `Choice`."""
+    """The result of `Classify`, `Pair` and `Choice`."""
 
     label: str
     probability: float
@@ -24,21 +27,21 @@ class Prediction:
 
 @dataclass(frozen=True)
 class Rating:
-    """Of `Similarity`, on the scale of the training data; and of a published model with one output."""
+    """The result of `Similarity`, on the scale of the training data; and of a published model with one output."""
 
     score: float
 
 
 @dataclass(frozen=True)
 class Ratings:
-    """Of a published regression with several outputs, by their names."""
+    """The result of a published regression with several outputs, by their names."""
 
     scores: dict[str, float]
 
 
 @dataclass(frozen=True)
 class Span:
-    """Of `Answer`: `text` is `passage[start:end]`."""
+    """The result of `Answer`. Its `text` is `passage[start:end]`."""
 
     text: str
     start: int
@@ -48,12 +51,14 @@ class Span:
 
 @dataclass(frozen=True)
 class Entity(Span):
+    """A span that `Tag` found, with its type."""
+
     label: str
 
 
 @dataclass(frozen=True)
 class Tagging:
-    """Of `Tag`. Entity tags are always a valid BIO sequence."""
+    """The result of `Tag`. Entity tags are always a valid BIO sequence."""
 
     words: list[str]
     offsets: list[tuple[int, int]]
@@ -63,7 +68,7 @@ class Tagging:
 
 
 class TaskModel(ABC):
-    """Get one from `firth.finetune` or `firth.load`."""
+    """A model that has learnt a task from labelled examples. Get one from `firth.finetune` or `firth.load`."""
 
     @property
     @abstractmethod
@@ -80,7 +85,16 @@ class TaskModel(ABC):
         option_columns: Sequence[str] | None = None,
         progress: bool = False,
     ) -> list[Any]:
-        """A result for each input, in order: texts, tuples of texts, mappings, or the rows of a `pathlib.Path`."""
+        """A result for each input, in order. Its class depends on the task, such as `Prediction` or `Tagging`.
+
+        Args:
+            inputs: Texts, tuples of texts, mappings, or a file as a `pathlib.Path`. One string alone is one text.
+            encoding: The file's encoding. By default UTF-8.
+            column: The column that holds the text, or the first of two texts.
+            second_column: The column that holds the second text.
+            option_columns: For `Choice`, the columns that hold the options.
+            progress: Show a progress bar on a terminal.
+        """
         columns = {"column": column, "second_column": second_column, "option_columns": option_columns}
         return list(self.iter_predict(inputs, encoding=encoding, progress=progress, **columns))
 
@@ -90,25 +104,37 @@ class TaskModel(ABC):
 
     @abstractmethod
     def save(self, path: PathLike, *, overwrite: bool = False) -> None:
-        """Save everything, the encoders too, as a folder in firth's own format."""
+        """Save everything, the encoders too, in firth's own format.
+
+        Args:
+            path: The folder to save to.
+            overwrite: Replace a firth model that is there.
+        """
 
     @abstractmethod
     def export(self, path: PathLike, format: Format | None = None, *, overwrite: bool = False) -> None:
-        """Write a fine-tuned BERT or GPT with its head, as `huggingface`, or `onnx` if the name ends so."""
+        """Write a fine-tuned BERT or GPT with its head, for other tools.
+
+        Args:
+            path: The folder or file to write.
+            format: `huggingface`, `onnx` or `firth`. By default `onnx` if the name ends so, or else `huggingface`.
+            overwrite: Replace an output that is there.
+        """
 
     @abstractmethod
     def iter_predict(
         self, inputs: Examples, *, encoding: str | None = None, progress: bool = False, **columns: Any
     ) -> Iterator[Any]:
-        """The results of `predict`, for which it reads and holds one block of the inputs at a time."""
+        """For firth's own use: the results of `predict`, with one block of the inputs in memory at a time."""
 
     @abstractmethod
-    def score(self, examples: Examples, progress: bool, **reading: Any) -> Any:
-        """What `firth.evaluate` gives."""
+    def score(self, examples: Examples, progress: bool, **reading: Any) -> "Score":
+        """For firth's own use: what `firth.evaluate` gives."""
 
     def __repr__(self) -> str:
         facts = self.info()
-        return f"<TaskModel: {facts['task']}, on {' and '.join(part['method'] for part in facts['encoders'])}>"
+        methods = " and ".join(encoder["method"] for encoder in facts["encoders"])
+        return f"<TaskModel: {facts['task']}, on {methods}>"
 
 
 def encoder_of(model: Encoder | TaskModel) -> Encoder:

@@ -14,6 +14,7 @@ MIGRATIONS: dict[int, dict[Kind, Migration]] = {
 
 
 def upgrade(stored: Stored, version: int) -> None:
-    for start, by_kind in MIGRATIONS.items():
-        if version <= start:
+    """Apply each migration from the save's version on, in order."""
+    for from_version, by_kind in MIGRATIONS.items():
+        if from_version >= version:
             by_kind[stored.kind](stored)

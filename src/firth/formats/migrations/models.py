@@ -12,6 +12,8 @@ _SHARED_BILSTM = re.compile(r"^backbone\.(?=project|compare|forwards|backwards)"
 def _vectors(stored: Stored) -> None:
     _word_model(stored)
     stored.settings.setdefault("pooling", "mean")
+    stored.settings.setdefault("identity", False)
+    stored.settings.setdefault("ngrams", None)
 
 
 def _word_model(stored: Stored) -> None:

@@ -16,7 +16,7 @@ class ChecksumError(InvalidValueError):
 
 class MappedFile(mmap.mmap):
     path: Path
-    unconfirmed: str | None  # the checksum that it should have
+    unconfirmed: str | None  # the checksum that it should have, until that has been confirmed
 
     @staticmethod
     def open(path: Path, expected: str | None = None) -> "MappedFile":
@@ -27,7 +27,7 @@ class MappedFile(mmap.mmap):
         return mapped
 
     def verify(self) -> None:
-        """Reads the whole file, the first time."""
+        """The first call reads the whole file."""
         expected = self.unconfirmed
         if expected is not None and xxh3_64_hexdigest(self) != expected:
             raise ChecksumError(
@@ -45,8 +45,12 @@ def checksum_of(path: Path) -> str:
 def verify(*arrays: NDArray[Any] | None) -> None:
     """Check the files that these arrays lie in. An array in memory has none."""
     for array in arrays:
-        owner: object = array
-        while (base := getattr(owner, "base", None)) is not None:
-            owner = base
+        owner = _owner_of_memory(array)
         if isinstance(owner, MappedFile):
             owner.verify()
+
+
+def _owner_of_memory(view: Any) -> object:
+    while getattr(view, "base", None) is not None:
+        view = view.base
+    return view

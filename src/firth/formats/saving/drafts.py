@@ -17,7 +17,11 @@ from firth.base.digests import digest
 from firth.base.errors import OutputExistsError
 from firth.runtime.progress import announce
 
-PATIENCE, POLL = 2.0, 0.01  # seconds
+PATIENCE = 2.0  # seconds for which a writer waits in silence
+POLL = 0.01  # seconds between two tries
+_FOR_EVER = -1  # as filelock's timeout
+
+# A lock is STEM.lock, and a draft is STEM-RANDOM.tmp. A draft's name without the random part is still cleared away.
 _HIDDEN_NAME = re.compile(r"(?P<stem>\.firth-[0-9a-f]{12})(\.lock|(-[0-9a-f]{8})?\.tmp)")
 _held: ContextVar[frozenset[Path]] = ContextVar("locks that this thread holds", default=frozenset())
 
@@ -32,10 +36,10 @@ def sole_writer(target: Path, waits: bool) -> Iterator[Path]:
     with ExitStack() as locks:
         if not target.is_dir():
             lock = _lock_path(target.parent, target.name)
-            locks.enter_context(_turn(lock, target, waits))
-        if target.is_dir():  # perhaps only since the writer before this one
+            locks.enter_context(_taking_turn(lock, target, waits))
+        if target.is_dir():  # it is asked again, since the writer before this one may have made the folder
             lock = _lock_path(target, "")
-            locks.enter_context(_turn(lock, target, waits))
+            locks.enter_context(_taking_turn(lock, target, waits))
         yield lock
 
 
@@ -51,7 +55,7 @@ def draft_under(lock: Path) -> Iterator[Path]:
 
 
 @contextmanager
-def _turn(lock: Path, target: Path, waits: bool) -> Iterator[None]:
+def _taking_turn(lock: Path, target: Path, waits: bool) -> Iterator[None]:
     from filelock import Timeout
 
     if lock in _held.get():
@@ -61,15 +65,20 @@ def _turn(lock: Path, target: Path, waits: bool) -> Iterator[None]:
         try:
             stack.enter_context(_holding(lock, PATIENCE))
         except Timeout:
-            with draft_under(lock):  # filelock also waits where it can make no file, and this says why
-                pass
+            _require_room_for(lock)
             if not waits:
                 cure = "Choose another name, or let that one finish."
                 raise OutputExistsError(f"Another run is writing {target} already. {cure}") from None
             announce(f"Waiting for another run that is writing {target}.")
-            stack.enter_context(_holding(lock, seconds=-1))
+            stack.enter_context(_holding(lock, _FOR_EVER))
         _clear_dead_drafts(lock)
         yield
+
+
+def _require_room_for(lock: Path) -> None:
+    """filelock also times out where it can make no file. Making a draft there raises the real error."""
+    with draft_under(lock):
+        pass
 
 
 @contextmanager
@@ -91,16 +100,22 @@ def _clear_dead_drafts(own_lock: Path) -> None:
     names = []
     with suppress(PermissionError):  # a folder may take files and not list them
         names = os.listdir(folder)
-    for found in filter(None, map(_HIDDEN_NAME.fullmatch, names)):
-        path = folder / found.string
-        lock = folder / f"{found['stem']}.lock"
-        if lock != own_lock and lock in _held.get():
+    for name in names:
+        hidden = _HIDDEN_NAME.fullmatch(name)
+        if not hidden:
             continue
-        with suppress(OSError), ExitStack() as stack:  # its writer is alive, or is another user
-            if lock != own_lock:
-                stack.enter_context(_holding(lock, seconds=0))
-            if path != lock:
-                _delete(path)
+        lock = folder / f"{hidden['stem']}.lock"
+        with suppress(OSError):  # its writer is alive, or is another user
+            if lock == own_lock:
+                _delete_if_draft(folder / name)
+            elif lock not in _held.get():
+                with _holding(lock, seconds=0):  # which removes the lock's file afterwards
+                    _delete_if_draft(folder / name)
+
+
+def _delete_if_draft(path: Path) -> None:
+    if path.suffix == ".tmp":
+        _delete(path)
 
 
 def _lock_path(folder: Path, name: str) -> Path:

@@ -14,26 +14,32 @@ import numpy as np
 
 from firth.formats.saving.checksums import verify
 
+PROTOCOL = 5
+
 
 class Packer(pickle.Pickler):
+    """Pickles a model's attributes, but leaves arrays and other models to the caller's pickler."""
+
     def __init__(self, file: io.BytesIO) -> None:
-        super().__init__(file, protocol=5)
-        self.loose: list[Any] = []  # for the caller's pickler, which takes what two models share only once
+        super().__init__(file, protocol=PROTOCOL)
+        self.left_out: list[Any] = []  # the caller's pickler takes what two models share only once
 
     def persistent_id(self, value: Any) -> tuple[int, bool] | None:
-        if not isinstance(value, _LOOSE):
+        """Of a value that is left out: its place in `left_out`, and whether it is a read-only array."""
+        if not isinstance(value, _LEFT_TO_THE_CALLER):
             return None
-        self.loose.append(value)
+        place = len(self.left_out)
+        self.left_out.append(value)
         is_read_only = False
         if isinstance(value, np.ndarray):
             verify(value)  # a copy has no checksum that could show damage later
             is_read_only = not value.flags.writeable
-        return len(self.loose) - 1, is_read_only
+        return place, is_read_only
 
     def reducer_override(self, value: Any) -> Any:
         if not type(value).__module__.startswith("firth."):
             return NotImplemented
-        match value.__reduce_ex__(5):
+        match value.__reduce_ex__(PROTOCOL):
             case (make, arguments, dict(state), *rest):
                 return make, arguments, _without_caches(type(value), state), *rest
         return NotImplemented
@@ -45,13 +51,13 @@ class Copyable:
     _packer = Packer
 
     def __getstate__(self) -> dict[str, Any]:
-        return _State(_without_caches(type(self), vars(self)), self._packer)
+        return _PackedState(_without_caches(type(self), vars(self)), self._packer)
 
 
-_LOOSE = np.ndarray, Copyable
+_LEFT_TO_THE_CALLER = (np.ndarray, Copyable)
 
 
-class _State(dict[str, Any]):
+class _PackedState(dict[str, Any]):
     """It is unpickled as a plain dict, which Python then puts into the new object."""
 
     def __init__(self, attributes: dict[str, Any], packer: type[Packer]) -> None:
@@ -62,17 +68,17 @@ class _State(dict[str, Any]):
         file = io.BytesIO()
         packer = self._packer(file)
         packer.dump(dict(self))
-        return _unpacked, (file.getvalue(), packer.loose)
+        return _unpacked, (file.getvalue(), packer.left_out)
 
 
 class _Unpacker(pickle.Unpickler):
-    def __init__(self, packed: bytes, loose: list[Any]) -> None:
+    def __init__(self, packed: bytes, left_out: list[Any]) -> None:
         super().__init__(io.BytesIO(packed))
-        self._loose = loose
+        self._left_out = left_out
 
     def persistent_load(self, key: tuple[int, bool]) -> Any:
-        number, is_read_only = key
-        value = self._loose[number]
+        place, is_read_only = key
+        value = self._left_out[place]
         if not isinstance(value, np.ndarray):
             return value
         array = value.view(np.ndarray)  # joblib gives a subclass, which every result would inherit
@@ -81,8 +87,8 @@ class _Unpacker(pickle.Unpickler):
         return array
 
 
-def _unpacked(packed: bytes, loose: list[Any]) -> dict[str, Any]:
-    return _Unpacker(packed, loose).load()
+def _unpacked(packed: bytes, left_out: list[Any]) -> dict[str, Any]:
+    return _Unpacker(packed, left_out).load()
 
 
 def _without_caches(kind: type, state: dict[str, Any]) -> dict[str, Any]:

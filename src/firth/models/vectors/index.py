@@ -7,7 +7,7 @@ import math
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,10 +20,21 @@ from firth.models.vectors.storage import Dense, in_blocks, unit
 from firth.runtime.progress import progress_bar
 
 LEAST_WORDS = 1000
-SAMPLE_PER_LIST = 40
-TRIALS, K = 300, 10  # queries from which the recall is judged, and neighbours of each
+SAMPLE_PER_LIST = 40  # words that the lists' centres are learnt from
+TRIALS = 300  # queries from which a recall is judged
+K = 10  # true neighbours of each
 CANDIDATES = (4, 10, 30, 100)  # for each neighbour
-CODES_PER_CANDIDATE = 100  # that are scanned in the time that one candidate is ranked
+CODES_PER_CANDIDATE = 100  # so many codes are scanned in the time that one candidate is ranked
+NUMBERS_PER_CODE = 2
+NUMBERS_PER_BYTE = 4  # a byte holds two codes, and a row is padded to whole bytes
+RECALL_DECIMALS = 4
+
+
+class _Effort(NamedTuple):
+    """How hard a query searches."""
+
+    probes: int  # lists that it scans
+    candidates: int  # for each neighbour
 
 
 @dataclass(frozen=True)
@@ -31,61 +42,62 @@ class NeighborIndex:
     data: Bytes
     probes: int  # lists that a query scans
     candidates: int  # for each neighbour
-    recall: float  # as measured on words that did not choose those two
+    recall: float  # measured on other words than those by which `probes` and `candidates` were chosen
 
     @staticmethod
     def build(storage: Dense, recall: float, progress: bool) -> "NeighborIndex":
-        """With the least work for a query that still reaches `recall`."""
+        """An index whose queries do the least work that still reaches `recall`."""
         require_extra("index", "faiss", "An approximate index")
         import faiss
 
-        if (words := len(storage)) < LEAST_WORDS:
+        words = len(storage)
+        if words < LEAST_WORDS:
             raise InvalidValueError(f"An index needs {LEAST_WORDS:,} words, and {words:,} are searched at once anyway.")
-        lists, width = min(round(2 * math.sqrt(words)), words // SAMPLE_PER_LIST), _width(storage.dim)
-        library = faiss.index_factory(width, f"IVF{lists},PQ{width // 2}x4fs", faiss.METRIC_L2)
-        sample = np.random.default_rng(0).permutation(words)
-        with progress_bar("Indexing", words, progress) as report:
-            library.train(_codable(storage.rows(np.sort(sample[: max(SAMPLE_PER_LIST * lists, LEAST_WORDS)]))))
-            for block in in_blocks(words, storage.dim):
-                library.add(_codable(storage.rows(block)))
-                report(block.stop, "")
-        choosing, judging = (_Trial(library, storage, rows) for rows in np.split(sample[-2 * TRIALS :], 2))
-        steps = np.unique(np.geomspace(1, lists, 2 * lists.bit_length()).round().astype(int)).tolist()
-        choices = [(probes, candidates) for probes in steps for candidates in CANDIDATES]
-        choices.sort(key=lambda choice: choice[0] * words / lists + choice[1] * K * CODES_PER_CANDIDATE)
-        chosen = next((choice for choice in choices if choosing.recall(*choice) >= recall), None)
-        probes, candidates = chosen or choices[-1]
-        index = NeighborIndex(faiss.serialize_index(library), probes, candidates, judging.recall(probes, candidates))
-        if chosen is None:
-            warn(f"The index finds only {index.recall:.1%} of the neighbours of these vectors, not {recall:.1%}.")
-        return index
+        lists = min(round(2 * math.sqrt(words)), words // SAMPLE_PER_LIST)
+        shuffled = np.random.default_rng(0).permutation(words)
+        sample = np.sort(shuffled[: max(SAMPLE_PER_LIST * lists, LEAST_WORDS)])
+        faiss_index = _trained_and_filled(storage, lists, sample, progress)
+
+        choosing = _RecallTest(faiss_index, storage, shuffled[-2 * TRIALS : -TRIALS])
+        judging = _RecallTest(faiss_index, storage, shuffled[-TRIALS:])
+        efforts = _efforts_by_cost(words, lists)
+        enough = next((effort for effort in efforts if choosing.recall(effort) >= recall), None)
+        effort = enough or efforts[-1]
+        reached = judging.recall(effort)
+        if enough is None:
+            warn(f"The index finds only {reached:.1%} of the neighbours of these vectors, not {recall:.1%}.")
+        return NeighborIndex(faiss.serialize_index(faiss_index), effort.probes, effort.candidates, reached)
 
     @staticmethod
-    def restore(folder: Path, arrays: Arrays) -> "NeighborIndex | None":
-        if not arrays:
-            return None
+    def restore(folder: Path, arrays: Arrays) -> "NeighborIndex":
         try:
-            (probes, candidates), (recall,) = arrays["search"].tolist(), arrays["recall"].tolist()
-            return NeighborIndex(arrays["faiss"], probes, candidates, round(recall, 4))
+            probes, candidates = arrays["search"].tolist()
+            (recall,) = arrays["recall"].tolist()
+            return NeighborIndex(arrays["faiss"], probes, candidates, round(recall, RECALL_DECIMALS))
         except (LookupError, TypeError, ValueError) as error:
             raise damaged(folder, error) from error
 
     def stored(self) -> Arrays:
-        search, recall = np.array([self.probes, self.candidates], np.int64), np.array([self.recall], np.float32)
-        return {"faiss": self.data, "search": search, "recall": recall}
+        return {
+            "faiss": self.data,
+            "search": np.array([self.probes, self.candidates], np.int64),
+            "recall": np.array([self.recall], np.float32),
+        }
 
     def info(self) -> dict[str, Any]:
         return {"recall": self.recall, "probes": self.probes, "candidates": self.candidates, "bytes": len(self.data)}
 
     def near(self, queries: Float32s, k: int) -> list[Int64s] | None:
-        """The candidates for each query, in the order of their rows; None if any has too few."""
-        if self._library is None or (wanted := self.candidates * max(k, K)) >= self._library.ntotal:
+        """The candidates for each query, in the order of their rows; None if an exact search must be made instead."""
+        wanted = self.candidates * max(k, K)
+        if self._faiss_index is None or wanted >= self._faiss_index.ntotal:
             return None
-        found = [np.sort(rows[rows >= 0]) for rows in _search(self._library, queries, self.probes, wanted)]
-        return found if min(map(len, found)) >= k else None
+        padded = _search(self._faiss_index, queries, self.probes, wanted)
+        found = [np.sort(rows[rows >= 0]) for rows in padded]
+        return found if all(len(rows) >= k for rows in found) else None
 
     @cached_property
-    def _library(self) -> Any:
+    def _faiss_index(self) -> Any:
         try:
             import faiss
 
@@ -97,31 +109,66 @@ class NeighborIndex:
         return None
 
 
-class _Trial:
-    """Some words' true neighbours, against which a way to search is scored."""
+class _RecallTest:
+    """Some words' true neighbours, against which a search is scored."""
 
-    def __init__(self, library: Any, storage: Dense, rows: Int64s) -> None:
-        space, self._library, self._queries = Space(storage), library, storage.rows(rows)
-        batches = np.split(self._queries, range(space.queries_at_once, len(rows), space.queries_at_once))
-        cosines = (row for batch in batches for row in space.cosines(batch))
-        self._true = [best_rows(scores, K, [row]) for scores, row in zip(cosines, rows.tolist(), strict=True)]
+    def __init__(self, faiss_index: Any, storage: Dense, rows: Int64s) -> None:
+        self._faiss_index = faiss_index
+        self._queries = storage.rows(rows)
+        self._true_neighbors = []
+        space = Space(storage)
+        for start in range(0, len(rows), space.queries_at_once):
+            batch = slice(start, start + space.queries_at_once)
+            for row, cosines in zip(rows[batch].tolist(), space.cosines(self._queries[batch]), strict=True):
+                self._true_neighbors.append(best_rows(cosines, K, excluded=[row]))
 
-    def recall(self, probes: int, candidates: int) -> float:
-        found = _search(self._library, self._queries, probes, candidates * (K + 1))
-        return round(float(np.mean([np.isin(true, rows) for true, rows in zip(self._true, found, strict=True)])), 4)
+    def recall(self, effort: _Effort) -> float:
+        wanted = effort.candidates * (K + 1)  # each word finds itself too
+        found = _search(self._faiss_index, self._queries, effort.probes, wanted)
+        hits = [np.isin(true, rows) for true, rows in zip(self._true_neighbors, found, strict=True)]
+        return round(float(np.mean(hits)), RECALL_DECIMALS)
 
 
-def _search(library: Any, queries: Float32s, probes: int, candidates: int) -> Int64s:
+def _trained_and_filled(storage: Dense, lists: int, sample: Int64s, progress: bool) -> Any:
     import faiss
 
-    (settings := faiss.SearchParametersIVF()).nprobe = probes
-    return library.search(_codable(queries), candidates, params=settings)[1]
+    width = _padded_width(storage.dim)
+    faiss_index = faiss.index_factory(width, f"IVF{lists},PQ{width // NUMBERS_PER_CODE}x4fs", faiss.METRIC_L2)
+    with progress_bar("Indexing", len(storage), progress) as report:
+        faiss_index.train(_for_faiss(storage.rows(sample)))
+        for block in in_blocks(len(storage), storage.dim):
+            faiss_index.add(_for_faiss(storage.rows(block)))
+            report(block.stop, "")
+    return faiss_index
 
 
-def _width(dim: int) -> int:
-    return dim + -dim % 4
+def _efforts_by_cost(words: int, lists: int) -> list[_Effort]:
+    """The ways to search that are worth trying, the cheapest first."""
+
+    def cost(effort: _Effort) -> float:
+        codes_scanned = effort.probes * words / lists
+        return codes_scanned + effort.candidates * K * CODES_PER_CANDIDATE
+
+    steps = np.geomspace(1, lists, 2 * lists.bit_length())  # about two for each doubling
+    probe_counts = np.unique(steps.round().astype(int)).tolist()
+    return sorted((_Effort(probes, candidates) for probes in probe_counts for candidates in CANDIDATES), key=cost)
 
 
-def _codable(rows: Float32s) -> Float32s:
-    """Among vectors of length 1, the nearest has the highest cosine."""
-    return np.pad(unit(rows), ((0, 0), (0, _width(rows.shape[1]) - rows.shape[1])))
+def _search(faiss_index: Any, queries: Float32s, probes: int, wanted: int) -> Int64s:
+    """The rows nearest to each query, padded with -1 where the lists that were scanned hold too few."""
+    import faiss
+
+    parameters = faiss.SearchParametersIVF()
+    parameters.nprobe = probes
+    _distances, rows = faiss_index.search(_for_faiss(queries), wanted, params=parameters)
+    return rows
+
+
+def _padded_width(dim: int) -> int:
+    return math.ceil(dim / NUMBERS_PER_BYTE) * NUMBERS_PER_BYTE
+
+
+def _for_faiss(rows: Float32s) -> Float32s:
+    """Unit vectors, among which the nearest has the highest cosine, padded with zeros."""
+    dim = rows.shape[1]
+    return np.pad(unit(rows), ((0, 0), (0, _padded_width(dim) - dim)))

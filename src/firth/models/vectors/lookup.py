@@ -1,20 +1,22 @@
 """From a user's spelling to a vector: the word's own row, or else the mean of its n-grams or pieces."""
 
 from collections.abc import Iterable
-from itertools import chain
+from itertools import chain, compress
 from typing import NamedTuple
 
 import numpy as np
 
 from firth.base.arrays import Flags, Float32s
-from firth.base.errors import brief, warn
+from firth.base.errors import UnknownWordError, brief, warn
 from firth.data.text.vocabulary import Word, as_word_list
 from firth.models.vectors.static_model import StaticModel
 
+_NO_ROW = -1
 
-class Found(NamedTuple):
-    rows: dict[str, int]  # of the words that have a vector; those past the vocabulary's are in `unseen`
-    unseen: Float32s
+
+class FoundRows(NamedTuple):
+    rows: dict[str, int]  # of the words that have a vector, numbered through the vocabulary and on through `unseen`
+    unseen: Float32s  # the vectors that were made for words outside the vocabulary
 
 
 class Lookup:
@@ -27,44 +29,67 @@ class Lookup:
         row = rows.get(word)
         return rows.get(self._model.tokenizer.spelling(word)) if row is None else row
 
-    def find(self, words: Iterable[str]) -> Found:
-        model, rows = self._model, {word: self.row(word) for word in dict.fromkeys(words)}
-        seen = {word: row for word, row in rows.items() if row is not None}
-        if model.speller is None or len(seen) == len(rows):
-            return Found(seen, np.zeros((0, model.storage.dim), np.float32))
-        others = [word for word in rows if word not in seen]
+    def find(self, words: Iterable[str]) -> FoundRows:
+        rows = {}
+        others = []
+        for word in dict.fromkeys(words):
+            row = self.row(word)
+            if row is None:
+                others.append(word)
+            else:
+                rows[word] = row
+        model = self._model
+        if model.speller is None or not others:
+            return FoundRows(rows, np.zeros((0, model.storage.dim), np.float32))
         # fastText itself hashes a word as it is spelled, and its files must give its vectors.
-        vectors, known = model.speller.vectors(list(map(model.tokenizer.spelling, others)) if model.method else others)
-        numbered = enumerate((word for word, has in zip(others, known, strict=True) if has), len(model.storage))
-        return Found(seen | {word: row for row, word in numbered}, vectors[known])
+        is_imported = not model.method
+        spellings = others if is_imported else [model.tokenizer.spelling(word) for word in others]
+        vectors, known = model.speller.vectors(spellings)
+        for row, word in enumerate(compress(others, known), start=len(model.storage)):
+            rows[word] = row
+        return FoundRows(rows, vectors[known])
 
     def find_in_texts(self, texts: list[list[str]]) -> tuple[list[list[int]], Float32s]:
+        """Each text's rows, without the words that have none; and the vectors of the unseen words among them."""
         rows, unseen = self.find(chain.from_iterable(texts))
         return [[rows[token] for token in tokens if token in rows] for tokens in texts], unseen
 
     def vectors(self, words: list[str]) -> tuple[Float32s, Flags]:
         """A row for each word, and whether it has a vector. If not, the row is zeros."""
-        storage, found = self._model.storage, self.find(words)
-        rows = np.array([found.rows.get(word, -1) for word in words], np.int64)
+        storage = self._model.storage
+        found = self.find(words)
+        rows = np.array([found.rows.get(word, _NO_ROW) for word in words], np.int64)
+        known = rows != _NO_ROW
+        is_unseen = rows >= len(storage)
         matrix = storage.rows(rows.clip(0, len(storage) - 1))
-        matrix[rows < 0] = 0
-        matrix[rows >= len(storage)] = found.unseen[rows[rows >= len(storage)] - len(storage)]
-        return matrix, rows >= 0
+        matrix[~known] = 0
+        matrix[is_unseen] = found.unseen[rows[is_unseen] - len(storage)]
+        return matrix, known
 
     def required(self, words: list[str]) -> Float32s:
+        """A row for each word. The first word without a vector is refused."""
         matrix, known = self.vectors(words)
         if not known.all():
-            raise self._model.vocabulary.unknown(words[known.argmin()], self._model.subwords is not None)
+            raise self.unknown(words[known.argmin()])
         return matrix
+
+    def unknown(self, word: str) -> UnknownWordError:
+        return self._model.vocabulary.unknown(word, self._model.subwords is not None)
 
 
 def frozen_rows(model: StaticModel, freeze: bool | Iterable[Word] | None) -> Flags:
-    """All rows, none, or those of the given words."""
+    """Whether training must leave each row as it is: all, none, or those of the given words."""
     if freeze is None or isinstance(freeze, bool | np.bool_):
         return np.full(len(model.storage), bool(freeze))
-    frozen, words = np.zeros(len(model.storage), bool), as_word_list(freeze)
-    rows = list(map(Lookup(model).row, words))
-    if None in rows:
-        warn(f"{rows.count(None):,} word(s) to freeze are not in the start, such as {brief(words[rows.index(None)])}.")
-    frozen[[row for row in rows if row is not None]] = True
+    lookup = Lookup(model)
+    frozen = np.zeros(len(model.storage), bool)
+    missing = []
+    for word in as_word_list(freeze):
+        row = lookup.row(word)
+        if row is None:
+            missing.append(word)
+        else:
+            frozen[row] = True
+    if missing:
+        warn(f"{len(missing):,} word(s) to freeze are not in the start, such as {brief(missing[0])}.")
     return frozen

@@ -18,17 +18,21 @@ class OutputLayer:
     def weights_of(self, rows: Int64s) -> Float32s:
         """The output vectors of these words, for a layer without a tree. Zeros for a word that has none."""
         verify(self.weights)
-        own = self.word_rows()
-        order = np.argsort(own, kind="stable")
-        places = order[own.searchsorted(rows, sorter=order).clip(max=len(own) - 1)]
-        return self.weights[places] * (own[places] == rows)[:, None]
+        own_rows = self.word_rows()
+        order = np.argsort(own_rows, kind="stable")
+        ranks = own_rows.searchsorted(rows, sorter=order).clip(max=len(own_rows) - 1)
+        places = order[ranks]
+        has_weights = own_rows[places] == rows
+        return self.weights[places] * has_weights[:, None]
 
     def placed(self, rows: Int64s, earlier: "OutputLayer | None") -> "OutputLayer":
         """This layer for the given rows of a larger vocabulary, with an earlier one's weights for other words."""
         if earlier is None:
             return replace(self, rows=rows)
         others = ~np.isin(earlier.word_rows(), rows)
-        bias = None if self.bias is None or earlier.bias is None else np.append(self.bias, earlier.bias[others])
+        bias = None
+        if self.bias is not None and earlier.bias is not None:
+            bias = np.append(self.bias, earlier.bias[others])
         weights = np.concatenate([self.weights, earlier.weights[others]])
         return OutputLayer(weights, bias, rows=np.append(rows, earlier.word_rows()[others]))
 
@@ -49,9 +53,13 @@ class OutputLayer:
 def _path_probabilities(scores: Float64s, branches: Int32s) -> Float64s:
     """Multiply the chances of the turns from every word up to the root, which is node 0."""
     words = (len(branches) + 1) // 2
-    nodes, logs = np.arange(words - 1, len(branches)), np.zeros(words)
-    while (climbing := np.flatnonzero(nodes)).size:
+    first_leaf = words - 1
+    nodes = np.arange(first_leaf, len(branches))  # how far each word has climbed
+    log_probabilities = np.zeros(words)
+    while nodes.any():
+        climbing = np.flatnonzero(nodes)
         parents, turns = np.divmod(branches[nodes[climbing]], 2)
-        logs[climbing] -= np.logaddexp(0, np.where(turns, -scores[parents], scores[parents]))
+        logits = np.where(turns, scores[parents], -scores[parents])
+        log_probabilities[climbing] -= np.logaddexp(0, -logits)  # adds the log of their sigmoid
         nodes[climbing] = parents
-    return np.exp(logs)
+    return np.exp(log_probabilities)

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 SIF_SMOOTHING = 1e-3
+_WIDEST_FOR_BLOCKS = 1024  # one-hot rows are never made dense, so their width need not make the blocks small
 
 
 def count_rows(texts: list[list[int]], columns: int) -> "csr_array":
@@ -47,29 +48,43 @@ class Pooler:
         frequencies = 1 / np.arange(1, len(storage) + 1) if counts is None else counts.astype(np.float64)
         frequencies /= frequencies.sum()
         weights = SIF_SMOOTHING / (SIF_SMOOTHING + frequencies)
-        shares, average = (weights * frequencies).astype(np.float32), np.zeros(storage.dim)
-        for block in in_blocks(len(storage), min(storage.dim, 1024)):
+        shares = (weights * frequencies).astype(np.float32)
+        average = np.zeros(storage.dim)
+        for block in in_blocks(len(storage), min(storage.dim, _WIDEST_FOR_BLOCKS)):
             average += storage.take(block).sums(csr_array(shares[None, block]))[0]
-        return Pooler("mean", weights.astype(np.float32), unit(average))
+        return Pooler("mean", weights=weights.astype(np.float32), common=unit(average))
 
     def weigh(self, bags: "csr_array") -> None:
         """Turn counts into each word's share of its text, in place. Columns past the vocabulary weigh 1."""
+        from scipy.sparse import csr_array
+
         if self.rule == "mean":
-            bags.data /= np.repeat(bags.sum(axis=1), np.diff(bags.indptr))
+            _divide_rows(bags, bags.sum(axis=1))
         if self.rule == "log-entropy":
             np.log1p(bags.data, out=bags.data)
         if self.weights is not None:
-            extra = bags.shape[1] - len(self.weights)
-            bags.data *= (np.pad(self.weights, (0, extra), constant_values=1) if extra else self.weights)[bags.indices]
+            unseen = bags.shape[1] - len(self.weights)
+            weights = np.pad(self.weights, (0, unseen), constant_values=1) if unseen else self.weights
+            bags.data *= weights[bags.indices]
         if self.rule in ("log-entropy", "tf-idf"):
-            squares = type(bags)((np.square(bags.data), bags.indices, bags.indptr), bags.shape)
-            bags.data /= np.repeat(np.sqrt(squares.sum(axis=1)), np.diff(bags.indptr))
+            squares = csr_array((np.square(bags.data), bags.indices, bags.indptr), shape=bags.shape)
+            _divide_rows(bags, np.sqrt(squares.sum(axis=1)))
 
     def pool(self, texts: list[list[int]], storage: Storage, unseen: Float32s) -> Float32s:
         """Rows are numbered through the storage and on through `unseen`. A text without rows gives zeros."""
         size = len(storage)
-        self.weigh(bags := count_rows(texts, size + len(unseen)))
-        pooled = storage.sums(bags[:, :size]) + bags[:, size:] @ unseen if len(unseen) else storage.sums(bags)
+        bags = count_rows(texts, size + len(unseen))
+        self.weigh(bags)
+        if len(unseen):
+            pooled = storage.sums(bags[:, :size])
+            pooled += bags[:, size:] @ unseen
+        else:
+            pooled = storage.sums(bags)
         if self.common is not None:
-            pooled -= (pooled * self.common).sum(axis=1, keepdims=True) * self.common
+            along_common = (pooled * self.common).sum(axis=1, keepdims=True)
+            pooled -= along_common * self.common
         return pooled
+
+
+def _divide_rows(bags: "csr_array", divisors: Float32s) -> None:
+    bags.data /= np.repeat(divisors, np.diff(bags.indptr))

@@ -18,6 +18,7 @@ COSMUL_EPSILON = 1e-6
 class Neighbor(NamedTuple):
     word: str
     score: float
+    """A cosine or an analogy's score; where a model predicts the word, a probability."""
 
 
 def analogy_scores(a: Float32s, b: Float32s, c: Float32s, rule: AnalogyRule) -> Float32s:
@@ -26,21 +27,24 @@ def analogy_scores(a: Float32s, b: Float32s, c: Float32s, rule: AnalogyRule) -> 
         scores = b - a
         scores += c
         return scores
+    # Each cosine is moved into 0 to 1, as (1 + cosine) / 2. This is b * c / (a + epsilon) with the halves cancelled.
     return (1 + b) * (1 + c) / (2 * (1 + a) + 4 * COSMUL_EPSILON)
 
 
 class Space:
+    """Rows that queries are compared with. Their norms are worked out once."""
+
     def __init__(self, storage: Storage) -> None:
         self.storage = storage
         self.queries_at_once = max(SCORES_AT_ONCE // max(len(storage), storage.dim), 1)
 
     @cached_property
-    def _scales(self) -> Float32s:
+    def _inverse_norms(self) -> Float32s:
         return self.storage.inverse_norms()
 
     def cosines(self, queries: Float32s) -> Float32s:
         cosines = self.storage.dots(unit(queries))
-        cosines *= self._scales
+        cosines *= self._inverse_norms
         return cosines
 
 
@@ -49,5 +53,6 @@ def best_rows(scores: NDArray[Any], k: int, excluded: Collection[int] = ()) -> I
     wanted = k + len(excluded)
     lowest = np.partition(scores, -wanted)[-wanted] if wanted < len(scores) else -np.inf
     rows = np.flatnonzero(scores >= lowest)
-    rows = rows[np.argsort(-scores[rows], kind="stable")[:wanted]]
-    return np.array([row for row in rows.tolist() if row not in excluded][:k], np.int64)
+    best_first = rows[np.argsort(-scores[rows], kind="stable")[:wanted]]
+    allowed = [row for row in best_first.tolist() if row not in excluded]
+    return np.array(allowed[:k], np.int64)

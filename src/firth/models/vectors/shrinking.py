@@ -1,7 +1,7 @@
 """Smaller vectors to ship: fewer words, fewer dimensions, fewer bits."""
 
 from dataclasses import replace
-from typing import get_args
+from typing import cast, get_args
 
 import numpy as np
 
@@ -16,56 +16,66 @@ from firth.models.vectors.storage import Dense, Identity, in_blocks, require_den
 
 
 def shrunk(
-    model: StaticModel, max_words: int | None, words: list[str] | None, dim: int | None, precision: Precision | None
+    model: StaticModel, *, max_words: int | None, words: list[str] | None, dim: int | None, precision: Precision | None
 ) -> StaticModel:
     if precision is not None:
         check_choice("precision", precision, get_args(Precision))
     if dim is not None:
         dim = check_integer("dim", dim, most=model.storage.dim)
-    model, former = replace(model, output=None), model.storage.precision
+    model = replace(model, output=None)
     model.verify()
     if max_words is not None or words is not None:
         model = _with_rows(model, _chosen_rows(model, max_words, words))
     if precision is None and dim in (None, model.storage.dim):
         return model
     storage = require_dense(model.storage, "to compress")
+    new_precision = precision or cast(Precision, storage.precision)
     if dim is not None and dim < storage.dim:
-        model = model.mapped(*_principal_axes(storage, dim))
-    return model.with_storages(lambda rows: rows.in_precision(precision or former))  # type: ignore[arg-type]
+        axes, mean = _principal_axes(storage, dim)
+        model = model.mapped(axes, origin=mean)
+    return model.with_storages(lambda rows: rows.in_precision(new_precision))
 
 
 def _chosen_rows(model: StaticModel, max_words: int | None, words: list[str] | None) -> Int64s:
-    rows = np.arange(len(model.storage))
-    if words is not None:
-        found = dict(zip(words, map(Lookup(model).row, words), strict=True))
-        missing = [word for word, row in found.items() if row is None]
-        if len(missing) == len(found):
-            raise InvalidValueError(f"None of the {len(found):,} {option('words')} to keep is in the vocabulary.")
-        if missing:
-            warn(f"{len(missing):,} word(s) to keep are not in the vocabulary, such as {brief(missing[0])}.")
-        rows = np.unique([row for row in found.values() if row is not None])
+    rows = np.arange(len(model.storage)) if words is None else _rows_of(model, words)
     most = optional_integer("max_words", max_words)
-    return np.sort(rows[np.argsort(model.vocabulary.ranks()[rows])[:most]])
+    by_frequency = rows[np.argsort(model.vocabulary.ranks()[rows])]
+    return np.sort(by_frequency[:most])
+
+
+def _rows_of(model: StaticModel, words: list[str]) -> Int64s:
+    lookup = Lookup(model)
+    found = {word: lookup.row(word) for word in words}
+    missing = [word for word, row in found.items() if row is None]
+    if len(missing) == len(found):
+        raise InvalidValueError(f"None of the {len(found):,} {option('words')} to keep is in the vocabulary.")
+    if missing:
+        warn(f"{len(missing):,} word(s) to keep are not in the vocabulary, such as {brief(missing[0])}.")
+    return np.unique([row for row in found.values() if row is not None])
 
 
 def _with_rows(model: StaticModel, rows: Int64s) -> StaticModel:
-    words, counts = [model.vocabulary.words[row] for row in rows.tolist()], model.vocabulary.counts
+    words = [model.vocabulary.words[row] for row in rows.tolist()]
+    counts = model.vocabulary.counts
     weights = model.pooler.weights
     return replace(
         model,
         vocabulary=Vocabulary(words, None if counts is None else counts[rows]),
         storage=model.storage.take(rows) if isinstance(model.storage, Dense) else Identity.of_size(len(rows)),
         pooler=replace(model.pooler, weights=None if weights is None else weights[rows]),
-        subwords=model.subwords and model.subwords.for_words(words),
+        subwords=model.subwords.for_words(words) if model.subwords else None,
     )
 
 
 def _principal_axes(storage: Dense, dim: int) -> tuple[Float32s, Float32s]:
     """PCA: the directions of greatest variance, and the mean."""
-    mean, covariance = np.zeros(storage.dim), np.zeros((storage.dim, storage.dim))
+    mean = np.zeros(storage.dim)
     for block in in_blocks(len(storage), storage.dim):
         mean += storage.rows(block).sum(axis=0, dtype=np.float64) / len(storage)
+    covariance = np.zeros((storage.dim, storage.dim))
     for block in in_blocks(len(storage), storage.dim):
         centred = storage.rows(block) - mean
         covariance += centred.T @ centred
-    return np.linalg.eigh(covariance)[1][:, ::-1][:, :dim].astype(np.float32), mean.astype(np.float32)
+    _, by_rising_variance = np.linalg.eigh(covariance)
+    axes = by_rising_variance[:, ::-1][:, :dim]
+    return axes.astype(np.float32), mean.astype(np.float32)

@@ -35,7 +35,8 @@ class Subwords:
 
     def sums(self, spellings: list[bytes], line_end_too: bool = False) -> tuple[Float32s, Int64s, Flags]:
         """For each word, the sum of its n-grams' rows, their number, and whether any is known."""
-        sums, sizes = np.zeros((len(spellings), self.storage.dim), np.float32), np.zeros(len(spellings), np.int64)
+        sums = np.zeros((len(spellings), self.storage.dim), np.float32)
+        sizes = np.zeros(len(spellings), np.int64)
         known = np.zeros(len(spellings), bool)
         for start in range(0, len(spellings), WORDS_AT_ONCE):
             block = slice(start, start + WORDS_AT_ONCE)
@@ -50,22 +51,30 @@ class Subwords:
         return (vectors * (sizes + 1)[:, None] - sums).astype(np.float32)
 
     def for_words(self, words: list[str]) -> "Subwords | None":
-        """Only the n-grams of these words."""
+        """A copy with only the n-grams of these words; None if they have none."""
         hashes = np.unique(self.ngrams.hash(self.ngrams.spell(words)).hashes)
         places, used = find_sorted(self.buckets, self.ngrams.buckets_of(hashes))
         kept = np.unique(places[used])
-        return Subwords(self.ngrams, self.buckets[kept], self.storage.take(kept), hashes[used]) if len(kept) else None
+        if not len(kept):
+            return None
+        return Subwords(self.ngrams, self.buckets[kept], self.storage.take(kept), seen=hashes[used])
 
     def _add_up(self, hashed: Hashed, sums: Float32s, known: Flags) -> None:
-        words = np.repeat(np.arange(len(sums)), np.diff(hashed.starts))
+        """Add each n-gram's row to the sum of its word, and mark the words that have a known n-gram."""
+        words = np.repeat(np.arange(len(sums)), np.diff(hashed.starts))  # of each n-gram
         places, used = find_sorted(self.buckets, self.ngrams.buckets_of(hashed.hashes))
-        known[words[used if self.seen is None else find_sorted(self.seen, hashed.hashes)[1]]] = True
-        words, places = words[used], places[used]
+        is_known = used
+        if self.seen is not None:
+            _, is_known = find_sorted(self.seen, hashed.hashes)
+        known[words[is_known]] = True
+        words = words[used]
+        places = places[used]
         if len(words) <= ROWS_AT_ONCE:  # a query need not wait for SciPy to load
             np.add.at(sums, words, self.storage.rows(places))
             return
 
         from scipy.sparse import csr_array
 
-        bags = csr_array((np.ones(len(words), np.float32), (words, places)), (len(sums), len(self.buckets)))
+        ones = np.ones(len(words), np.float32)
+        bags = csr_array((ones, (words, places)), shape=(len(sums), len(self.buckets)))
         sums += self.storage.sums(bags)

@@ -1,12 +1,8 @@
 """The result of every static method: a lookup table, and the questions that it answers."""
 
-from collections.abc import Iterable, Iterator, Sized
-from copy import deepcopy
-from dataclasses import asdict
+from collections.abc import Iterable, Iterator
 from functools import cached_property
-from itertools import accumulate, islice, pairwise
 from numbers import Integral
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, get_args
 
 import numpy as np
@@ -33,30 +29,41 @@ from firth.formats import store
 from firth.formats.extensions import format_for
 from firth.formats.saving.pickling import Copyable
 from firth.formats.stored import Section, Stored
-from firth.models.encoder import Encoding, split_text
+from firth.models.encoder import Encoding
 from firth.models.vectors import peer_files
 from firth.models.vectors.alignment import Drift, aligned, most_drifted
 from firth.models.vectors.display import summary_html
-from firth.models.vectors.finder import Finder, Query, Term, best_words, listed
+from firth.models.vectors.finder import NeighborFinder, Query, SignedTerms, Term, as_terms, best_words
 from firth.models.vectors.index import NeighborIndex
 from firth.models.vectors.lookup import Lookup
-from firth.models.vectors.pooling import Pooler, count_rows
+from firth.models.vectors.pooling import Pooler
 from firth.models.vectors.search import Neighbor
 from firth.models.vectors.shrinking import shrunk
-from firth.models.vectors.static_model import StaticModel, checked_rows
+from firth.models.vectors.static_model import StaticModel
 from firth.models.vectors.storage import require_dense, unit
+from firth.models.vectors.text_rows import TextRows
+from firth.models.vectors.user_arrays import checked_rows
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-TEXTS_AT_ONCE = 4096
-NUMBERS_AT_ONCE = 1 << 24
-
 
 class Vectors(Copyable):
-    """One vector for each word. A word is looked up as it is spelled, and then as the tokenizer would spell it."""
+    """One vector for each word. Get them from `firth.train` or `firth.load`, or copy vectors made elsewhere.
 
-    _index: NeighborIndex | None = None  # not part of the model, so that no changed copy keeps it
+    A word is looked up as it is spelled, and then as the tokenizer would spell it. An integer is an item id, and never
+    a row number. A text is a string, which the tokenizer splits, or a list of tokens.
+
+    Args:
+        words: The vocabulary, most frequent word first.
+        matrix: A row of finite numbers for each word. It is copied.
+        tokenizer: How texts will be split: `words`, `whitespace` or `characters`.
+        lowercase: Whether texts and queries will be lower-cased. By default they are if no word has a capital, unless
+            the tokenizer is `whitespace`.
+    """
+
+    parts: StaticModel
+    """For firth's own use: all that the vectors consist of."""
 
     def __init__(
         self,
@@ -66,14 +73,9 @@ class Vectors(Copyable):
         tokenizer: TokenizerName = "words",
         lowercase: bool | None = None,
     ) -> None:
-        """Copy vectors made elsewhere, most frequent word first."""
-        self.parts = StaticModel.imported(*checked_rows(words, matrix), tokenizer, lowercase)
-
-    @classmethod
-    def from_parts(cls, model: StaticModel, index: NeighborIndex | None = None) -> "Vectors":
-        vectors = cls.__new__(cls)
-        vectors.parts, vectors._index = model, index
-        return vectors
+        spellings, rows = checked_rows(words, matrix)
+        self.parts = StaticModel.imported(spellings, rows, tokenizer, lowercase)
+        self._index: NeighborIndex | None = None  # it is not among the parts, so that no changed copy keeps it
 
     @property
     def words(self) -> list[str]:
@@ -82,24 +84,13 @@ class Vectors(Copyable):
 
     @property
     def counts(self) -> Int64s | None:
-        """How often each word stood in the corpus; None for vectors from elsewhere."""
+        """How often each word stood in the corpus; None if that is not known."""
         return self.parts.vocabulary.counts
 
     @property
     def dim(self) -> int:
+        """How many numbers each vector has."""
         return self.parts.storage.dim
-
-    @property
-    def layer_widths(self) -> list[int]:
-        return [self.dim]
-
-    @property
-    def is_contextual(self) -> bool:
-        return False
-
-    @property
-    def tokenizer(self) -> Tokenizer:
-        return self.parts.tokenizer
 
     @property
     def matrix(self) -> Float32s:
@@ -120,7 +111,8 @@ class Vectors(Copyable):
     def __getitem__(self, words: Word | Iterable[Word]) -> Float32s:
         """A word's vector, or a row for each of a list of words."""
         matrix = self.lookup.required(as_word_list(words))
-        return matrix[0] if isinstance(words, str) or not isinstance(words, Iterable) else matrix
+        is_one_word = isinstance(words, str) or not isinstance(words, Iterable)
+        return matrix[0] if is_one_word else matrix
 
     def __repr__(self) -> str:
         return f"<Vectors: {len(self):,} words, dim {self.dim}, {self.parts.method or 'imported'}>"
@@ -129,8 +121,14 @@ class Vectors(Copyable):
         return summary_html(self.parts, self.most_similar_batch)
 
     def similarity(self, first: Term, second: Term) -> float:
-        """The cosine of two words or vectors."""
-        return float(np.clip(unit(self._finder.vector(first)) @ unit(self._finder.vector(second)), -1, 1))
+        """The cosine of two words or vectors. With a zero vector it is 0.
+
+        Args:
+            first: A word or a vector.
+            second: Another.
+        """
+        cosine = unit(self._finder.vector(first)) @ unit(self._finder.vector(second))
+        return float(np.clip(cosine, -1, 1))
 
     def most_similar(
         self,
@@ -141,91 +139,140 @@ class Vectors(Copyable):
         within: Iterable[Word] | None = None,
         exact: bool = False,
     ) -> list[Neighbor]:
-        """The words nearest to a word or a vector, or to the sum of several, less the `negative` ones.
+        """The words nearest to a query by cosine, best first. The query's own words are left out.
 
-        The query's own words are left out. With `within`, only those words are considered. `exact` passes by an
-        approximate index, if there is one.
+        Args:
+            positive: A word or a vector, or a list of them, whose unit vectors are added.
+            k: How many words to return.
+            negative: Words or vectors whose unit vectors are subtracted.
+            within: Consider only these words.
+            exact: Search all words, even if there is an approximate index.
         """
-        return self._finder.search([(listed(positive), listed(negative))], k, within, exact)[0]
+        query = SignedTerms(as_terms(positive), as_terms(negative))
+        (neighbors,) = self._finder.search([query], k, within=within, exact=exact)
+        return neighbors
 
     def most_similar_batch(
         self, queries: Iterable[Query], k: int = 10, *, within: Iterable[Word] | None = None, exact: bool = False
     ) -> list[list[Neighbor]]:
-        """`most_similar` for each query, in one matrix product."""
-        return self._finder.search([(listed(query), []) for query in listed(queries)], k, within, exact)
+        """`most_similar` for many queries, which share their matrix products.
+
+        Args:
+            queries: Each is a word or a vector, or a list of them to add.
+            k: How many words to return for each.
+            within: Consider only these words.
+            exact: Search all words, even if there is an approximate index.
+        """
+        signed = [SignedTerms(as_terms(query), negative=[]) for query in as_terms(queries)]
+        return self._finder.search(signed, k, within=within, exact=exact)
 
     def analogy(
         self, a: Word, b: Word, c: Word, k: int = 10, *, rule: AnalogyRule = "3cosadd", exact: bool = False
     ) -> list[Neighbor]:
-        """`a` is to `b` as `c` is to these."""
+        """The words that best complete "`a` is to `b` as `c` is to ...".
+
+        Args:
+            a: Such as "man".
+            b: Such as "king".
+            c: Such as "woman".
+            k: How many words to return.
+            rule: `3cosadd` adds and subtracts the cosines with the three words. `3cosmul` multiplies and divides them.
+            exact: Search all words, even if there is an approximate index. `3cosmul` always does.
+        """
         check_choice("rule", rule, get_args(AnalogyRule))
         if rule == "3cosadd":
             return self.most_similar([b, c], k, negative=[a], exact=exact)
-        return self._finder.multiplied(as_word_list([a, b, c]), k)
+        return self._finder.analogy_by_3cosmul(as_word_list([a, b, c]), k)
 
     def predict_word(self, context: Text, k: int = 10) -> list[Neighbor]:
-        """The likeliest centre words for the mean of the context's known words, with the model's probabilities."""
-        if (output := self.parts.output) is None:
+        """The likeliest centre words of a context, with the probabilities that word2vec's output weights give.
+
+        Args:
+            context: A text. The mean of its known words is used.
+            k: How many words to return.
+        """
+        output = self.parts.output
+        if output is None:
             raise InvalidValueError(
                 "predict_word needs word2vec's output weights, and these vectors have none. "
                 "Train SkipGram, CBOW or FastText, and keep the model in the firth format, without shrinking it."
             )
-        if not (tokens := self.matcher.tokens(context)):
+        tokens = self.matcher.tokens(context)
+        if not tokens:
             raise InvalidValueError("predict_word needs at least one word of context.")
         matrix, known = self.lookup.vectors(tokens)
-        mean = (matrix[known] if known.any() else self[tokens]).mean(axis=0)
-        words = self.words if output.rows is None else [self.words[row] for row in output.rows.tolist()]
-        return best_words(output.probabilities(mean), words, k)
+        if not known.any():
+            raise self.lookup.unknown(tokens[0])
+        probabilities = output.probabilities(matrix[known].mean(axis=0))
+        predicted = self.words if output.rows is None else [self.words[row] for row in output.rows.tolist()]
+        return best_words(probabilities, predicted, k)
 
     def encode(self, texts: Iterable[Text], *, layer: Layer | None = None) -> list[Encoding]:
-        """A row for each word of each text."""
+        """A row for each word of each text. A word without a vector gets zeros.
+
+        Args:
+            texts: Strings, or lists of tokens. One string alone is one text.
+            layer: Static vectors have only layer 0. With `all`, each matrix has a first axis for that one layer.
+        """
         check_only_layer(layer, "all")
-        split = [split_text(text, self.matcher) for text in as_texts(texts)]
-        matrix, known = self.lookup.vectors([token for tokens, _, _ in split for token in tokens])
-        spans = pairwise(accumulate((len(tokens) for tokens, _, _ in split), initial=0))
-        return [
-            Encoding(words, offsets, matrix[None, start:end] if layer == "all" else matrix[start:end], known[start:end])
-            for (_, words, offsets), (start, end) in zip(split, spans, strict=True)
-        ]
+        return self._text_rows().encode(as_texts(texts), has_layer_axis=layer == "all")
 
     def embed(self, texts: Iterable[Text], *, pooling: Pooling | None = None, layer: Layer | None = None) -> Float32s:
         """A row for each text, from its known words. A text without any gets zeros.
 
-        By default that is their mean; for one-hot their counts, and for LSA the text folded in as a document.
+        Args:
+            texts: Strings, or lists of tokens. One string alone is one text.
+            pooling: `mean`, or `sif`, which plays down frequent words. By default it is the mean; but one-hot gives
+                counts, and LSA folds the text in as a document.
+            layer: Static vectors have only layer 0.
         """
         check_only_layer(layer)
-        if pooling is not None:
-            check_choice("pooling", pooling, WORD_POOLINGS)
-        pooler = self._sif if pooling == "sif" else Pooler() if pooling == "mean" else self.parts.pooler
-        storage, texts = self.parts.storage, as_texts(texts)
-        storage.allow(len(texts) if isinstance(texts, Sized) else 0)
-        remaining, pooled, done, unknown = map(self.matcher.tokens, texts), bytearray(), 0, 0
-        while batch := list(islice(remaining, min(max(NUMBERS_AT_ONCE // self.dim, 1), TEXTS_AT_ONCE))):
-            storage.allow(done := done + len(batch))
-            rows, unseen = self.lookup.find_in_texts(batch)
-            unknown += sum(bool(tokens) and not known for tokens, known in zip(batch, rows, strict=True))
-            pooled += pooler.pool(rows, storage, unseen).data
+        pooler = self._pooler(pooling)
+        matrix, unknown = self._text_rows().embed(as_texts(texts), pooler)
         if unknown:
             warn(f"{unknown:,} text(s) have no known word. Their rows are zeros.")
-        return np.frombuffer(pooled, np.float32).reshape(-1, self.dim)
+        return matrix
 
     def bag_of_words(self, texts: Iterable[Text]) -> "csr_array":
-        """How often each text holds each of `words`, as a sparse array."""
-        found = (map(self.lookup.row, self.matcher.tokens(text)) for text in as_texts(texts))
-        return count_rows([[row for row in rows if row is not None] for rows in found], len(self))
+        """How often each text holds each of `words`, as a sparse array with a row for each text.
+
+        Args:
+            texts: Strings, or lists of tokens. One string alone is one text.
+        """
+        return self._text_rows().count(as_texts(texts))
 
     def align(self, other: "Vectors", *, words: Iterable[Word] | None = None) -> "Vectors":
-        """A copy rotated to lie as near as it can to `other`, on their shared words or the given ones."""
-        return Vectors.from_parts(aligned(self.parts, _model_of(other), None if words is None else as_word_list(words)))
+        """A copy that is rotated to lie as near to other vectors as it can.
+
+        Args:
+            other: Vectors of the same `dim`.
+            words: The words that fix the rotation. By default, all that the two share.
+        """
+        target = _parts_of(other)
+        anchors = None if words is None else as_word_list(words)
+        return Vectors.from_parts(aligned(self.parts, target, anchors))
 
     def drift(
         self, other: "Vectors", k: int = 20, *, restrict: int = DRIFT_RESTRICT, neighbors: int = 5
     ) -> list[Drift]:
-        """The words whose use differs most in `other`, among the `restrict` that are most frequent in both."""
-        k, neighbors = check_integer("k", k), check_integer("neighbors", neighbors)
-        drifted = most_drifted(self.parts, _model_of(other), check_integer("restrict", restrict))[:k]
-        sides = (side.most_similar_batch([word for word, _ in drifted], neighbors) for side in (self, other))
-        return [Drift(word, distance, *near) for (word, distance), *near in zip(drifted, *sides, strict=True)]
+        """The words whose use differs most in other vectors.
+
+        Args:
+            other: Vectors of another corpus. They need not be aligned, or have the same `dim`.
+            k: How many words to return.
+            restrict: Compare only so many words, those that are most frequent in both.
+            neighbors: How many neighbours of each word to give, on each side.
+        """
+        k = check_integer("k", k)
+        neighbors = check_integer("neighbors", neighbors)
+        drifted = most_drifted(self.parts, _parts_of(other), check_integer("restrict", restrict))[:k]
+        words = [word for word, _ in drifted]
+        near_here = self.most_similar_batch(words, neighbors)
+        near_there = other.most_similar_batch(words, neighbors)
+        return [
+            Drift(word, distance, first, second)
+            for (word, distance), first, second in zip(drifted, near_here, near_there, strict=True)
+        ]
 
     def shrink(
         self,
@@ -235,81 +282,121 @@ class Vectors(Copyable):
         dim: int | None = None,
         precision: Precision | None = None,
     ) -> "Vectors":
-        """A smaller copy: the most frequent words or the given ones, `dim` principal components, fewer bits."""
+        """A smaller copy. It has no output weights and no index.
+
+        Args:
+            max_words: Keep only so many of the most frequent words.
+            words: Keep only these words.
+            dim: Keep only so many principal components.
+            precision: Store the numbers as `float32`, `float16` or `int8`. By default they keep their precision.
+        """
         kept = None if words is None else as_word_list(words)
-        return Vectors.from_parts(shrunk(self.parts, max_words, kept, dim, precision))
+        return Vectors.from_parts(shrunk(self.parts, max_words=max_words, words=kept, dim=dim, precision=precision))
 
     def indexed(self, *, recall: float = RECALL, progress: bool = False) -> "Vectors":
-        """The same vectors with an approximate index, which finds that share of a word's 10 nearest neighbours."""
+        """The same vectors with an approximate index, for quick searches among millions of words.
+
+        Args:
+            recall: The share of a word's 10 nearest neighbours that a search should find.
+            progress: Show a progress bar on a terminal.
+        """
         storage = require_dense(self.parts.storage, "to index")
-        return Vectors.from_parts(
-            self.parts, NeighborIndex.build(storage, check_number("recall", recall, most=1), progress)
-        )
+        index = NeighborIndex.build(storage, check_number("recall", recall, most=1), progress)
+        return Vectors.from_parts(self.parts, index)
 
     def info(self) -> dict[str, Any]:
         """The model's size, method, settings, tokenizer and training history, as JSON's types."""
-        model, subwords = self.parts, self.parts.subwords
-        model.verify()
-        return {
-            "method": model.method,
-            "words": len(self),
-            "dim": self.dim,
-            "precision": model.storage.precision,
-            "ngrams": subwords and asdict(subwords.ngrams) | {"used": len(subwords.buckets)},
-            "pieces": model.pieces and len(model.pieces.storage),
-            "index": self._index and self._index.info(),
-            "settings": dict(model.settings),
-            "tokenizer": model.tokenizer.info(),
-            "history": deepcopy(model.history),
-        }
+        self.parts.verify()
+        index = self._index.info() if self._index else None
+        return {**self.parts.size_info(), "index": index, **self.parts.training_info()}
 
     def save(self, path: PathLike, *, overwrite: bool = False) -> None:
-        """Save everything, as a folder in firth's own format."""
+        """Save everything in firth's own format.
+
+        Args:
+            path: The folder to save to.
+            overwrite: Replace a firth model that is there.
+        """
         stored = self.stored()
         if self._index:
             stored.sections[Section.INDEX] = self._index.stored()
         store.save(as_path(path), stored, overwrite)
 
     def export(self, path: PathLike, format: Format | None = None, *, overwrite: bool = False) -> None:
-        """Write words and vectors for another tool, compressed if the name ends in .gz, .bz2 or .xz.
+        """Write the words and their vectors for another tool.
 
-        By default the format is the one that the extension names, or else `word2vec-text`.
+        Args:
+            path: The file to write. It is compressed if its name ends in .gz, .bz2 or .xz.
+            format: `word2vec-text`, `word2vec-binary`, `glove`, `fasttext`, `projector` or `firth`. By default it is
+                the one that the extension names, or else `word2vec-text`.
+            overwrite: Replace an output that is there.
         """
-        format = format_for(as_path(path), format, "word2vec-text", has_ngrams=self.parts.subwords is not None)
+        target = as_path(path)
+        format = format_for(target, format, usual="word2vec-text", has_ngrams=self.parts.subwords is not None)
         if format in ("huggingface", "onnx"):
             raise InvalidValueError(f"The {format} format is for BERT and GPT. Choose another {option('format')}.")
         if format == "firth":
-            self.save(path, overwrite=overwrite)
+            self.save(target, overwrite=overwrite)
         else:
-            peer_files.write(self.parts, as_path(path), format, overwrite)
+            peer_files.write(self.parts, target, format, overwrite)
 
-    def stored(self) -> Stored:
-        return self.parts.stored()
+    @property
+    def is_contextual(self) -> bool:
+        """For the `Encoder` protocol: a word has the same vector in every text."""
+        return False
 
-    def iter_embed(self, texts: Iterable[Text], pooling: Pooling | None, layer: Layer | None) -> Iterator[Float32s]:
-        yield self.embed(texts, pooling=pooling, layer=layer)
+    @property
+    def layer_widths(self) -> list[int]:
+        """For the `Encoder` protocol: the table is the only layer."""
+        return [self.dim]
 
-    @cached_property
-    def lookup(self) -> Lookup:
-        return Lookup(self.parts)
+    @property
+    def tokenizer(self) -> Tokenizer:
+        """For the `Encoder` protocol: the rules by which the words are split and spelled."""
+        return self.parts.tokenizer
 
     @cached_property
     def matcher(self) -> WordMatcher:
-        model = self.parts
-        return WordMatcher(model.tokenizer, model.vocabulary.rows, spells=model.speller is not None)
+        """For the `Encoder` protocol: it splits a text as `encode` does."""
+        return WordMatcher(self.tokenizer, self.parts.vocabulary.rows, spells=self.parts.speller is not None)
+
+    def iter_embed(self, texts: Iterable[Text], pooling: Pooling | None, layer: Layer | None) -> Iterator[Float32s]:
+        """For the `Encoder` protocol: the rows of `embed`, in one block."""
+        yield self.embed(texts, pooling=pooling, layer=layer)
+
+    def stored(self) -> Stored:
+        """For the `Encoder` protocol: all that `save` writes, except an index."""
+        return self.parts.stored()
+
+    @classmethod
+    def from_parts(cls, model: StaticModel, index: NeighborIndex | None = None) -> "Vectors":
+        """For firth's own use: vectors from a trainer or a loader, with nothing copied or checked."""
+        vectors = super().__new__(cls)
+        vectors.parts = model
+        vectors._index = index
+        return vectors
 
     @cached_property
-    def _finder(self) -> Finder:
-        return Finder(self.parts, self._index)
+    def lookup(self) -> Lookup:
+        """For firth's own use: it finds a word's row."""
+        return Lookup(self.parts)
+
+    @cached_property
+    def _finder(self) -> NeighborFinder:
+        return NeighborFinder(self.parts, self._index)
 
     @cached_property
     def _sif(self) -> Pooler:
         return Pooler.sif(self.parts.storage, self.counts)
 
+    def _pooler(self, pooling: Pooling | None) -> Pooler:
+        if pooling is None:
+            return self.parts.pooler
+        check_choice("pooling", pooling, WORD_POOLINGS)
+        return self._sif if pooling == "sif" else Pooler("mean")
 
-def restore(folder: Path, stored: Stored, options: object) -> Vectors:
-    index = NeighborIndex.restore(folder, stored.sections.get(Section.INDEX, {}))
-    return Vectors.from_parts(StaticModel.restore(folder, stored), index)
+    def _text_rows(self) -> TextRows:
+        return TextRows(self.parts, self.matcher)
 
 
 def check_only_layer(layer: Layer | None, *also_allowed: Layer) -> None:
@@ -317,7 +404,7 @@ def check_only_layer(layer: Layer | None, *also_allowed: Layer) -> None:
         raise InvalidValueError(f"Static vectors have only {option('layer')} 0, not {brief(layer)}.")
 
 
-def _model_of(vectors: object) -> StaticModel:
+def _parts_of(vectors: object) -> StaticModel:
     if not isinstance(vectors, Vectors):
         raise InvalidValueError(f"Expected vectors, as firth.load gives them, not {brief(vectors)}.")
     return vectors.parts
