@@ -54,7 +54,7 @@ def test_a_large_model_is_checked_when_it_is_read_whole(trained, tmp_path, monke
 
 
 def test_large_output_weights_are_checked_when_they_are_used(trained, tmp_path, monkeypatch, cli):
-    monkeypatch.setattr(store, "MOST_CHECKED_TRAINING", 0)
+    monkeypatch.setattr(store, "MOST_CHECKED_SECTION", 0)
     trained.save(tmp_path)
     zero_the_end(tmp_path, "training")
     model = firth.load(tmp_path)
@@ -66,13 +66,13 @@ def test_large_output_weights_are_checked_when_they_are_used(trained, tmp_path, 
 
 def test_networks_and_corpora_are_checked_at_any_size(tiny, topics, tmp_path, monkeypatch):
     monkeypatch.setattr(store, "MOST_CHECKED_VECTORS", 0)
-    monkeypatch.setattr(store, "MOST_CHECKED_TRAINING", 0)
+    monkeypatch.setattr(store, "MOST_CHECKED_SECTION", 0)
     tiny("bert").save(tmp_path / "bert")
     zero_the_end(tmp_path / "bert", "vectors")
     with refused("checksum"):
         firth.load(tmp_path / "bert")
     topics.save(tmp_path / "corpus")
-    zero_the_end(tmp_path / "corpus", "training")
+    zero_the_end(tmp_path / "corpus", "text")
     with refused("checksum"):
         firth.Corpus.read(tmp_path / "corpus", lowercase=False)
     zero_the_end(tmp_path / "corpus", "vectors")

@@ -29,7 +29,8 @@ def text(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def published(text):
-    fasttext.train_unsupervised(str(text), **SMALL).save_model(str(path := text.with_name("model.bin")))
+    path = text.with_name("model.bin")
+    fasttext.train_unsupervised(str(text), **SMALL).save_model(str(path))
     return path
 
 
@@ -44,12 +45,14 @@ def test_the_fasttext_package_loads_ours(text, tmp_path, loss, min_n):
 
 
 def test_vectors_without_ngrams_can_be_written_too(tmp_path):
-    (vectors := random_vectors()).export(tmp_path / "model.bin", "fasttext")
+    vectors = random_vectors()
+    vectors.export(tmp_path / "model.bin", "fasttext")
     assert_same_vectors(vectors, fasttext.load_model(str(tmp_path / "model.bin")), [])
 
 
 def test_we_load_theirs_and_lose_nothing_on_the_way_back(published, tmp_path, write):
-    facebook, vectors = fasttext.load_model(str(published)), firth.load(published)
+    facebook = fasttext.load_model(str(published))
+    vectors = firth.load(published)
     assert_same_vectors(vectors, facebook, [*UNSEEN, "qqq"])
     assert_same_vectors(firth.load(write(gzip.compress(published.read_bytes()), "any.gz")), facebook)
     vectors.save(tmp_path / "saved")
@@ -67,9 +70,11 @@ def test_training_goes_on_from_theirs(published):
 
 @pytest.mark.parametrize("ngrams", [True, False])
 def test_a_supervised_file_gives_its_word_vectors_and_a_quantized_one_is_refused(text, tmp_path, ngrams):
-    facebook = fasttext.train_supervised(str(text), **SMALL | {"wordNgrams": 2} | {"maxn": 4 * ngrams})
-    facebook.save_model(path := str(tmp_path / "model.bin"))
-    assert_same_vectors(firth.load(path), facebook, UNSEEN * ngrams)
+    settings = SMALL | {"wordNgrams": 2, "maxn": 4 if ngrams else 0}
+    facebook = fasttext.train_supervised(str(text), **settings)
+    path = str(tmp_path / "model.bin")
+    facebook.save_model(path)
+    assert_same_vectors(firth.load(path), facebook, UNSEEN if ngrams else [])
     facebook.quantize()
     facebook.save_model(path)
     with refused("quantized"):

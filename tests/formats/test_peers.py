@@ -28,7 +28,9 @@ def contents(vectors):
 @pytest.mark.parametrize("suffix", ["vec", "gz", "bz2", "xz"])
 @pytest.mark.parametrize("format", GENSIM_OPTIONS)
 def test_gensim_reads_what_firth_writes_and_the_reverse(tmp_path, format, suffix):
-    vectors, ours, theirs = random_vectors(ODD_WORDS), tmp_path / f"ours.{suffix}", tmp_path / f"theirs.{suffix}"
+    vectors = random_vectors(ODD_WORDS)
+    ours = tmp_path / f"ours.{suffix}"
+    theirs = tmp_path / f"theirs.{suffix}"
     vectors.export(ours, format=format)
     keyed = KeyedVectors.load_word2vec_format(str(ours), **GENSIM_OPTIONS[format])
     assert contents(firth.Vectors(keyed.index_to_key, keyed.vectors)) == contents(vectors)
@@ -45,7 +47,8 @@ def test_files_of_many_blocks(tmp_path, format):
 
 @given(st.integers(1, 3), st.integers(1, 5), st.integers(0, 10**6), st.sampled_from(list(GENSIM_OPTIONS)))
 def test_the_format_of_a_tiny_file_is_known_from_its_content(tmp_path_factory, words, dim, seed, format):
-    vectors, path = random_vectors(words, dim, seed), tmp_path_factory.mktemp("tiny") / "vectors"
+    vectors = random_vectors(words, dim, seed)
+    path = tmp_path_factory.mktemp("tiny") / "vectors"
     vectors.export(path, format)
     assert contents(firth.load(path)) == contents(vectors)
 
@@ -62,10 +65,8 @@ def test_the_format_of_a_tiny_file_is_known_from_its_content(tmp_path_factory, w
     ],
 )
 def test_files_of_the_original_tools(data, name, options):
-    ours, theirs = (
-        firth.load(data / "formats" / name),
-        KeyedVectors.load_word2vec_format(data / "formats" / name, **options),
-    )
+    ours = firth.load(data / "formats" / name)
+    theirs = KeyedVectors.load_word2vec_format(data / "formats" / name, **options)
     assert (ours.words, ours.matrix.tobytes()) == (theirs.index_to_key, theirs.vectors.tobytes())
 
 

@@ -15,7 +15,10 @@ from helpers import FIRTH, random_vectors, refused, topic_lines
 
 import firth
 from firth.formats import store
+from firth.formats.checkpoint_folder import open_checkpoints
 from firth.formats.saving import drafts, outputs
+from firth.formats.saving.checksums import MappedFile
+from firth.runtime.checkpoints import BY_TIME
 
 SAVE_OFTEN = """
 import sys, numpy, firth
@@ -68,15 +71,16 @@ def test_two_processes_save_over_one_model_while_a_third_loads_it(tmp_path):
 @pytest.mark.parametrize("part", ["words", "vectors", "training"])
 def test_a_load_that_a_save_overtakes_gets_the_new_model_whole(trained, tmp_path, monkeypatch, part):
     trained.save(tmp_path)
-    newer, mapped = [trained.align(random_vectors(trained.words, trained.dim))], store._mapped
-    expected = newer[0]
+    expected = trained.align(random_vectors(trained.words, trained.dim))
+    unsaved = [expected]
+    open_file = MappedFile.open
 
-    def save_first(path, checksum):
-        if newer and path.name.startswith(part):
-            newer.pop().save(tmp_path, overwrite=True)
-        return mapped(path, checksum)
+    def save_first(path, checksum=None):
+        if unsaved and path.name.startswith(part):
+            unsaved.pop().save(tmp_path, overwrite=True)
+        return open_file(path, checksum)
 
-    monkeypatch.setattr(store, "_mapped", save_first)
+    monkeypatch.setattr(MappedFile, "open", save_first)
     loaded = firth.load(tmp_path)
     np.testing.assert_array_equal(loaded.matrix, expected.matrix)
     assert loaded.predict_word("cat") == expected.predict_word("cat")
@@ -92,7 +96,7 @@ def test_of_many_writers_of_a_new_output_one_succeeds(tmp_path, format):
         return f"w{number}"
 
     with ThreadPoolExecutor(8) as pool:
-        saved = list(filter(None, pool.map(export, range(8))))
+        saved = list(filter(None, pool.map(export, range(8), timeout=120)))
     assert saved == firth.load(tmp_path / "out").words
     assert hidden(tmp_path) == []
 
@@ -105,9 +109,11 @@ def test_a_file_that_another_program_made_meanwhile_stays(tmp_path, write):
 
 def test_a_second_run_is_refused_before_its_work(cli, tmp_path, monkeypatch):
     monkeypatch.setattr(drafts, "PATIENCE", 0.1)
+    with drafts.sole_writer(tmp_path / "out", waits=False) as lock:
+        pass  # only to learn the lock's name
     with started(*FIRTH, "train", "one-hot", "-", "-o", tmp_path / "out") as first:
-        wait_for(lambda: (tmp_path / drafts._lock_path(tmp_path, "out").name).exists())
-        time.sleep(0.05)
+        wait_for(lock.exists)
+        time.sleep(0.05)  # the file is made just before it is locked
         assert "Another run is writing" in cli("train", "one-hot", "missing.txt", "-o", tmp_path / "out", fails=True)
         first.communicate("\n".join(topic_lines()), timeout=120)
     assert (len(firth.load(tmp_path / "out")), hidden(tmp_path)) == (24, [])
@@ -142,9 +148,8 @@ def test_a_draft_of_version_1_goes_too(trained, tmp_path, write):
 
 
 def test_a_finished_run_leaves_the_checkpoint_of_another(tmp_path):
-    from firth.runtime.checkpoints import BY_TIME, Checkpoints
-
-    first, second = (Checkpoints.opened(tmp_path / "c", None, False, True, False) for _ in range(2))
+    first = open_checkpoints(tmp_path / "c", minutes=None, resume=False, talks=False)
+    second = open_checkpoints(tmp_path / "c", minutes=None, resume=False, talks=False)
     first.save(dict, 0.25, BY_TIME)
     second.save(dict, 0.5, BY_TIME)
     first.finish()

@@ -1,6 +1,7 @@
 import json
 import mmap
 import os
+import shutil
 import sys
 from dataclasses import asdict
 from pathlib import Path
@@ -10,17 +11,21 @@ import pytest
 from helpers import random_vectors, refused, run
 
 import firth
+from firth.formats import store
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 
 DIE_DURING_SAVE = """
 import os, sys, firth
 import filelock
-vectors, left = firth.Vectors(["new"], [[1.0]]), int(sys.argv[2])
+vectors = firth.Vectors(["new"], [[1.0]])
+left = int(sys.argv[2])
 def count_down(event, arguments):
     global left
-    if event in ("open", "os.rename", "os.remove", "os.mkdir", "os.chmod") and (left := left - 1) < 0:
-        os._exit(9)
+    if event in ("open", "os.rename", "os.remove", "os.mkdir", "os.chmod"):
+        left -= 1
+        if left < 0:
+            os._exit(9)
 sys.addaudithook(count_down)
 vectors.save(sys.argv[1], overwrite=True)
 os._exit(0)
@@ -30,11 +35,9 @@ os._exit(0)
 def test_a_model_comes_back_whole_and_mapped(trained, tmp_path):
     trained.save(tmp_path / "model")
     loaded = firth.load(tmp_path / "model")
-    assert (loaded.words, loaded.info(), loaded.counts.tolist()) == (
-        trained.words,
-        trained.info(),
-        trained.counts.tolist(),
-    )
+    assert loaded.words == trained.words
+    assert loaded.info() == trained.info()
+    np.testing.assert_array_equal(loaded.counts, trained.counts)
     np.testing.assert_array_equal(loaded.matrix, trained.matrix)
     assert loaded.predict_word("cat") == trained.predict_word("cat")
     assert isinstance(loaded.parts.storage.values.base, mmap.mmap)
@@ -98,7 +101,8 @@ def test_a_failed_save_keeps_the_old_model(trained, tmp_path, monkeypatch):
 
 def test_overwriting_keeps_other_files_and_open_models(trained, tmp_path, write):
     trained.save(tmp_path)
-    opened, notes = firth.load(tmp_path), write("mine", "notes.txt")
+    opened = firth.load(tmp_path)
+    notes = write("mine", "notes.txt")
     with refused("--overwrite"):
         opened.save(tmp_path)
     opened.save(tmp_path, overwrite=True)
@@ -127,6 +131,52 @@ def test_a_newer_format_is_refused_by_name(tmp_path, write):
     write('{"format_version": 99}', "firth.json")
     with refused("version 99.*Upgrade"):
         firth.load(tmp_path)
+
+
+@pytest.mark.parametrize("name", ["v1/negative", "v1/one-hot", "v1/fasttext", "v1/distilled", "v1/int8"])
+def test_vectors_of_version_1_come_back_alike_from_a_new_save(name, tmp_path):
+    old = firth.load(FIXTURES / name)
+    old.save(tmp_path)
+    new = firth.load(tmp_path)
+    assert new.info() == old.info()
+    np.testing.assert_array_equal(new.embed([old.words[:3]]), old.embed([old.words[:3]]))
+
+
+@pytest.mark.parametrize("name", ["v1/negative", "runs/v1/corpus"])
+def test_a_replaced_save_of_version_1_leaves_no_file(name, trained, topics, tmp_path):
+    folder = shutil.copytree(FIXTURES / name, tmp_path / "old")
+    old_files = set(os.listdir(folder))
+    assert any(file.startswith("training-") for file in old_files)
+    replacement = topics if "corpus" in name else trained
+    replacement.save(folder, overwrite=True)
+    assert old_files & set(os.listdir(folder)) == {"firth.json"}
+    assert set(folder.iterdir()) <= set(store.files_of(folder))
+
+
+@pytest.mark.parametrize("name", ["v1/negative", "runs/v1/corpus", "runs/v1/skipgram"])
+def test_a_removed_save_of_version_1_leaves_nothing(name, tmp_path):
+    folder = shutil.copytree(FIXTURES / name, tmp_path / "old")
+    store.remove(folder, store.save_name(folder))
+    assert os.listdir(tmp_path) == []
+
+
+@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize(
+    ("kind", "message"),
+    [
+        ({"kind": "hologram"}, "unknown kind 'hologram'. Upgrade firth"),
+        ({"kind": ["vectors"]}, "damaged.*does not name its kind"),
+        ({}, "damaged.*does not name its kind"),
+    ],
+)
+def test_an_unknown_or_missing_kind_is_refused_by_name(cli, tmp_path, version, kind, message):
+    random_vectors().save(tmp_path)
+    manifest = json.loads((tmp_path / "firth.json").read_text())
+    del manifest["kind"]
+    (tmp_path / "firth.json").write_text(json.dumps(manifest | kind | {"format_version": version}))
+    with refused(message):
+        firth.load(tmp_path)
+    assert "kind" in cli("info", tmp_path, fails=True)
 
 
 @pytest.mark.parametrize("part", ["firth.json", "words-*", "vectors-*"])

@@ -93,9 +93,9 @@ def test_read_only_arrays_stay_so_and_others_are_the_copys_own(copier):
 @pytest.mark.parametrize("copier", COPIERS)
 def test_a_copys_weights_are_its_own_and_stay_tied(copier):
     model = KINDS["task-classify"]()
-    network = copier(model)._network
+    network = copier(model).parts.network
     assert network.backbone.network is network.backbone.encoders[0].parts.network
-    for own, original in zip(network.parameters(), model._network.parameters(), strict=True):
+    for own, original in zip(network.parameters(), model.parts.network.parameters(), strict=True):
         assert own.data_ptr() != original.data_ptr()
         assert own.requires_grad == original.requires_grad
 

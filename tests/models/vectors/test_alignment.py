@@ -13,14 +13,16 @@ def unit(matrix):
 
 @pytest.mark.parametrize("anchors", [None, [f"w{i}" for i in range(50, 90)]])
 def test_the_rotation_is_scipys_on_the_shared_words(anchors):
-    first, second = random_vectors(), random_vectors([f"w{i}" for i in range(250, 49, -1)], seed=1)
+    first = random_vectors()
+    second = random_vectors([f"w{i}" for i in range(250, 49, -1)], seed=1)
     shared = anchors or first.words[50:]
     rotation, _ = orthogonal_procrustes(unit(first[shared]), unit(second[shared]))
     np.testing.assert_allclose(first.align(second, words=anchors).matrix, first.matrix @ rotation, atol=1e-4)
 
 
 def test_ngrams_and_output_weights_turn_too(topics):
-    vectors, rotation = firth.train(topics, firth.FastText(dim=8, sample=0, epochs=2)), ortho_group.rvs(8, 1, 0)
+    vectors = firth.train(topics, firth.FastText(dim=8, sample=0, epochs=2))
+    rotation = ortho_group.rvs(8, 1, 0)
     turned = vectors.align(firth.Vectors(vectors.words, vectors.matrix @ rotation))
     np.testing.assert_allclose(turned["greenish"], vectors["greenish"] @ rotation, atol=1e-2)
     assert dict(turned.predict_word("cat", 24)) == pytest.approx(dict(vectors.predict_word("cat", 24)), rel=1e-3)

@@ -23,7 +23,8 @@ def test_the_index_finds_most_neighbours_with_their_exact_scores(plain, indexed)
     words = plain.words[::20]
     pairs = list(zip(indexed.most_similar_batch(words), plain.most_similar_batch(words), strict=True))
     recall = np.mean([len(dict(found).keys() & dict(true).keys()) / 10 for found, true in pairs])
-    assert 0.94 < recall < 1 and indexed.info()["index"]["recall"] == pytest.approx(recall, abs=0.03)
+    assert 0.94 < recall < 1
+    assert indexed.info()["index"]["recall"] == pytest.approx(recall, abs=0.03)
     for word, (found, _) in zip(words[:20], pairs, strict=False):
         scores = [near.score for near in found]
         assert scores == pytest.approx([plain.similarity(word, near.word) for near in found], abs=1e-5)

@@ -17,7 +17,8 @@ def test_the_most_frequent_or_the_given_words_are_kept(trained):
 
 def test_fewer_dimensions_are_scikit_learns_principal_components():
     vectors = random_vectors()
-    found, expected = vectors.shrink(dim=4).matrix, PCA(4).fit_transform(vectors.matrix.astype(float))
+    found = vectors.shrink(dim=4).matrix
+    expected = PCA(4).fit_transform(vectors.matrix.astype(float))
     np.testing.assert_allclose(found * np.sign(found[0] * expected[0]), expected, atol=1e-4)
 
 
