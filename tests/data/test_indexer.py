@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import firth
-from firth.data.corpus import chunks, indexer, splitter, tally
+from firth.data.corpus import chunks, indexer, splitter, word_counter
 from firth.data.text.tokenizer import Tokenizer
 
 PIECES = ["a", "B", " ", "  ", "\n", "\t", "\x01", "é", "北京", "。", "'", "1.", "\u3000", "x" * 7, "y" * 8, "z" * 15]
@@ -45,9 +45,10 @@ def growing_lines(count=3000):
 
 @pytest.mark.filterwarnings("ignore:The text has over")
 def test_other_processes_give_the_same_corpus(write, monkeypatch):
-    path = write("\n".join(line + "\n" * (i % 7 == 0) for i, line in enumerate(growing_lines())))
-    for module, name, value in ((indexer, "BATCH", 3000), (splitter, "PATIENCE", 0), (tally, "MOST_WORDS", 900)):
-        monkeypatch.setattr(module, name, value)
+    path = write("\n".join(line if i % 7 else f"{line}\n" for i, line in enumerate(growing_lines())))
+    monkeypatch.setattr(indexer, "BATCH", 3000)
+    monkeypatch.setattr(splitter, "PATIENCE", 0)
+    monkeypatch.setattr(word_counter, "MOST_WORDS", 900)
     alone = read(path, threads=1)
     monkeypatch.setattr(splitter.Splitter, "split", None)  # in this process only
     together = read(path, threads=2)
@@ -58,14 +59,12 @@ def test_other_processes_give_the_same_corpus(write, monkeypatch):
 def test_pruning_keeps_to_its_bound_and_says_what_it_cost(monkeypatch, as_tokens):
     lines = [line.split() for line in growing_lines() if line.isascii()]
     monkeypatch.setattr(indexer, "BATCH", 500)
-    monkeypatch.setattr(tally, "MOST_WORDS", 300)
+    monkeypatch.setattr(word_counter, "MOST_WORDS", 300)
     with warned("over 300 distinct words") as caught:
         corpus = firth.Corpus.from_texts(lines if as_tokens else map(" ".join, lines), min_count=1)
     bound = int(str(caught[0].message).split("short by up to ")[1].split(".")[0])
-    true, found = (
-        Counter(word for line in lines for word in line),
-        Counter(dict(zip(corpus.words, corpus.counts, strict=False))),
-    )
+    true = Counter(word for line in lines for word in line)
+    found = Counter(dict(zip(corpus.words, corpus.counts, strict=True)))
     assert len(found) <= 300 and corpus.tokens == true.total() and bound < true["w10"]
     assert all(0 <= count - found[word] <= bound for word, count in true.items())
     pairs = [pair for line, kept in zip(lines, lines_of(corpus), strict=True) for pair in zip(line, kept, strict=True)]

@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 import firth
 from firth.data.text.matching import WordMatcher
+from firth.data.text.spellings import Spellings
 from firth.data.text.tokenizer import Tokenizer
 
 QUICK = firth.SkipGram(dim=8, epochs=1, sample=0)
@@ -192,6 +193,7 @@ class Everything:
 def test_the_bigrams_only_spare_searches_that_would_find_nothing(lowercase, text, vocabulary):
     tokenizer = Tokenizer(lowercase=lowercase, matching="longest")
     vocabulary = vocabulary | {text[1:5], text[3:6]}
-    thorough = WordMatcher(tokenizer, vocabulary, spells=False)
-    thorough._spellings.bigrams = Everything()
-    assert WordMatcher(tokenizer, vocabulary, spells=False).tokens(text) == thorough.tokens(text)
+    quick = WordMatcher(tokenizer, vocabulary, spells=False).tokens(text)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Spellings, "bigrams", Everything())
+        assert WordMatcher(tokenizer, vocabulary, spells=False).tokens(text) == quick

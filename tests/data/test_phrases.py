@@ -22,7 +22,8 @@ def vectors():
 @given(st.lists(st.lists(st.sampled_from(["a", "b", "c", "a_b"]), min_size=1, max_size=9), min_size=1, max_size=6))
 def test_phrases_are_the_pairs_above_the_threshold_and_queries_join_as_the_corpus_did(lines):
     lines *= 3
-    words, pairs = Counter(sum(lines, [])), Counter(pair for line in lines for pair in pairwise(line))  # noqa: RUF017
+    words = Counter(word for line in lines for word in line)
+    pairs = Counter(pair for line in lines for pair in pairwise(line))
     size = words.total()
     expected = {
         (a, b)
@@ -46,7 +47,8 @@ def test_each_round_joins_pairs():
 
 def test_a_saved_model_applies_its_phrases_to_queries(vectors, tmp_path):
     vectors.save(tmp_path)
-    loaded, row = firth.load(tmp_path), vectors["new_york_city"]
+    loaded = firth.load(tmp_path)
+    row = vectors["new_york_city"]
     assert "New York City" in loaded
     assert loaded.most_similar("New York City") == vectors.most_similar("new_york_city")
     np.testing.assert_array_equal(loaded.embed(["new york city", ["new", "york", "city"]]), [row, row])

@@ -8,6 +8,7 @@ from grammar import CHINESE, SENTENCES, sample
 from helpers import FIRTH, documents_of, refused, run, topic_lines
 
 import firth
+from firth.data.corpus.word_counter import WordCounter
 from firth.formats import store
 from firth.methods import METHODS
 from firth.runtime import scratch
@@ -93,8 +94,10 @@ def test_options_mean_for_a_prepared_corpus_what_they_mean_for_its_text(path, pr
 
 
 def test_mistakes_with_a_prepared_corpus(path, prepared, trained, cli, tmp_path):
-    trained.save(model := tmp_path / "model")
-    cli("prepare", path, "-o", bare := tmp_path / "bare", "--no-text")
+    model = tmp_path / "model"
+    bare = tmp_path / "bare"
+    trained.save(model)
+    cli("prepare", path, "-o", bare, "--no-text")
     for call, message in [
         (lambda: firth.load(prepared), "prepared corpus, not a model"),
         (lambda: firth.Corpus.read(model), "firth model, not a corpus"),
@@ -133,22 +136,26 @@ def test_wild_numbers_never_reach_a_kernel(prepared, name, value):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs 16 GB of untouched addresses")
 def test_offsets_are_right_past_two_to_the_32(topics, monkeypatch):
-    far, near = 2**32 + 5, topics.indexed
+    far = 2**32 + 5
+    near = topics.indexed
     size = far + len(near.ids)
     no_reserve = 0x4000
     ids = np.frombuffer(mmap.mmap(-1, 4 * size, mmap.MAP_PRIVATE | no_reserve), np.int32)
-    ids[far:], ids.flags.writeable = near.ids, False
+    ids[far:] = near.ids
+    ids.flags.writeable = False
     starts = near.line_starts + far
     starts.flags.writeable = False
     plans = []
     for text, start in (((near.ids, near.line_starts), 0), ((ids, starts), far)):
-        plans.append(plan := WindowPlan.for_blocks(500, 1))
+        plan = WindowPlan.for_blocks(500, 1)
+        plans.append(plan)
         assert plan_block(Text.of(*text, np.ones(len(near.words))), 1, start + 13, start + 513, 7, 1, 1, plan) == 500
     assert all(map(np.array_equal, *plans))
     blocks = list(BlockSchedule(size, 2**30, 1, 0.1, 0).blocks())
     assert (max(block.stop for block in blocks), sum(block.stop - block.start for block in blocks)) == (size, size)
 
-    monkeypatch.setattr("firth.data.corpus.tally.Tally.size", property(lambda self: far + self._ids.size))
+    true_tokens = WordCounter.tokens.fget
+    monkeypatch.setattr(WordCounter, "tokens", property(lambda counter: far + true_tokens(counter)))
     assert firth.Corpus.from_texts(topic_lines()).indexed.line_starts[1:].tolist() == starts[1:].tolist()
 
 

@@ -2,6 +2,7 @@ import pytest
 from helpers import lines_of, read, refused
 
 import firth
+from firth.data.corpus.corpus import as_corpus
 from firth.data.text.tokenizer import Tokenizer
 
 JAPANESE = "今日はとてもいい天気ですね。明日は友達と東京へ行きます。"
@@ -26,6 +27,12 @@ def test_each_version_of_the_rules(text, first, second, write):
     assert Tokenizer(rules=1).split(text) == first.split()
     assert Tokenizer(rules=2).split(text) == second.split()
     assert lines_of(read(write(text))) == [second.split()]
+
+
+def test_a_corpus_is_split_again_for_a_model_of_older_rules():
+    corpus = firth.Corpus.from_texts(["买了T恤"], min_count=1)
+    assert lines_of(as_corpus(corpus, progress=False, model_rules=1)) == [["买", "了", "t", "恤"]]
+    assert as_corpus(corpus, progress=False) is corpus
 
 
 @pytest.mark.parametrize("text", [JAPANESE, THAI], ids=["Japanese", "Thai"])

@@ -1,8 +1,8 @@
 import io
-import mmap
 import tempfile
 
 import pytest
+from helpers import refused
 
 import firth
 from firth.data.corpus import written
@@ -28,12 +28,14 @@ def test_rows_and_items_are_documents(write):
     assert list(table.written_lines()) == list(items.written_lines()) == [(0, "A"), (0, "b"), (1, "c 7")]
 
 
-def test_a_long_copy_is_mapped_from_a_file_that_no_kill_leaves_behind(tmp_path, monkeypatch):
+def test_a_long_copy_goes_to_a_file_that_no_kill_leaves_behind(tmp_path, monkeypatch):
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     monkeypatch.setattr(written, "BYTES_IN_MEMORY", 10)
     monkeypatch.setattr(scratch, "ITEMS_AT_ONCE", 4)  # cuts characters in two
     lines = ["北京 a", "Zoë b"] * 5
     corpus = firth.Corpus.from_texts(lines, min_count=1)
     assert list(corpus.written_lines()) == list(enumerate(lines))
-    assert isinstance(corpus._written._sources[0].data.base.obj, mmap.mmap)
     assert not list(tmp_path.iterdir())
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "missing"))
+    with refused("TMPDIR"):
+        firth.Corpus.from_texts(lines, min_count=1)

@@ -37,9 +37,7 @@ def functions_for_users():
                 yield method
 
 
-@pytest.mark.parametrize(
-    "function", list(functions_for_users()), ids=lambda function: function.__qualname__
-)
+@pytest.mark.parametrize("function", list(functions_for_users()), ids=lambda function: function.__qualname__)
 def test_each_parameter_is_documented(function):
     assert function.__doc__
     names = set(inspect.signature(function).parameters) - {"self"}

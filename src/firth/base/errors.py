@@ -86,11 +86,15 @@ def check_integer(keyword: str, value: object, least: int = 1, most: int | None 
 
 
 def check_number(keyword: str, value: object, *, zero: bool = False, most: float = math.inf) -> float:
+    """A finite number above 0. It may be 0 too if `zero` is set."""
     if isinstance(value, Real) and not isinstance(value, bool):
         number = float(value)
-        if math.isfinite(number) and (number > 0 or (zero and number == 0)) and number <= most:
+        is_high_enough = number >= 0 if zero else number > 0
+        if math.isfinite(number) and is_high_enough and number <= most:
             return number
-    allowed = ("of 0 or more" if zero else "above 0") + (f", up to {most:g}" if most < math.inf else "")
+    allowed = "of 0 or more" if zero else "above 0"
+    if most < math.inf:
+        allowed += f", up to {most:g}"
     raise InvalidValueError(f"{option(keyword)} must be a number {allowed}, not {brief(value)}.")
 
 

@@ -19,6 +19,7 @@ STANDARD_INPUT = "-"
 DEFAULT_ENCODING = "utf-8-sig"
 COMPRESSED = (".gz", ".bz2", ".xz")
 BLOCK_BYTES = 1 << 20
+BYTE_ORDER_MARK = "\ufeff"
 
 
 def as_path(path: PathLike) -> Path:
@@ -27,13 +28,18 @@ def as_path(path: PathLike) -> Path:
     return Path(os.path.expanduser(path))  # Path.expanduser raises for a name like "~draft"
 
 
+def is_standard_input(path: Path) -> bool:
+    return str(path) == STANDARD_INPUT
+
+
 def name_of(path: Path) -> str:
-    return "standard input" if str(path) == STANDARD_INPUT else str(path)
+    return "standard input" if is_standard_input(path) else str(path)
 
 
 def fault(path: Path, line: int | None, message: str) -> InvalidValueError:
     """The error for something wrong inside a user's file."""
-    return InvalidValueError(f"{name_of(path)}{f', line {line:,}' if line else ''}: {message}")
+    place = f"{name_of(path)}, line {line:,}" if line else name_of(path)
+    return InvalidValueError(f"{place}: {message}")
 
 
 def is_compressed(path: Path) -> bool:
@@ -42,7 +48,9 @@ def is_compressed(path: Path) -> bool:
 
 def content_suffix(path: Path) -> str:
     """`.csv` for `Tickets.CSV.gz`."""
-    return (path.with_suffix("") if is_compressed(path) else path).suffix.lower()
+    if is_compressed(path):
+        path = path.with_suffix("")
+    return path.suffix.lower()
 
 
 @contextmanager
@@ -50,7 +58,7 @@ def reading(path: Path) -> Iterator[IO[bytes]]:
     """The bytes of a file or of standard input, decompressed if the name says so."""
     try:
         with (
-            nullcontext(sys.stdin.buffer) if str(path) == STANDARD_INPUT else path.open("rb") as stored,
+            nullcontext(sys.stdin.buffer) if is_standard_input(path) else path.open("rb") as stored,
             through_compression(stored, path, "rb") as stream,
         ):
             yield stream
@@ -77,24 +85,37 @@ def read_blocks(path: Path, encoding: str | None = None) -> Iterator[str]:
     """The text of a file in blocks that end anywhere, with every kind of line end as a newline."""
     encoding = check_encoding(encoding or DEFAULT_ENCODING)
     decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding)(), translate=True)
-    problem = (
+    line = 1
+    is_first = True
+    has_ended = False
+    with reading(path) as stream:
+        while not has_ended:
+            data = stream.read(BLOCK_BYTES)
+            has_ended = not data
+            try:
+                text = decoder.decode(data, final=has_ended)
+            except UnicodeError as error:
+                raise _not_text(path, line + _line_ends_before(error), encoding) from None
+            if "\0" in text:
+                raise _not_text(path, line + text.count("\n", 0, text.index("\0")), encoding)
+            line += text.count("\n")
+            yield text.removeprefix(BYTE_ORDER_MARK) if is_first else text
+            is_first = False
+
+
+def _line_ends_before(error: UnicodeError) -> int:
+    if not isinstance(error, UnicodeDecodeError):
+        return 0
+    up_to_bad_byte = error.object[: error.start] + b"?"
+    return len(up_to_bad_byte.splitlines()) - 1
+
+
+def _not_text(path: Path, line: int, encoding: str) -> InvalidValueError:
+    message = (
         f"this is not {encoding.removesuffix('-sig')} text. If it is text, name its {option('encoding')}, "
         "such as gbk, big5, utf-16 or latin-1; if it is a binary file, leave it out."
     )
-    line, first, more = 1, True, True
-    with reading(path) as stream:
-        while more:
-            more = bool(data := stream.read(BLOCK_BYTES))
-            try:
-                text = decoder.decode(data, final=not more)
-            except UnicodeError as error:
-                good = error.object[: error.start] if isinstance(error, UnicodeDecodeError) else b""
-                raise fault(path, line - 1 + len((good + b".").splitlines()), problem) from None
-            if "\0" in text:
-                raise fault(path, line + text.count("\n", 0, text.index("\0")), problem)
-            line += text.count("\n")
-            yield text.removeprefix("\ufeff") if first else text
-            first = False
+    return fault(path, line, message)
 
 
 def read_lines(path: Path, encoding: str | None = None) -> Iterator[str]:
@@ -103,6 +124,7 @@ def read_lines(path: Path, encoding: str | None = None) -> Iterator[str]:
 
 
 def as_lines(blocks: Iterator[str]) -> Iterator[str]:
+    """The lines of a text whose blocks may end anywhere."""
     unfinished: list[str] = []
     for block in blocks:
         *lines, rest = block.split("\n")
@@ -111,12 +133,14 @@ def as_lines(blocks: Iterator[str]) -> Iterator[str]:
             unfinished.clear()
         yield from lines
         unfinished.append(rest)
-    if last := "".join(unfinished):
+    last = "".join(unfinished)
+    if last:
         yield last
 
 
 @contextmanager
 def write_errors(path: Path) -> Iterator[None]:
+    """Turn a failure of the system into an error that names the output."""
     try:
         yield
     except FileError:

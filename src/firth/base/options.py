@@ -1,4 +1,4 @@
-"""The choices of the options that Python and the command line share."""
+"""The choices and defaults of the options that Python and the command line share."""
 
 from typing import Literal
 
@@ -15,15 +15,17 @@ AnalogyRule = Literal["3cosadd", "3cosmul"]
 ProbeTask = Literal["words", "classify", "pair", "similarity", "tag"]
 MapLayout = Literal["pca", "tsne"]
 
-FIRST_RULES = 1  # of what was stored without a version
-RULES = 2  # the version of data/text/rules.py that new models get
+# Versions of the rules in data/text/rules.py.
+FIRST_RULES = 1  # of everything that format version 1 stored
+RULES = 2  # of new models
+
 MIN_COUNT = 5
 PHRASE_THRESHOLD = 0.5
 PAIR_MEMORY = 1.0  # gigabytes
 SEED = 1
 RECALL = 0.97  # of an approximate index
 CHECKPOINT_MINUTES = 10.0
-MAX_TOKENS = 50
+MAX_TOKENS = 50  # of a generated text
 MOST_USES = 500  # of a word, to find its senses in
 RESTRICT = 300_000  # words that a benchmark looks at, as in gensim
 DRIFT_RESTRICT = 5_000

@@ -7,11 +7,14 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from firth.base.errors import FileError, InvalidValueError, MissingFileError, brief
-from firth.base.files import STANDARD_INPUT, PathLike, as_path
+from firth.base.files import PathLike, as_path, is_standard_input
 from firth.formats import store
 from firth.formats.stored import Kind
 
 Sources = PathLike | Iterable[PathLike]
+
+_LIKE_A_PATH = re.compile(r"\S+\.[a-z]\w{1,5}|\S*/\*+", re.ASCII)
+LONGEST_SHOWN = 200  # characters of a missing path
 
 
 def find_files(sources: Sources) -> list[Path]:
@@ -19,8 +22,9 @@ def find_files(sources: Sources) -> list[Path]:
 
     One of firth's own folders, such as a prepared corpus, is listed as it is.
     """
-    named = [sources] if isinstance(sources, str | os.PathLike) or not isinstance(sources, Iterable) else sources
-    files = {os.path.realpath(file): file for source in named for file in _expand(as_path(source))}
+    if isinstance(sources, str | os.PathLike) or not isinstance(sources, Iterable):
+        sources = [sources]
+    files = {os.path.realpath(file): file for source in sources for file in _expand(as_path(source))}
     if not files:
         raise InvalidValueError("No file was given for the corpus.")
     return list(files.values())
@@ -28,36 +32,43 @@ def find_files(sources: Sources) -> list[Path]:
 
 def names_files(item: object) -> bool:
     """Whether an item is a path rather than a text: it exists, or it is one word that ends like a file's name."""
-    if isinstance(item, str):
-        return bool(item.strip(".") and os.path.exists(item)) or bool(
-            re.fullmatch(r"\S+\.[a-z]\w{1,5}|\S*/\*+", item, re.ASCII)
-        )
-    return isinstance(item, os.PathLike)
+    if not isinstance(item, str):
+        return isinstance(item, os.PathLike)
+    exists = bool(item.strip(".")) and os.path.exists(item)  # a text may be "." or ".."
+    return exists or bool(_LIKE_A_PATH.fullmatch(item))
 
 
 def _expand(path: Path) -> list[Path]:
-    if str(path) == STANDARD_INPUT:
+    if is_standard_input(path):
         return [path]
     pattern = str(path)
     matches = [pattern] if os.path.lexists(pattern) else sorted(glob.glob(pattern, recursive=True))
     if not matches:
         cure = "For texts held in memory, use Corpus.from_texts." if " " in pattern else "Check the path."
-        raise MissingFileError(f"No file, folder or glob match is called {brief(pattern, 200)}. {cure}")
-    files = [file for match in map(Path, matches) for file in (_walk(match) if match.is_dir() else [match])]
+        raise MissingFileError(f"No file, folder or glob match is called {brief(pattern, LONGEST_SHOWN)}. {cure}")
+    files = [file for match in matches for file in _walk(Path(match))]
     if not files:
         raise InvalidValueError(f"{path} holds no files, apart from hidden ones. Name a folder of text files.")
     return files
 
 
-def _walk(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[Path]:
-    if folder.resolve() in above:  # a link back to a parent
+def _walk(path: Path, above: frozenset[Path] = frozenset()) -> Iterator[Path]:
+    if not path.is_dir():
+        yield path
         return
-    if kind := store.settings_of(folder).get("kind"):
-        yield from [folder] if kind == Kind.CORPUS or not above else []  # a model may be saved beside its text
+    folder = path.resolve()
+    if folder in above:  # a link back to a parent
         return
+    kind = store.settings_of(path).get("kind")
+    if not kind:
+        for entry in _visible_entries(path):
+            yield from _walk(entry, above | {folder})
+    elif kind == Kind.CORPUS or not above:  # a model that was saved beside its text is skipped
+        yield path
+
+
+def _visible_entries(folder: Path) -> list[Path]:
     try:
-        entries = sorted(entry for entry in folder.iterdir() if not entry.name.startswith("."))
+        return sorted(entry for entry in folder.iterdir() if not entry.name.startswith("."))
     except OSError as error:
         raise FileError(f"{folder} cannot be read: {error.strerror}.") from error
-    for entry in entries:
-        yield from _walk(entry, above | {folder.resolve()}) if entry.is_dir() else [entry]

@@ -15,16 +15,25 @@ TABLE_SUFFIXES = (".csv", ".tsv", *JSON_SUFFIXES)
 SEPARATORS = "\t,;|"
 HEADER_WITHIN = 50  # lines; a title may stand above the header
 LONGEST_CELL = 2**31 - 1
+MOST_LISTED = 40  # columns in a message
 
 
 class HeaderReading(NamedTuple):
-    at: int
+    """A line that may be the header, cut at one separator."""
+
+    at: int  # counted from 0
     separator: str
     cells: list[str]
 
 
 def is_table(path: Path) -> bool:
     return content_suffix(path) in TABLE_SUFFIXES
+
+
+def refuse_tables(files: list[Path], encoding: str | None) -> None:
+    """For files that are to be read as plain text. The error lists a table's columns."""
+    for table in filter(is_table, files):
+        next(read_column(table, None, encoding), None)
 
 
 def read_column(path: Path, column: str | None, encoding: str | None) -> Iterator[str | list[str | int]]:
@@ -37,7 +46,8 @@ def read_column(path: Path, column: str | None, encoding: str | None) -> Iterato
     elif first:
         at, separator, header = _find_header(path, head, column)
         place = _place(path, at + 1, header, column or "") or 0
-        for _, cells in table_rows(path, chain(head[at + 1 :], lines), at + 2, separator, len(header)):
+        body = chain(head[at + 1 :], lines)
+        for _, cells in table_rows(path, body, line=at + 2, separator=separator, width=len(header)):
             yield cells[place] if place < len(cells) else ""
 
 
@@ -47,15 +57,18 @@ def _key(name: str) -> str:
 
 def _missing(path: Path, column: str | None, names: Iterable[str]) -> InvalidValueError:
     cause = "it is a table" if column is None else f"there is no column {brief(column)}"
-    listed = ", ".join(brief(name.strip()) for name in islice(filter(str.strip, names), 40))
+    listed = ", ".join(brief(name.strip()) for name in islice(filter(str.strip, names), MOST_LISTED))
     cure = f"Set {option('column')} to one of: {listed}."
-    return fault(path, None, f"{cause}. {cure}" + (" To read it as plain text, name it .txt." * (column is None)))
+    if column is None:
+        cure += " To read it as plain text, name it .txt."
+    return fault(path, None, f"{cause}. {cure}")
 
 
 def _place(path: Path, line: int, names: list[str], column: str) -> int | None:
     """The exact name wins over one in another letter case."""
     places = [i for i, name in enumerate(names) if name == column]
-    places = places or [i for i, name in enumerate(names) if _key(name) == _key(column)]
+    if not places:
+        places = [i for i, name in enumerate(names) if _key(name) == _key(column)]
     if len(places) > 1:
         raise fault(path, line, f"{len(places)} columns are called {brief(column)}. Rename all but one.")
     return places[0] if places else None
@@ -64,22 +77,28 @@ def _place(path: Path, line: int, names: list[str], column: str) -> int | None:
 def header_readings(head: list[str]) -> list[HeaderReading]:
     """Each of the first lines, under each separator."""
     csv.field_size_limit(LONGEST_CELL)
-    return [
-        HeaderReading(at, separator, next(csv.reader([line], delimiter=separator, skipinitialspace=True)))
-        for at, line in enumerate(head)
-        for separator in SEPARATORS
-        if line.strip() and not line.lower().startswith("sep=")
-    ]
+    readings = []
+    for at, line in enumerate(head):
+        if not line.strip() or line.lower().startswith("sep="):
+            continue
+        for separator in SEPARATORS:
+            cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+            readings.append(HeaderReading(at, separator, cells))
+    return readings
 
 
 def _find_header(path: Path, head: list[str], column: str | None) -> HeaderReading:
     readings = header_readings(head)
-    named = [reading for reading in readings if column and _key(column) in map(_key, reading[2])]
+    named = [reading for reading in readings if column and _key(column) in map(_key, reading.cells)]
     if not named:
-        headers = [names for _, _, names in readings if sum(map(bool, names)) > 1]
+        headers = [reading.cells for reading in readings if _has_several_names(reading)]
         raise _missing(path, column, headers[0] if headers else head[:1])
     # A title may read like the column's name, but it fills one cell only.
-    return max(named, key=lambda reading: (min(sum(map(bool, reading[2])), 2), -reading[0], len(reading[2])))
+    return max(named, key=lambda reading: (_has_several_names(reading), -reading.at, len(reading.cells)))
+
+
+def _has_several_names(reading: HeaderReading) -> bool:
+    return len([cell for cell in reading.cells if cell]) > 1
 
 
 def table_rows(
@@ -117,20 +136,21 @@ def _tab_rows(lines: Iterator[str], width: int) -> Iterator[tuple[list[str], int
     def next_line() -> str | None:
         return ahead.pop() if ahead else next(lines, None)
 
+    def is_whole_row(line: str) -> bool:
+        return width > 1 and line.count("\t") >= width - 1
+
     def row_lines(taken: list[str]) -> Iterator[str]:
         yield f"{taken[0]}\n"
         for more in iter(next_line, None):
             taken.append(more)
-            if min(taken[0].count("\t"), more.count("\t")) >= width - 1 > 0:  # two whole rows, not one
+            if is_whole_row(taken[0]) and is_whole_row(more):
                 return
             yield f"{more}\n"
 
     for line in iter(next_line, None):
-        taken, cells = [line], line.split("\t")
-        try:
-            quoted = next(csv.reader(row_lines(taken), delimiter="\t", strict=True)) if '"' in line else None
-        except csv.Error:
-            quoted = None
+        taken = [line]
+        cells = line.split("\t")
+        quoted = _quoted_tab_row(row_lines(taken)) if '"' in line else None
         if quoted is not None and len(quoted) >= min(width, len(cells)):
             yield quoted, len(taken)
         else:
@@ -138,9 +158,37 @@ def _tab_rows(lines: Iterator[str], width: int) -> Iterator[tuple[list[str], int
             yield cells, 1
 
 
+def _quoted_tab_row(lines: Iterator[str]) -> list[str] | None:
+    try:
+        return next(csv.reader(lines, delimiter="\t", strict=True))
+    except csv.Error:
+        return None
+
+
 def _json_texts(path: Path, lines: Iterable[str], column: str | None) -> Iterator[str | list[str | int]]:
-    names: dict[str, None] = {}
-    found = False
+    other_names: dict[str, None] = {}
+    has_column = False
+    for line, record in _json_records(path, lines):
+        if column is None:
+            raise _missing(path, column, record)
+        names = list(record)
+        place = _place(path, line, names, column)
+        if place is not None:
+            has_column = True
+        elif not has_column:
+            other_names |= dict.fromkeys(names)
+        value = None if place is None else record[names[place]]
+        if isinstance(value, list) and all(type(token) in (str, int) for token in value):
+            yield value
+        elif isinstance(value, list | dict):
+            raise fault(path, line, f"{brief(column)} holds {brief(value)}, not a text or a list of tokens.")
+        else:
+            yield "" if value is None else str(value)
+    if other_names and not has_column:
+        raise _missing(path, column, other_names)
+
+
+def _json_records(path: Path, lines: Iterable[str]) -> Iterator[tuple[int, dict[str, object]]]:
     for line, text in enumerate(lines, start=1):
         if not text.strip():
             continue
@@ -150,17 +198,4 @@ def _json_texts(path: Path, lines: Iterable[str], column: str | None) -> Iterato
             record = None
         if not isinstance(record, dict):
             raise fault(path, line, "this is not a JSON object. JSON Lines has one whole object on each line.")
-        if column is None:
-            raise _missing(path, column, record)
-        place = _place(path, line, list(record), column)
-        found |= place is not None
-        names |= {} if found else dict.fromkeys(record)
-        value = None if place is None else list(record.values())[place]
-        if isinstance(value, list) and all(type(token) in (str, int) for token in value):
-            yield value
-        elif isinstance(value, list | dict):
-            raise fault(path, line, f"{brief(column)} holds {brief(value)}, not a text or a list of tokens.")
-        else:
-            yield "" if value is None else str(value)
-    if names and not found:
-        raise _missing(path, column, names)
+        yield line, record

@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from firth.base.errors import InvalidValueError, option, warn
+from firth.base.options import FIRST_RULES
 from firth.data.corpus.indexed import IndexedText
 from firth.data.text.tokenizer import Tokenizer
 
@@ -20,7 +21,10 @@ def reading_options(old: Tokenizer, /, **given: Any) -> dict[str, Any]:
 
 
 def adopted(text: IndexedText, old: Tokenizer, is_guess: bool = False) -> IndexedText:
-    """The text with the model's phrases joined. Its vocabulary must be chosen again afterwards."""
+    """The text with the model's phrases joined. Its vocabulary must be chosen again afterwards.
+
+    `old` is the model's tokenizer. For imported vectors it `is_guess`, so the text's may differ from it.
+    """
     missing = [phrases for phrases in old.phrases if phrases not in text.tokenizer.phrases]
     tokenizer = _agreed(old, text.tokenizer, is_guess)
     if old.matching == "longest" and tokenizer.name != "characters":  # its words stay, and texts must find them
@@ -35,14 +39,17 @@ def adopted(text: IndexedText, old: Tokenizer, is_guess: bool = False) -> Indexe
 
 def as_in_run(text: IndexedText, run_rules: int) -> IndexedText:
     """A run that began under the first rules ends with the model that it would have made unbroken."""
-    return text if run_rules > 1 else replace(text, tokenizer=replace(text.tokenizer, matching="exact"))
+    if run_rules > FIRST_RULES:
+        return text
+    return replace(text, tokenizer=replace(text.tokenizer, matching="exact"))
 
 
 def _agreed(old: Tokenizer, new: Tokenizer, is_guess: bool) -> Tokenizer:
-    """The tokenizer of the result. That of imported vectors is only a guess."""
+    """The tokenizer for a model that has learnt from both texts."""
     if new.name == "whitespace":  # prepared tokens, which are as the user wants them
-        return replace(old, phrases=new.phrases, matching="longest" if old.name == "words" else new.matching)
-    if (new.name, new.lowercase) == (old.name, old.lowercase) and set(new.terms) >= set(old.terms):
+        matching = "longest" if old.name == "words" else new.matching
+        return replace(old, phrases=new.phrases, matching=matching)
+    if new.name == old.name and new.lowercase == old.lowercase and set(new.terms) >= set(old.terms):
         return new
     if is_guess:
         if new.lowercase != old.lowercase:

@@ -1,11 +1,9 @@
-"""A corpus: text read once into flat word ids."""
+"""The `Corpus` that users see, and the ways to make one."""
 
 import os
-from collections.abc import Iterable, Iterator
-from contextlib import closing
+from collections.abc import Iterable
 from dataclasses import asdict, replace
 from itertools import chain, islice
-from pathlib import Path
 from typing import Any
 
 from firth.base.arrays import Int64s
@@ -15,19 +13,17 @@ from firth.base.options import PHRASE_THRESHOLD, Documents, TokenizerName
 from firth.data.corpus import prepared
 from firth.data.corpus.adoption import adopted
 from firth.data.corpus.indexed import IndexedText
-from firth.data.corpus.prepared import KeptText
-from firth.data.corpus.reader import CorpusReader
+from firth.data.corpus.reader import open_reader
 from firth.data.corpus.reading_options import ReadingOptions
-from firth.data.corpus.written import WrittenText
+from firth.data.corpus.written import KeptText, NumberedLines, WrittenText, lacks_text
 from firth.data.sources import Sources, find_files, names_files
-from firth.data.tables import is_table, read_column
+from firth.data.tables import refuse_tables
 from firth.data.text.vocabulary import Text, as_texts
 from firth.formats import store
 from firth.formats.saving.checksums import verify
 from firth.formats.saving.outputs import check_output
 from firth.formats.saving.pickling import Copyable
 from firth.formats.stored import Kind
-from firth.runtime.progress import progress_bar
 
 
 class Corpus(Copyable):
@@ -62,7 +58,24 @@ class Corpus(Copyable):
         threads: int | None = None,
         progress: bool = False,
     ) -> "Corpus":
-        """Read files, folders and globs, or open a prepared corpus; `-` is standard input. See docs/corpora.md."""
+        """Read text files, or open a prepared corpus.
+
+        Args:
+            paths: Files, folders and globs, or one prepared corpus. `-` is standard input.
+            tokenizer: `words` (the default), `whitespace` or `characters`.
+            lowercase: Whether to lower the case. By default that is done for all tokenizers but `whitespace`.
+            dictionary: Terms to keep whole, as a list or as a file with one on each line.
+            encoding: That of the files and of the dictionary. By default UTF-8.
+            column: The column that holds the text, in CSV, TSV or JSON Lines files.
+            documents: What ends a document: `blank-lines`, `lines` or `files`.
+            min_count: Rarer words get no vector. By default 5.
+            max_words: Keep only so many of the most frequent words.
+            phrases: Whether to join collocations into one token, such as `new_york`.
+            phrase_threshold: The normalised pointwise mutual information that a phrase must exceed.
+            phrase_rounds: How often pairs are joined, from 1 to 5. Each round allows longer phrases.
+            threads: The most processes that split a large text. By default one for each core.
+            progress: Whether to show a progress bar on a terminal.
+        """
         options = ReadingOptions(
             tokenizer=tokenizer,
             lowercase=lowercase,
@@ -95,7 +108,21 @@ class Corpus(Copyable):
         threads: int | None = None,
         progress: bool = False,
     ) -> "Corpus":
-        """Read any iterable once. Each item is a document: a string, or a list of tokens."""
+        """Read texts from any iterable, in one pass.
+
+        Args:
+            texts: The documents. Each is a string, or a list of tokens or item ids that are taken as they are.
+            tokenizer: `words` (the default), `whitespace` or `characters`.
+            lowercase: Whether to lower the case. By default that is done except for `whitespace` and lists of tokens.
+            dictionary: Terms to keep whole, as a list or as a UTF-8 file with one on each line.
+            min_count: Rarer words get no vector. By default 5.
+            max_words: Keep only so many of the most frequent words.
+            phrases: Whether to join collocations into one token, such as `new_york`.
+            phrase_threshold: The normalised pointwise mutual information that a phrase must exceed.
+            phrase_rounds: How often pairs are joined, from 1 to 5. Each round allows longer phrases.
+            threads: The most processes that split a large text. By default one for each core.
+            progress: Whether to show a progress bar on a terminal.
+        """
         options = ReadingOptions(
             tokenizer=tokenizer,
             lowercase=lowercase,
@@ -111,10 +138,17 @@ class Corpus(Copyable):
         return read_texts(texts, options)
 
     def save(self, path: PathLike, *, text: bool = True, overwrite: bool = False) -> None:
-        """Save as a prepared corpus, which `read` maps at once. Only GPT and BERT need the `text` as it was written."""
+        """Save as a prepared corpus, which `read` opens at once.
+
+        Args:
+            path: The folder to write.
+            text: Whether to keep the text as it was written. GPT and BERT need it, and so does another tokenizer.
+            overwrite: Whether to replace a prepared corpus that is there.
+        """
         folder = as_path(path)
         check_output(folder, overwrite, store.folder_kind(Kind.CORPUS))
-        kept = KeptText.of(self.written_lines()) if check_flag("text", text) and self._written else None
+        keeps_text = check_flag("text", text) and self._written is not None
+        kept = KeptText.of(self.written_lines()) if keeps_text else None
         prepared.save(folder, self.indexed, kept, overwrite)
 
     @property
@@ -134,23 +168,47 @@ class Corpus(Copyable):
 
     @property
     def lines(self) -> int:
+        """The number of lines that hold a token."""
         return len(self.indexed.line_starts) - 1
 
     @property
     def documents(self) -> int:
+        """The number of documents that hold a token."""
         return len(self.indexed.document_starts) - 1
 
     def info(self) -> dict[str, Any]:
         """Its sizes, and how it was read, as JSON's types."""
         if isinstance(self._written, KeptText):
             verify(self._written.data)
-        sizes = {"tokens": self.tokens, "words": len(self.words), "lines": self.lines, "documents": self.documents}
-        return sizes | asdict(self.indexed.limits) | {"tokenizer": self.indexed.tokenizer.info()}
+        return {
+            "tokens": self.tokens,
+            "words": len(self.words),
+            "lines": self.lines,
+            "documents": self.documents,
+            **asdict(self.indexed.limits),
+            "tokenizer": self.indexed.tokenizer.info(),
+        }
 
-    def written_lines(self) -> Iterator[tuple[int, str]]:
+    def written_lines(self) -> NumberedLines:
+        """Each line as it was written, after the number of its document. Blank lines are left out."""
         if self._written is None:
-            raise prepared.lacks_text("A model of word pieces")
+            raise lacks_text("A model of word pieces")
         return self._written.lines()
+
+    def under_rules_of(self, wanted: ReadingOptions) -> "Corpus":
+        """This corpus, split again if a model or a checkpoint has older rules than those by which it was read."""
+        text = self.indexed
+        is_dictionary_newer = self._options.has_dictionary_file and self._options.run_rules > wanted.run_rules
+        are_words_newer = text.tokenizer.name == "words" and text.tokenizer.rules > wanted.rules
+        if self._written is None or not (is_dictionary_newer or are_words_newer):
+            return self
+        options = replace(self._options, model_rules=wanted.model_rules, run_rules=wanted.run_rules)
+        options = replace(options, **asdict(text.limits))
+        tokenizer = replace(options.new_tokenizer(text.tokenizer), matching=text.tokenizer.matching)
+        again = prepared.split_again("the corpus", KeptText.of(self.written_lines()), tokenizer, options)
+        if text.tokenizer.phrases and not options.phrases:
+            again = adopted(again, replace(again.tokenizer, phrases=text.tokenizer.phrases)).rechosen()
+        return Corpus(options.with_learnt_phrases(again), self._written, options)
 
     def __repr__(self) -> str:
         return f"<Corpus: {self.tokens:,} tokens, {len(self.words):,} words, {self.documents:,} documents>"
@@ -160,67 +218,40 @@ def as_corpus(source: Any, progress: bool, **given: Any) -> Corpus:
     """One string is a path. An iterable holds paths if its first item names a file, and otherwise texts."""
     options = ReadingOptions(progress=progress, **given)
     if isinstance(source, Corpus):
-        return _by_older_rules(source, options)
+        return source.under_rules_of(options)
     if isinstance(source, str | os.PathLike):
         return read_files(source, options)
     items: Any = iter(as_texts(source))
     head = list(islice(items, 1))
-    read: Any = read_files if head and names_files(head[0]) else read_texts
-    return read(chain(head, items), options)
+    items = chain(head, items)
+    if head and names_files(head[0]):
+        return read_files(items, options)
+    return read_texts(items, options)
 
 
 def read_files(paths: Sources, options: ReadingOptions) -> Corpus:
     files = find_files(paths)
-    if folder := prepared.among(files):
-        return _by_older_rules(_open_prepared(folder, options), options)
-    reader = CorpusReader(options, options.new_tokenizer())
-    for table in filter(is_table, files if options.column is None else []):
-        next(read_column(table, None, options.encoding), None)  # refuses, with the list of its columns
+    folder = prepared.folder_among(files)
+    if folder:
+        text, kept = prepared.load(folder, options)
+        return Corpus(options.with_learnt_phrases(text), kept, options).under_rules_of(options)
+
     written = WrittenText(options.encoding, options.column, options.documents)
-    with closing(reader), progress_bar("Reading", None, options.progress) as reader.report:
-        for path in files:
-            if options.column is None:
+    with open_reader(options, options.new_tokenizer()) as reader:
+        if options.column is None:
+            refuse_tables(files, options.encoding)
+            for path in files:
                 reader.add_file(written.blocks(path))
-            else:
+        else:
+            for path in files:
                 reader.add_items(written.rows(path))
         text = reader.finish(name_of(files[0]) if len(files) == 1 else f"the {len(files):,} files")
     return Corpus(options.with_learnt_phrases(text), written, options)
 
 
 def read_texts(texts: Iterable[Text], options: ReadingOptions) -> Corpus:
-    reader = CorpusReader(options, options.new_tokenizer())
-    written = WrittenText(None, None, "blank-lines")
-    with closing(reader), progress_bar("Reading", None, options.progress) as reader.report:
+    written = WrittenText(encoding=None, column=None, documents="blank-lines")
+    with open_reader(options, options.new_tokenizer()) as reader:
         reader.add_items(written.items(as_texts(texts)))
         text = reader.finish("the texts")
     return Corpus(options.with_learnt_phrases(text), written, options)
-
-
-def _open_prepared(folder: Path, options: ReadingOptions) -> Corpus:
-    text, kept = prepared.load(folder, options.documents)
-    limits = options.limits(text.limits)
-    tokenizer = options.new_tokenizer(text.tokenizer)
-    wanted = options.with_model_terms(tokenizer)
-    if wanted.choices() != replace(text.tokenizer, phrases=()).choices():
-        if tokenizer.name == text.tokenizer.name:
-            tokenizer = replace(tokenizer, matching=text.tokenizer.matching)
-        text = prepared.split_again(str(folder), kept, tokenizer, replace(options, **asdict(limits)))
-    elif limits != text.limits:
-        text = replace(text, limits=limits).rechosen()
-    return Corpus(options.with_learnt_phrases(text), kept, options)
-
-
-def _by_older_rules(corpus: Corpus, wanted: ReadingOptions) -> Corpus:
-    """A corpus that was read before it was known that a model or a checkpoint has older rules, split by those."""
-    text = corpus.indexed
-    own = corpus._options
-    is_dictionary_newer = own.has_dictionary_file and own.run_rules > wanted.run_rules
-    are_words_newer = text.tokenizer.name == "words" and text.tokenizer.rules > wanted.rules
-    if not (is_dictionary_newer or are_words_newer) or corpus._written is None:
-        return corpus
-    options = replace(own, **asdict(text.limits), model_rules=wanted.model_rules, run_rules=wanted.run_rules)
-    tokenizer = replace(options.new_tokenizer(text.tokenizer), matching=text.tokenizer.matching)
-    again = prepared.split_again("the corpus", KeptText.of(corpus.written_lines()), tokenizer, options)
-    if text.tokenizer.phrases and not options.phrases:
-        again = adopted(again, replace(again.tokenizer, phrases=text.tokenizer.phrases)).rechosen()
-    return Corpus(options.with_learnt_phrases(again), corpus._written, options)

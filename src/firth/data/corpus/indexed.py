@@ -1,8 +1,10 @@
 """Text as flat word ids, and the choice of which words get a vector."""
 
-from collections.abc import Container
+from collections import defaultdict
+from collections.abc import Container, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -19,18 +21,21 @@ FORGOTTEN = ""  # the spelling of all words that counting pruned
 
 
 @dataclass(frozen=True)
-class Limits:
+class VocabularyLimits:
     min_count: int = MIN_COUNT
     max_words: int | None = None
 
-    def unless_given(self, min_count: int | None, max_words: int | None) -> "Limits":
-        least = self.min_count if min_count is None else check_integer("min_count", min_count)
-        return Limits(least, self.max_words if max_words is None else check_integer("max_words", max_words))
+    def unless_given(self, min_count: int | None, max_words: int | None) -> "VocabularyLimits":
+        return VocabularyLimits(
+            min_count=self.min_count if min_count is None else check_integer("min_count", min_count),
+            max_words=self.max_words if max_words is None else check_integer("max_words", max_words),
+        )
 
     def rank(self, spellings: list[str], counts: Int64s, source: str, known: Container[str] = ()) -> tuple[Int64s, int]:
         """All words with the vocabulary first, by falling count, and its size. `known` words need no `min_count`."""
-        lengths = np.fromiter(map(len, spellings), np.int64, len(spellings))
-        if not (fits := (lengths > 0) & (lengths <= LONGEST_TOKEN)).any():
+        lengths = lengths_of(spellings)
+        fits = (lengths > 0) & (lengths <= LONGEST_TOKEN)
+        if not fits.any():
             cure = f"Give it some text, or try another {option('tokenizer')}."
             raise InvalidValueError(f"The corpus is empty: there are 0 words in {source}. {cure}")
         least = np.where([word in known for word in spellings], 1, self.min_count) if known else self.min_count
@@ -41,8 +46,10 @@ class Limits:
                 f"distinct words, the commonest has {counts[fits].max()}. Lower {option('min_count')}, or add text."
             )
         # The rest are sorted too, so that another `min_count` leaves every id as it is.
-        order = np.argsort(-counts * fits - eligible * counts.max(), kind="stable")
-        return order, min(int(eligible.sum()), self.max_words or len(counts))
+        priorities = np.where(fits, counts, 0)
+        priorities[eligible] += counts.max()
+        size = min(int(eligible.sum()), self.max_words or len(counts))
+        return np.argsort(-priorities, kind="stable"), size
 
 
 @dataclass(frozen=True)
@@ -50,10 +57,10 @@ class IndexedText:
     spellings: list[str]  # of every id: the vocabulary, most frequent first, and then the words left out
     counts: Int64s  # of the vocabulary
     tokenizer: Tokenizer
-    limits: Limits
+    limits: VocabularyLimits
     ids: Int32s
-    line_starts: Int64s  # offsets into `ids`, and then its length; none is empty
-    document_starts: Int64s  # the same
+    line_starts: Int64s  # offsets into `ids`, and then its length; no line is empty
+    document_starts: Int64s  # the same for documents
 
     def __post_init__(self) -> None:
         for array in (self.counts, self.ids, self.line_starts, self.document_starts):
@@ -69,21 +76,40 @@ class IndexedText:
         )
 
     def facts(self) -> dict[str, Any]:
-        """For a checkpoint. The options come first, so that a changed one is named."""
-        split = {"tokenizer": self.tokenizer.name, "lowercase": self.tokenizer.lowercase}
-        lists = {"dictionary": lambda: digest(self.tokenizer.terms), "phrases": bool(self.tokenizer.phrases)}
-        return split | lists | asdict(self.limits) | {"corpus": self.digest}
+        """What a checkpoint must agree with. The options come first, so that a changed one is named.
+
+        The digests are functions, since a run without checkpoints has no need of them.
+        """
+        return {
+            "tokenizer": self.tokenizer.name,
+            "lowercase": self.tokenizer.lowercase,
+            "dictionary": lambda: digest(self.tokenizer.terms),
+            "phrases": bool(self.tokenizer.phrases),
+            **asdict(self.limits),
+            "corpus": self.digest,
+        }
 
     def rechosen(self, known: Container[str] = ()) -> "IndexedText":
         """The same text with its vocabulary chosen afresh."""
-        counts, ids = count_ids(self.ids, len(self.spellings)), self.ids
+        counts = count_ids(self.ids, len(self.spellings))
         order, size = self.limits.rank(self.spellings, counts, "the corpus", known)
-        if (np.diff(places := places_in(order)) != 1).any():
-            ids = large_zeros(len(ids), np.int32)
-            for part in stretches(len(ids)):
-                ids[part] = places.take(self.ids[part])
         spellings = [self.spellings[i] for i in order.tolist()]
-        return replace(self, spellings=spellings, counts=counts[order[:size]], ids=ids)
+        return replace(self, spellings=spellings, counts=counts[order[:size]], ids=self._ids_in(order))
+
+    def _ids_in(self, order: Int64s) -> Int32s:
+        if np.array_equal(order, np.arange(len(order))):
+            return self.ids
+        places = places_in(order)
+        ids = large_zeros(len(self.ids), np.int32)
+        for part in stretches(len(ids)):
+            ids[part] = places.take(self.ids[part])
+        return ids
+
+
+def numbering(words: Sequence[str] = ()) -> defaultdict[str, int]:
+    """Each word's id. A new word gets the next id when it is first looked up."""
+    new_ids = count(len(words))
+    return defaultdict(new_ids.__next__, zip(words, count()))
 
 
 def lengths_of(words: list[str]) -> Int64s:
@@ -98,6 +124,7 @@ def count_ids(ids: Int32s, size: int) -> Int64s:
 
 
 def places_in(order: Int64s) -> Int32s:
+    """The inverse permutation."""
     places = np.empty(len(order), np.int32)
     places[order] = np.arange(len(order))
     return places

@@ -14,19 +14,27 @@ from firth.data.text.vocabulary import Text, as_string, as_texts
 
 
 def written_lines(source: Any, encoding: str | None, column: str | None) -> Iterator[str]:
-    """Those that are not blank. Items are paths if the first names a file, or if a file's options are given."""
+    """The lines that are not blank. Items are paths if the first names a file, or if a file's options are given."""
     if isinstance(source, Corpus):
-        return (line for _, line in source.written_lines())
+        return _lines_of(source)
     several: Any = [source] if isinstance(source, os.PathLike) else source
     items: Any = iter(as_texts(several))
     head = list(islice(items, 1))
     texts = chain(head, items)
-    if encoding or column or (head and (names_files(head[0]) or head == [STANDARD_INPUT])):
-        texts = chain.from_iterable(_texts_in(path, encoding, column) for path in find_files(list(texts)))
-    return (line for text in texts for part in as_string(text).splitlines() if (line := part.strip()))
+    if encoding or column or head == [STANDARD_INPUT] or any(map(names_files, head)):
+        files = find_files(list(texts))
+        texts = chain.from_iterable(_texts_in(path, encoding, column) for path in files)
+    lines = (line.strip() for text in texts for line in as_string(text).splitlines())
+    return filter(None, lines)
 
 
 def _texts_in(path: Path, encoding: str | None, column: str | None) -> Iterator[Text]:
     if path.is_dir():
-        return written_lines(Corpus.read(path), None, None)
-    return read_column(path, column, encoding) if column or is_table(path) else read_lines(path, encoding)
+        return _lines_of(Corpus.read(path))
+    if column or is_table(path):
+        return read_column(path, column, encoding)
+    return read_lines(path, encoding)
+
+
+def _lines_of(corpus: Corpus) -> Iterator[str]:
+    return (line for _, line in corpus.written_lines())

@@ -1,44 +1,58 @@
 """One pass over a corpus: its lines and documents, and then the choice of its vocabulary."""
 
 from array import array
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
 from dataclasses import replace
 
 import numpy as np
 
 from firth.base.arrays import Flags, Int64s
+from firth.base.options import FIRST_RULES
 from firth.data.corpus import checks
 from firth.data.corpus.indexed import IndexedText, lengths_of
 from firth.data.corpus.reading_options import ReadingOptions
 from firth.data.corpus.sample import TextSample
-from firth.data.corpus.tally import Tally
+from firth.data.corpus.word_counter import WordCounter
 from firth.data.text.tokenizer import Tokenizer
 from firth.data.text.vocabulary import Text, as_words
 from firth.runtime.machine import thread_count
-from firth.runtime.progress import Report
+from firth.runtime.progress import Report, progress_bar
 from firth.runtime.scratch import Spool, stretches
+
+ITEMS_BETWEEN_REPORTS = 1000
+
+
+@contextmanager
+def open_reader(options: ReadingOptions, tokenizer: Tokenizer) -> Iterator["CorpusReader"]:
+    """`tokenizer` is the one that the options make, without a model's terms."""
+    with (
+        progress_bar("Reading", None, options.progress) as report,
+        closing(CorpusReader(options, tokenizer, report)) as reader,
+    ):
+        yield reader
 
 
 class CorpusReader:
-    def __init__(self, options: ReadingOptions, tokenizer: Tokenizer) -> None:
-        """`tokenizer` is the one that the options make."""
-        self._options = options
-        self._documents = options.documents
-        self._limits = options.limits()
-        self._tally = Tally(self._limits.max_words)
-        self._own_terms = tokenizer.terms
-        self._tokenizer = options.with_model_terms(tokenizer)
-        self._lowercase_tokens = bool(options.lowercase)
-        self._has_text = False
-        self._has_token_lists = False
-        self._sample = TextSample()
-        self._lines, self._itemized = 0, False
-        self._last_lines, self._earlier_last_lines = array("q"), Spool(np.int64)  # of files and items
-        self.report: Report = lambda done, note: None
-
+    def __init__(self, options: ReadingOptions, tokenizer: Tokenizer, report: Report) -> None:
         from firth.data.corpus.indexer import Indexer  # loads Numba
 
-        self._indexer = Indexer(self._tokenizer, self._tally, thread_count(options.threads))
+        self._options = options
+        self._report = report
+        self._limits = options.limits()
+        self._own_terms = tokenizer.terms
+        self._tokenizer = options.with_model_terms(tokenizer)
+        self._counter = WordCounter(self._limits.max_words)
+        self._indexer = Indexer(self._tokenizer, self._counter, thread_count(options.threads))
+        self._sample = TextSample()
+
+        self._has_text = False
+        self._has_token_lists = False
+        self._has_items = False
+        self._lines = 0
+        # The last line of each file and item. A Spool is slow to take one number, so they wait in an array.
+        self._last_lines = Spool(np.int64)
+        self._waiting_last_lines = array("q")
 
     def close(self) -> None:
         self._indexer.close()
@@ -48,85 +62,106 @@ class CorpusReader:
             self._add_text(block)
             self._show_progress()
         self._add_text("\n")
-        self._last_lines.append(self._lines - 1)
+        self._end_document()
 
     def add_items(self, texts: Iterable[Text]) -> None:
-        self._itemized = True
+        self._has_items = True
         for number, text in enumerate(texts):
             if isinstance(text, str):
                 self._add_text(f"{text}\n".replace("\r\n", "\n").replace("\r", "\n"))
             else:
-                tokens = as_words(text)
-                self._indexer.add_tokens(map(str.lower, tokens) if self._lowercase_tokens else tokens)
-                self._lines += 1
-                self._has_token_lists = True
-            if self._documents != "files":
-                self._last_lines.append(self._lines - 1)
-            if number % 1000 == 0:
-                self._set_last_lines_aside()
+                self._add_token_list(as_words(text))
+            if self._options.documents != "files":
+                self._end_document()
+            if number % ITEMS_BETWEEN_REPORTS == 0:
+                self._flush_last_lines()
                 self._show_progress()
         if self._lines:
-            self._last_lines.append(self._lines - 1)
+            self._end_document()
 
     def finish(self, source: str) -> IndexedText:
-        line_ends, closes_document = self._indexer.finish()
-        words, counts = self._tally.words()
+        """`source` names the text in messages."""
+        line_ends, is_blank = self._indexer.finish()
+        words, counts = self._counter.words_and_counts()
         self._check_tokens(words, counts, source)
         order, size = self._limits.rank(words, counts, source)
-        ids = self._tally.renumbered(order)
-
-        if self._itemized or self._documents != "blank-lines":
-            closes_document[:] = self._documents == "lines" and not self._itemized
-        self._set_last_lines_aside()
-        closes_document[self._earlier_last_lines.finish()] = True
-        tokenizer = self._resulting_tokenizer()
-        starts = _starts(line_ends), _starts(line_ends, closes_document)
-        spellings = [words[i] for i in order.tolist()]
-        return IndexedText(spellings, counts[order[:size]], tokenizer, self._limits, ids, *starts)
+        return IndexedText(
+            spellings=[words[i] for i in order.tolist()],
+            counts=counts[order[:size]],
+            tokenizer=self._resulting_tokenizer(),
+            limits=self._limits,
+            ids=self._counter.renumbered(order),
+            line_starts=_starts(line_ends),
+            document_starts=_starts(line_ends, self._ends_document(is_blank)),
+        )
 
     def _add_text(self, text: str) -> None:
         self._indexer.add_text(text)
+        self._sample.add(text)
         self._lines += text.count("\n")
         self._has_text = True
-        self._sample.add(text)
 
-    def _set_last_lines_aside(self) -> None:
-        self._earlier_last_lines.append(self._last_lines)
-        self._last_lines = array("q")
+    def _add_token_list(self, tokens: list[str]) -> None:
+        self._indexer.add_tokens(map(str.lower, tokens) if self._options.lowercase else tokens)
+        self._lines += 1
+        self._has_token_lists = True
+
+    def _end_document(self) -> None:
+        self._waiting_last_lines.append(self._lines - 1)
+
+    def _flush_last_lines(self) -> None:
+        self._last_lines.append(self._waiting_last_lines)
+        self._waiting_last_lines = array("q")
+
+    def _ends_document(self, is_blank: Flags) -> Flags:
+        """Whether each line ends a document. The answer overwrites `is_blank`, which may be too large to copy."""
+        ends_document = is_blank
+        if self._has_items or self._options.documents == "files":
+            ends_document[:] = False
+        elif self._options.documents == "lines":
+            ends_document[:] = True
+        self._flush_last_lines()
+        ends_document[self._last_lines.finish()] = True
+        return ends_document
 
     def _show_progress(self) -> None:
-        self.report(self._tally.size, f"{self._tally.size / 1e6:.1f}M tokens")
+        tokens = self._counter.tokens
+        self._report(tokens, f"{tokens / 1e6:.1f}M tokens")
 
     def _resulting_tokenizer(self) -> Tokenizer:
-        options, tokenizer = self._options, self._tokenizer
+        """The words of token lists did not come from the tokenizer, so a text must search for them."""
+        options = self._options
+        tokenizer = self._tokenizer
         if not self._has_token_lists or options.tokenizer in ("whitespace", "characters"):
             return tokenizer
         if not self._has_text and options.tokenizer is None and options.dictionary is None:
-            tokenizer = replace(tokenizer, name="whitespace", lowercase=self._lowercase_tokens)
+            tokenizer = replace(tokenizer, name="whitespace", lowercase=bool(options.lowercase))
         return replace(tokenizer, matching="longest")
 
     def _check_tokens(self, words: list[str], counts: Int64s, source: str) -> None:
+        tokenizer = self._tokenizer
         lengths = lengths_of(words)
-        if self._tokenizer.name == "whitespace":
+        if tokenizer.name == "whitespace":
             checks.warn_of_unsegmented_chinese(words, counts, lengths)
         if self._options.learns_words:
-            is_new_run = self._options.run_rules > 1  # one that was let begin may finish
-            if self._tokenizer.name == "words" and is_new_run and not self._has_token_lists:
+            may_refuse = self._options.run_rules > FIRST_RULES  # a run that was allowed to begin may finish
+            if may_refuse and tokenizer.name == "words" and not self._has_token_lists:
                 sample = self._sample.text()
-                checks.refuse_unsegmented_scripts(
-                    words, counts, sample=sample, tokenizer=self._tokenizer, source=source
-                )
-                checks.refuse_split_ids(sample, self._tokenizer, source)
+                checks.refuse_unsegmented_scripts(words, counts, sample=sample, tokenizer=tokenizer, source=source)
+                checks.refuse_split_ids(sample, tokenizer, source)
             checks.warn_of_unused_terms(self._own_terms, words, source)
         checks.warn_of_long_tokens(counts, lengths, source)
 
 
 def _starts(line_ends: Int64s, chosen: Flags | None = None) -> Int64s:
-    """0, and each of the chosen ends once."""
-    starts, last = Spool(np.int64), 0
+    """0, and each of the chosen ends once. So no line or document is empty."""
+    starts = Spool(np.int64)
+    last = 0
     starts.append(last)
     for part in stretches(len(line_ends)):
-        ends = line_ends[part] if chosen is None else line_ends[part][chosen[part]]
+        ends = line_ends[part]
+        if chosen is not None:
+            ends = ends[chosen[part]]
         starts.append(ends[np.diff(ends, prepend=last) > 0])
         last = ends.max(initial=last)
     return starts.finish()

@@ -8,7 +8,7 @@ from typing import get_args
 from firth.base.errors import InvalidValueError, brief, check_choice, check_integer, check_number, option
 from firth.base.files import PathLike
 from firth.base.options import PHRASE_THRESHOLD, RULES, Documents, TokenizerName
-from firth.data.corpus.indexed import IndexedText, Limits
+from firth.data.corpus.indexed import IndexedText, VocabularyLimits
 from firth.data.text.dictionary import read_terms
 from firth.data.text.tokenizer import Tokenizer
 
@@ -17,7 +17,7 @@ MOST_PHRASE_ROUNDS = 5
 
 @dataclass(frozen=True, kw_only=True)
 class ReadingOptions:
-    """Those of `Corpus.read`, and what a model or a checkpoint adds. They are checked before any text is read."""
+    """The options of `Corpus.read`, and what a model or a checkpoint adds. All are checked before any reading."""
 
     tokenizer: TokenizerName | None = None
     lowercase: bool | None = None
@@ -33,22 +33,25 @@ class ReadingOptions:
     threads: int | None = None
     progress: bool = False
 
-    model_terms: tuple[str, ...] = ()
-    model_rules: int = RULES
+    model_terms: tuple[str, ...] = ()  # of the model that the text is read for
+    model_rules: int = RULES  # of that model
     run_rules: int = RULES  # of the version that began the run, if it goes on from a checkpoint
-    learns_words: bool = True  # as against being scored, or being read as word pieces
+    learns_words: bool = True  # False if the text is only scored, or is read as word pieces
 
     def __post_init__(self) -> None:
-        self.limits()
+        self.limits()  # checks min_count and max_words
         check_choice("documents", self.documents, get_args(Documents))
         if self.column is not None and not isinstance(self.column, str):
             raise InvalidValueError(f"{option('column')} is the name of a column, not {brief(self.column)}.")
+        self._check_phrases()
+
+    def _check_phrases(self) -> None:
         if not isinstance(self.phrases, bool):
             cure = f"To keep given terms whole, use {option('dictionary')}."
             raise InvalidValueError(f"{option('phrases')} is True or False, not {brief(self.phrases)}. {cure}")
         threshold = check_number("phrase_threshold", self.phrase_threshold, most=1)
         rounds = check_integer("phrase_rounds", self.phrase_rounds, most=MOST_PHRASE_ROUNDS)
-        if not self.phrases and (threshold, rounds) != (PHRASE_THRESHOLD, 1):
+        if not self.phrases and (threshold != PHRASE_THRESHOLD or rounds != 1):
             raise InvalidValueError(f"The threshold and rounds of phrases need {option('phrases')} to be set too.")
 
     @property
@@ -59,18 +62,20 @@ class ReadingOptions:
     def has_dictionary_file(self) -> bool:
         return isinstance(self.dictionary, str | os.PathLike)
 
-    def limits(self, usual: Limits | None = None) -> Limits:
-        return (usual or Limits()).unless_given(self.min_count, self.max_words)
+    def limits(self, usual: VocabularyLimits | None = None) -> VocabularyLimits:
+        return (usual or VocabularyLimits()).unless_given(self.min_count, self.max_words)
 
     def new_tokenizer(self, usual: Tokenizer | None = None) -> Tokenizer:
-        """With the user's own terms alone. What is not given is as in `usual`, if that is of the same kind."""
+        """A tokenizer without the model's terms. What is not given is as in `usual`, if that is of the same kind."""
         if usual is None or self.tokenizer not in (None, usual.name):
             usual = Tokenizer.create("words" if self.tokenizer is None else self.tokenizer)
         lowercase = usual.lowercase if self.lowercase is None else bool(self.lowercase)
         plain = Tokenizer(usual.name, lowercase, rules=self.rules)
         if self.dictionary is not None:
             return plain.with_terms(read_terms(self.dictionary, self.encoding, self.run_rules))
-        return plain.with_terms(usual.terms) if usual.terms and not self.model_terms else plain
+        if usual.terms and not self.model_terms:
+            return plain.with_terms(usual.terms)
+        return plain
 
     def with_model_terms(self, tokenizer: Tokenizer) -> Tokenizer:
         return tokenizer.with_terms(self.model_terms) if self.model_terms else tokenizer

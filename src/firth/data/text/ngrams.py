@@ -1,6 +1,6 @@
 """A word's character n-grams, hashed exactly as fastText hashes them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -9,8 +9,10 @@ from numpy.typing import NDArray
 
 from firth.base.arrays import Int64s
 
-FNV_OFFSET, FNV_PRIME = np.uint32(2166136261), np.uint32(16777619)
+FNV_OFFSET = np.uint32(2166136261)
+FNV_PRIME = np.uint32(16777619)
 WITHOUT_NGRAMS = b"</s>"  # fastText's line end
+_LAST_CONTINUATION_BYTE = -65  # 0xBF with a sign. In UTF-8, every greater byte begins a character.
 
 Hashes = NDArray[np.uint32]
 
@@ -34,24 +36,42 @@ class NGrams:
         return hashes.astype(np.int64) % self.buckets
 
     def hash(self, spellings: Sequence[bytes], line_end_too: bool = False) -> Hashed:
-        """32-bit FNV-1a of each n-gram of `<word>`. All n-grams grow together, a byte at a time."""
+        """32-bit FNV-1a of each n-gram of `<word>`."""
         marked = [b"" if word == WITHOUT_NGRAMS and not line_end_too else b"<%s>" % word for word in spellings]
-        lengths = np.fromiter(map(len, marked), np.int64, len(marked))
-        ends, data = np.cumsum(lengths), np.frombuffer(b"".join(marked) + b"<", np.int8)
-        begins_character, signed = data >= -64, data.astype(np.int32).view(np.uint32)  # as C's char is
-        at = np.flatnonzero(begins_character[:-1])
-        word, n, state = ends.searchsorted(at, "right"), np.zeros(len(at), np.int64), np.full(len(at), FNV_OFFSET)
-        words, hashes = [word[:0]], [state[:0]]
-        while len(at):
-            state, at = (state ^ signed[at]) * FNV_PRIME, at + 1
-            whole, last = begins_character[at], at == ends[word]
-            n += whole
-            lone_mark = (n == 1) & (last | (at - 1 == ends[word] - lengths[word]))
-            found = whole & (n >= self.min_n) & ~lone_mark
-            words.append(word[found])
-            hashes.append(state[found])
-            growing = ~last & (n < self.max_n)
-            at, word, n, state = at[growing], word[growing], n[growing], state[growing]
-        owners = np.concatenate(words)
+        all_owners = [np.zeros(0, np.int64)]
+        all_hashes = [np.zeros(0, np.uint32)]
+        for owners, hashes in self._by_byte_length(marked):
+            all_owners.append(owners)
+            all_hashes.append(hashes)
+        owners = np.concatenate(all_owners)
         starts = np.append(0, np.cumsum(np.bincount(owners, minlength=len(marked))))
-        return Hashed(starts, np.concatenate(hashes)[np.argsort(owners, kind="stable")])
+        return Hashed(starts, np.concatenate(all_hashes)[np.argsort(owners, kind="stable")])
+
+    def _by_byte_length(self, words: list[bytes]) -> Iterator[tuple[Int64s, Hashes]]:
+        """The word and the hash of each n-gram. One starts at every character, and all grow a byte at a time."""
+        lengths = np.fromiter(map(len, words), np.int64, len(words))
+        word_ends = np.cumsum(lengths)
+        word_starts = word_ends - lengths
+        data = np.frombuffer(b"".join(words) + b"<", np.int8)  # one more character shows that the last one has ended
+        begins_character = data > _LAST_CONTINUATION_BYTE
+        sign_extended = data.astype(np.int32).view(np.uint32)  # fastText's bytes are signed
+
+        at = np.flatnonzero(begins_character[:-1])
+        owners = word_ends.searchsorted(at, "right")
+        characters = np.zeros(len(at), np.int64)
+        hashes = np.full(len(at), FNV_OFFSET)
+        while len(at):
+            hashes = (hashes ^ sign_extended[at]) * FNV_PRIME
+            at = at + 1
+            ends_character = begins_character[at]
+            ends_word = at == word_ends[owners]
+            characters += ends_character
+            is_lone_mark = (characters == 1) & (ends_word | (at - 1 == word_starts[owners]))
+            is_ngram = ends_character & (characters >= self.min_n) & ~is_lone_mark
+            yield owners[is_ngram], hashes[is_ngram]
+
+            grows = ~ends_word & (characters < self.max_n)
+            at = at[grows]
+            owners = owners[grows]
+            characters = characters[grows]
+            hashes = hashes[grows]

@@ -6,7 +6,7 @@
 
 import re
 from functools import cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import regex
 
@@ -18,25 +18,28 @@ UNSPACED = rf"\p{{Han}}{UNSEGMENTED}"
 _POINT = r"\.(?<=\d\.)(?=\d)"
 _THOUSANDS = r",(?<=\d,)(?<!\d{4},)(?<!\.\d,)(?<!\.\d\d,)(?<!\.\d{3},)(?=\d{3}(?!\d))"
 _FEW_LETTERS = rf"[0-9]?[A-Za-z]{{1,4}}(?!{LETTER}|['\u200c\u200d]{LETTER})"
+
+# By the version of the rules.
 _INSIDE_NUMBER = {1: r"(?<=\d)[.,](?=\d)", 2: f"{_POINT}|{_THOUSANDS}"}
-_RUN = {1: r"\p{Han}+", 2: rf"(?:{_FEW_LETTERS})?\p{{Han}}+(?:{_FEW_LETTERS}\p{{Han}}*)*"}
+_HAN_RUN = {1: r"\p{Han}+", 2: rf"(?:{_FEW_LETTERS})?\p{{Han}}+(?:{_FEW_LETTERS}\p{{Han}}*)*"}
 
 
 class WordPatterns(NamedTuple):
     """Each finds newlines too."""
 
-    words: Any
+    words: "regex.Pattern[str]"
     ascii_words: re.Pattern[str]  # the same, four times as fast
-    runs_and_words: Any  # a run is for jieba to cut
+    runs_and_words: "regex.Pattern[str]"  # a run of Han characters is for jieba to cut
 
 
 @cache
 def word_patterns(rules: int) -> WordPatterns:
-    """An apostrophe or a joiner may stand inside any word."""
-    inside_number, run = _INSIDE_NUMBER[rules], _RUN[rules]
+    """An apostrophe or a zero-width joiner may stand inside any word."""
+    inside_number = _INSIDE_NUMBER[rules]
+    han_run = _HAN_RUN[rules]
     word = rf"_*[{LETTER}--[\p{{M}}_]]{LETTER}*(?:(?:['\u200c\u200d]|{inside_number}){LETTER}+)*"
     return WordPatterns(
-        regex.compile(rf"{word}|\n", regex.V1),
-        re.compile(rf"_*[^\W_]\w*(?:(?:'|{inside_number})\w+)*|\n", re.ASCII),
-        regex.compile(rf"({run})|({word}|\n)", regex.V1),
+        words=regex.compile(rf"{word}|\n", regex.V1),
+        ascii_words=re.compile(rf"_*[^\W_]\w*(?:(?:'|{inside_number})\w+)*|\n", re.ASCII),
+        runs_and_words=regex.compile(rf"({han_run})|({word}|\n)", regex.V1),
     )

@@ -16,6 +16,10 @@ class Match(NamedTuple):
     parts: tuple["Match", ...] = ()  # of a phrase
 
 
+def covering(first: Span, last: Span) -> Span:
+    return first[0], last[1]
+
+
 def locate(tokens: Iterable[str], text: str, start: int = 0) -> list[Span]:
     """Where each token stands, given that they are in order and that no word is left out between them."""
     spans = []

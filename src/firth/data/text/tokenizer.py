@@ -5,17 +5,18 @@ import unicodedata
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain, pairwise
 from typing import Any, Literal, TypeVar, get_args
 
 import regex
 
 from firth.base.errors import InvalidValueError, check_choice, option
 from firth.base.files import PathLike
-from firth.base.options import RULES, TokenizerName
+from firth.base.options import FIRST_RULES, RULES, TokenizerName
 from firth.data.text.chinese import HAN, segment
 from firth.data.text.dictionary import read_terms
 from firth.data.text.rules import word_patterns
-from firth.data.text.spans import Span, locate
+from firth.data.text.spans import Span, covering, locate
 from firth.data.text.term_finder import TermFinder
 from firth.data.text.vocabulary import Text, as_words
 from firth.formats.saving.pickling import Copyable
@@ -31,7 +32,7 @@ _REPLACEMENTS = {"’": "'", "‘": "'", "ʼ": "'", "\u00ad": "", "\u2060": "", 
 # NFKC would do these too, but it is slow on any line of Chinese that it has to change.
 _REPLACEMENTS |= dict(zip("，：；（）！？％", ",:;()!?%", strict=True))
 _NO_BREAK_SPACE = "\u00a0"
-_CHINESE_COMMA_IN_NUMBERS = re.compile(r"，(?<=\d，)(?=\d)")  # lists numbers, and never parts thousands
+_CHINESE_COMMA_IN_NUMBERS = re.compile(r"，(?<=\d，)(?=\d)")  # it lists numbers, and never marks thousands
 
 Phrases = tuple[tuple[str, str], ...]
 """The pairs of tokens that one round joins."""
@@ -50,8 +51,8 @@ class Tokenizer(Copyable):
     name: TokenizerName = "words"
     lowercase: bool = True
     terms: tuple[str, ...] = ()
-    phrases: tuple[Phrases, ...] = ()
-    rules: int = RULES
+    phrases: tuple[Phrases, ...] = ()  # for each round
+    rules: int = RULES  # a version in rules.py
     matching: Matching = "parts"
 
     @staticmethod
@@ -62,7 +63,9 @@ class Tokenizer(Copyable):
         encoding: str | None = None,
     ) -> "Tokenizer":
         check_choice("tokenizer", name, get_args(TokenizerName))
-        plain = Tokenizer(name, name != "whitespace" if lowercase is None else bool(lowercase))
+        if lowercase is None:
+            lowercase = name != "whitespace"
+        plain = Tokenizer(name, bool(lowercase))
         return plain if dictionary is None else plain.with_terms(read_terms(dictionary, encoding))
 
     def with_terms(self, terms: Iterable[str]) -> "Tokenizer":
@@ -76,10 +79,16 @@ class Tokenizer(Copyable):
     def from_settings(settings: dict[str, Any]) -> "Tokenizer":
         phrases = tuple(tuple((first, second) for first, second in pairs) for pairs in settings["phrases"])
         rules = settings["rules"]
-        if rules not in range(1, RULES + 1):
+        if rules not in range(FIRST_RULES, RULES + 1):
             raise ValueError(f"there is no version {rules} of the tokenizer's rules")
-        matching = settings["matching"]
-        return Tokenizer(settings["name"], settings["lowercase"], tuple(settings["terms"]), phrases, rules, matching)
+        return Tokenizer(
+            name=settings["name"],
+            lowercase=settings["lowercase"],
+            terms=tuple(settings["terms"]),
+            phrases=phrases,
+            rules=rules,
+            matching=settings["matching"],
+        )
 
     def settings(self) -> dict[str, Any]:
         return self.choices() | {"rules": self.rules, "matching": self.matching}
@@ -94,7 +103,7 @@ class Tokenizer(Copyable):
     def normalize(self, text: str) -> str:
         """One spelling for composed and decomposed accents, full-width letters, apostrophes and letter case."""
         if self.name != "whitespace" and not text.isascii():
-            if self.name == "words" and self.rules > 1:
+            if self.name == "words" and self.rules > FIRST_RULES:
                 text = _CHINESE_COMMA_IN_NUMBERS.sub("、", text)
             for character, replacement in _REPLACEMENTS.items():
                 text = text.replace(character, replacement)
@@ -106,10 +115,12 @@ class Tokenizer(Copyable):
     def spelling(self, word: str) -> str:
         """A query's word as the vocabulary would have it: `New York` is `new_york`, if that is a phrase."""
         normal = self.normalize(word)
-        if self.phrases and len(tokens := self.split_normalized(normal)) > 1:
-            joined = self.join_phrases(tokens)
-            return joined[0] if len(joined) == 1 else normal
-        return normal
+        if not self.phrases:
+            return normal
+        tokens = self.split_normalized(normal)
+        joined = self.join_phrases(tokens)
+        is_one_phrase = len(tokens) > 1 and len(joined) == 1
+        return joined[0] if is_one_phrase else normal
 
     def split(self, text: str) -> list[str]:
         return [token for token in self.join_phrases(self.split_lines(text)) if token != "\n"]
@@ -119,11 +130,14 @@ class Tokenizer(Copyable):
 
     def join(self, tokens: list[str]) -> str:
         """Text as people write it: Chinese has no spaces, unless the corpus was prepared with them."""
-        text = ("" if self.name == "characters" else " ").join(tokens)
+        if self.name == "characters":
+            return "".join(tokens)
+        text = " ".join(tokens)
         return _SPACE_WITHIN_HAN.sub("", text) if self.name == "words" else text
 
     def join_phrases(self, tokens: list[str]) -> list[str]:
-        return self.join_with_items(tokens, tokens, phrase_of)[0]
+        joined, _ = self.join_with_items(tokens, tokens, phrase_of)
+        return joined
 
     def split_lines(self, text: str) -> list[str]:
         """The tokens of all lines in one list, in which each newline is a token too. Phrases are not joined yet."""
@@ -134,20 +148,25 @@ class Tokenizer(Copyable):
         normal, origin_of = self.aligned(text)
         tokens = self.split_normalized(normal)
         offsets = list(map(origin_of, locate(tokens, normal)))
-        tokens, offsets = self.join_with_items(tokens, offsets, lambda first, second: (first[0], second[1]))
+        tokens, offsets = self.join_with_items(tokens, offsets, covering)
         kept = [i for i, token in enumerate(tokens) if token != "\n"]
         return [tokens[i] for i in kept], [offsets[i] for i in kept]
 
     def aligned(self, text: str) -> tuple[str, Callable[[Span], Span]]:
-        """The normalized text, and the way from a span of it to that span of `text`."""
+        """The normalized text, and a function from a span of it to the same span of `text`."""
         normal = self.normalize(text)
         if len(normal) == len(text) and text.isascii():
             return normal, lambda span: span
         clusters = [(self.normalize(match[0]), match.span()) for match in _CLUSTERS.finditer(text)]
-        origins = [span for spelling, span in clusters for _ in spelling]
+        origins = [span for spelling, span in clusters for _ in spelling]  # for each normalized character
         if len(origins) != len(normal):  # rare: characters that combine across clusters
             normal = "".join(spelling for spelling, _ in clusters)
-        return normal, lambda span: (origins[span[0]][0], origins[span[1] - 1][1])
+
+        def origin_of(span: Span) -> Span:
+            start, end = span
+            return covering(origins[start], origins[end - 1])
+
+        return normal, origin_of
 
     def protect_terms(self, text: str) -> str:
         """Text that may be cut at any ASCII space without changing its tokens."""
@@ -162,40 +181,37 @@ class Tokenizer(Copyable):
     ) -> tuple[list[str], list[Item]]:
         """Join phrases from left to right, and with them an item that belongs to each token."""
         for pairs in self._phrase_sets:
-            joined, merged, free = list[str](), list[Item](), False
-            for token, item in zip(tokens, items, strict=True):
-                if free := not (free and (joined[-1], token) in pairs):
-                    joined.append(token)
-                    merged.append(item)
-                else:
-                    joined[-1], merged[-1] = phrase_of(joined[-1], token), merge(merged[-1], item)
-            tokens, items = joined, merged
+            tokens, items = _join_pairs(pairs, tokens, items, merge)
         return tokens, items
 
     def split_normalized(self, text: str) -> list[str]:
         if not self.terms:
             return self._split_plain(text)
         tokens = []
-        for i, piece in enumerate(self._around_terms(text)):
-            tokens += [piece] if i % 2 else self._split_plain(piece)
+        for number, piece in enumerate(self._around_terms(text)):
+            is_term = number % 2 == 1
+            tokens += [piece] if is_term else self._split_plain(piece)
         return tokens
 
     def _split_plain(self, text: str) -> list[str]:
-        if self.name != "words":
-            return list((_CHARACTERS if self.name == "characters" else BETWEEN_SPACES).findall(text))
+        if self.name == "whitespace":
+            return BETWEEN_SPACES.findall(text)
+        if self.name == "characters":
+            return _CHARACTERS.findall(text)
         patterns = word_patterns(self.rules)
         if text.isascii():
             return patterns.ascii_words.findall(text)
         if not HAN.search(text):
-            return list(patterns.words.findall(text))
+            return patterns.words.findall(text)
         pieces = patterns.runs_and_words.findall(text)
-        runs = iter(segment([run for run, _ in pieces if run]))
-        return " ".join([word or next(runs) for _, word in pieces]).split(" ")
+        segmented_runs = iter(segment([run for run, _ in pieces if run]))
+        spaced = " ".join([word or next(segmented_runs) for _, word in pieces])
+        return spaced.split(" ")
 
     def _around_terms(self, text: str) -> list[str]:
         """Plain text and dictionary terms in turn."""
-        cuts = [0, *(cut for span in self._finder.spans(text) for cut in span), len(text)]
-        return [text[cuts[i] : cuts[i + 1]] for i in range(len(cuts) - 1)]
+        cuts = [0, *chain.from_iterable(self._finder.spans(text)), len(text)]
+        return [text[start:end] for start, end in pairwise(cuts)]
 
     @cached_property
     def _phrase_sets(self) -> list[frozenset[tuple[str, str]]]:
@@ -208,3 +224,22 @@ class Tokenizer(Copyable):
     @cached_property
     def _has_spaced_terms(self) -> bool:
         return any(" " in term for term in self.terms)
+
+
+def _join_pairs(
+    pairs: frozenset[tuple[str, str]], tokens: list[str], items: list[Item], merge: Callable[[Item, Item], Item]
+) -> tuple[list[str], list[Item]]:
+    """One round of phrases. A token that was just joined is not joined again."""
+    new_tokens: list[str] = []
+    new_items: list[Item] = []
+    may_join = False
+    for token, item in zip(tokens, items, strict=True):
+        if may_join and (new_tokens[-1], token) in pairs:
+            new_tokens[-1] = phrase_of(new_tokens[-1], token)
+            new_items[-1] = merge(new_items[-1], item)
+            may_join = False
+        else:
+            new_tokens.append(token)
+            new_items.append(item)
+            may_join = True
+    return new_tokens, new_items

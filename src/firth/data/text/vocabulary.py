@@ -17,6 +17,11 @@ Text = str | Iterable[Word]
 """Raw text, or tokens that are taken as they are."""
 
 SUGGESTED_AMONG = 300_000  # commonest words
+MOST_SUGGESTIONS = 5
+MOST_CANDIDATES = 20
+MOST_LENGTH_DIFFERENCE = 3
+LEAST_LIKENESS = 0.7
+LEAST_OTHER_LIKENESS = 0.5  # outside ASCII, where a word may have only two characters
 
 
 def as_word(word: object) -> str:
@@ -37,7 +42,9 @@ def as_string(text: Text) -> str:
 
 def as_word_list(words: Word | Iterable[Word]) -> list[str]:
     """One word is a list of one, never a list of letters."""
-    return as_words([words] if isinstance(words, str) or not isinstance(words, Iterable) else words)
+    if isinstance(words, str) or not isinstance(words, Iterable):
+        return [as_word(words)]
+    return as_words(words)
 
 
 def as_texts(texts: Iterable[Text]) -> Iterable[Text]:
@@ -64,31 +71,40 @@ class Vocabulary:
 
     def most_frequent(self, most: int | None = None) -> Int64s:
         """Rows by falling count. Words without counts are taken to stand in that order."""
-        return (np.arange(len(self)) if self.counts is None else np.argsort(-self.counts, kind="stable"))[:most]
+        rows = np.arange(len(self)) if self.counts is None else np.argsort(-self.counts, kind="stable")
+        return rows[:most]
 
     def ranks(self) -> Int64s:
         return np.argsort(self.most_frequent())
 
     def unknown(self, word: str, has_ngrams: bool) -> UnknownWordError:
-        return UnknownWordError(_NearSpellings(word, self.words, has_ngrams))
+        return UnknownWordError(_UnknownWordMessage(word, self.words, has_ngrams))
 
 
-class _NearSpellings:
+class _UnknownWordMessage:
     """A message that is worked out only if it is shown, so that catching the error costs nothing."""
 
     def __init__(self, word: str, words: list[str], has_ngrams: bool) -> None:
-        self._word, self._words, self._has_ngrams = word, words, has_ngrams
+        self._word = word
+        self._words = words
+        self._has_ngrams = has_ngrams
 
     def __repr__(self) -> str:
-        word, forms = self._word.casefold(), dict[str, list[str]]()
-        for other in self._words[:SUGGESTED_AMONG]:
-            if abs(len(other) - len(word)) <= 3:
-                forms.setdefault(other.casefold(), []).append(other)
-        close = difflib.get_close_matches(word, forms, n=20, cutoff=0.7 if word.isascii() else 0.5)
-        # Among equally near spellings, the more frequent word is the likelier one.
-        rank = {form: i for i, form in enumerate(forms)}
-        close.sort(key=lambda form: (-difflib.SequenceMatcher(None, form, word).ratio(), rank[form]))
-        near = [repr(spelling) for form in close for spelling in forms[form]][:5]
-        cure = f"Did you mean {', '.join(near)}?" if near else "It was not in the corpus, or under min_count."
+        near = ", ".join(map(repr, _near_spellings(self._word, self._words)))
+        cure = f"Did you mean {near}?" if near else "It was not in the corpus, or under min_count."
         ngrams = ", and none of its n-grams is known" if self._has_ngrams else ""
         return f"{brief(self._word)} is not in the vocabulary{ngrams}. {cure}"
+
+
+def _near_spellings(word: str, words: list[str]) -> list[str]:
+    word = word.casefold()
+    spellings_of: dict[str, list[str]] = {}  # each case-folded form's
+    for other in words[:SUGGESTED_AMONG]:
+        if abs(len(other) - len(word)) <= MOST_LENGTH_DIFFERENCE:
+            spellings_of.setdefault(other.casefold(), []).append(other)
+    cutoff = LEAST_LIKENESS if word.isascii() else LEAST_OTHER_LIKENESS
+    close = difflib.get_close_matches(word, spellings_of, n=MOST_CANDIDATES, cutoff=cutoff)
+    # Among equally near spellings, the more frequent word is the likelier one.
+    rank = {form: i for i, form in enumerate(spellings_of)}
+    close.sort(key=lambda form: (-difflib.SequenceMatcher(None, form, word).ratio(), rank[form]))
+    return [spelling for form in close for spelling in spellings_of[form]][:MOST_SUGGESTIONS]
