@@ -13,7 +13,9 @@ from grammar import CHINESE, SENTENCES
 from firth.neural.transformer.attention import Packed
 
 KINDS = ["bert", "openai-gpt", "gpt2"]
-POSITIONS, DIM, LAYERS = 24, 16, 2
+POSITIONS = 24
+DIM = 16
+LAYERS = 2
 TEXTS = ["The cat often runs.", "dogs never, ever run", "foxes", "北京 Café!", "the dog never runs"]
 HARD_TEXT = "Naïve Zoë's GPU costs $1,299.99 — 北京很大 🙂\tisn't it?  Antidisestablishmentarianism"
 

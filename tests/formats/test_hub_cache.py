@@ -18,8 +18,11 @@ OF_TRANSFORMERS = ["config.json", "model.safetensors", "tokenizer.json", "tokeni
 
 class Hub:
     def __init__(self, source, cache):
-        self.source, self.cache = source, cache / "models--owner--name"
-        self.revision, self.answers, self.failing = "a" * 40, True, None
+        self.source = source
+        self.cache = cache / "models--owner--name"
+        self.revision = "a" * 40
+        self.answers = True
+        self.failing = None
 
     @property
     def snapshot(self):
@@ -48,7 +51,8 @@ class Hub:
         for name in names:
             self.download(NAME, name)
         for name in absent:
-            (note := self.cache / ".no_exist" / self.revision / name).parent.mkdir(parents=True, exist_ok=True)
+            note = self.cache / ".no_exist" / self.revision / name
+            note.parent.mkdir(parents=True, exist_ok=True)
             note.touch()
         self.answers = False
 
@@ -74,7 +78,8 @@ def test_transformers_cache_is_refused_until_firth_has_completed_it(hub, absent)
     hub.fill(OF_TRANSFORMERS, absent)
     with refused("modules.json"):
         firth.load(NAME)
-    for hub.answers in (True, False):
+    for answers in (True, False):
+        hub.answers = answers
         np.testing.assert_array_equal(vectors(), vectors(hub.source))
 
 
@@ -100,7 +105,8 @@ def test_a_list_of_the_revisions_files_settles_it(hub):
 
 def test_an_update_that_breaks_off_leaves_the_earlier_revision(hub):
     expected = vectors()
-    hub.revision, hub.failing = "b" * 40, "modules.json"
+    hub.revision = "b" * 40
+    hub.failing = "modules.json"
     with refused("could not be downloaded"):
         firth.load(NAME)
     hub.answers = False

@@ -129,7 +129,8 @@ def test_weights_that_a_plain_network_lacks_are_refused_by_name(folder, name, we
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_an_output_layer_of_its_own_is_used_and_kept(tiny, tiny_folder, kind, tmp_path):
-    folder, size = shutil.copytree(tiny_folder(kind), tmp_path / "untied"), tiny(kind).parts.shape.pieces
+    folder = shutil.copytree(tiny_folder(kind), tmp_path / "untied")
+    size = tiny(kind).parts.shape.pieces
     random = torch.Generator().manual_seed(0)
     own = {"lm_head.weight": torch.randn(size, 16, generator=random)}
     if kind == "bert":
@@ -137,7 +138,8 @@ def test_an_output_layer_of_its_own_is_used_and_kept(tiny, tiny_folder, kind, tm
         own["cls.predictions.decoder.bias"] = torch.randn(size, generator=random)
     edit_weights(folder, lambda weights: weights.update(own))
     firth.load(folder).save(tmp_path / "saved")
-    model, oracle = firth.load(tmp_path / "saved", precision="float32"), Oracle(folder)
+    model = firth.load(tmp_path / "saved", precision="float32")
+    oracle = Oracle(folder)
     model.export(tmp_path / "export")
     assert_parity(model, oracle, TEXTS[:2])
     assert_parity(model, Oracle(tmp_path / "export"), TEXTS[:2])

@@ -126,7 +126,8 @@ def assert_same_ids(model, tokenizer):
     parts = model.parts
     for texts in [*([text] for text in TEXTS), TEXTS[:2]]:
         pieces = [found.ids for found in parts.tokenizer.split(texts)]
-        frame, expected = parts.template.frame(len(texts)), tokenizer(*texts)
+        frame = parts.template.frame(len(texts))
+        expected = tokenizer(*texts)
         assert frame.ids(*pieces).tolist() == expected["input_ids"]
         if not parts.shape.is_causal:
             segments = frame.segment_ids(*pieces).tolist() if parts.template.has_segments else None
@@ -150,7 +151,8 @@ def test_a_gpt_reads_its_text_within_its_frame(changed, case, tmp_path):
     model = firth.load(changed(*CASES[case]), precision="float32")
     model.export(tmp_path / "export")
     oracle = Oracle(tmp_path / "export")
-    states, before = oracle.states("the cat")[-1], len(model.parts.template.single.before)
+    states = oracle.states("the cat")[-1]
+    before = len(model.parts.template.single.before)
     assert before == 1
     assert_close(model.embed("the cat")[0], states.mean(0))
     assert_close(model.encode("the cat")[0].matrix[0], states[before])

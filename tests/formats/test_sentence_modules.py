@@ -3,12 +3,14 @@ import shutil
 
 import numpy as np
 import pytest
-from helpers import refused, warned
+import torch
+from helpers import refused
 from sentence_transformers import SentenceTransformer
-from tiny_transformers import DIM, TEXTS, assert_close, edit_json
+from tiny_transformers import DIM, POSITIONS, TEXTS, Oracle, assert_close, edit_json
 from toy_tasks import corpus
 
 import firth
+from firth.neural.transformer.text_windows import cover
 
 LONG = " ".join(TEXTS * 2)
 PROMPT = {"prompts": {"query": "The fox, ", "other": "x"}, "default_prompt_name": "query"}
@@ -49,17 +51,57 @@ CASES = {
 
 @pytest.mark.parametrize("case", CASES)
 def test_embed_gives_sentence_transformers_vectors_also_after_a_save_and_an_export(sentence_model, case, tmp_path):
-    folder, texts = sentence_model(**CASES[case]), [*TEXTS, " the cat ", LONG]
-    expected = SentenceTransformer(str(folder), device="cpu").encode(texts)
+    folder = sentence_model(**CASES[case])
+    theirs = SentenceTransformer(str(folder), device="cpu")
+    prompt = theirs.prompts.get(theirs.default_prompt_name) or ""
+    texts = [
+        text
+        for text in [*TEXTS, " the cat "]
+        if len(theirs.tokenizer(prompt + text).input_ids) <= theirs.max_seq_length
+    ]
+    assert len(texts) >= 2
     firth.load(folder).save(tmp_path / "saved")
     firth.load(tmp_path / "saved").export(tmp_path / "export")
-    assert_close(SentenceTransformer(str(tmp_path / "export"), device="cpu").encode(texts), expected)
     for name in ("saved", "export"):
-        with warned("cut to this model's"):
-            assert_close(firth.load(tmp_path / name, precision="float32").embed(texts), expected)
+        assert_close(firth.load(tmp_path / name, precision="float32").embed(texts), theirs.encode(texts))
+
+    exported = SentenceTransformer(str(tmp_path / "export"), device="cpu")
+    assert exported.max_seq_length == theirs.max_seq_length
+    assert_close(exported.encode([*texts, LONG]), theirs.encode([*texts, LONG]))
 
 
-def test_a_named_pooling_reads_all_of_a_text_without_the_prompt(tiny, sentence_model):
+def window_states(folder, text):
+    """transformers' top layer for each window of a BERT's text."""
+    oracle = Oracle(folder)
+    start, *ids, end = oracle.tokenizer(text).input_ids
+    for window in cover(len(ids), POSITIONS - 2, is_causal=False):
+        outputs = oracle.model.bert(torch.tensor([[start, *ids[window.read], end]]))
+        yield window, outputs.last_hidden_state[0].detach().numpy()
+
+
+@pytest.mark.parametrize("mode", ["mean", "max", "mean_sqrt_len_tokens", "weightedmean", "cls", "lasttoken"])
+def test_every_mode_covers_all_windows_of_a_long_text(sentence_model, mode):
+    folder = sentence_model(pooling={"pooling_mode": mode}, reader={"max_seq_length": 9})
+    windows = list(window_states(folder, LONG))
+    assert len(windows) > 2
+    firsts = [states[0] for _, states in windows]
+    lasts = [states[-1] for _, states in windows]
+    pieces = [states[window.kept_rows(before=1)] for window, states in windows]
+    tokens = np.vstack([firsts[0], *pieces, lasts[-1]])
+    expected = {
+        "mean": tokens.mean(0),
+        "max": tokens.max(0),
+        "mean_sqrt_len_tokens": tokens.sum(0) / len(tokens) ** 0.5,
+        "weightedmean": np.average(tokens, axis=0, weights=1 + np.arange(len(tokens))),
+        "cls": np.mean(firsts, axis=0),
+        "lasttoken": np.mean(lasts, axis=0),
+    }
+    long, empty = firth.load(folder, precision="float32").embed([LONG, ""])
+    assert_close(long, expected[mode])
+    assert not empty.any()
+
+
+def test_a_named_pooling_leaves_out_the_prompt(tiny, sentence_model):
     model = firth.load(sentence_model(reader={"max_seq_length": 9}, model=PROMPT), precision="float32")
     np.testing.assert_array_equal(model.embed(LONG, pooling="mean"), tiny("bert").embed(LONG))
     assert not model.embed([""]).any()

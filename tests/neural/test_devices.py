@@ -10,6 +10,7 @@ from helpers import refused
 
 import firth
 from firth.neural.engines.hardware import Hardware
+from firth.runtime.run import Run
 
 TOO_OLD = torch.AcceleratorError("CUDA error: no kernel image is available for execution on the device\nSearch for")
 FAULTS = [
@@ -38,6 +39,12 @@ def cards(monkeypatch):
         monkeypatch.setattr(torch.cuda, "set_device", lambda device: None)
 
     return install
+
+
+def pretend_on_card(model, index):
+    """Without a card, no public call puts a model on one."""
+    (hardware,) = (value for value in vars(model).values() if isinstance(value, Hardware))
+    vars(hardware).update(vars(Hardware(torch.device("cuda", index), hardware.precision)))
 
 
 def device(name=None):
@@ -83,7 +90,7 @@ def test_training_names_the_cure_where_pytorch_insists_on_starting_cuda(cards, m
     cards(TOO_OLD)
     monkeypatch.setattr(torch.accelerator, "current_accelerator", lambda **_: torch.device("cuda"))
     monkeypatch.setattr(torch.accelerator, "current_stream", current_stream)
-    with refused("spawn.*CUDA_VISIBLE_DEVICES"), Hardware.choose(None, None).reserved(1, 0):
+    with refused("spawn.*CUDA_VISIBLE_DEVICES"), Hardware.choose(None, None).reserved(Run(threads=1, seed=0)):
         pass
 
 
@@ -91,12 +98,12 @@ def test_training_names_the_cure_where_pytorch_insists_on_starting_cuda(cards, m
 def test_a_model_on_a_card_is_refused_in_a_forked_child(name):
     model = KINDS[name]()
     outputs(model)
-    object.__setattr__(model._hardware, "_device", torch.device("cuda", 0))
+    pretend_on_card(model, 0)
     assert 'get_context("spawn")' in str(in_process("fork", outputs, model))
 
 
 def test_a_model_from_a_card_that_is_not_here_is_unpickled_on_the_processor():
     model = KINDS["bert"]()
     expected = outputs(model)
-    object.__setattr__(model._hardware, "_device", torch.device("cuda", 99))
+    pretend_on_card(model, 99)
     assert outputs(pickle.loads(pickle.dumps(model))) == expected

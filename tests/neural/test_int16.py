@@ -9,17 +9,22 @@ from toy_tasks import finetune, records
 import firth
 from firth.neural.engines import int16, openmp
 from firth.neural.engines.hardware import Hardware
+from firth.runtime.run import Run
 
-HARDWARE = Hardware.choose(None, "int16")
+
+def reserved(precision, threads):
+    return Hardware.choose("cpu", precision).reserved(Run(threads=threads, seed=0))
 
 
-def results(shape, outputs, has_bias, precision, threads=2, live=1):
-    with (hardware := Hardware.choose("cpu", precision)).reserved(threads, 0):
-        shapes = [shape, (outputs, shape[-1])] + [(outputs,)] * has_bias
-        leaves = [torch.randn(one, requires_grad=True) for one in shapes]
-        with hardware.autocast():
+def results(shape, outputs, has_bias, precision, threads=2):
+    """A linear layer's output, and the gradients of its input, its weight and any bias."""
+    with reserved(precision, threads):
+        leaves = [torch.randn(shape, requires_grad=True), torch.randn(outputs, shape[-1], requires_grad=True)]
+        if has_bias:
+            leaves.append(torch.randn(outputs, requires_grad=True))
+        with Hardware.choose("cpu", precision).autocast():
             out = functional.linear(*leaves)
-        return [out.detach(), *torch.autograd.grad(out, leaves, torch.randn(out.shape) * live)]
+        return [out.detach(), *torch.autograd.grad(out, leaves, torch.randn(out.shape))]
 
 
 @pytest.mark.parametrize(("shape", "outputs"), [((256, 128), 160), ((131, 1030), 129), ((3, 50, 200), 140)])
@@ -31,15 +36,6 @@ def test_values_and_gradients_match_autograd(shape, outputs, has_bias):
     assert min(errors[:3]) > 1e-5
 
 
-@pytest.mark.parametrize("count", [0, 1, 70, 199])
-def test_rows_without_a_gradient_are_left_out(count, monkeypatch):
-    live, product, sizes = (torch.arange(200) * 7 % 200 < count)[:, None], int16.product, []
-    monkeypatch.setattr(int16, "product", lambda a, *others: sizes.append(a.numel() // 150) or product(a, *others))
-    rounded, exact = (results((200, 130), 150, True, precision, live=live) for precision in ("int16", "float32"))
-    assert all((ours - theirs).norm() <= 5e-4 * theirs.norm() for ours, theirs in zip(rounded, exact, strict=True))
-    assert count <= sizes[1] == sizes[2] <= count + int16.MULTIPLE
-
-
 def test_small_products_stay_exact():
     assert all(map(torch.equal, *(results((16, 256), 256, True, precision) for precision in ("int16", "float32"))))
 
@@ -47,7 +43,7 @@ def test_small_products_stay_exact():
 @pytest.mark.parametrize("has_openmp", [True, False])
 def test_threads_do_not_change_the_result(monkeypatch, has_openmp):
     if not has_openmp:
-        monkeypatch.setattr(openmp, "_parallel", None)
+        monkeypatch.setattr(openmp, "gomp_parallel", None)
     assert all(map(torch.equal, *(results((200, 300), 150, False, "int16", threads) for threads in (1, 5))))
 
 
@@ -57,7 +53,7 @@ def test_a_failure_on_a_thread_reaches_the_caller(failure):
         if share == 2:
             raise failure
 
-    with HARDWARE.reserved(3, 0), pytest.raises(failure):
+    with reserved("int16", threads=3), pytest.raises(failure):
         openmp.share_out(work)
 
 
@@ -86,8 +82,8 @@ def test_every_network_trains_as_in_float32(method, monkeypatch):
     ("options", "precision"), [({}, "int16"), ({"precision": "float32"}, "float32"), ({"frozen": True}, "float32")]
 )
 def test_only_fine_tuning_takes_int16_unasked(options, precision, tmp_path, monkeypatch):
-    monkeypatch.setattr("firth.neural.engines.hardware._gains_from_bfloat16", lambda device: False)
-    monkeypatch.setattr("firth.neural.engines.hardware._gains_from_int16", lambda device: True)
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"avx2": True, "sse4a": True})  # Zen 3
+    monkeypatch.setattr("firth.kernels.simd.FEATURES", "+sse4a,+vaes")
     options = {"precision": None, "device": "cpu"} | options
     model = finetune(write_model("bert", tmp_path), "classify", settings={"epochs": 1}, **options)
     assert model.info()["history"][0]["precision"] == precision

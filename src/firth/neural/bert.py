@@ -1,52 +1,85 @@
 """BERT (Devlin et al. 2019, "BERT: Pre-training of Deep Bidirectional Transformers for Language Understanding").
 
-The input is `[CLS] first text [SEP] second text [SEP]`. A token begins as the sum of its piece's, its position's and
-its segment's vector, and attends to all others. Two heads are trained: one names the piece behind each `[MASK]`, and
-one tells from `[CLS]` whether the second text followed the first.
+    x = norm(table[piece] + segments[segment] + positions[position])
+    x = norm(x + attention(x));  x = norm(x + feed_forward(x))          in each block
+    p(masked piece at t) = softmax(table · norm(gelu(W x[t])) + bias)
+    p(second text follows) = softmax(W tanh(pooler(x[0])))
+
+The input is `[CLS] first text [SEP] second text [SEP]`, and each token attends to all others. The block is the one
+that GPT has too, in `transformer/transformer.py`.
 """
+
+from collections.abc import Sequence
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from firth.neural.transformer.transformer import Architecture, Dense, Table, Transformer
+from firth.neural.transformer.transformer import (
+    Architecture,
+    Attention,
+    Block,
+    DenseLayer,
+    Table,
+    Transformer,
+    final_norm,
+)
+
+
+class Bert(Transformer):
+    def __init__(self, shape: Architecture) -> None:
+        super().__init__(shape)
+        self.table = Table(shape.pieces, shape.dim)  # the token embeddings
+        self.positions = Table(shape.positions, shape.dim)
+        self.blocks = nn.ModuleList(Block(shape) for _ in range(shape.layers))
+        self.final_norm = final_norm(shape)
+        if "decoder" in shape.outputs:  # output embeddings that are not tied to the table
+            self.decoder = Table(shape.pieces, shape.dim)
+        if shape.traits.has_segment_table:
+            self.segments = Table(shape.segments, shape.dim)
+        self.input_norm = nn.LayerNorm(shape.dim, shape.epsilon)
+
+        # A published model may lack any of the heads.
+        if "pooler" in shape.outputs:
+            self.pooler = DenseLayer(shape.dim, shape.dim)
+        if "masked_word" in shape.outputs:
+            self.masked_word = MaskedWordHead(shape)
+        if "next_sentence" in shape.outputs:
+            self.next_sentence = DenseLayer(shape.dim, 2)
+
+    def forward(
+        self,
+        ids: Tensor,
+        attention: Attention,
+        layers: Sequence[int],
+        segments: Tensor | None = None,
+        rows: Tensor | None = None,
+    ) -> list[Tensor]:
+        """The hidden states of the given layers. Without `segments`, every token is in the first segment."""
+        x = self.table(ids)
+        if self.shape.traits.has_segment_table:
+            x = x + (self.segments.weight[0] if segments is None else self.segments(segments))
+        x = x + self.positions(attention.positions)
+        x = self.input_norm(x)
+        return self.run_blocks(x, attention, layers, rows)
+
+    def piece_logits(self, top: Tensor) -> Tensor:
+        """For each of the top layer's hidden states, the logits of the piece that was masked there."""
+        return self.masked_word(top, self.output_table)
+
+    def sentence_logits(self, first_tokens: Tensor) -> Tensor:
+        """From the hidden state of `[CLS]`, the logits that the second text follows the first, and that it does not."""
+        pooled = self.pooler(first_tokens).tanh()
+        return self.next_sentence(pooled)
 
 
 class MaskedWordHead(nn.Module):
     def __init__(self, shape: Architecture) -> None:
         super().__init__()
-        self.transform = Dense(shape.dim, shape.dim, shape.activation)
+        self.transform = DenseLayer(shape.dim, shape.dim, shape.activation)
         self.norm = nn.LayerNorm(shape.dim, shape.epsilon)
         self.bias = nn.Parameter(torch.zeros(shape.pieces))
 
-    def forward(self, values: Tensor, table: Tensor) -> Tensor:
-        return functional.linear(self.norm(self.transform(values)), table, self.bias)
-
-
-class Bert(Transformer):
-    """A published model may lack either head."""
-
-    def __init__(self, shape: Architecture) -> None:
-        super().__init__(shape)
-        if shape.traits.has_segment_table:
-            self.segments = Table(shape.segments, shape.dim)
-        self.input_norm = nn.LayerNorm(shape.dim, shape.epsilon)
-        if "pooler" in shape.outputs:
-            self.pooler = Dense(shape.dim, shape.dim)
-        if "masked_word" in shape.outputs:
-            self.masked_word = MaskedWordHead(shape)
-        if "next_sentence" in shape.outputs:
-            self.next_sentence = Dense(shape.dim, 2)
-
-    def embed(self, ids: Tensor, positions: Tensor, segments: Tensor | None) -> Tensor:
-        if not self.shape.traits.has_segment_table:
-            return self.input_norm(self.table(ids) + self.positions(positions))
-        segment = self.segments.weight[0] if segments is None else self.segments(segments)
-        return self.input_norm(self.table(ids) + segment + self.positions(positions))
-
-    def piece_logits(self, top: Tensor) -> Tensor:
-        return self.masked_word(top, self.output_table)
-
-    def sentence_logits(self, first_tokens: Tensor) -> Tensor:
-        """That the second text follows the first, and that it does not."""
-        return self.next_sentence(self.pooler(first_tokens).tanh())
+    def forward(self, x: Tensor, output_table: Tensor) -> Tensor:
+        x = self.norm(self.transform(x))
+        return functional.linear(x, output_table, self.bias)

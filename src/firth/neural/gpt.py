@@ -1,21 +1,45 @@
 """GPT (Radford et al. 2018, "Improving Language Understanding by Generative Pre-Training"), and GPT-2 (2019).
 
-    p(next piece) = softmax(table · top[t])
+    x = table[piece] + positions[position]
+    x = x + attention(norm(x));  x = x + feed_forward(norm(x))          in each block
+    p(piece after t) = softmax(table · norm(x[t]))
 
-Each token attends only to itself and those before it. GPT-2 has its norms before the branches, and one at the top.
+Each token attends only to itself and those before it. These are GPT-2's norms: the first GPT has them after each sum,
+as BERT does, and none at the top. The block is the one that BERT has too, in `transformer/transformer.py`.
 """
 
-from torch import Tensor
+from collections.abc import Sequence
+
+from torch import Tensor, nn
 from torch.nn import functional
 
-from firth.neural.transformer.transformer import Transformer
+from firth.neural.transformer.transformer import Architecture, Attention, Block, Table, Transformer, final_norm
 
 
 class Gpt(Transformer):
-    def embed(self, ids: Tensor, positions: Tensor, segments: Tensor | None) -> Tensor:
-        """Given segments, transformers adds the vectors of the pieces of those numbers."""
-        values = super().embed(ids, positions, segments)
-        return values if segments is None else values + self.table(segments)
+    def __init__(self, shape: Architecture) -> None:
+        super().__init__(shape)
+        self.table = Table(shape.pieces, shape.dim)  # the token embeddings
+        self.positions = Table(shape.positions, shape.dim)
+        self.blocks = nn.ModuleList(Block(shape) for _ in range(shape.layers))
+        self.final_norm = final_norm(shape)
+        if "decoder" in shape.outputs:  # output embeddings that are not tied to the table
+            self.decoder = Table(shape.pieces, shape.dim)
+
+    def forward(
+        self,
+        ids: Tensor,
+        attention: Attention,
+        layers: Sequence[int],
+        segments: Tensor | None = None,
+        rows: Tensor | None = None,
+    ) -> list[Tensor]:
+        """The hidden states of the given layers."""
+        x = self.table(ids) + self.positions(attention.positions)
+        if segments is not None:  # GPT has no table of segments, so transformers looks them up as pieces
+            x = x + self.table(segments)
+        return self.run_blocks(x, attention, layers, rows)
 
     def piece_logits(self, top: Tensor) -> Tensor:
+        """For each of the top layer's hidden states, the logits of the next piece."""
         return functional.linear(top, self.output_table)

@@ -4,7 +4,8 @@ import torch
 from firth.neural.transformer.attention import LONGEST_PLAIN, Packed
 from firth.neural.transformer.transformer import Architecture
 
-HEADS, WIDTH = 2, 16
+HEADS = 2
+WIDTH = 16
 
 
 def by_definition(projected, is_causal):
@@ -19,12 +20,25 @@ def by_definition(projected, is_causal):
 def test_attention_and_its_gradient_follow_the_definition(family, dtype, tolerance):
     torch.manual_seed(0)
     lengths = [LONGEST_PLAIN + 1, 7, 7, 3, 1, 1]
-    shape = Architecture(family, 9, 999, HEADS * WIDTH, 8, 1, HEADS, "gelu", 0, 0, [])
+    shape = Architecture(
+        family=family,
+        pieces=9,
+        positions=999,
+        dim=HEADS * WIDTH,
+        hidden=8,
+        layers=1,
+        heads=HEADS,
+        activation="gelu",
+        epsilon=0,
+        segments=0,
+        outputs=[],
+    )
     projected = torch.randn(sum(lengths), 3 * shape.dim).to(dtype).requires_grad_()
     exact = projected.detach().double().requires_grad_()
     found = Packed(lengths, shape, "cpu")(1, projected)
     expected = torch.cat([by_definition(part, shape.is_causal) for part in exact.split(lengths)])
-    (found * (direction := torch.randn_like(found))).sum().backward()
+    direction = torch.randn_like(found)
+    (found * direction).sum().backward()
     (expected * direction).sum().backward()
     for ours, theirs in ((found, expected), (projected.grad, exact.grad)):
         torch.testing.assert_close(ours.double(), theirs, atol=tolerance, rtol=tolerance)

@@ -16,8 +16,10 @@ each_kind = pytest.mark.parametrize("kind", KINDS)
 
 @each_kind
 def test_a_word_is_the_mean_of_its_pieces(tiny, tiny_folder, kind):
-    oracle, text = Oracle(tiny_folder(kind)), "The catfox, 我们 runs"
-    (encoding,), inputs = tiny(kind).encode(text, layer="all"), oracle.tokenizer(text, return_offsets_mapping=True)
+    oracle = Oracle(tiny_folder(kind))
+    text = "The catfox, 我们 runs"
+    (encoding,) = tiny(kind).encode(text, layer="all")
+    inputs = oracle.tokenizer(text, return_offsets_mapping=True)
     assert encoding.words == ["The", "catfox", "我们", "runs"]
     for number, (start, end) in enumerate(encoding.offsets):
         pieces = [i for i, (first, last) in enumerate(inputs["offset_mapping"]) if first < end and last > start]
@@ -39,7 +41,8 @@ def test_cls_pooling(tiny, tiny_folder):
 @each_kind
 @pytest.mark.parametrize(("precision", "rounding"), [("float32", 1e-5), ("bfloat16", 0.05), ("int8", 0.2)])
 def test_packing_and_padding_change_nothing_but_rounding(tiny, kind, precision, rounding):
-    model, texts = tiny(kind, precision), [*TEXTS, "", " ".join(TEXTS * 3), ["the", "cat"], *TEXTS]
+    model = tiny(kind, precision)
+    texts = [*TEXTS, "", " ".join(TEXTS * 3), ["the", "cat"], *TEXTS]
     for text, together, row in zip(texts, model.encode(texts), model.embed(texts), strict=True):
         np.testing.assert_allclose(together.matrix, tiny(kind).encode([text])[0].matrix, atol=rounding)
         np.testing.assert_allclose(row, tiny(kind).embed([text])[0], atol=rounding)
@@ -70,8 +73,10 @@ def test_windows_keep_each_piece_once_with_its_context(pieces, size, is_causal):
 
 
 def test_every_word_of_a_long_text_gets_its_vector(tiny):
-    model, words = tiny("bert"), np.random.default_rng(0).choice(["the", "cat", "dog", "runs"], 500).tolist()
-    (long,), last = model.encode([words]), model.encode([words[2 - POSITIONS :]])[0]
+    model = tiny("bert")
+    words = np.random.default_rng(0).choice(["the", "cat", "dog", "runs"], 500).tolist()
+    (long,) = model.encode([words])
+    last = model.encode([words[2 - POSITIONS :]])[0]
     assert (len(long.matrix), long.known.all(), np.isfinite(long.matrix).all()) == (500, True, True)
     np.testing.assert_allclose(long.matrix[-3:], last.matrix[-3:], atol=1e-5)
     for pooling in ("mean", "cls"):
@@ -108,8 +113,9 @@ def test_many_unknown_words_are_warned_of(tiny_folder):
 @pytest.mark.parametrize(("precision", "rounding"), [("float32", 1e-4), ("int8", 0.2)])
 def test_the_onnx_export_gives_the_hidden_states(tiny, tiny_folder, kind, precision, rounding, tmp_path):
     tiny(kind, precision).export(tmp_path / "model.onnx", "onnx")
-    session, oracle = onnxruntime.InferenceSession(tmp_path / "model.onnx"), Oracle(tiny_folder(kind))
-    inputs, outputs = oracle(TEXTS[0], *[TEXTS[2]] * (kind == "bert"))
+    session = onnxruntime.InferenceSession(tmp_path / "model.onnx")
+    oracle = Oracle(tiny_folder(kind))
+    inputs, outputs = oracle(TEXTS[0], TEXTS[2]) if kind == "bert" else oracle(TEXTS[0])
     padded = {given.name: np.pad(inputs[given.name], ((0, 0), (0, 2))) for given in session.get_inputs()}
     np.testing.assert_allclose(
         session.run(["last_hidden_state"], padded)[0][:, :-2], outputs.hidden_states[-1], atol=rounding
@@ -117,7 +123,8 @@ def test_the_onnx_export_gives_the_hidden_states(tiny, tiny_folder, kind, precis
 
 
 def test_word_benchmarks_encode_each_word_alone(tiny, write):
-    model, pairs = tiny("bert"), [("cat", "dog", 3), ("cat", "the", 1), ("Catfox", "runs", 2), ("fox", "dog", 7)]
+    model = tiny("bert")
+    pairs = [("cat", "dog", 3), ("cat", "the", 1), ("Catfox", "runs", 2), ("fox", "dog", 7)]
     rows = firth.Vectors(range(8), [model.encode([[w]], layer=1)[0].matrix[0] for pair in pairs for w in pair[:2]])
     expected = np.corrcoef([rows.similarity(i, i + 1) for i in range(0, 8, 2)], [pair[2] for pair in pairs])[0, 1]
     score = firth.evaluate(model, write("".join("{} {} {}\n".format(*pair) for pair in pairs)), layer=1)

@@ -30,7 +30,8 @@ def test_published_models_and_their_exports_equal_transformers(published, name, 
 def test_embed_follows_a_sentence_transformer(published, tmp_path):
     from sentence_transformers import SentenceTransformer
 
-    (model := published(SMALL[1], precision="float32")).export(tmp_path)
+    model = published(SMALL[1], precision="float32")
+    model.export(tmp_path)
     for name in (SMALL[1], str(tmp_path)):
         np.testing.assert_allclose(model.embed(TEXTS), SentenceTransformer(name, device="cpu").encode(TEXTS), atol=1e-5)
 

@@ -14,7 +14,8 @@ each_gpt = pytest.mark.parametrize("kind", KINDS[1:])
 
 
 def test_fill_mask_equals_transformers(tiny, tiny_folder):
-    oracle, text = Oracle(tiny_folder("bert")), "The [MASK] often[MASK]."
+    oracle = Oracle(tiny_folder("bert"))
+    text = "The [MASK] often[MASK]."
     inputs, outputs = oracle(text)
     chances = outputs.prediction_logits[inputs["input_ids"] == oracle.tokenizer.mask_token_id].softmax(1)
     for guesses, best in zip(tiny("bert").fill_mask(text, 3), (row.topk(3) for row in chances), strict=True):
@@ -33,13 +34,16 @@ def test_a_long_pair_is_read_around_its_joint(tiny):
 @each_gpt
 @pytest.mark.parametrize("lines", [TEXTS[:1], TEXTS[:3] * 9])
 def test_perplexity_scores_every_piece_and_line_end_once(tiny, tiny_folder, write, kind, lines):
-    oracle, end, loss = Oracle(tiny_folder(kind)), tiny(kind).parts.tokenizer.line_end, 0
+    oracle = Oracle(tiny_folder(kind))
+    end = tiny(kind).parts.tokenizer.line_end
+    loss = 0
     ids = torch.tensor([end, *(id for line in lines for id in [*oracle.tokenizer(line)["input_ids"], end])])
     for window in cover(len(ids) - 1, POSITIONS, True):
         with torch.no_grad():
             logits = oracle.model(ids[None, window.read]).logits[0, window.kept_rows(0)]
         loss += float(torch.nn.functional.cross_entropy(logits, ids[1:][window.kept], reduction="sum"))
-    found, words = tiny(kind).perplexity(lines), len(" ".join(lines).split()) + len(lines)
+    found = tiny(kind).perplexity(lines)
+    words = len(" ".join(lines).split()) + len(lines)
     assert (found.tokens, found.words) == (len(ids) - 1, words)
     assert math.log(found.perplexity) * found.tokens == pytest.approx(loss, rel=1e-5)
     assert math.log(found.word_perplexity) * words == pytest.approx(loss, rel=1e-5)
@@ -76,7 +80,8 @@ def test_a_seed_repeats_a_text_of_any_length(tiny, kind, precision):
     ],
 )
 def test_draws_have_the_right_frequencies(temperature, top_k, top_p, expected):
-    sampler, scores = Sampler.checked(temperature, top_k, top_p, 0), np.log([1, 4, 1e-300, 2, 3])
+    sampler = Sampler.checked(temperature, top_k, top_p, 0)
+    scores = np.log([1, 4, 1e-300, 2, 3])
     counts = Counter(sampler.draw(scores) for _ in range(5000))
     np.testing.assert_allclose([counts[i] / 5000 for i in range(5)], np.divide(expected, sum(expected)), atol=0.02)
 

@@ -10,8 +10,10 @@ from firth.base.arrays import Flags, Int64s
 from firth.base.errors import brief, option, warn
 from firth.data.text.chinese import HAN
 
-MASK, UNKNOWN = "[MASK]", "[UNK]"
+MASK = "[MASK]"
+UNKNOWN = "[UNK]"
 SPECIALS = ["[PAD]", UNKNOWN, "[CLS]", "[SEP]", MASK]
+CONTINUATION = "##"  # begins each piece of WordPiece that does not begin a word
 LINE_ENDS = ("Ċ", "\n</w>", "[SEP]")  # in GPT-2's, GPT-1's and BERT's vocabulary
 MANY_UNKNOWN = 0.03  # of the pieces
 
@@ -25,14 +27,16 @@ class PieceTokenizer:
     """Special pieces are never read from text: a literal `[SEP]` is a word in brackets."""
 
     def __init__(self, definition: str, lowercase: bool | None = None) -> None:
-        self._library = library = Tokenizer.from_str(definition)
+        library = Tokenizer.from_str(definition)
         library.no_padding()
         library.no_truncation()
         if isinstance(library.normalizer, normalizers.BertNormalizer) and lowercase is not None:
             library.normalizer.lowercase = lowercase
         elif lowercase:
-            library.normalizer = normalizers.Sequence([*filter(None, [library.normalizer]), normalizers.Lowercase()])
-        library.encode_special_tokens = True
+            earlier_steps = [library.normalizer] if library.normalizer else []
+            library.normalizer = normalizers.Sequence([*earlier_steps, normalizers.Lowercase()])
+        library.encode_special_tokens = True  # which means that it splits them as any other text
+        self._library = library
         is_unigram = isinstance(library.model, models.Unigram)  # which does not tell its unknown piece
         unknown = "<unk>" if is_unigram else getattr(library.model, "unk_token", None)
         self.unknown = self.id_of(unknown) if unknown else None
@@ -55,24 +59,27 @@ class PieceTokenizer:
 
     @property
     def takes_terms(self) -> bool:
+        """Whether `piece_learning.with_terms` can add to its pieces."""
         return isinstance(self._library.model, models.WordPiece | models.BPE)
 
     @cached_property
     def words(self) -> list[str]:
         """The pieces that are whole words, in the vocabulary's order."""
-        spelled = [text.strip() for text in self._library.decode_batch([[id] for id in range(len(self))])]
+        each_piece_alone = [[id] for id in range(len(self))]
+        spelled = [text.strip() for text in self._library.decode_batch(each_piece_alone)]
         words = list(dict.fromkeys(filter(str.isalnum, spelled)))
         return [word for word, ids in zip(words, self.split_words(words), strict=True) if len(ids) == 1]
 
     @cached_property
     def is_special(self) -> Flags:
         added = [id for id, token in self._library.get_added_tokens_decoder().items() if token.special]
-        return np.isin(np.arange(len(self)), added + [id for id in map(self.id_of, SPECIALS) if id is not None])
+        in_vocabulary = [id for id in map(self.id_of, SPECIALS) if id is not None]
+        return np.isin(np.arange(len(self)), added + in_vocabulary)
 
     @cached_property
     def continues_word(self) -> Flags:
-        """Of WordPiece's pieces."""
-        return np.array([self.piece(id).startswith("##") for id in range(len(self))])
+        """For each piece of WordPiece, whether it belongs to the word of the piece before it."""
+        return np.array([self.piece(id).startswith(CONTINUATION) for id in range(len(self))])
 
     @property
     def line_end(self) -> int | None:
@@ -89,17 +96,20 @@ class PieceTokenizer:
         return [Pieced(np.array(text.ids, np.int64), text.offsets) for text in found]
 
     def split_words(self, words: list[str]) -> list[Int64s]:
-        """Each as within a sentence: byte pairs hold the space before a word, and Chinese has none."""
-        spaced = ["" if not word.strip() else word if HAN.search(word) else f" {word}" for word in words]
-        return [found.ids for found in self.split(spaced)]
+        """The pieces that each word would have within a sentence."""
+        return [pieced.ids for pieced in self.split([_as_in_sentence(word) for word in words])]
 
     def split_quickly(self, texts: list[str]) -> list[Pieced]:
         """Only a text with an unknown piece gets offsets, which `UnknownTally` needs."""
-        found = (text.ids for text in self._library.encode_batch_fast(_valid(texts), add_special_tokens=False))
-        return [
-            self.split([text])[0] if self.unknown in ids else Pieced(np.array(ids, np.int64), [])
-            for text, ids in zip(texts, found, strict=True)
-        ]
+        found = self._library.encode_batch_fast(_valid(texts), add_special_tokens=False)
+        results = []
+        for text, encoding in zip(texts, found, strict=True):
+            ids = encoding.ids
+            if self.unknown in ids:
+                results += self.split([text])
+            else:
+                results.append(Pieced(np.array(ids, np.int64), offsets=[]))
+        return results
 
     def join(self, ids: list[int]) -> str:
         return self._library.decode(ids)
@@ -109,21 +119,37 @@ class UnknownTally:
     """Counts words that became the unknown piece, to warn once if there are many."""
 
     def __init__(self, tokenizer: PieceTokenizer) -> None:
-        self._tokenizer, self._pieces, self._unknown, self._example = tokenizer, 0, 0, ""
+        self._tokenizer = tokenizer
+        self._pieces = 0
+        self._unknown = 0
+        self._example = ""  # one with a capital is kept, because lower-casing may be the cure
+
+    def split(self, texts: list[str]) -> list[Pieced]:
+        """Split the texts, and count them."""
+        pieced_texts = self._tokenizer.split(texts)
+        for text, pieced in zip(texts, pieced_texts, strict=True):
+            self.add(text, pieced)
+        return pieced_texts
 
     def add(self, text: str, pieced: Pieced) -> None:
         self._pieces += len(pieced.ids)
         for place in np.flatnonzero(pieced.ids == self._tokenizer.unknown).tolist():
-            if (word := text[slice(*pieced.offsets[place])]).isalnum():
+            start, end = pieced.offsets[place]
+            word = text[start:end]
+            if word.isalnum():
                 self._unknown += 1
-                self._example = self._example if self._example.lower() != self._example else word
+                if not _has_capital(self._example):
+                    self._example = word
 
     def report(self) -> None:
-        if self._unknown > MANY_UNKNOWN * self._pieces:
-            has_capital = self._example.lower() != self._example and not self._tokenizer.lowercase
-            cure = f"Load it with {option('lowercase')}." if has_capital else "Is it a model for this language?"
-            piece = self._tokenizer.piece(self._tokenizer.unknown or 0)
-            warn(f"The model reads {self._unknown:,} word(s) as {piece}, such as {brief(self._example)}. {cure}")
+        if self._unknown <= MANY_UNKNOWN * self._pieces:
+            return
+        if _has_capital(self._example) and not self._tokenizer.lowercase:
+            cure = f"Load it with {option('lowercase')}."
+        else:
+            cure = "Is it a model for this language?"
+        piece = self._tokenizer.piece(self._tokenizer.unknown or 0)
+        warn(f"The model reads {self._unknown:,} word(s) as {piece}, such as {brief(self._example)}. {cure}")
 
 
 def valid_text(text: str) -> str:
@@ -133,3 +159,14 @@ def valid_text(text: str) -> str:
 
 def _valid(texts: list[str]) -> list[str]:
     return list(map(valid_text, texts))
+
+
+def _as_in_sentence(word: str) -> str:
+    """Byte pairs hold the space before a word, and Chinese has none."""
+    if not word.strip():
+        return ""
+    return word if HAN.search(word) else f" {word}"
+
+
+def _has_capital(word: str) -> bool:
+    return word.lower() != word

@@ -1,14 +1,15 @@
 """transformers' tokenizer classes. Each builds its own steps, and takes only the vocabulary from a `tokenizer.json`."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from pathlib import Path
 from typing import ClassVar
 
 import tokenizers
 
 from firth.base.files import read_lines
-from firth.data.pieces.template import BERT_NAMES, END_OF_TEXT
 from firth.data.pieces.tokenizer_settings import TokenizerSettings
+from firth.formats.huggingface.families import BERT, GPT2, OPENAI_GPT
 from firth.formats.huggingface.settings_files import Settings
 
 _BERT_NORMALIZER = {
@@ -31,10 +32,14 @@ _BYTE_PAIRS = {
 
 
 class TokenizerClass(ABC):
-    model_type: ClassVar[str]
+    model_type: ClassVar[str]  # its kind of model in a tokenizer.json
     files: ClassVar[tuple[str, ...]]  # that serve without a tokenizer.json
-    names: ClassVar[dict[str, str]]
+    names: ClassVar[Mapping[str, str]]  # of the special pieces, by role
     gives_segments: ClassVar[bool] = False
+    frames_with_cls: ClassVar[bool] = False  # whatever template a tokenizer.json has
+
+    def has_files(self, folder: Path) -> bool:
+        return all((folder / name).is_file() for name in self.files)
 
     @abstractmethod
     def from_files(self, folder: Path) -> tokenizers.Tokenizer: ...
@@ -44,17 +49,19 @@ class TokenizerClass(ABC):
         """Those parts of a `tokenizer.json` that decide the ids, without the vocabulary."""
 
 
-class Bert(TokenizerClass):
+class BertTokenizerClass(TokenizerClass):
     model_type = "WordPiece"
     files = ("vocab.txt",)
-    names = BERT_NAMES
+    names = BERT.special_tokens
     gives_segments = True
+    frames_with_cls = True
 
     def from_files(self, folder: Path) -> tokenizers.Tokenizer:
         ids = {piece.rstrip(" \t"): id for id, piece in enumerate(read_lines(folder / "vocab.txt"))}
         if {"[CLS]", "[SEP]"} <= ids.keys():
-            return tokenizers.Tokenizer.from_str(tokenizers.BertWordPieceTokenizer(ids).to_str())
-        tokenizer = tokenizers.Tokenizer.from_str(tokenizers.BertWordPieceTokenizer().to_str())
+            return _as_general(tokenizers.BertWordPieceTokenizer(ids))
+        # The library refuses a vocabulary whose special pieces have other names, so that is put in afterwards.
+        tokenizer = _as_general(tokenizers.BertWordPieceTokenizer())
         tokenizer.model = tokenizers.models.WordPiece(ids)
         return tokenizer
 
@@ -72,18 +79,18 @@ class Bert(TokenizerClass):
         }
 
 
-class DistilBert(Bert):
+class DistilBertTokenizerClass(BertTokenizerClass):
     gives_segments = False
 
 
-class Gpt2(TokenizerClass):
+class Gpt2TokenizerClass(TokenizerClass):
     model_type = "BPE"
     files = ("vocab.json", "merges.txt")
-    names: ClassVar[dict[str, str]] = dict.fromkeys(("bos_token", "eos_token", "unk_token"), END_OF_TEXT)
+    names = GPT2.special_tokens
 
     def from_files(self, folder: Path) -> tokenizers.Tokenizer:
-        built = tokenizers.ByteLevelBPETokenizer(*(str(folder / name) for name in self.files))
-        return tokenizers.Tokenizer.from_str(built.to_str())
+        vocabulary, merges = (str(folder / name) for name in self.files)
+        return _as_general(tokenizers.ByteLevelBPETokenizer(vocabulary, merges))
 
     def steps(self, settings: TokenizerSettings) -> dict[str, Settings | None]:
         has_space = bool(settings.values.get("add_prefix_space"))
@@ -91,14 +98,14 @@ class Gpt2(TokenizerClass):
         return {"normalizer": None, "pre_tokenizer": bytes_step, "model": _BYTE_PAIRS}
 
 
-class FirstGpt(TokenizerClass):
+class OpenAiGptTokenizerClass(TokenizerClass):
     model_type = "BPE"
-    files = Gpt2.files
-    names: ClassVar[dict[str, str]] = {"unk_token": "<unk>"}
+    files = Gpt2TokenizerClass.files
+    names = OPENAI_GPT.special_tokens
 
     def from_files(self, folder: Path) -> tokenizers.Tokenizer:
-        built = tokenizers.CharBPETokenizer(*(str(folder / name) for name in self.files))
-        return tokenizers.Tokenizer.from_str(built.to_str())
+        vocabulary, merges = (str(folder / name) for name in self.files)
+        return _as_general(tokenizers.CharBPETokenizer(vocabulary, merges))
 
     def steps(self, settings: TokenizerSettings) -> dict[str, Settings | None]:
         return {
@@ -108,10 +115,20 @@ class FirstGpt(TokenizerClass):
         }
 
 
-BY_NAME: dict[str, TokenizerClass | None] = {  # without "Fast" at the end
-    **{f"{name}Tokenizer": Bert() for name in ("Bert", "ConvBert", "Electra", "MobileBert", "SqueezeBert")},
-    "DistilBertTokenizer": DistilBert(),
-    "GPT2Tokenizer": Gpt2(),
-    "OpenAIGPTTokenizer": FirstGpt(),
-    **dict.fromkeys(("PreTrainedTokenizer", "TokenizersBackend")),  # these take a tokenizer.json as it is
+def _as_general(built: tokenizers.implementations.BaseTokenizer) -> tokenizers.Tokenizer:
+    return tokenizers.Tokenizer.from_str(built.to_str())
+
+
+# By transformers' names, without "Fast" at the end. None takes a tokenizer.json as it is.
+BY_NAME: dict[str, TokenizerClass | None] = {
+    "BertTokenizer": BertTokenizerClass(),
+    "ConvBertTokenizer": BertTokenizerClass(),
+    "ElectraTokenizer": BertTokenizerClass(),
+    "MobileBertTokenizer": BertTokenizerClass(),
+    "SqueezeBertTokenizer": BertTokenizerClass(),
+    "DistilBertTokenizer": DistilBertTokenizerClass(),
+    "GPT2Tokenizer": Gpt2TokenizerClass(),
+    "OpenAIGPTTokenizer": OpenAiGptTokenizerClass(),
+    "PreTrainedTokenizer": None,
+    "TokenizersBackend": None,
 }

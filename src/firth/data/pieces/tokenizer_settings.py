@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from firth.base.files import fault
-from firth.data.pieces.template import BERT_NAMES, END_OF_TEXT
+from firth.data.pieces.template import END_OF_TEXT
+from firth.formats.huggingface.families import BERT
 from firth.formats.huggingface.settings_files import (
     ADDED_TOKENS,
     DECODER,
@@ -20,7 +21,8 @@ ROLES = ("bos_token", "eos_token", "unk_token", "sep_token", "pad_token", "cls_t
 EXTRA = "extra_special_tokens"
 ADDITIONAL = "additional_special_tokens"
 REFUSED = ("auto_map", "init_inputs", "fast_tokenizer_files", "vocab", "merges", "gguf_file", "fix_mistral_regex")
-USUALLY_RESERVED = {*BERT_NAMES.values(), END_OF_TEXT, "<unk>", "<s>", "</s>", "<pad>", "<mask>"}  # even without a role
+# A text never makes these, even if the files give them no role.
+USUALLY_RESERVED = {*BERT.special_tokens.values(), END_OF_TEXT, "<unk>", "<s>", "</s>", "<pad>", "<mask>"}
 
 Token = dict[str, Any]
 """An entry of the `added_tokens` of a `tokenizer.json`, without its id."""
@@ -38,22 +40,26 @@ def read(folder: Path, values: Settings, default_names: dict[str, str], in_file:
     values = dict(values)
     if ADDITIONAL in values and not values.get(EXTRA):
         values[EXTRA] = values.pop(ADDITIONAL)
-    other_roles = _other_roles(values)
+    other_roles = _pop_other_roles(values)
     if DECODER in values:
-        numbered = {int(id): as_token(entry, special=False) for id, entry in values[DECODER].items()}
+        by_id = {int(id): as_token(entry, special=False) for id, entry in values[DECODER].items()}
     else:
-        special_map = read_json(folder / SPECIAL_TOKENS)
-        if isinstance(special_map.get(EXTRA), list):
-            special_map[EXTRA] = [*(values.get(EXTRA) or ()), *special_map[EXTRA]]
-        values |= special_map
-        other_roles += _other_roles(values)
-        numbered = _read_added(folder, values) | {entry["id"]: as_token(entry, special=False) for entry in in_file}
-    named = {role: entry for role in ROLES if (entry := values.get(role, default_names.get(role)))}
+        values |= _read_special_map(folder, values)
+        other_roles += _pop_other_roles(values)
+        by_id = _read_added(folder, values)
+        by_id |= {entry["id"]: as_token(entry, special=False) for entry in in_file}
+
+    by_role = {}
+    for role in ROLES:
+        entry = values.get(role, default_names.get(role))
+        if entry:
+            by_role[role] = entry
     extras = values.get(EXTRA, values.get(ADDITIONAL)) or ()
-    added = {token["content"]: token for _, token in sorted(numbered.items())}
-    for entry in (*named.values(), *other_roles, *extras):
+    added = {by_id[id]["content"]: by_id[id] for id in sorted(by_id)}
+    for entry in (*by_role.values(), *other_roles, *extras):
         added.setdefault(_content(entry), as_token(entry, special=True))
-    return TokenizerSettings(values, {role: _content(entry) for role, entry in named.items()}, list(added.values()))
+    names = {role: _content(entry) for role, entry in by_role.items()}
+    return TokenizerSettings(values, names, list(added.values()))
 
 
 def read_values(folder: Path) -> Settings:
@@ -73,13 +79,24 @@ def as_token(entry: str | Settings, special: bool) -> Token:
     return {"content": given["content"]} | {name: given.get(name, usual) for name, usual in flags.items()}
 
 
+def _read_special_map(folder: Path, values: Settings) -> Settings:
+    """Its extra tokens come after those of `values`, and its other entries replace theirs."""
+    special_map = read_json(folder / SPECIAL_TOKENS)
+    if isinstance(special_map.get(EXTRA), list):
+        special_map[EXTRA] = [*(values.get(EXTRA) or ()), *special_map[EXTRA]]
+    return special_map
+
+
 def _read_added(folder: Path, values: Settings) -> dict[int, Token]:
-    special = {_content(entry) for entry in (*map(values.get, ROLES), *(values.get(EXTRA) or ())) if entry}
-    return {id: as_token(piece, piece in special) for piece, id in read_json(folder / ADDED_TOKENS).items()}
+    entries = [values.get(role) for role in ROLES]
+    entries += values.get(EXTRA) or ()
+    special = {_content(entry) for entry in entries if entry}
+    ids = read_json(folder / ADDED_TOKENS)
+    return {id: as_token(piece, special=piece in special) for piece, id in ids.items()}
 
 
-def _other_roles(values: Settings) -> list[Any]:
-    """Takes the tokens of a model's own roles out of `values`."""
+def _pop_other_roles(values: Settings) -> list[Any]:
+    """Take the tokens of a model's own roles, such as `image_token`, out of `values`."""
     own = [name for name in values if name.endswith("_token") and name not in ROLES]
     entries = [values.pop(name) for name in own if isinstance(values[name], str | dict)]
     if isinstance(values.get(EXTRA), dict):

@@ -51,15 +51,17 @@ def write(folder: Path, files: dict[str, Any], arrays: Arrays, overwrite: bool) 
     target = folder.resolve()
     with drafting(folder, overwrite, FOLDER_KIND) as draft:
         save_arrays(draft / WEIGHTS, arrays, {"format": "pt"})
-        mark = {"files": sorted(files.keys() - {CONFIG}), "weights": checksum_of(draft / WEIGHTS)}
-        for name, content in (files | {CONFIG: files[CONFIG] | {EXPORT_MARK: mark}}).items():
-            _write_json(draft / name, content)
+        others = sorted(files.keys() - {CONFIG})
+        mark = {"files": others, "weights": checksum_of(draft / WEIGHTS)}
+        for name in others:
+            _write_json(draft / name, files[name])
+        _write_json(draft / CONFIG, files[CONFIG] | {EXPORT_MARK: mark})
         copy_permissions(target / CONFIG, draft / CONFIG)
         for name in (*files, WEIGHTS):
             copy_permissions(draft / CONFIG, draft / name)  # safetensors writes for the owner alone
             flush_to_disk(draft / name)
-        if draft.parent == target:
-            _move_in(draft, target, sorted(files.keys() - {CONFIG}))
+        if draft.parent == target:  # the folder exists, and may hold files of the user's
+            _move_in(draft, target, others)
         else:
             draft.rename(target)
 
@@ -68,11 +70,7 @@ def read_one_export(folder: Path, read: Callable[[Path], Result]) -> Result:
     """Call `read` until no export has come between its start and its end."""
     while True:
         before = _stamp(folder)
-        deadline = time.monotonic() + PATIENCE
-        while _is_begun(folder):
-            if time.monotonic() > deadline:
-                raise fault(folder, None, "its export was cut off. Export the model again.")
-            time.sleep(POLL)
+        _wait_for_export(folder)
         try:
             result = read(folder)
         except FirthError:
@@ -83,7 +81,16 @@ def read_one_export(folder: Path, read: Callable[[Path], Result]) -> Result:
             return result
 
 
+def _wait_for_export(folder: Path) -> None:
+    deadline = time.monotonic() + PATIENCE
+    while _is_begun(folder):
+        if time.monotonic() > deadline:
+            raise fault(folder, None, "its export was cut off. Export the model again.")
+        time.sleep(POLL)
+
+
 def _move_in(draft: Path, target: Path, names: list[str]) -> None:
+    """Mark the folder as unfinished, replace its files, and put the new `config.json` in last."""
     earlier = _listed_files(target)
     mark = {"files": sorted({*earlier, *names})}
     _write_json(draft / UNFINISHED, {"model_type": UNFINISHED, EXPORT_MARK: mark})
@@ -100,7 +107,8 @@ def _listed_files(folder: Path) -> set[str]:
     """Of those that the mark lists, the JSON files that do lie in the folder."""
     mark = _config(folder).get(EXPORT_MARK)
     listed = mark.get("files", ()) if isinstance(mark, dict) else ()
-    return {name for path in folder.rglob("*.json") if (name := path.relative_to(folder).as_posix()) in listed}
+    present = (path.relative_to(folder).as_posix() for path in folder.rglob("*.json"))
+    return {name for name in present if name in listed}
 
 
 def _write_json(path: Path, content: Any) -> None:
@@ -115,6 +123,7 @@ def _config(folder: Path) -> dict[str, Any]:
 
 
 def _stamp(folder: Path) -> tuple[int, int] | None:
+    """It changes whenever `config.json` is replaced."""
     with suppress(OSError):
         status = os.stat(folder / CONFIG)
         return status.st_ino, status.st_mtime_ns

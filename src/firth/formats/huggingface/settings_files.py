@@ -20,15 +20,16 @@ Settings = dict[str, Any]
 
 
 def read_json(path: Path, kind: type = dict) -> Any:
-    """Empty if there is no such file."""
+    """The file's content, which must be of that kind. It is empty if there is no such file."""
     if not path.is_file():
         return kind()
     text = "".join(read_blocks(path))
     try:
-        if isinstance(content := json.loads(text), kind):
-            return content
+        content = json.loads(text)
     except ValueError:
-        pass
+        content = None
+    if isinstance(content, kind):
+        return content
     raise fault(path, None, f"this is not the JSON that is expected: it begins {brief(text[:40])}. Copy it again.")
 
 

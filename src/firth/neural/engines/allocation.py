@@ -5,7 +5,11 @@ import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-TRIM_THRESHOLD, MMAP_THRESHOLD, MMAP_MAX = -1, -3, -4  # mallopt's parameters
+# mallopt's parameters.
+TRIM_THRESHOLD = -1
+MMAP_THRESHOLD = -3
+MMAP_MAX = -4
+
 KEEPING = {TRIM_THRESHOLD: 2**31 - 1, MMAP_MAX: 0}
 # Any setting stops glibc from adjusting its thresholds, so they are left where that would have ended.
 USUAL = {TRIM_THRESHOLD: 64 << 20, MMAP_THRESHOLD: 32 << 20, MMAP_MAX: 65536}
@@ -13,15 +17,16 @@ USUAL = {TRIM_THRESHOLD: 64 << 20, MMAP_THRESHOLD: 32 << 20, MMAP_MAX: 65536}
 
 @contextmanager
 def freed_memory_kept() -> Iterator[None]:
+    """Within it, glibc keeps freed memory for the next tensor."""
     if platform.libc_ver()[0] != "glibc":
         yield
         return
     library = ctypes.CDLL(None)
-    for setting in KEEPING.items():
-        library.mallopt(*setting)
+    for parameter, value in KEEPING.items():
+        library.mallopt(parameter, value)
     try:
         yield
     finally:
-        for setting in USUAL.items():
-            library.mallopt(*setting)
+        for parameter, value in USUAL.items():
+            library.mallopt(parameter, value)
         library.malloc_trim(0)

@@ -30,7 +30,7 @@ def choose_device(name: str | None) -> torch.device:
 
 
 def first_working(names: Iterable[str]) -> torch.device:
-    """The processor, if none does."""
+    """The first of these devices that works, or else the processor."""
     for name in names:
         try:
             return _working(name)
@@ -58,7 +58,8 @@ def require_training() -> None:
 def _card_of_process(cards: list[str], is_required: bool) -> torch.device:
     """Each process of torchrun gets its own. They take the processor only if no card works, since they must agree."""
     try:
-        device = _working(cards[int(os.environ["LOCAL_RANK"]) % len(cards)])
+        rank = int(os.environ["LOCAL_RANK"])
+        device = _working(cards[rank % len(cards)])
     except DeviceError:
         if is_required or first_working(cards).type == "cuda":
             raise
@@ -68,7 +69,7 @@ def _card_of_process(cards: list[str], is_required: bool) -> torch.device:
 
 
 def _working(name: str) -> torch.device:
-    """Only running a kernel tells."""
+    """The device of that name, if it works. Only running a kernel tells."""
     if name == "cpu":
         return torch.device(name)
     try:

@@ -33,5 +33,6 @@ class HoldsNetwork(Copyable):
 
 
 def _tensor(array: NDArray[Any], device: torch.device, is_parameter: bool, requires_grad: bool) -> Tensor:
-    tensor = torch.from_numpy(np.require(array, requirements="W")).to(device)  # PyTorch has no read-only tensors
+    writeable = np.require(array, requirements="W")  # PyTorch has no read-only tensors
+    tensor = torch.from_numpy(writeable).to(device)
     return nn.Parameter(tensor, requires_grad) if is_parameter else tensor.requires_grad_(requires_grad)

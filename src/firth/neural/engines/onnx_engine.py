@@ -21,24 +21,28 @@ class Int8Engine:
     batch_tokens = 1024
 
     def __init__(self, parts: TransformerParts) -> None:
-        self._parts, self._latest = parts, dict[tuple[int, ...], Any]()
+        self._parts = parts
+        self._latest_session: dict[tuple[int, ...], Any] = {}  # by its layers; each holds a copy of the weights
 
     def run(self, sequences: list[Int64s], layers: tuple[int, ...]) -> list[Float32s]:
         lengths = np.array([len(ids) for ids in sequences])
-        real = np.arange(lengths.max()) < lengths[:, None]
-        ids = np.zeros(real.shape, np.int64)
-        ids[real] = np.concatenate(sequences)
-        given = zip(onnx_graph.inputs_of(self._parts.network), (ids, real.astype(np.int64), 0 * ids), strict=False)
-        found = np.stack(self._session(layers).run(None, dict(given)), axis=1)
-        return [values[:, :length] for values, length in zip(found, lengths, strict=True)]
+        is_real = np.arange(lengths.max()) < lengths[:, None]
+        ids = np.zeros(is_real.shape, np.int64)
+        ids[is_real] = np.concatenate(sequences)
+        inputs = {onnx_graph.IDS: ids, onnx_graph.MASK: is_real.astype(np.int64)}
+        if onnx_graph.SEGMENTS in onnx_graph.inputs_of(self._parts.network):
+            inputs[onnx_graph.SEGMENTS] = np.zeros_like(ids)
+        outputs = self._session(layers).run(None, inputs)
+        padded = np.stack(outputs, axis=1)
+        return [states[:, :length] for states, length in zip(padded, lengths, strict=True)]
 
     def _session(self, layers: tuple[int, ...]) -> Any:
         """A graph ends at the last layer that is asked for."""
-        session = self._latest.get(layers)
+        session = self._latest_session.get(layers)
         if session is None or not is_usable(session):
-            outputs = {f"output_{i}": layer for i, layer in enumerate(layers)}
+            outputs = {f"output_{number}": layer for number, layer in enumerate(layers)}
             session = open_session(_serialized(self._parts, outputs, int8=True))
-            self._latest = {layers: session}
+            self._latest_session = {layers: session}
         return session
 
 
@@ -55,9 +59,10 @@ def _serialized(
     parts: TransformerParts, outputs: dict[str, int], int8: bool, head: onnx_graph.Head | None = None
 ) -> bytes:
     network = parts.network
-    in_blocks = sum(weight.numel() for weight in network.blocks.parameters())
-    size = network.table.weight.nbytes + in_blocks * (1 if int8 else 4)
+    block_weights = sum(weight.numel() for weight in network.blocks.parameters())
+    bytes_per_weight = 1 if int8 else 4
+    size = network.table.weight.nbytes + block_weights * bytes_per_weight
     if size > LARGEST_FILE:
         raise InvalidValueError(f"This model would take {in_units(size)} in ONNX, which holds 2 GB. Use a smaller one.")
-    product = Quantizer(parts, max(outputs.values())).product if int8 else onnx_graph.float_product
+    product = Quantizer(parts, layers=max(outputs.values())).product if int8 else onnx_graph.float_product
     return onnx_graph.build(network, outputs, product, head).SerializeToString()

@@ -10,7 +10,7 @@ import torch
 from firth.base.errors import require_extra
 
 _ONLY_ERRORS = 3  # a level of logging
-_own: weakref.WeakSet[Any] = weakref.WeakSet()  # the sessions that this process opened
+_own_sessions: weakref.WeakSet[Any] = weakref.WeakSet()  # those that this process opened
 
 
 def require_runtime() -> None:
@@ -28,19 +28,20 @@ def open_session(graph: bytes) -> Any:
     options.intra_op_num_threads = torch.get_num_threads()
     options.log_severity_level = _ONLY_ERRORS
     session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
-    _own.add(session)
+    _own_sessions.add(session)
     return session
 
 
 def is_usable(session: Any) -> bool:
-    return session in _own
+    """A session that a forked child has inherited is not."""
+    return session in _own_sessions
 
 
 def _abandon_inherited() -> None:
     """Freeing a session waits for its threads, which a forked child lacks. So it is never freed, not even at exit."""
-    for session in _own:
+    for session in _own_sessions:
         ctypes.pythonapi.Py_IncRef(ctypes.py_object(session))
-    _own.clear()
+    _own_sessions.clear()
 
 
 if hasattr(os, "register_at_fork"):

@@ -8,16 +8,17 @@ import torch
 from firth.kernels.runner import run_blocks
 
 _Task = ctypes.CFUNCTYPE(None, ctypes.c_void_p)
-_parallel = getattr(ctypes.CDLL(torch._C.__file__), "GOMP_parallel", None)  # only Linux has it
+gomp_parallel = getattr(ctypes.CDLL(torch._C.__file__), "GOMP_parallel", None)  # only Linux has it
 
 
 def share_out(work: Callable[[int, int], None]) -> None:
     """Call `work(share, shares)` for each share, of as many as PyTorch has threads."""
     shares = torch.get_num_threads()
-    if _parallel is None:
+    if gomp_parallel is None:
         run_blocks([lambda share: work(share, shares)] * shares, range(shares))
         return
-    waiting, failures = iter(range(shares)), []
+    waiting = iter(range(shares))
+    failures = []
 
     def take_shares(_: object) -> None:
         try:
@@ -26,7 +27,7 @@ def share_out(work: Callable[[int, int], None]) -> None:
         except BaseException as failure:  # ctypes would print it and go on
             failures.append(failure)
 
-    _parallel(_Task(take_shares), None, shares, 0)
+    gomp_parallel(_Task(take_shares), None, shares, 0)
     if failures:
         raise failures[0]
     for share in waiting:  # left by a thread that Ctrl-C met before its `try`

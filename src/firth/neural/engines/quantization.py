@@ -9,14 +9,22 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from firth.base.arrays import Int64s
 from firth.neural.engines.hardware import Hardware
-from firth.neural.engines.onnx_graph import RUNTIME_DOMAIN, Graph
+from firth.neural.engines.onnx_graph import RUNTIME_DOMAIN, OnnxGraph
 from firth.neural.engines.torch_engine import TorchEngine
-from firth.neural.transformer.transformer import Dense
+from firth.neural.transformer.transformer import DenseLayer
 from firth.neural.transformer.transformer_parts import TransformerParts
 
 SMOOTHING = 0.5  # the share of a channel's range that the weights take over
-LEAST_PEAK = 0.02
+
+# Floors, so that nothing is divided by a number near zero.
+LEAST_RANGE = 1e-3
+LEAST_ACTIVATION_RANGE = 1  # a unit may rest in the sample, and fire in other texts
+LEAST_WEIGHT_RANGE = 1e-6
+LEAST_ROW_RANGE = 1e-12
+LEAST_TOKEN_PEAK = 0.02
+
 # It only shows which channels are large. The scales themselves are found for each batch, so nothing is clipped.
 SAMPLE = [
     "A woman is slicing an onion.",
@@ -29,42 +37,76 @@ SAMPLE = [
 
 class Quantizer:
     def __init__(self, parts: TransformerParts, layers: int) -> None:
-        self._ranges: dict[object, Tensor] = {}
+        blocks = parts.network.blocks
         self._is_causal = parts.shape.is_causal
-        self._contractions = {block.contract for block in parts.network.blocks}
-        self._follow_norms = {dense for block in parts.network.blocks for dense in (block.attention_in, block.expand)}
-        products = [module for module in parts.network.blocks.modules() if isinstance(module, Dense)]
-        hooks = [dense.register_forward_pre_hook(self._note_ranges) for dense in products]
-        frame, room = np.array(parts.frame, np.int64), parts.shape.positions - len(parts.frame)
-        texts = [np.concatenate([frame[:1], text.ids[:room], frame[1:]]) for text in parts.tokenizer.split(SAMPLE)]
-        try:
-            TorchEngine(parts.network, Hardware.choose("cpu", "float32")).run(texts, (layers,))
-        finally:
-            for hook in hooks:
-                hook.remove()
+        self._after_activation = {block.contract for block in blocks}
+        self._after_norm = {block.attention_in for block in blocks} | {block.expand for block in blocks}
+        self._input_ranges = _measure_input_ranges(parts, layers)
 
-    def product(self, graph: Graph, dense: Dense, values: str) -> str:
-        follows_activation = dense in self._contractions
-        shares = torch.ones(())
-        if dense in self._follow_norms or self._is_causal:
-            ranges = self._ranges[dense].clamp(min=1 if follows_activation else 1e-3)  # a unit may rest in the sample
-            shares = ranges**SMOOTHING / dense.weight.abs().amax(0).clamp(min=1e-6) ** (1 - SMOOTHING)
-            values = graph("Mul", values, 1 / shares)
-        weights = _rounded(dense.weight * shares)
-        if not (follows_activation or self._is_causal):
-            return graph("DynamicQuantizeMatMul", values, *weights, "", dense.bias, domain=RUNTIME_DOMAIN)
-        sizes = values if follows_activation else graph("Abs", values)  # GELU is never far below zero
-        peaks = graph("Max", graph("ReduceMax", sizes, np.array([-1])), np.float32(LEAST_PEAK))
-        scaled = graph("DynamicQuantizeMatMul", graph("Div", values, peaks), *weights, domain=RUNTIME_DOMAIN)
-        return graph("Add", graph("Mul", scaled, peaks), dense.bias)
+    def product(self, graph: OnnxGraph, layer: DenseLayer, x: str) -> str:
+        """Add the layer to the graph, without its activation."""
+        follows_activation = layer in self._after_activation
+        weight: Tensor = layer.weight
+        if self._is_causal or layer in self._after_norm:
+            factors = self._smoothing_factors(layer)
+            x = graph.add("Mul", x, 1 / factors)
+            weight = weight * factors
+        integers, scales = _rounded(weight)
 
-    def _note_ranges(self, dense: object, inputs: tuple[Tensor, ...]) -> None:
-        self._ranges[dense] = inputs[0].abs().amax(0)
+        scales_tokens = self._is_causal or follows_activation
+        if not scales_tokens:
+            no_zero_point = ""
+            return graph.add(
+                "DynamicQuantizeMatMul", x, integers, scales, no_zero_point, layer.bias, domain=RUNTIME_DOMAIN
+            )
+        magnitudes = x if follows_activation else graph.add("Abs", x)  # GELU is never far below zero
+        peaks = graph.add("ReduceMax", magnitudes, np.array([-1]))
+        peaks = graph.add("Max", peaks, np.float32(LEAST_TOKEN_PEAK))
+        x = graph.add("Div", x, peaks)
+        x = graph.add("DynamicQuantizeMatMul", x, integers, scales, domain=RUNTIME_DOMAIN)
+        x = graph.add("Mul", x, peaks)
+        return graph.add("Add", x, layer.bias)
+
+    def _smoothing_factors(self, layer: DenseLayer) -> Tensor:
+        """Each input channel is divided by its factor, and its weights are multiplied by it."""
+        least = LEAST_ACTIVATION_RANGE if layer in self._after_activation else LEAST_RANGE
+        input_ranges = self._input_ranges[layer].clamp(min=least)
+        weight_ranges = layer.weight.abs().amax(0).clamp(min=LEAST_WEIGHT_RANGE)
+        return input_ranges**SMOOTHING / weight_ranges ** (1 - SMOOTHING)
+
+
+def _measure_input_ranges(parts: TransformerParts, layers: int) -> dict[object, Tensor]:
+    """For each dense layer of the first blocks, the largest size of each input channel on the sample."""
+    ranges = {}
+
+    def note(layer: object, inputs: tuple[Tensor, ...]) -> None:
+        ranges[layer] = inputs[0].abs().amax(0)
+
+    dense_layers = [module for module in parts.network.blocks.modules() if isinstance(module, DenseLayer)]
+    hooks = [layer.register_forward_pre_hook(note) for layer in dense_layers]
+    try:
+        engine = TorchEngine(parts.network, Hardware.choose("cpu", "float32"))
+        engine.run(_sample_sequences(parts), (layers,))
+    finally:
+        for hook in hooks:
+            hook.remove()
+    return ranges
+
+
+def _sample_sequences(parts: TransformerParts) -> list[Int64s]:
+    frame = np.array(parts.frame, np.int64)
+    room = parts.shape.positions - len(frame)
+    return [np.concatenate([frame[:1], text.ids[:room], frame[1:]]) for text in parts.tokenizer.split(SAMPLE)]
 
 
 def _rounded(weight: Tensor) -> tuple[Tensor, Tensor]:
-    """With a scale for each output. Without VNNI, x86 adds pairs of products in 16 bits, so a bit is left free."""
+    """The integers, and a scale for each output.
+
+    Without VNNI, x86 adds pairs of products in 16 bits, so a bit is left free.
+    """
     features = torch.cpu.get_capabilities()
-    saturates = features.get("avx2") and not (features.get("avx512_vnni") or features.get("avx_vnni"))
-    scales = weight.abs().amax(1).clamp(min=1e-12) / (63 if saturates else 127)
-    return (weight / scales[:, None]).round().to(torch.int8).T, scales
+    has_vnni = features.get("avx512_vnni") or features.get("avx_vnni")
+    largest = 63 if features.get("avx2") and not has_vnni else 127
+    scales = weight.abs().amax(1).clamp(min=LEAST_ROW_RANGE) / largest
+    integers = (weight / scales[:, None]).round().to(torch.int8)
+    return integers.T, scales

@@ -1,6 +1,5 @@
-"""Running a network in float32, bfloat16 or int16. Speed is added from outside, and the networks stay plain."""
+"""Runs a transformer on PyTorch, for inference."""
 
-from contextlib import nullcontext
 from copy import deepcopy
 from typing import Protocol
 
@@ -12,26 +11,29 @@ from torch.nn import functional
 from firth.base.arrays import Float32s, Int64s
 from firth.neural.engines.hardware import Hardware
 from firth.neural.transformer.attention import Packed
-from firth.neural.transformer.transformer import ACTIVATIONS, Dense, Transformer
+from firth.neural.transformer.transformer import ACTIVATIONS, DenseLayer, Transformer
 
 TOKEN_MULTIPLE = 32  # oneDNN compiles a kernel for each shape that it meets
-CPU_BATCH, GPU_BATCH = 1024, 16384  # tokens
-_FUSED = {None: ("none", ""), "gelu": ("gelu", "none"), "gelu_tanh": ("gelu", "tanh"), "relu": ("relu", "")}
+CPU_BATCH = 1024  # tokens
+GPU_BATCH = 16384
+
+# oneDNN's name of each activation, and of its variant.
+_FUSED_ACTIVATIONS = {None: ("none", ""), "gelu": ("gelu", "none"), "gelu_tanh": ("gelu", "tanh"), "relu": ("relu", "")}
 
 
 class Engine(Protocol):
     batch_tokens: int
 
     def run(self, sequences: list[Int64s], layers: tuple[int, ...]) -> list[Float32s]:
-        """For each sequence, an array of layers by tokens by numbers."""
+        """For each sequence its hidden states, as layers by tokens by numbers."""
 
 
 class TorchEngine:
     def __init__(self, network: Transformer, hardware: Hardware) -> None:
         self._hardware = hardware
         self.keeps_float32 = hardware.precision != "bfloat16"
-        self.network = network.to(self.device) if self.keeps_float32 else fused(network.to(self.device), torch.bfloat16)
-        self._products = hardware.autocast if hardware.precision == "int16" else nullcontext
+        network = network.to(self.device)
+        self.network = network if self.keeps_float32 else fused(network, torch.bfloat16)
         self.batch_tokens = CPU_BATCH if self.device.type == "cpu" else GPU_BATCH
 
     @property
@@ -41,38 +43,49 @@ class TorchEngine:
     @torch.inference_mode()
     def run(self, sequences: list[Int64s], layers: tuple[int, ...]) -> list[Float32s]:
         lengths = [len(ids) for ids in sequences]
-        filler = [1] * (-sum(lengths) % TOKEN_MULTIPLE)
-        ids = torch.from_numpy(np.concatenate([*sequences, np.zeros(len(filler), np.int64)])).to(self.device)
-        with self._products():
-            found = self.network(ids, Packed(lengths + filler, self.network.shape, self.device), layers)
-        return np.split(torch.stack(found).cpu().numpy(), np.cumsum(lengths), axis=1)[:-1]
+        fillers = -sum(lengths) % TOKEN_MULTIPLE  # each is a sequence of its own, so that nothing attends to it
+        ids = np.concatenate([*sequences, np.zeros(fillers, np.int64)])
+        attention = Packed(lengths + [1] * fillers, self.network.shape, self.device)
+        with self._hardware.integer_products():
+            states = self.network(torch.from_numpy(ids).to(self.device), attention, layers)
+        stacked = torch.stack(states).cpu().numpy()
+        *of_sequences, _of_fillers = np.split(stacked, np.cumsum(lengths), axis=1)
+        return of_sequences
 
 
 class FusedDense(nn.Module):
     """On a processor it runs on oneDNN, with the activation fused. bfloat16 weights are a copy, laid out for that."""
 
-    def __init__(self, weight: Tensor, bias: Tensor | None, activation: str | None, dtype: torch.dtype) -> None:
+    def __init__(
+        self, weight: Tensor, dtype: torch.dtype, *, bias: Tensor | None = None, activation: str | None = None
+    ) -> None:
         super().__init__()
-        self._weight, self._activation = weight.detach().to(dtype), activation
+        self._weight = weight.detach().to(dtype)
         self._bias = None if bias is None else bias.detach().to(dtype)
-        self._is_fused = weight.is_cpu and torch.backends.mkldnn.is_available()
+        self._activation = activation
+        self._is_fused = weight.is_cpu and _has_onednn(dtype)
         if self._is_fused and dtype == torch.bfloat16:
-            self._is_fused = torch.ops.mkldnn._is_mkldnn_bf16_supported()
-            if self._is_fused:
-                self._weight = torch.ops.mkldnn._reorder_linear_weight(self._weight, CPU_BATCH)
+            self._weight = torch.ops.mkldnn._reorder_linear_weight(self._weight, CPU_BATCH)
 
-    def forward(self, values: Tensor) -> Tensor:
-        values = values.to(self._weight.dtype)
+    def forward(self, x: Tensor) -> Tensor:
+        x = x.to(self._weight.dtype)
         if not self._is_fused:
-            return ACTIVATIONS[self._activation](functional.linear(values, self._weight, self._bias))
-        name, variant = _FUSED[self._activation]
-        return torch.ops.mkldnn._linear_pointwise(values, self._weight, self._bias, name, [], variant)
+            return ACTIVATIONS[self._activation](functional.linear(x, self._weight, self._bias))
+        name, variant = _FUSED_ACTIVATIONS[self._activation]
+        return torch.ops.mkldnn._linear_pointwise(x, self._weight, self._bias, name, [], variant)
 
 
 def fused(network: Transformer, dtype: torch.dtype) -> Transformer:
-    """Only the blocks' products. The sums between them stay float32, because a few of their channels are huge."""
-    replaced: dict[int, object] = {id(weight): weight for weight in network.parameters()}
-    for dense in network.blocks.modules():
-        if isinstance(dense, Dense):
-            replaced[id(dense)] = FusedDense(dense.weight, dense.bias, dense.activation, dtype)
-    return deepcopy(network, replaced)
+    """A copy whose blocks multiply in `dtype`. The sums between them stay float32, because a few channels are huge."""
+    # `deepcopy` takes these in place of copies. So the other weights are shared.
+    substitutes: dict[int, object] = {id(weight): weight for weight in network.parameters()}
+    for layer in network.blocks.modules():
+        if isinstance(layer, DenseLayer):
+            substitutes[id(layer)] = FusedDense(layer.weight, dtype, bias=layer.bias, activation=layer.activation)
+    return deepcopy(network, substitutes)
+
+
+def _has_onednn(dtype: torch.dtype) -> bool:
+    if not torch.backends.mkldnn.is_available():
+        return False
+    return dtype != torch.bfloat16 or torch.ops.mkldnn._is_mkldnn_bf16_supported()

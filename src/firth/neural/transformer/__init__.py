@@ -1,1 +1,1 @@
-"""BERT and GPT: one block, two networks, and what runs them quickly."""
+"""What BERT and GPT share: the block, the model around a network, and loading and export."""

@@ -1,55 +1,72 @@
 """BERT as a language model: the piece behind a mask, and whether one text follows another."""
 
 import re
-from itertools import chain
 
 import numpy as np
 import torch
 
+from firth.base.arrays import Int64s
 from firth.base.errors import InvalidValueError, brief, warn
 from firth.data.pieces.piece_tokenizer import MASK, UnknownTally
 from firth.models.vectors.search import Neighbor
 from firth.neural.bert import Bert
 from firth.neural.engines.torch_engine import TorchEngine
-from firth.neural.layers.layer_choice import LayerChoice
+from firth.neural.transformer import hidden_states
 from firth.neural.transformer.attention import Packed
-from firth.neural.transformer.pieces_to_words import piece_vectors
 from firth.neural.transformer.transformer_parts import TransformerParts
 
 
 @torch.inference_mode()
 def fill_mask(parts: TransformerParts, engine: TorchEngine, text: str, k: int) -> list[list[Neighbor]]:
-    network, tokenizer, tally = _with_head(parts, "masked_word"), parts.tokenizer, UnknownTally(parts.tokenizer)
-    spans, mask = re.split(re.escape(MASK), text, flags=re.IGNORECASE), parts.mask
-    if len(spans) == 1 or mask is None:
-        raise InvalidValueError(f"There is no {MASK} in {brief(text) if mask else 'the vocabulary'}. Put one in.")
-    for span, found in zip(spans, pieced := tokenizer.split(spans), strict=True):
-        tally.add(span, found)
-    tally.report()
-    ids = np.array([*chain.from_iterable([*span.ids, mask] for span in pieced)][:-1], np.int64)
-    (top,) = piece_vectors(parts, engine, [ids], LayerChoice((parts.shape.layers,), False, parts.shape.dim))
+    network = _with_head(parts, "masked_word")
+    ids = _ids_with_masks(parts, text)
+    (top,) = hidden_states.of_pieces(parts, engine, [ids], hidden_states.top_layer(parts))
     guesses = []
-    for row in torch.from_numpy(top[ids == mask]).to(engine.device):
-        chances, best = network.piece_logits(row).softmax(0).topk(min(k, parts.shape.pieces))
-        guesses.append(
-            [Neighbor(tokenizer.piece(id), p) for id, p in zip(best.tolist(), chances.tolist(), strict=True)]
-        )
+    for state in torch.from_numpy(top[ids == parts.mask]).to(engine.device):
+        probabilities = network.piece_logits(state).softmax(0)
+        best = probabilities.topk(min(k, parts.shape.pieces))
+        pieces = map(parts.tokenizer.piece, best.indices.tolist())
+        guesses.append(list(map(Neighbor, pieces, best.values.tolist())))
     return guesses
 
 
 @torch.inference_mode()
 def next_sentence(parts: TransformerParts, engine: TorchEngine, first: str, second: str) -> float:
-    network, frame = _with_head(parts, "next_sentence"), parts.template.pair
+    network = _with_head(parts, "next_sentence")
+    frame = parts.template.pair
     room = parts.shape.positions - frame.size
-    left, right = (text.ids for text in parts.tokenizer.split([first, second]))
+    left, right = (pieced.ids for pieced in parts.tokenizer.split([first, second]))
     if len(left) + len(right) > room:
         warn(f"The two texts have {len(left) + len(right):,} pieces. Only the {room} around their joint are read.")
-        left = left[-max(room - len(right), room // 2) :]
+        left_room = max(room - len(right), room // 2)
+        left = left[-left_room:]
         right = right[: room - len(left)]
+
     ids = torch.from_numpy(frame.ids(left, right)).to(engine.device)
-    segments = torch.from_numpy(frame.segment_ids(left, right)).to(ids) if parts.template.has_segments else None
-    (top,) = network(ids, Packed([len(ids)], parts.shape, engine.device), [parts.shape.layers], segments)
-    return float(network.sentence_logits(top[0]).softmax(0)[0])
+    segments = None
+    if parts.template.has_segments:
+        segments = torch.from_numpy(frame.segment_ids(left, right)).to(ids)
+    attention = Packed([len(ids)], parts.shape, engine.device)
+    (top,) = network(ids, attention, [parts.shape.layers], segments)
+    follows, _ = network.sentence_logits(top[0]).softmax(0)
+    return float(follows)
+
+
+def _ids_with_masks(parts: TransformerParts, text: str) -> Int64s:
+    """The tokenizer never reads a special piece, so the text is split at its masks first."""
+    mask = parts.mask
+    if mask is None:
+        raise InvalidValueError(f"There is no {MASK} in the vocabulary. Put one in.")
+    spans = re.split(re.escape(MASK), text, flags=re.IGNORECASE)
+    if len(spans) == 1:
+        raise InvalidValueError(f"There is no {MASK} in {brief(text)}. Put one in.")
+    tally = UnknownTally(parts.tokenizer)
+    first, *others = tally.split(spans)
+    tally.report()
+    ids = first.ids.tolist()
+    for span in others:
+        ids += [mask, *span.ids]
+    return np.array(ids, np.int64)
 
 
 def _with_head(parts: TransformerParts, head: str) -> Bert:

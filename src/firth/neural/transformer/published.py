@@ -15,13 +15,17 @@ from firth.base.options import FIRST_RULES, RULES
 from firth.data.pieces import tokenizer_import
 from firth.data.pieces.template import Template
 from firth.formats.huggingface import model_config, sentence_modules, weight_files, weight_names
+from firth.formats.huggingface.sentence_modules import OwnPooling
+from firth.formats.huggingface.settings_files import Settings
 from firth.formats.stored import Arrays
 from firth.neural.transformer.transformer import Architecture
 from firth.neural.transformer.transformer_parts import TransformerParts, filled
 from firth.runtime.machine import require_memory
 
 _UNREADABLE = SafetensorError, pickle.UnpicklingError, EOFError, OSError, RuntimeError, AttributeError, LookupError
+_MISFITTING = AttributeError, LookupError, TypeError, ValueError, RuntimeError
 _PLAIN_TYPES = torch.float16, torch.bfloat16, torch.float32, torch.float64
+_LONGEST_CAUSE = 200  # characters
 
 
 class Published(NamedTuple):
@@ -33,48 +37,72 @@ class Published(NamedTuple):
 def read(folder: Path, lowercase: bool | None, head: str | None = None) -> Published:
     """`head` begins the names of a task head's weights."""
     config = model_config.read_config(folder)
+    family = model_config.family_of(config)
     tokenizer = tokenizer_import.read(folder, config, lowercase)
     weights = _read_weights(folder)
-    if unknown := weight_names.unknown_weights(config, weights, head):
-        cause = f"it has the weight {unknown[0]}, which a plain {config['model_type']} lacks"
+    unknown = weight_names.unknown_weights(config, weights, head)
+    if unknown:
+        cause = f"it has the weight {unknown[0]}, which a plain {family.name} lacks"
         raise fault(folder, None, f"{cause}. Run it with the code that made it.")
     try:
         fields, arrays = weight_names.imported(config, weights)
-        shape, is_export = Architecture(**fields), model_config.is_export(config)
+        shape = Architecture(**fields)
         longest = int(min(tokenizer.longest, shape.positions))
-        pooling = sentence_modules.read(folder, shape.positions, longest, is_export)
-        if shape.is_causal and tokenizer.template.has_segments and "longest" in pooling:
-            pooling = sentence_modules.plain() | {"lacks": "token_type_ids in a GPT"}
-        template = _fitted(tokenizer.template, shape)
-        rules = FIRST_RULES if model_config.is_first_export(config) else RULES
-        parts = TransformerParts(filled(shape, arrays), tokenizer.pieces, template, pooling, config, [], rules)
+        parts = TransformerParts(
+            network=filled(shape, arrays),
+            tokenizer=tokenizer.pieces,
+            template=_fitted(tokenizer.template, shape),
+            pooling=_read_pooling(folder, config, shape, tokenizer.template, longest),
+            config=config,
+            history=[],
+            rules=FIRST_RULES if model_config.is_first_export(config) else RULES,
+        )
     except FirthError:
         raise
-    except (AttributeError, LookupError, TypeError, ValueError, RuntimeError) as error:
-        cause = f"it has no {error}" if isinstance(error, KeyError) else str(error).splitlines()[-1].strip()[:200]
-        raise fault(folder, None, f"this is not a whole {config['model_type']} ({cause}). Copy it again.") from error
+    except _MISFITTING as error:
+        raise fault(folder, None, f"this is not a whole {family.name} ({_cause(error)}). Copy it again.") from error
     return Published(parts, weights, longest)
 
 
+def _read_pooling(folder: Path, config: Settings, shape: Architecture, template: Template, longest: int) -> OwnPooling:
+    is_export = model_config.is_export(config)
+    pooling = sentence_modules.read(folder, positions=shape.positions, longest=longest, is_export=is_export)
+    is_sentence_transformer = "max_seq_length" in pooling
+    if is_sentence_transformer and shape.is_causal and template.has_segments:
+        return sentence_modules.lacking("token_type_ids in a GPT")
+    return pooling
+
+
 def _fitted(template: Template, shape: Architecture) -> Template:
-    """Some BERTs have a vector for one segment only."""
+    """Some BERTs have a vector for one segment only, or for none."""
     if not shape.is_causal and max(template.pair.segments) >= shape.segments:
         return replace(template, has_segments=False)
     return template
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, KeyError):
+        return f"it has no {error}"
+    last_line = str(error).splitlines()[-1]
+    return last_line.strip()[:_LONGEST_CAUSE]
 
 
 def _read_weights(folder: Path) -> Arrays:
     weights: Arrays = {}
     for path in weight_files.paths(folder):
         try:
-            require_memory(path.stat().st_size, str(path), "Use a smaller model.")
-            found = load_file(path) if path.suffix == ".safetensors" else torch.load(path, "cpu", weights_only=True)
-            for name, weight in found.items():
-                if name.endswith("weight") and weight.dtype not in _PLAIN_TYPES:
-                    cause = f"{name} is quantized, to {str(weight.dtype).removeprefix('torch.')}"
-                    raise fault(path, None, f"{cause}. Load the model that it was made from.")
-                weights[name] = weight.detach().float().numpy()
+            weights |= _read_weight_file(path)
         except _UNREADABLE as error:
             cure = "If git cloned it, run git lfs pull; otherwise download it again."
             raise fault(path, None, f"it is cut off, or it holds more or less than weights. {cure}") from error
     return weights
+
+
+def _read_weight_file(path: Path) -> Arrays:
+    require_memory(path.stat().st_size, str(path), "Use a smaller model.")
+    tensors = load_file(path) if path.suffix == ".safetensors" else torch.load(path, "cpu", weights_only=True)
+    for name, tensor in tensors.items():
+        if name.endswith("weight") and tensor.dtype not in _PLAIN_TYPES:
+            cause = f"{name} is quantized, to {str(tensor.dtype).removeprefix('torch.')}"
+            raise fault(path, None, f"{cause}. Load the model that it was made from.")
+    return {name: tensor.detach().float().numpy() for name, tensor in tensors.items()}

@@ -9,14 +9,26 @@ class Window(NamedTuple):
     kept: slice  # those that have their best context in this window
 
     def kept_rows(self, before: int) -> slice:
-        """Among the window's tokens, which begin with so many special ones."""
-        return slice(before + self.kept.start - self.read.start, before + self.kept.stop - self.read.start)
+        """The kept pieces among the window's tokens, which begin with `before` special ones."""
+        shift = before - self.read.start
+        return slice(self.kept.start + shift, self.kept.stop + shift)
 
 
 def cover(pieces: int, size: int, is_causal: bool) -> list[Window]:
     """Each piece is kept once, with half a window before it if causal, and else with an eighth on either side."""
-    stride, last = max(size // 2 if is_causal else size - size // 4, 1), max(pieces - size, 0)
-    starts = [*range(0, last, stride), last] if pieces else []
-    cuts = [start + size if is_causal else (start + size + following) // 2 for start, following in pairwise(starts)]
-    spans = zip(starts, [0, *cuts], [*cuts, pieces], strict=False)
-    return [Window(slice(start, min(start + size, pieces)), slice(first, end)) for start, first, end in spans]
+    if not pieces:
+        return []
+    stride = size // 2 if is_causal else size - size // 4
+    last_start = max(pieces - size, 0)
+    starts = [*range(0, last_start, max(stride, 1)), last_start]
+
+    # A causal window keeps its pieces up to its end. Any other keeps them up to the middle of the overlap.
+    borders = [0]
+    for start, next_start in pairwise(starts):
+        end = start + size
+        borders.append(end if is_causal else (next_start + end) // 2)
+    borders.append(pieces)
+    return [
+        Window(read=slice(start, min(start + size, pieces)), kept=slice(*kept))
+        for start, kept in zip(starts, pairwise(borders), strict=True)
+    ]

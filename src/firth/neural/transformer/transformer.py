@@ -1,10 +1,14 @@
 """The transformer (Vaswani et al. 2017, "Attention Is All You Need"), which BERT and GPT share.
 
     attention(x) = softmax(Q Kᵀ / √d) V      for each head, with Q, K and V linear in x
-    block(x) = norm(y + contract(expand(y))),   where y = norm(x + attention(x))
+    feed_forward(x) = contract(activation(expand(x)))
+    block(x) = norm(y + feed_forward(y)),    where y = norm(x + attention(x))
 
 GPT-2 moves each norm to the start of its branch. Tokens lie in one flat run, with no axis for the batch: only
 attention needs to know where a sequence ends.
+
+The names of the modules are those of the stored weights. Their order matters too: new weights are drawn in it, and a
+checkpoint keeps the optimizer's state in it.
 """
 
 from collections.abc import Callable, Sequence
@@ -20,7 +24,7 @@ from firth.formats.huggingface.families import FAMILIES, Family
 from firth.neural.layers.dropout import drop
 
 ACTIVATIONS: dict[str | None, Callable[[Tensor], Tensor]] = {
-    None: lambda values: values,
+    None: lambda x: x,
     "gelu": functional.gelu,
     "gelu_tanh": partial(functional.gelu, approximate="tanh"),
     "relu": functional.relu,
@@ -29,15 +33,15 @@ ACTIVATIONS: dict[str | None, Callable[[Tensor], Tensor]] = {
 
 @dataclass(frozen=True)
 class Architecture:
-    family: str  # bert, openai-gpt or gpt2
-    pieces: int
-    positions: int
+    family: str  # a key of `FAMILIES`
+    pieces: int  # the rows of the table of token embeddings
+    positions: int  # the longest sequence
     dim: int
-    hidden: int
+    hidden: int  # the width within the feed-forward branch
     layers: int
-    heads: int
+    heads: int  # of attention
     activation: str
-    epsilon: float
+    epsilon: float  # of the layer norms
     segments: int
     outputs: list[str]  # the heads that a BERT has, and `decoder` if the pieces are not scored by their table
 
@@ -55,15 +59,17 @@ class Architecture:
 
 
 class Attention(Protocol):
-    """Knows which tokens each one may look at."""
+    """Knows each token's position, and which tokens it may attend to. `attention.py` has the two kinds."""
 
     positions: Tensor
 
     def __call__(self, layer: int, projected: Tensor) -> Tensor:
-        """From each token's query, key and value, joined, to its heads' results, joined."""
+        """From each token's concatenated query, key and value to the concatenated results of its heads."""
 
 
-class Dense(nn.Linear):
+class DenseLayer(nn.Linear):
+    """A linear layer with its activation, so that an engine can replace both by one kernel."""
+
     def __init__(self, inputs: int, outputs: int, activation: str | None = None) -> None:
         super().__init__(inputs, outputs)
         self.activation = activation
@@ -72,27 +78,8 @@ class Dense(nn.Linear):
         return ACTIVATIONS[self.activation](super().forward(input))
 
 
-class Block(nn.Module):
-    def __init__(self, shape: Architecture) -> None:
-        super().__init__()
-        self.norm_first, self.dropout = shape.traits.norm_first, 0.0
-        self.attention_in, self.attention_out = Dense(shape.dim, 3 * shape.dim), Dense(shape.dim, shape.dim)
-        self.expand, self.contract = Dense(shape.dim, shape.hidden, shape.activation), Dense(shape.hidden, shape.dim)
-        self.attention_norm, self.output_norm = (nn.LayerNorm(shape.dim, shape.epsilon) for _ in range(2))
-
-    def forward(self, values: Tensor, attend: Callable[[Tensor], Tensor], rows: Tensor | None = None) -> Tensor:
-        attended = attend(self.attention_in(self.attention_norm(values) if self.norm_first else values))
-        if rows is not None:
-            values, attended = values.index_select(0, rows), attended.index_select(0, rows)
-        values = values + drop(self.attention_out(attended), self.dropout, self.training)
-        values = values if self.norm_first else self.attention_norm(values)
-        change = self.contract(self.expand(self.output_norm(values) if self.norm_first else values))
-        values = values + drop(change, self.dropout, self.training)
-        return values if self.norm_first else self.output_norm(values)
-
-
 class Table(nn.Module):
-    """Unlike `nn.Embedding`, it is not filled with random numbers, which is slow even for an outline."""
+    """Embeddings. `nn.Embedding` would fill them with random numbers, which is slow even on the meta device."""
 
     def __init__(self, rows: int, dim: int) -> None:
         super().__init__()
@@ -102,18 +89,54 @@ class Table(nn.Module):
         return functional.embedding(ids, self.weight)
 
 
-class Transformer(nn.Module):
+class Block(nn.Module):
     def __init__(self, shape: Architecture) -> None:
         super().__init__()
-        self.shape, self.dropout = shape, 0.0
-        self.table, self.positions = Table(shape.pieces, shape.dim), Table(shape.positions, shape.dim)
-        self.blocks = nn.ModuleList(Block(shape) for _ in range(shape.layers))
-        self.final_norm = nn.LayerNorm(shape.dim, shape.epsilon) if shape.traits.norm_first else nn.Identity()
-        if "decoder" in shape.outputs:
-            self.decoder = Table(shape.pieces, shape.dim)
+        self.norm_first = shape.traits.norm_first
+        self.dropout = 0.0
+        self.attention_in = DenseLayer(shape.dim, 3 * shape.dim)  # the query, the key and the value
+        self.attention_out = DenseLayer(shape.dim, shape.dim)
+        self.expand = DenseLayer(shape.dim, shape.hidden, shape.activation)
+        self.contract = DenseLayer(shape.hidden, shape.dim)
+        self.attention_norm = nn.LayerNorm(shape.dim, shape.epsilon)
+        self.output_norm = nn.LayerNorm(shape.dim, shape.epsilon)
+
+    def forward(self, x: Tensor, attend: Callable[[Tensor], Tensor], rows: Tensor | None = None) -> Tensor:
+        """All tokens are attended to. With `rows`, the result is computed for those tokens alone."""
+        residual = _select(x, rows)
+        if self.norm_first:
+            x = residual + self._attention(self.attention_norm(x), attend, rows)
+            return x + self._feed_forward(self.output_norm(x))
+        x = self.attention_norm(residual + self._attention(x, attend, rows))
+        return self.output_norm(x + self._feed_forward(x))
+
+    def _attention(self, x: Tensor, attend: Callable[[Tensor], Tensor], rows: Tensor | None) -> Tensor:
+        x = attend(self.attention_in(x))
+        x = self.attention_out(_select(x, rows))
+        return drop(x, self.dropout, self.training)
+
+    def _feed_forward(self, x: Tensor) -> Tensor:
+        x = self.contract(self.expand(x))
+        return drop(x, self.dropout, self.training)
+
+
+class Transformer(nn.Module):
+    """The base of `Bert` and `Gpt`, each of which makes these modules and embeds its input."""
+
+    table: Table
+    positions: Table
+    blocks: nn.ModuleList
+    final_norm: nn.Module
+    decoder: Table  # only if it is among the outputs
+
+    def __init__(self, shape: Architecture) -> None:
+        super().__init__()
+        self.shape = shape
+        self.dropout = 0.0
 
     @property
     def output_table(self) -> Tensor:
+        """The embeddings that score the pieces."""
         return self.decoder.weight if "decoder" in self.shape.outputs else self.table.weight
 
     def set_dropout(self, rate: float) -> None:
@@ -121,27 +144,27 @@ class Transformer(nn.Module):
             if isinstance(module, Transformer | Block):
                 module.dropout = rate
 
-    def embed(self, ids: Tensor, positions: Tensor, segments: Tensor | None) -> Tensor:
-        return self.table(ids) + self.positions(positions)
+    def run_blocks(self, x: Tensor, attention: Attention, layers: Sequence[int], rows: Tensor | None) -> list[Tensor]:
+        """From the embedded tokens, which are layer 0, to the hidden states of `layers`. No later layer is computed.
 
-    def forward(
-        self,
-        ids: Tensor,
-        attention: Attention,
-        layers: Sequence[int],
-        segments: Tensor | None = None,
-        rows: Tensor | None = None,
-    ) -> list[Tensor]:
-        """Each token's vector on the given layers, where 0 is the input. No later layer is computed.
-
-        `rows` names the only tokens that the last block computes.
+        `rows` names the only tokens that the last of them is computed for.
         """
-        values, found = drop(self.embed(ids, attention.positions, segments), self.dropout, self.training), {}
-        for layer in range(max(layers) + 1):
-            if layer:
-                values = self.blocks[layer - 1](
-                    values, partial(attention, layer), rows if layer == max(layers) else None
-                )
+        last = max(layers)
+        states = {}
+        x = drop(x, self.dropout, self.training)
+        for layer in range(last + 1):
+            if layer > 0:
+                block = self.blocks[layer - 1]
+                x = block(x, partial(attention, layer), rows if layer == last else None)
             if layer in layers:
-                found[layer] = self.final_norm(values) if layer == len(self.blocks) else values
-        return [found[layer] for layer in layers]
+                states[layer] = self.final_norm(x) if layer == len(self.blocks) else x
+        return [states[layer] for layer in layers]
+
+
+def final_norm(shape: Architecture) -> nn.Module:
+    """Blocks that begin with their norms need one more after the last of them."""
+    return nn.LayerNorm(shape.dim, shape.epsilon) if shape.traits.norm_first else nn.Identity()
+
+
+def _select(x: Tensor, rows: Tensor | None) -> Tensor:
+    return x if rows is None else x.index_select(0, rows)

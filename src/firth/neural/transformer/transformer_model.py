@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from firth.base.arrays import Float32s
-from firth.base.errors import InvalidValueError, check_choice, check_integer, require_extra
+from firth.base.errors import InvalidValueError, check_choice, check_integer, option, require_extra
 from firth.base.files import PathLike, as_path
 from firth.base.options import MAX_TOKENS, Format, Layer, Pooling
 from firth.data.corpus.corpus import Corpus
@@ -19,6 +19,7 @@ from firth.data.text.matching import WordMatcher
 from firth.data.text.tokenizer import Tokenizer
 from firth.data.text.vocabulary import Text, as_string, as_texts
 from firth.formats.extensions import format_for
+from firth.formats.huggingface.sentence_modules import OwnPooling
 from firth.formats.stored import Stored
 from firth.models.encoder import Encoding, Perplexity
 from firth.models.language_model import LanguageModel
@@ -29,7 +30,9 @@ from firth.neural.engines.network_pickling import HoldsNetwork
 from firth.neural.engines.torch_engine import Engine, TorchEngine
 from firth.neural.layers.layer_choice import LayerChoice, choose_layers
 from firth.neural.layers.sampling import Sampler
-from firth.neural.transformer import causal, masked, own_pooling, pieces_to_words
+from firth.neural.transformer import causal, hidden_states, masked, pieces_to_words
+from firth.neural.transformer.generation import TextGenerator
+from firth.neural.transformer.pooling import pooled_blocks
 from firth.neural.transformer.transformer_parts import TransformerParts
 
 
@@ -37,7 +40,8 @@ class TransformerModel(LanguageModel, HoldsNetwork):
     """Vectors and generated text follow the chosen precision. Probabilities are always worked out in float32."""
 
     def __init__(self, parts: TransformerParts, hardware: Hardware) -> None:
-        self.parts, self._hardware = parts, hardware
+        self.parts = parts
+        self._hardware = hardware
 
     @property
     def words(self) -> list[str]:
@@ -59,11 +63,35 @@ class TransformerModel(LanguageModel, HoldsNetwork):
             "Make one from your own text with firth.distill, or firth distill MODEL CORPUS -o OUT."
         )
 
+    @property
+    def tokenizer(self) -> Tokenizer:
+        return replace(self.parts.words, lowercase=self.parts.tokenizer.lowercase)
+
+    @property
+    def matcher(self) -> WordMatcher:
+        return WordMatcher(self.parts.words, (), spells=True)
+
+    def iter_encode(self, texts: Iterable[Text], layer: Layer | None) -> Iterator[Encoding]:
+        return pieces_to_words.encode(self.parts, self._vector_engine, as_texts(texts), self._layer_choice(layer))
+
+    def iter_embed(self, texts: Iterable[Text], pooling: Pooling | None, layer: Layer | None) -> Iterator[Float32s]:
+        choice = self._layer_choice(layer).for_one_row()
+        chosen = self._pooling_named(pooling)
+        blocks = pooled_blocks(self.parts, self._vector_engine, as_texts(texts), choice, chosen)
+        yield choice.no_rows()
+        yield from blocks
+
+    def piece_vectors(self, layer: Layer) -> tuple[str, Float32s]:
+        tokenizer = self.parts.tokenizer
+        each_piece_alone = list(np.arange(len(tokenizer))[:, None])
+        rows = hidden_states.of_pieces(self.parts, self._vector_engine, each_piece_alone, self._layer_choice(layer))
+        return tokenizer.definition, np.concatenate(rows)
+
     def perplexity(
         self, texts: Corpus | Sources | Iterable[Text], *, encoding: str | None = None, column: str | None = None
     ) -> Perplexity:
         self._require_causal("gives a text no probability")
-        return causal.perplexity(self.parts, self._exact, written_lines(texts, encoding, column))
+        return causal.perplexity(self.parts, self._float32_engine, written_lines(texts, encoding, column))
 
     def generate(
         self,
@@ -77,13 +105,13 @@ class TransformerModel(LanguageModel, HoldsNetwork):
     ) -> str:
         self._require_causal("does not write text")
         sampler = Sampler.checked(temperature, top_k, top_p, seed)
-        return self._writer.write(as_string(prompt), check_integer("max_tokens", max_tokens), sampler)
+        return self._generator.generate(as_string(prompt), check_integer("max_tokens", max_tokens), sampler)
 
     def fill_mask(self, text: Text, k: int = 10) -> list[list[Neighbor]]:
-        return masked.fill_mask(self.parts, self._exact, as_string(text), check_integer("k", k))
+        return masked.fill_mask(self.parts, self._float32_engine, as_string(text), check_integer("k", k))
 
     def next_sentence(self, first: Text, second: Text) -> float:
-        return masked.next_sentence(self.parts, self._exact, as_string(first), as_string(second))
+        return masked.next_sentence(self.parts, self._float32_engine, as_string(first), as_string(second))
 
     def info(self) -> dict[str, Any]:
         parts = self.parts
@@ -104,71 +132,63 @@ class TransformerModel(LanguageModel, HoldsNetwork):
         format = format_for(as_path(path), format, "huggingface")
         check_choice("format", format, ("firth", "huggingface", "onnx"))
         if format == "firth":
-            return self.save(path, overwrite=overwrite)
-        if format == "huggingface":
-            return self.parts.export(as_path(path), overwrite)
-        require_extra("onnx", "onnx", "The onnx format")
-        from firth.neural.engines import onnx_engine
+            self.save(path, overwrite=overwrite)
+        elif format == "huggingface":
+            self.parts.export(as_path(path), overwrite)
+        else:
+            require_extra("onnx", "onnx", "The onnx format")
+            from firth.neural.engines import onnx_engine
 
-        return onnx_engine.export(self.parts, as_path(path), self._hardware.precision == "int8", overwrite)
+            onnx_engine.export(self.parts, as_path(path), int8=self._is_int8, overwrite=overwrite)
+
+    def stored(self) -> Stored:
+        return self.parts.stored()
 
     @property
     def _name(self) -> str:
         return "gpt" if self.parts.shape.is_causal else "bert"
 
     @property
-    def tokenizer(self) -> Tokenizer:
-        return replace(self.parts.words, lowercase=self.parts.tokenizer.lowercase)
-
-    @property
-    def matcher(self) -> WordMatcher:
-        return WordMatcher(self.parts.words, (), spells=True)
+    def _is_int8(self) -> bool:
+        return self._hardware.precision == "int8"
 
     @cached_property
-    def _exact(self) -> TorchEngine:
+    def _float32_engine(self) -> TorchEngine:
         return TorchEngine(self.parts.network, replace(self._hardware, precision="float32"))
 
     @cached_property
-    def _torch(self) -> TorchEngine:
-        """int8 is for vectors alone. Text is then generated as by default."""
-        is_int8 = self._hardware.precision == "int8"
-        return TorchEngine(self.parts.network, Hardware.choose("cpu", None) if is_int8 else self._hardware)
+    def _torch_engine(self) -> TorchEngine:
+        """int8 is for vectors alone. Text is then generated in the processor's default precision."""
+        hardware = Hardware.choose("cpu", None) if self._is_int8 else self._hardware
+        return TorchEngine(self.parts.network, hardware)
 
     @cached_property
-    def _engine(self) -> Engine:
-        if self._hardware.precision != "int8":
-            return self._torch
+    def _vector_engine(self) -> Engine:
+        if not self._is_int8:
+            return self._torch_engine
         from firth.neural.engines.onnx_engine import Int8Engine
 
         return Int8Engine(self.parts)
 
     @cached_property
-    def _writer(self) -> causal.Writer:
-        return causal.Writer(self.parts, self._torch)
+    def _generator(self) -> TextGenerator:
+        return TextGenerator(self.parts, self._torch_engine)
 
-    def stored(self) -> Stored:
-        return self.parts.stored()
+    def _layer_choice(self, layer: Layer | None) -> LayerChoice:
+        return choose_layers(self.layer_widths, -1 if layer is None else layer)
 
-    def _choice(self, layer: Layer | None) -> LayerChoice:
-        return choose_layers([self.dim] * (self.parts.shape.layers + 1), -1 if layer is None else layer)
-
-    def iter_encode(self, texts: Iterable[Text], layer: Layer | None) -> Iterator[Encoding]:
-        return pieces_to_words.encode(self.parts, self._engine, as_texts(texts), self._choice(layer))
-
-    def iter_embed(self, texts: Iterable[Text], pooling: Pooling | None, layer: Layer | None) -> Iterator[Float32s]:
-        choice = self._choice(layer).for_one_row()
-        if pooling is None:
-            blocks = own_pooling.embed(self.parts, self._engine, as_texts(texts), choice)
-        else:
-            check_choice("pooling", pooling, ["mean"] if self.parts.shape.is_causal else ["mean", "cls"])
-            blocks = pieces_to_words.embed(self.parts, self._engine, as_texts(texts), choice, pooling)
-        yield choice.no_rows()
-        yield from blocks
-
-    def piece_vectors(self, layer: Layer) -> tuple[str, Float32s]:
-        alone = list(np.arange(len(self.parts.tokenizer))[:, None])
-        rows = pieces_to_words.piece_vectors(self.parts, self._engine, alone, self._choice(layer))
-        return self.parts.tokenizer.definition, np.concatenate(rows)
+    def _pooling_named(self, name: Pooling | None) -> OwnPooling:
+        """A named one has nothing of the model's own: no prompt, and no unit length."""
+        if name is not None:
+            check_choice("pooling", name, ["mean"] if self.parts.shape.is_causal else ["mean", "cls"])
+            return OwnPooling(rule=name, unit=False)
+        own = self.parts.pooling
+        if "lacks" in own:
+            raise InvalidValueError(
+                f"This model's own pooling needs {own['lacks']}, which firth does not have. Use sentence-transformers "
+                f"for its vectors, or set {option('pooling')} to mean for those of its network alone."
+            )
+        return own
 
     def _require_causal(self, consequence: str) -> None:
         if not self.parts.shape.is_causal:

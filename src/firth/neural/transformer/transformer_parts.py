@@ -17,7 +17,7 @@ from firth.formats.huggingface.sentence_modules import OwnPooling
 from firth.formats.stored import Arrays, Kind, Stored
 from firth.neural.bert import Bert
 from firth.neural.gpt import Gpt
-from firth.neural.transformer.huggingface_export import Export, Head
+from firth.neural.transformer.huggingface_export import Head, HuggingFaceExport
 from firth.neural.transformer.transformer import Architecture, Transformer
 
 
@@ -29,7 +29,7 @@ class TransformerParts:
     pooling: OwnPooling
     config: dict[str, Any]  # as published, for an export
     history: list[dict[str, Any]]
-    rules: int  # by which `words` splits
+    rules: int  # the version of the rules by which `words` splits
 
     def __post_init__(self) -> None:
         if self.rules not in range(FIRST_RULES, RULES + 1):
@@ -37,7 +37,7 @@ class TransformerParts:
         if len(self.tokenizer) > self.shape.pieces:
             raise ValueError(f"the tokenizer has {len(self.tokenizer):,} pieces, and the table {self.shape.pieces:,}")
         for frame in (self.template.single, self.template.pair):
-            if max([*frame.before, *frame.between, *frame.after], default=0) >= len(self.tokenizer):
+            if max(frame.special_ids, default=0) >= len(self.tokenizer):
                 raise ValueError("the tokenizer's template has a piece that its vocabulary lacks")
 
     @property
@@ -56,11 +56,20 @@ class TransformerParts:
 
     @property
     def mask(self) -> int | None:
+        """The id of the piece that hides another, if the vocabulary has one."""
         return self.tokenizer.id_of(self.template.names.get("mask_token", MASK))
 
     def export(self, folder: Path, overwrite: bool, head: Head | None = None) -> None:
-        network = asdict(self.shape), self._arrays()
-        Export(*network, self.config, self.tokenizer, self.template, self.pooling, head).write(folder, overwrite)
+        export = HuggingFaceExport(
+            shape=self.shape,
+            arrays=self._arrays(),
+            config=self.config,
+            tokenizer=self.tokenizer,
+            template=self.template,
+            pooling=self.pooling,
+            head=head,
+        )
+        export.write(folder, overwrite)
 
     def stored(self) -> Stored:
         settings = {
@@ -72,23 +81,29 @@ class TransformerParts:
             "published": self.config,
             "history": self.history,
         }
-        arrays = self._arrays() | {"tokenizer": np.frombuffer(self.tokenizer.definition.encode(), np.uint8)}
-        return Stored(settings, [], arrays)
+        definition = np.frombuffer(self.tokenizer.definition.encode(), np.uint8)
+        return Stored(settings, [], self._arrays() | {"tokenizer": definition})
 
     @staticmethod
     def restore(folder: Path, stored: Stored, lowercase: bool | None) -> "TransformerParts":
-        settings, arrays = stored.settings, stored.arrays
+        settings = stored.settings
+        arrays = dict(stored.arrays)
         try:
-            tokenizer = PieceTokenizer(arrays.pop("tokenizer").tobytes().decode(), lowercase)
+            definition = arrays.pop("tokenizer").tobytes().decode()
+            tokenizer = PieceTokenizer(definition, lowercase)
             network = filled(Architecture(**settings["architecture"]), arrays)
-            if settings["template"] == {"version": FIRST_VERSION}:
+            if settings["template"] == {"version": FIRST_VERSION}:  # a migration can name it, but cannot make it
                 template = first_template(tokenizer, network.shape)
             else:
                 template = Template.restore(settings["template"])
-            history = settings["history"]
-            rules = settings["rules"]
             return TransformerParts(
-                network, tokenizer, template, settings["pooling"], settings["published"], history, rules
+                network=network,
+                tokenizer=tokenizer,
+                template=template,
+                pooling=settings["pooling"],
+                config=settings["published"],
+                history=settings["history"],
+                rules=settings["rules"],
             )
         except MemoryError:
             raise
@@ -100,8 +115,8 @@ class TransformerParts:
 
 
 def first_template(tokenizer: PieceTokenizer, shape: Architecture) -> Template:
-    """Of a model or a checkpoint that was stored without one."""
-    return Template.usual(tokenizer, shape.is_causal, shape.segments > 1, FIRST_VERSION)
+    """The first version's template follows from the tokenizer and the network alone."""
+    return Template.usual(tokenizer, shape.is_causal, has_segments=shape.segments > 1, version=FIRST_VERSION)
 
 
 def outline(shape: Architecture) -> Transformer:
@@ -111,7 +126,11 @@ def outline(shape: Architecture) -> Transformer:
 
 
 def filled(shape: Architecture, arrays: Arrays) -> Transformer:
+    """A network that uses the arrays themselves, where PyTorch can."""
     network = outline(shape)
-    weights = {name: torch.from_numpy(np.require(array, np.float32, ["C", "W"])) for name, array in arrays.items()}
+    weights = {}
+    for name, array in arrays.items():
+        usable = np.require(array, np.float32, ["C_CONTIGUOUS", "WRITEABLE"])
+        weights[name] = torch.from_numpy(usable)
     network.load_state_dict(weights, assign=True)
     return network.eval().requires_grad_(False)

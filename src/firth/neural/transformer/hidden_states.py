@@ -1,0 +1,76 @@
+"""From texts of any number and length to their hidden states: in chunks, then in windows, then in batches."""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from firth.base.arrays import Float32s, Int64s
+from firth.data.pieces.piece_tokenizer import Pieced, PieceTokenizer, UnknownTally
+from firth.data.text.vocabulary import Text, as_string, as_words
+from firth.neural.engines.torch_engine import Engine
+from firth.neural.layers.layer_choice import LayerChoice
+from firth.neural.transformer.text_windows import Window, cover
+from firth.neural.transformer.transformer_parts import TransformerParts
+from firth.neural.word_level.batches import by_length
+
+CHUNK_CHARACTERS = 1 << 19  # are read ahead, so that each batch has sequences of like length
+LEAST_CHARACTERS = 32  # that a text counts for in a chunk
+
+
+class WindowStates(NamedTuple):
+    text: int  # its number among the texts
+    window: Window
+    states: Float32s  # of the window's tokens; with a first axis for the layers if they are stacked
+
+
+def tokenized_chunks(tokenizer: PieceTokenizer, texts: Iterable[Text]) -> Iterator[tuple[list[Text], list[Pieced]]]:
+    """Some texts at a time, with their pieces. It warns at the end if many words were unknown."""
+    tally = UnknownTally(tokenizer)
+    remaining = iter(texts)
+    while chunk := _next_chunk(remaining):
+        yield chunk, tally.split([as_string(text) for text in chunk])
+    tally.report()
+
+
+def of_windows(
+    parts: TransformerParts, engine: Engine, texts: list[Int64s], choice: LayerChoice
+) -> Iterator[WindowStates]:
+    """Every window of every text, in any order."""
+    frame = parts.template.single
+    size = parts.shape.positions - frame.size
+    is_causal = parts.shape.is_causal
+    windows = [(number, window) for number, ids in enumerate(texts) for window in cover(len(ids), size, is_causal)]
+    sequences = [frame.ids(texts[number][window.read]) for number, window in windows]
+    lengths = np.array([len(ids) for ids in sequences], np.int64)
+    for batch in by_length(lengths, engine.batch_tokens):
+        results = engine.run([sequences[index] for index in batch], choice.layers)
+        for index, layers in zip(batch, results, strict=True):
+            number, window = windows[index]
+            yield WindowStates(number, window, layers if choice.stacked else layers.mean(0))
+
+
+def of_pieces(parts: TransformerParts, engine: Engine, texts: list[Int64s], choice: LayerChoice) -> list[Float32s]:
+    """For each text a row for each piece, from the window where that piece has most context."""
+    layer_axis = [len(choice.layers)] if choice.stacked else []
+    matrices = [np.empty((*layer_axis, len(ids), choice.width), np.float32) for ids in texts]
+    before = len(parts.template.single.before)
+    for number, window, states in of_windows(parts, engine, texts, choice):
+        matrices[number][..., window.kept, :] = states[..., window.kept_rows(before), :]
+    return matrices
+
+
+def top_layer(parts: TransformerParts) -> LayerChoice:
+    return LayerChoice(layers=(parts.shape.layers,), stacked=False, width=parts.shape.dim)
+
+
+def _next_chunk(texts: Iterator[Text]) -> list[Text]:
+    chunk: list[Text] = []
+    characters = 0
+    for given in texts:
+        text = given if isinstance(given, str) else as_words(given)
+        chunk.append(text)
+        characters += max(len(as_string(text)), LEAST_CHARACTERS)
+        if characters >= CHUNK_CHARACTERS:
+            break
+    return chunk
