@@ -4,7 +4,7 @@ import torch
 from grammar import SENTENCES
 from tiny_transformers import KINDS, TEXTS, write_model
 from torch.nn import functional
-from toy_tasks import finetune, records
+from toy_tasks import records
 
 import firth
 from firth.neural.engines import int16, openmp
@@ -63,7 +63,8 @@ def test_a_transformer_encodes_and_learns(kind, tmp_path, monkeypatch):
     write_model(kind, tmp_path)
     rounded, exact = (firth.load(tmp_path, precision=one) for one in ("int16", "float32"))
     assert 0 < np.abs(rounded.embed(TEXTS) - exact.embed(TEXTS)).max() < 2e-3
-    model = finetune(exact, "classify", precision="int16")
+    task = firth.Classify(epochs=12, patience=12, learning_rate=0.01, dropout=0.0)
+    model = firth.finetune(exact, task, train=records("classify"), threads=1, precision="int16")
     assert model.info()["history"][0]["precision"] == "int16"
     assert firth.evaluate(model, records("classify", seed=1)).score > 0.9
 
@@ -84,6 +85,7 @@ def test_every_network_trains_as_in_float32(method, monkeypatch):
 def test_only_fine_tuning_takes_int16_unasked(options, precision, tmp_path, monkeypatch):
     monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"avx2": True, "sse4a": True})  # Zen 3
     monkeypatch.setattr("firth.kernels.simd.FEATURES", "+sse4a,+vaes")
-    options = {"precision": None, "device": "cpu"} | options
-    model = finetune(write_model("bert", tmp_path), "classify", settings={"epochs": 1}, **options)
+    start = write_model("bert", tmp_path)
+    task = firth.Classify(epochs=1)
+    model = firth.finetune(start, task, train=records("classify"), threads=1, device="cpu", **options)
     assert model.info()["history"][0]["precision"] == precision
