@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -10,8 +10,6 @@ from firth.base.arrays import Float32s
 from firth.base.errors import InvalidValueError
 from firth.base.files import PathLike, as_path
 from firth.base.options import MAX_TOKENS, Format, Layer, Pooling
-from firth.data.corpus.corpus import Corpus
-from firth.data.sources import Sources
 from firth.data.text.matching import WordMatcher
 from firth.data.text.tokenizer import Tokenizer
 from firth.data.text.vocabulary import Text
@@ -20,6 +18,10 @@ from firth.formats.stored import Stored
 from firth.models.encoder import Encoding, Perplexity
 from firth.models.vectors.search import Neighbor
 from firth.models.vectors.vectors import Vectors
+
+if TYPE_CHECKING:  # a query of static vectors need not wait for the readers of corpora
+    from firth.data.corpus.corpus import Corpus
+    from firth.data.sources import Sources
 
 
 class LanguageModel(ABC):
@@ -71,7 +73,7 @@ class LanguageModel(ABC):
 
     @abstractmethod
     def perplexity(
-        self, texts: Corpus | Sources | Iterable[Text], *, encoding: str | None = None, column: str | None = None
+        self, texts: "Corpus | Sources | Iterable[Text]", *, encoding: str | None = None, column: str | None = None
     ) -> Perplexity:
         """The perplexity over every word and line end. For ELMo, that of both directions together.
 
