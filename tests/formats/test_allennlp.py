@@ -36,7 +36,8 @@ def test_the_top_layer_matches_the_reference(elmo, folder, group):
     """The reference carried its state from each sentence to the next."""
     sentences = [text.split() for text in json.loads((folder / "sentences.json").read_text("utf-8"))[group]]
     with h5py.File(folder / f"lm_embeddings_{group}.hdf5") as file:
-        expected, states = [file[str(i)][()] for i in range(len(sentences))], [None, None]
+        expected = [file[str(i)][()] for i in range(len(sentences))]
+        states = [None, None]
     for encoding in elmo.encode([sentences[0], sentences[1], sentences[0]], layer=2)[::2]:
         np.testing.assert_allclose(encoding.matrix, np.hstack(expected[0]), atol=1e-4)
     for tokens, reference in zip(sentences, expected, strict=True):

@@ -9,11 +9,15 @@ from helpers import random_vectors, refused, warned
 
 import firth
 from firth.neural.engines.hardware import Hardware
-from firth.neural.training import rate_schedule
-from firth.neural.training.trainer import Job, Trainer
-from firth.neural.word_level import batches
+from firth.neural.layers.padding import PADDING
+from firth.neural.training.early_stopping import EarlyStopping, Validation
+from firth.neural.training.gradients import GradientAccumulator
+from firth.neural.training.job import Job
+from firth.neural.training.rate_schedule import RateSchedule
+from firth.neural.training.trainer import Trainer
+from firth.neural.word_level.batches import WordBatch, continuous_batches, line_batches
 from firth.neural.word_level.streams import MARK, Stream
-from firth.runtime.checkpoints import Checkpoints
+from firth.runtime.run import Run
 
 NNLM = METHODS["nnlm"]
 
@@ -29,13 +33,14 @@ def numbered_stream(lines=400):
     return Stream(ids.astype(np.int32), [])
 
 
-@pytest.mark.parametrize("cut", [batches.strands, batches.lines])
+@pytest.mark.parametrize("cut", [continuous_batches, line_batches])
 @pytest.mark.parametrize("seed", [None, 1])
 def test_batches_predict_every_token_once_within_the_budget(cut, seed):
     stream = numbered_stream()
-    found = [batch.ids[1:] for batch in cut(stream, 16, 256, seed and np.random.default_rng(seed))]
+    random = None if seed is None else np.random.default_rng(seed)
+    found = [batch.ids[1:] for batch in cut(stream, 16, 256, random)]
     targets = torch.cat([ids.flatten() for ids in found])
-    assert sorted(targets[targets != batches.PADDING].tolist()) == sorted(stream.ids[1:].tolist())
+    assert sorted(targets[targets != PADDING].tolist()) == sorted(stream.ids[1:].tolist())
     assert max(ids.numel() for ids in found) <= 256
     assert len(targets) < 1.05 * stream.tokens
 
@@ -43,21 +48,26 @@ def test_batches_predict_every_token_once_within_the_budget(cut, seed):
 def test_held_out_text_is_not_trained_on():
     stream = numbered_stream()
     kept, held_out = (set(part.ids.tolist()) for part in stream.split())
-    assert (kept & held_out, kept | held_out) == ({MARK}, set(stream.ids.tolist()))
+    assert kept & held_out == {MARK}
+    assert kept | held_out == set(stream.ids.tolist())
     assert 0.01 < len(held_out) / len(kept) < 0.1
 
 
 def test_the_rate_warms_up_and_falls_to_zero():
-    plan = rate_schedule.RateSchedule(1000, float("inf"))
-    rates = [plan.advance(1) for _ in range(1000)]
-    assert (np.argmax(rates), rates[0] < 0.05, rates[500], rates[-1] < 0.002) == (49, True, 0.5, True)
+    schedule = RateSchedule(tokens=1000, seconds=float("inf"))
+    rates = [schedule.advance(1) for _ in range(1000)]
+    assert rates[0] < 0.05
+    assert np.argmax(rates) == 49
+    assert rates[500] == 0.5
+    assert rates[-1] < 0.002
 
 
 def test_the_schedule_is_fitted_to_the_minutes(monkeypatch):
     clock = count()
-    monkeypatch.setattr(rate_schedule.RateSchedule, "seconds", property(lambda self: next(clock) / 20))
+    monkeypatch.setattr(RateSchedule, "seconds", property(lambda self: next(clock) / 20))
     model = firth.train(sample(), replace(NNLM, epochs=None, patience=99), minutes=1, threads=1)
-    assert (last_run(model)["stopped"], round(last_run(model)["seconds"] / 60, 1)) == ("minutes", 1)
+    assert last_run(model)["stopped"] == "minutes"
+    assert round(last_run(model)["seconds"] / 60, 1) == 1
     assert model.perplexity(SENTENCES).perplexity < 1.1 * BEST_PERPLEXITY
 
 
@@ -65,21 +75,36 @@ def test_a_run_stops_early_and_keeps_its_best():
     dev = ["runs often cat the", "the cat often runs"]
     model = firth.train(sample(), replace(NNLM, epochs=200), dev=dev, threads=1, precision="float32")
     run = last_run(model)
-    assert (run["stopped"], run["epochs"][-1] < 20) == ("early", True)
+    assert run["stopped"] == "early"
+    assert run["epochs"][-1] < 20
     assert np.log(model.perplexity(dev).perplexity) == pytest.approx(min(run["dev_losses"]), abs=1e-4)
     assert min(run["dev_losses"]) < run["dev_losses"][-1]
 
 
+def test_a_tie_keeps_the_later_weights_but_does_not_renew_the_patience():
+    network = torch.nn.Linear(1, 1)
+    stopping = EarlyStopping(network, patience=2)
+    out_of_patience = []
+    for epoch, dev_loss in enumerate([3.0, 2.0, 2.0, 2.5]):
+        torch.nn.init.constant_(network.bias, epoch)
+        stopping.record(Validation(epoch=epoch, loss=1.0, dev_loss=dev_loss, score=None))
+        out_of_patience.append(stopping.is_out_of_patience)
+    stopping.load_best_weights()
+    assert network.bias.item() == 2
+    assert out_of_patience == [False, False, False, True]
+
+
 def test_ctrl_c_keeps_the_best_model_so_far(monkeypatch, cli, write, tmp_path):
-    steps, step = count(), Trainer._step
+    steps = count(1)
+    accumulate = GradientAccumulator.accumulate
 
-    def interrupted(self, batches):
-        if next(steps) % 200 == 199:
+    def interrupted(*arguments):
+        if next(steps) % 200 == 0:
             raise KeyboardInterrupt
-        step(self, batches)
+        return accumulate(*arguments)
 
-    monkeypatch.setattr(Trainer, "_step", interrupted)
-    with warned("interrupted"):
+    monkeypatch.setattr(GradientAccumulator, "accumulate", interrupted)
+    with warned("^Training was interrupted"):
         model = firth.train(sample(), replace(NNLM, epochs=50, patience=99), threads=1)
     assert model.perplexity(SENTENCES).perplexity < 1.2 * BEST_PERPLEXITY
     options = ["--dim", "8", "--hidden", "8", "--epochs", "999", "--patience", "999"]
@@ -89,17 +114,18 @@ def test_ctrl_c_keeps_the_best_model_so_far(monkeypatch, cli, write, tmp_path):
 
 def test_steps_with_accumulation_and_clipping_equal_a_plain_loop():
     torch.manual_seed(0)
-    ours, theirs, ids = torch.nn.Embedding(9, 3), torch.nn.Embedding(9, 3), torch.randint(9, (40, 3, 2))
+    ours = torch.nn.Embedding(9, 3)
+    theirs = torch.nn.Embedding(9, 3)
+    ids = torch.randint(9, (40, 3, 2))
     theirs.load_state_dict(ours.state_dict())
     job = Job(
-        ours,
-        lambda batch, _: (ours(batch.ids).square().sum(), None),
-        lambda _: (batches.WordBatch(part, []) for part in ids),
-        160,
-        None,
+        network=ours,
+        loss=lambda batch, _: (ours(batch.ids).square().sum(), None),
+        batches=lambda _: (WordBatch(part, []) for part in ids),
+        tokens=160,
     )
     method = firth.NNLM(epochs=1, accumulate=4, clip=0.5, learning_rate=0.1)
-    Trainer(job, method, Hardware.choose("cpu", "float32"), None, 1, Checkpoints()).fit(False)
+    Trainer(job, method, Hardware.choose("cpu", "float32"), Run(threads=1)).fit()
     optimizer = torch.optim.AdamW(theirs.parameters(), betas=(0.9, 0.99), weight_decay=method.weight_decay)
     for step, part in enumerate(ids.split(4)):
         optimizer.zero_grad()
@@ -111,19 +137,25 @@ def test_steps_with_accumulation_and_clipping_equal_a_plain_loop():
 
 
 def test_a_seed_repeats_a_run_and_the_callers_state_is_left_alone():
-    before = torch.get_rng_state(), torch.get_num_threads()
+    random_state = torch.get_rng_state()
+    threads = torch.get_num_threads()
     method = replace(METHODS["lstm"], epochs=1, dropout=0.2)
     first, again, other = (firth.train(sample(200), method, threads=1, seed=s).vectors.matrix for s in (1, 1, 2))
-    assert (np.array_equal(first, again), np.array_equal(first, other)) == (True, False)
-    assert (torch.equal(before[0], torch.get_rng_state()), before[1]) == (True, torch.get_num_threads())
+    assert np.array_equal(first, again)
+    assert not np.array_equal(first, other)
+    assert torch.equal(random_state, torch.get_rng_state())
+    assert threads == torch.get_num_threads()
 
 
 @pytest.mark.parametrize("name", FAMILIES)
 def test_training_goes_on_with_new_words(language_model, name):
-    old, text = language_model(name), [line.replace("cat ", "yak ") for line in sample(300)]
+    old = language_model(name)
+    text = [line.replace("cat ", "yak ") for line in sample(300)]
     before = old.embed(SENTENCES)
     new = firth.train(text, type(METHODS[name])(epochs=4, batch_tokens=64, dropout=0), start=old, threads=1)
-    assert (new.words, new.dim, len(new.info()["history"])) == ([*old.words, "yak"], old.dim, 2)
+    assert new.words == [*old.words, "yak"]
+    assert new.dim == old.dim
+    assert len(new.info()["history"]) == 2
     assert last_run(new)["losses"][0] < old.info()["history"][0]["losses"][0]
     assert new.perplexity(text).perplexity < old.perplexity(text).perplexity
     np.testing.assert_array_equal(old.embed(SENTENCES), before)
@@ -133,11 +165,13 @@ def test_training_goes_on_with_new_words(language_model, name):
 
 @pytest.mark.parametrize("name", ["nnlm", "lstm", "elmo-table"])
 def test_the_table_starts_from_static_vectors(name):
-    start, method = random_vectors(["cat", "dog", "yak"], dim=12), replace(METHODS[name], dim=None, epochs=1)
+    start = random_vectors(["cat", "dog", "yak"], dim=12)
+    method = replace(METHODS[name], dim=None, epochs=1)
     table = firth.train(sample(200), replace(method, learning_rate=1e-6), start=start).vectors
     assert table.similarity("cat", start["cat"]) > 0.999
     table = firth.train(sample(200), method, start=start, freeze=["cat"]).vectors
-    assert [np.array_equal(table[word], start[word]) for word in ("cat", "dog")] == [True, False]
+    assert np.array_equal(table["cat"], start["cat"])
+    assert not np.array_equal(table["dog"], start["dog"])
 
 
 def test_static_methods_go_on_from_a_table(language_model):
@@ -155,7 +189,7 @@ def test_a_tiny_corpus_and_one_long_line_train(name):
 
 @pytest.mark.parametrize("name", FAMILIES)
 def test_divergence_names_the_rate(name):
-    with refused("learning_rate"):
+    with refused("^Training diverged.*learning_rate"):
         firth.train(sample(), replace(METHODS[name], learning_rate=100))
 
 

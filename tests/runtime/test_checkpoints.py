@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from itertools import count
@@ -17,39 +18,53 @@ from helpers import FIRTH, knows_topics, random_vectors, refused, topic_lines, z
 from toy_tasks import records
 
 import firth
+from firth.formats import store
 from firth.kernels.rows import padded
-from firth.runtime.checkpoints import BY_TIME, Checkpoints
+from firth.runtime.checkpoints import BY_TIME, NOT_DUE, Checkpoints
 
 STATIC = {"dim": 12, "epochs": 3}
 SMALL = {"dim": 16, "layers": 1, "window": 40, "batch_tokens": 128, "epochs": 3}
 DOCUMENTS = ["\n".join(sample(10, seed)) for seed in range(40)]
+MOST_STOPS = 500
+DEADLINE = 120  # seconds
+
+
+@contextmanager
+def signalled(after, number=signal.SIGTERM):
+    """A run finds that signal once it has asked so many times whether a checkpoint is due."""
+    asked = count(1)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Checkpoints, "cause", property(lambda _: number if next(asked) >= after else NOT_DUE))
+        yield
 
 
 def in_pieces(train, folder, every):
-    """Stop a run as SIGTERM does, each time it has asked `every` times, until it ends. Returns the stops too."""
-    for stops in count():
-        with pytest.MonkeyPatch.context() as patch:
-            asked = count(1)
-            patch.setattr(
-                Checkpoints, "cause", property(lambda _, asked=asked: signal.SIGTERM * (next(asked) >= every))
-            )
-            try:
+    """Stops and resumes a run until it ends. Returns the model, and the number of stops."""
+    for stops in range(MOST_STOPS):
+        try:
+            with signalled(after=every):
                 return train(checkpoint=folder, resume=True), stops
-            except SystemExit as exit:
-                assert exit.code == 143
+        except SystemExit as exit:
+            assert exit.code == 143
+    pytest.fail("The run makes no progress between its stops.")
 
 
 def stopped(train, folder, every=5):
-    with pytest.MonkeyPatch.context() as patch, pytest.raises(SystemExit):
-        asked = count(1)
-        patch.setattr(Checkpoints, "cause", property(lambda _: signal.SIGTERM * (next(asked) >= every)))
+    with signalled(after=every), pytest.raises(SystemExit):
         train(checkpoint=folder)
 
 
+def stored(model):
+    return model.parts.stored() if hasattr(model, "predict") else model.stored()
+
+
 def assert_resumes_exactly(train, folder, every):
-    whole, (pieced, stops) = train(), in_pieces(train, folder, every)
-    assert stops >= 2 and not folder.exists()
-    first, second = (model.parts.stored() if hasattr(model, "predict") else model.stored() for model in (whole, pieced))
+    whole = train()
+    pieced, stops = in_pieces(train, folder, every)
+    assert stops >= 2
+    assert not folder.exists()
+    first = stored(whole)
+    second = stored(pieced)
     np.testing.assert_equal((first.arrays, first.sections), (second.arrays, second.sections))
     for name in ("losses", "dev_losses", "dev_scores", "stopped"):
         assert whole.info()["history"][-1].get(name) == pieced.info()["history"][-1].get(name)
@@ -67,13 +82,15 @@ def assert_resumes_exactly(train, folder, every):
     ids=lambda method: method.name,
 )
 def test_a_resumed_static_run_equals_an_unbroken_one(method, has_start, tmp_path):
-    corpus, start = zipf_corpus(), {"start": random_vectors(), "freeze": ["w3"]} if has_start else {}
+    corpus = zipf_corpus()
+    start = {"start": random_vectors(), "freeze": ["w3"]} if has_start else {}
     assert_resumes_exactly(lambda **kept: firth.train(corpus, method, threads=1, **start, **kept), tmp_path / "c", 23)
 
 
 @pytest.mark.parametrize("method", [firth.SkipGram(**STATIC), firth.GloVe(**STATIC)], ids=lambda method: method.name)
 def test_so_does_a_deterministic_one_on_three_threads(method, tmp_path):
-    corpus, run = zipf_corpus(), {"threads": 3, "deterministic": True}
+    corpus = zipf_corpus()
+    run = {"threads": 3, "deterministic": True}
     assert_resumes_exactly(lambda **kept: firth.train(corpus, method, **run, **kept), tmp_path / "c", 1)
 
 
@@ -92,17 +109,26 @@ def test_so_does_a_deterministic_one_on_three_threads(method, tmp_path):
 )
 def test_a_resumed_network_equals_an_unbroken_one(method, precision, tmp_path, monkeypatch):
     monkeypatch.setattr("firth.neural.transformer.pretraining.masked_words.BATCHES_AT_ONCE", 4)
-    monkeypatch.setattr("firth.neural.transformer.pretraining.masked_words.MOST_SHORT", 2000)
+    monkeypatch.setattr("firth.neural.transformer.pretraining.masked_words.MOST_SHORT_PIECES", 2000)
     run = {"threads": 1, "precision": precision, "dev": DOCUMENTS[:3]}
     assert_resumes_exactly(lambda **kept: firth.train(DOCUMENTS, method, **run, **kept), tmp_path / "c", 9)
 
 
+def test_a_run_that_stops_early_resumes_as_it_winds_down(tmp_path):
+    method = replace(METHODS["nnlm"], epochs=200)
+    train = partial(firth.train, sample(), method, dev=["runs often cat the"], threads=1, precision="float32")
+    assert train().info()["history"][-1]["stopped"] == "early"
+    assert_resumes_exactly(train, tmp_path / "c", 20)
+
+
 @pytest.mark.parametrize("frozen", [False, True])
 def test_resumed_fine_tuning_equals_an_unbroken_one(frozen, tmp_path):
-    model, task = firth.train(DOCUMENTS, firth.BERT(**SMALL | {"epochs": 1})), firth.Classify(epochs=3, batch_size=4)
+    model = firth.train(DOCUMENTS, firth.BERT(**SMALL | {"epochs": 1}))
+    task = firth.Classify(epochs=3, batch_size=4)
     run = {"train": records("classify", 100), "frozen": frozen, "threads": 1, "precision": "float32"}
     assert_resumes_exactly(lambda **kept: firth.finetune(model, task, **run, **kept), tmp_path / "c", 17)
-    stopped(lambda **kept: firth.finetune(model, task, **run, **kept), folder := tmp_path / "c")
+    folder = tmp_path / "c"
+    stopped(partial(firth.finetune, model, task, **run), folder)
     with refused("--train.* has changed"):
         firth.finetune(model, task, **run | {"train": run["train"][1:]}, checkpoint=folder, resume=True)
     with refused("the model has changed"):
@@ -115,9 +141,11 @@ def test_resumed_fine_tuning_equals_an_unbroken_one(frozen, tmp_path):
     ids=lambda path: f"{path.parent.name}-{path.stem}",
 )
 def test_prepared_corpora_and_checkpoints_of_every_format_version_still_serve(kept, cli, tmp_path, monkeypatch):
-    expected, output = json.loads(kept.read_text("utf-8")), tmp_path / "out"
+    expected = json.loads(kept.read_text("utf-8"))
+    output = tmp_path / "out"
     shutil.copytree(kept.with_suffix(""), tmp_path / "out.checkpoint")
-    monkeypatch.setattr("firth.runtime.checkpoints.announce", (said := []).append)
+    said = []
+    monkeypatch.setattr("firth.runtime.checkpoints.announce", said.append)
     cli("train", kept.stem, kept.with_name("corpus"), "-o", output, *expected["options"], "--resume", "--json")
     assert said[0].startswith("Going on")
     np.testing.assert_allclose(
@@ -129,7 +157,8 @@ def test_prepared_corpora_and_checkpoints_of_every_format_version_still_serve(ke
 @pytest.mark.parametrize("method", [firth.SkipGram(**STATIC), firth.GloVe(**STATIC)], ids=lambda method: method.name)
 def test_a_run_goes_on_where_the_processor_pads_rows_otherwise(method, widths, tmp_path, monkeypatch):
     train = partial(firth.train, zipf_corpus(), method, threads=1)
-    whole, padding = train(), "firth.kernels.rows.padded"
+    whole = train()
+    padding = "firth.kernels.rows.padded"
     monkeypatch.setattr(padding, lambda dim: widths[0] if dim == method.dim else padded(dim))
     stopped(train, tmp_path / "c", 23)
     monkeypatch.setattr(padding, lambda dim: widths[1] if dim == method.dim else padded(dim))
@@ -137,10 +166,13 @@ def test_a_run_goes_on_where_the_processor_pads_rows_otherwise(method, widths, t
 
 
 def test_checkpoints_by_time_leave_the_result_alone(topics, tmp_path, monkeypatch):
-    causes, save, method = [], Checkpoints.save, firth.SkipGram(dim=8, epochs=1)
+    causes = []
+    save = Checkpoints.save
+    method = firth.SkipGram(dim=8, epochs=1)
     monkeypatch.setattr(Checkpoints, "save", lambda self, *given: causes.append(given[-1]) or save(self, *given))
     kept = firth.train(topics, method, threads=1, checkpoint=tmp_path / "c", checkpoint_minutes=1e-9)
-    assert (len(causes), set(causes)) == (31, {BY_TIME})
+    assert len(causes) == 31
+    assert set(causes) == {BY_TIME}
     np.testing.assert_array_equal(kept.matrix, firth.train(topics, method, threads=1).matrix)
 
 
@@ -168,7 +200,8 @@ def test_a_run_goes_on_with_other_threads(topics, tmp_path):
 )
 def test_a_changed_run_is_refused_by_name_and_its_checkpoint_kept(topics, tmp_path, change, message):
     run = {"corpus": topics, "method": firth.SkipGram(dim=8), "threads": 1}
-    stopped(lambda **kept: firth.train(**run, **kept), folder := tmp_path / "c")
+    folder = tmp_path / "c"
+    stopped(partial(firth.train, **run), folder)
     before = sorted(folder.iterdir())
     with refused(message):
         firth.train(**run | {"checkpoint": folder, "resume": True} | change)
@@ -196,19 +229,32 @@ def test_a_full_disk_keeps_the_last_checkpoint(topics, tmp_path, monkeypatch):
     np.testing.assert_array_equal(train(checkpoint=tmp_path / "c", resume=True).matrix, train().matrix)
 
 
+def wait_for_checkpoint(process, folder, beyond):
+    deadline = time.monotonic() + DEADLINE
+    while process.poll() is None and store.settings_of(folder).get("done", 0) <= beyond:
+        assert time.monotonic() < deadline, "The run has written no checkpoint."
+        time.sleep(0.005)
+
+
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
 def test_the_command_survives_every_signal(write, cli, tmp_path):
-    text, output, folder = write("\n".join(topic_lines())), tmp_path / "out", tmp_path / "out.checkpoint"
+    text = write("\n".join(topic_lines()))
+    output = tmp_path / "out"
+    folder = tmp_path / "out.checkpoint"
     command = ["train", "skipgram", text, "--epochs", 300, "--sample", 0, "--dim", 8, "--threads", 1]
     done = 0
     for number, status in ((signal.SIGKILL, -9), (signal.SIGTERM, 143), (signal.SIGINT, 130)):
         full = [*FIRTH, *command, "-o", output, "--resume", "--checkpoint-minutes", 0.0005]
         with subprocess.Popen(list(map(str, full)), stderr=subprocess.PIPE) as process:
-            while process.poll() is None and firth.formats.store.settings_of(folder).get("done", 0) <= done:
-                time.sleep(0.005)
-            process.send_signal(number)
-            said = process.communicate()[1]
-        assert (process.returncode, b"--resume goes on" in said, output.exists()) == (status, status > 0, False)
+            try:
+                wait_for_checkpoint(process, folder, beyond=done)
+                process.send_signal(number)
+                _, said = process.communicate(timeout=DEADLINE)
+            finally:
+                process.kill()
+        assert process.returncode == status
+        assert (b"--resume goes on" in said) == (number != signal.SIGKILL)
+        assert not output.exists()
         done = cli("info", folder, "--json")["done"]
     assert "--resume" in cli(*command, "-o", output, fails=True)
     with refused("a checkpoint, not a model"):
@@ -219,11 +265,9 @@ def test_the_command_survives_every_signal(write, cli, tmp_path):
     assert not folder.exists()
 
 
-def test_resuming_replaces_the_model_that_ctrl_c_left(write, cli, tmp_path, monkeypatch):
+def test_resuming_replaces_the_model_that_ctrl_c_left(write, cli, tmp_path):
     command = "train", "nnlm", write("\n".join(sample())), "--dim", 8, "--hidden", 8, "--epochs", 4, "--threads", 1
-    with monkeypatch.context() as patch:
-        asked = count()
-        patch.setattr(Checkpoints, "cause", property(lambda _: signal.SIGINT * (next(asked) == 5)))
+    with signalled(after=6, number=signal.SIGINT):
         assert "--resume goes on" in cli(*command, "-o", tmp_path / "out", fails=True)
     assert firth.load(tmp_path / "out").info()["history"][0]["stopped"] == "interrupted"
     cli(*command, "-o", tmp_path / "out", "--resume")

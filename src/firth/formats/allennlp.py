@@ -1,6 +1,7 @@
 """ELMo as AllenNLP published it: a folder with the options as JSON and the weights as HDF5."""
 
 import json
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,13 @@ from firth.formats.stored import Arrays
 from firth.runtime.machine import require_memory
 
 LONGEST_WORD = 50
-_GATES = [0, 2, 3, 1]  # the file has input, cell, forget, output; firth has the cell last
+_DIRECTIONS = 2
+_FILE_GATES = ["input", "cell", "forget", "output"]
+_OWN_GATES = ["input", "forget", "output", "cell"]
+_FLOAT_BYTES = 4
+
+_ArrayReader = Callable[[str], np.ndarray]
+"""Gives the array of that name in the file."""
 
 
 def recognizes(folder: Path) -> bool:
@@ -21,26 +28,38 @@ def recognizes(folder: Path) -> bool:
 
 def read(folder: Path) -> tuple[dict[str, Any], Arrays]:
     """The fields of `ELMo`, and its network's weights."""
-    import h5py
-
     options = _only(folder, _files(folder, "options.json"), "options.json")
+    settings = _read_options(options)
+    return settings, _read_weights(_weights_file(folder), settings, options.name)
+
+
+def _read_options(path: Path) -> dict[str, Any]:
     try:
-        settings = _settings(json.loads("\n".join(read_lines(options))))
+        return _settings(json.loads("\n".join(read_lines(path))))
     except FirthError:
         raise
     except (ValueError, LookupError, TypeError) as error:
-        raise fault(options, None, f"these are not ELMo's options ({error!r}). Download the file again.") from error
-    candidates = _files(folder, ".hdf5")
-    named = [path for path in candidates if "weights" in path.name.lower() and "softmax" not in path.name.lower()]
-    weights = _only(folder, named or candidates, "weights.hdf5")
+        raise fault(path, None, f"these are not ELMo's options ({error!r}). Download the file again.") from error
+
+
+def _read_weights(path: Path, settings: dict[str, Any], options_name: str) -> Arrays:
+    import h5py
+
     try:
-        with h5py.File(weights, "r") as file:
-            return settings, _arrays(lambda name: _array(file[name]), settings)
+        with h5py.File(path, "r") as file:
+            return _arrays(lambda name: _checked_array(file[name]), settings)
     except FirthError:
         raise
     except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:
-        cure = f"Download it again, with the {options.name} that belongs to it."
-        raise fault(weights, None, f"it is cut off, or these are not ELMo's weights ({error}). {cure}") from error
+        cure = f"Download it again, with the {options_name} that belongs to it."
+        raise fault(path, None, f"it is cut off, or these are not ELMo's weights ({error}). {cure}") from error
+
+
+def _weights_file(folder: Path) -> Path:
+    """The folder may hold other HDF5 files, such as the weights of a softmax."""
+    candidates = _files(folder, ".hdf5")
+    named = [path for path in candidates if "weights" in path.name.lower() and "softmax" not in path.name.lower()]
+    return _only(folder, named or candidates, "weights.hdf5")
 
 
 def _files(folder: Path, ending: str) -> list[Path]:
@@ -55,7 +74,8 @@ def _only(folder: Path, files: list[Path], name: str) -> Path:
 
 
 def _settings(options: dict[str, Any]) -> dict[str, Any]:
-    lstm, cnn = options["lstm"], options["char_cnn"]
+    lstm = options["lstm"]
+    cnn = options["char_cnn"]
     widths, filters = zip(*cnn["filters"], strict=True)
     if widths != tuple(range(1, len(widths) + 1)) or cnn["max_characters_per_token"] != LONGEST_WORD:
         raise ValueError(f"filters must have the widths 1, 2, 3 and so on, over {LONGEST_WORD} characters")
@@ -73,40 +93,56 @@ def _settings(options: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def _array(dataset: Any) -> np.ndarray:
-    require_memory(4 * dataset.size, f"The array {dataset.name}", "Use a smaller ELMo.")
-    if not np.isfinite(values := np.asarray(dataset, np.float32)).all():
+def _checked_array(dataset: Any) -> np.ndarray:
+    require_memory(_FLOAT_BYTES * dataset.size, f"The array {dataset.name}", "Use a smaller ELMo.")
+    values = np.asarray(dataset, np.float32)
+    if not np.isfinite(values).all():
         raise ValueError(f"{dataset.name} holds nan or inf")
     return values
 
 
-def _arrays(get: Any, settings: dict[str, Any]) -> Arrays:
-    arrays, dim = {"characters.symbols.weight": get("char_embed")}, settings["dim"]
+def _arrays(get: _ArrayReader, settings: dict[str, Any]) -> Arrays:
+    arrays = _character_arrays(get, filters=len(settings["filters"]), highways=settings["highways"])
+    for layer in range(settings["layers"]):
+        arrays |= _lstm_arrays(get, layer, settings["dim"])
+    return arrays
 
-    def linear(name: str, group: str, suffix: str) -> None:
+
+def _character_arrays(get: _ArrayReader, *, filters: int, highways: int) -> Arrays:
+    arrays = {"characters.symbols.weight": get("char_embed")}
+
+    def add_linear(name: str, group: str, suffix: str) -> None:
         weight = get(f"{group}/W_{suffix}")
         arrays[f"characters.{name}.weight"] = weight.reshape(-1, weight.shape[-1]).T
         arrays[f"characters.{name}.bias"] = get(f"{group}/b_{suffix}")
 
-    for i in range(len(settings["filters"])):
-        linear(f"convolutions.{i}", "CNN", f"cnn_{i}")
-    for i in range(settings["highways"]):
-        linear(f"highways.{i}.transform", f"CNN_high_{i}", "transform")
-        linear(f"highways.{i}.gate", f"CNN_high_{i}", "carry")  # despite its name, it weights the transformed branch
-    linear("projection", "CNN_proj", "proj")
-    for i in range(settings["layers"]):
-        cells = [f"RNN_{direction}/RNN/MultiRNNCell/Cell{i}/LSTMCell" for direction in (0, 1)]
-        weight, bias, projection = (
-            np.stack([get(f"{cell}/{name}") for cell in cells]) for name in ("W_0", "B", "W_P_0")
-        )
-        weight = weight.reshape(2, weight.shape[1], 4, -1)[:, :, _GATES].reshape(weight.shape)
-        bias = bias.reshape(2, 4, -1)[:, _GATES]
-        bias[:, 1] += 1  # TensorFlow adds this to the forget gate as it runs
-        parts = {
-            "inputs": weight[:, :dim],
-            "recurrent": weight[:, dim:],
-            "bias": bias.ravel(),
-            "projection": projection,
-        }
-        arrays |= {f"lstms.{i}.{name}": part for name, part in parts.items()}
+    for i in range(filters):
+        add_linear(f"convolutions.{i}", "CNN", f"cnn_{i}")
+    for i in range(highways):
+        add_linear(f"highways.{i}.transform", f"CNN_high_{i}", "transform")
+        add_linear(f"highways.{i}.gate", f"CNN_high_{i}", "carry")  # despite its name, it weights the transform
+    add_linear("projection", "CNN_proj", "proj")
     return arrays
+
+
+def _lstm_arrays(get: _ArrayReader, layer: int, dim: int) -> Arrays:
+    def of_both_directions(name: str) -> np.ndarray:
+        cells = [f"RNN_{direction}/RNN/MultiRNNCell/Cell{layer}/LSTMCell" for direction in range(_DIRECTIONS)]
+        return np.stack([get(f"{cell}/{name}") for cell in cells])
+
+    weight = of_both_directions("W_0")
+    bias = _by_own_gates(of_both_directions("B"))
+    bias[:, _OWN_GATES.index("forget")] += 1  # TensorFlow adds this as it runs
+    weight = _by_own_gates(weight).reshape(weight.shape)
+    return {
+        f"lstms.{layer}.inputs": weight[:, :dim],
+        f"lstms.{layer}.recurrent": weight[:, dim:],
+        f"lstms.{layer}.bias": bias.ravel(),
+        f"lstms.{layer}.projection": of_both_directions("W_P_0"),
+    }
+
+
+def _by_own_gates(array: np.ndarray) -> np.ndarray:
+    """Splits the last axis into gates and their cells, with the gates in firth's order."""
+    by_gate = array.reshape(*array.shape[:-1], len(_FILE_GATES), -1)
+    return by_gate[..., [_FILE_GATES.index(gate) for gate in _OWN_GATES], :]

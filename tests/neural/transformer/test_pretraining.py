@@ -9,7 +9,8 @@ from helpers import refused
 from tiny_transformers import HARD_TEXT, Oracle, assert_parity
 
 import firth
-from firth.neural.training import trainer
+from firth.neural.training import forecast
+from firth.neural.training.rate_schedule import RateSchedule
 
 SMALL = {"dim": 32, "layers": 1, "heads": 2, "window": 24, "learning_rate": 0.01, "batch_tokens": 256, "dropout": 0.0}
 KINDS = [firth.GPT, firth.BERT]
@@ -37,7 +38,8 @@ def test_bert_learns_masked_words_and_pairs():
     model = firth.train(documents(), firth.BERT(**SMALL | {"layers": 2}, epochs=25, patience=30), **EXACT)
     assert {guess.word for guess in model.fill_mask("the cats often [MASK]", 2)[0]} == {"run", "runs"}
     assert model.fill_mask("我们喜欢[MASK]京", 1)[0][0].word == "北"
-    first, second = " ".join(SENTENCES[:2]), " ".join(SENTENCES[2:4])  # whole documents have four sentences
+    first = " ".join(SENTENCES[:2])
+    second = " ".join(SENTENCES[2:4])
     assert model.next_sentence(first, second) > 0.5 > model.next_sentence(first, "".join(CHINESE[:2]))
     scores = model.info()["history"][0]["held_out"]
     assert list(scores) == [
@@ -58,7 +60,8 @@ def test_transformers_loads_the_export(kind, options, tmp_path):
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_the_result_is_an_ordinary_model(kind, tmp_path):
-    (model := trained(kind)).save(tmp_path / "model")
+    model = trained(kind)
+    model.save(tmp_path / "model")
     loaded = firth.load(tmp_path / "model", precision="float32")
     assert loaded.info() == model.info()
     np.testing.assert_array_equal(loaded.embed(SENTENCES), model.embed(SENTENCES))
@@ -70,7 +73,8 @@ def test_the_result_is_an_ordinary_model(kind, tmp_path):
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_one_seed_gives_one_model_from_any_source(kind, write):
-    texts, method = documents(12), kind(**SMALL | {"dropout": 0.1}, epochs=1)
+    texts = documents(12)
+    method = kind(**SMALL | {"dropout": 0.1}, epochs=1)
     sources = texts, iter(texts), write("\r\n\r\n\r\n".join(texts))
     first, *others = (firth.train(source, method, **EXACT).embed(SENTENCES) for source in sources)
     for rows in others:
@@ -79,7 +83,8 @@ def test_one_seed_gives_one_model_from_any_source(kind, write):
 
 @pytest.mark.parametrize("family", ["bert", "gpt2", "openai-gpt"])
 def test_adapting_lowers_the_loss_and_leaves_the_start(tiny, family):
-    start, kind = tiny(family), firth.BERT if family == "bert" else firth.GPT
+    start = tiny(family)
+    kind = firth.BERT if family == "bert" else firth.GPT
     rows = start.embed(SENTENCES)
     (run,) = firth.train(documents(), kind(learning_rate=0.01, epochs=3), start=start, **EXACT).info()["history"]
     name = next(iter(run["held_out"]))
@@ -96,14 +101,16 @@ def test_held_out_scores_compare_across_mask_rates(tiny):
 
 @pytest.mark.parametrize("family", ["bert", "gpt2", "openai-gpt"])
 def test_added_terms_begin_as_the_mean_of_their_pieces(tiny, family, tmp_path):
-    model, kind = tiny(family), firth.BERT if family == "bert" else firth.GPT
+    model = tiny(family)
+    kind = firth.BERT if family == "bert" else firth.GPT
     for terms in (["oftenever", "neverun", "北京"], ["catfox", "foxoften", "喜欢"]):
-        start, texts = model, [f"the {' '.join(terms)} runs"] * 20
+        start = model
+        texts = [f"the {' '.join(terms)} runs"] * 20
         model = firth.train(texts, kind(add_terms=9, learning_rate=1e-9), start=start, **EXACT)
         for term in terms:
-            old, new = (
-                m.parts.tokenizer.split([f" {term}" if term.isascii() else term])[0].ids for m in (start, model)
-            )
+            text = f" {term}" if term.isascii() else term
+            old = start.parts.tokenizer.split([text])[0].ids
+            new = model.parts.tokenizer.split([text])[0].ids
             assert len(old) > len(new) == 1
             expected = start.parts.network.table.weight[old].mean(0)
             np.testing.assert_allclose(model.parts.network.table.weight[new[0]], expected, atol=1e-6)
@@ -124,8 +131,8 @@ def test_sizes_and_vocabularies():
 
 
 def test_a_long_run_says_how_long_it_will_take(monkeypatch, capsys):
-    for name in ("TRIAL_SECONDS", "LONG_RUN"):
-        monkeypatch.setattr(trainer, name, 0)
+    for name in ("TRIAL_SECONDS", "LONG_RUN_SECONDS"):
+        monkeypatch.setattr(forecast, name, 0)
     for progress in (False, True):
         firth.train(sample(), firth.GPT(**SMALL, epochs=1), progress=progress)
         assert ("Training will take about" in capsys.readouterr().err) == progress
@@ -133,7 +140,7 @@ def test_a_long_run_says_how_long_it_will_take(monkeypatch, capsys):
 
 def test_the_slow_first_step_is_left_out_of_the_forecast(monkeypatch, capsys):
     """By this clock, 20 tokens take a second, and the first step takes ten minutes more."""
-    monkeypatch.setattr(trainer.Schedule, "clock", property(lambda self: self.tokens / 20 + 600 * bool(self.tokens)))
+    monkeypatch.setattr(RateSchedule, "clock", property(lambda self: 600 + self.tokens / 20 if self.tokens else 0))
     model = firth.train(sample(), firth.GPT(**SMALL, epochs=2), progress=True)
     minutes = model.info()["history"][0]["seconds"] / 60
     found = re.search(r"about (\d+) minute\(s\): 2 epoch\(s\) at 20 tokens/s", capsys.readouterr().err)
@@ -149,14 +156,15 @@ def test_mistakes_are_refused(tiny, write):
         ("the start is bert", firth.GPT(), {"start": tiny("bert")}),
         ("has dim 16, not 8", firth.GPT(dim=8), {"start": tiny("gpt2")}),
         ("reads 24 pieces", firth.GPT(window=64), {"start": tiny("gpt2")}),
-        ("no table of words", firth.GPT(), {"start": tiny("gpt2"), "freeze": True}),
+        ("table of words. Leave it out for gpt", firth.GPT(), {"start": tiny("gpt2"), "freeze": True}),
     ]:
         with refused(message):
             firth.train(write("\n".join(SENTENCES)), method, **options)
 
 
 def test_the_commands(cli, write, tmp_path):
-    corpus, size = write("\n".join(sample(600))), ["--dim", 16, "--layers", 1, "--epochs", 1]
+    corpus = write("\n".join(sample(600)))
+    size = ["--dim", 16, "--layers", 1, "--epochs", 1]
     assert "next_piece_loss" in cli("train", "gpt", corpus, "-o", tmp_path / "gpt", *size)
     assert math.isfinite(cli("perplexity", tmp_path / "gpt", corpus, "--json")["word_perplexity"])
     assert "next_sentence" in cli("train", "bert", corpus, "-o", tmp_path / "bert", "--documents", "lines", *size)

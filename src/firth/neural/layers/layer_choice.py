@@ -1,7 +1,8 @@
 """Which layers of a network a word's vector comes from."""
 
+from collections.abc import Sequence
 from numbers import Integral
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -25,14 +26,26 @@ class LayerChoice(NamedTuple):
 
 
 def choose_layers(widths: list[int], layer: Layer) -> LayerChoice:
-    count, is_named = len(widths), isinstance(layer, str) and layer in ("mean", "all")
-    asked = range(count) if is_named else layer if isinstance(layer, list | tuple | range) else [layer]
-    layers = {
-        int(n) % count if isinstance(n, Integral) and not isinstance(n, bool) and -count <= int(n) < count else -1
-        for n in asked
-    }
-    if not layers or -1 in layers:
+    """`widths` has the width of each layer of the network, and `layer` is as the user gave it."""
+    count = len(widths)
+    asked = _numbers_asked(layer, count)
+    if not asked or not all(_is_layer_number(number, count) for number in asked):
         raise InvalidValueError(f"{option('layer')} is 0 to {count - 1}, mean or all, or a list; not {brief(layer)}.")
+    layers = sorted({int(number) % count for number in asked})
     if len({widths[number] for number in layers}) > 1:
         raise InvalidValueError(f"The layers have the widths {widths}, so they cannot be combined. Name one layer.")
-    return LayerChoice(tuple(sorted(layers)), is_named and layer == "all", widths[min(layers)])
+    stacked = isinstance(layer, str) and layer == "all"
+    return LayerChoice(tuple(layers), stacked, widths[layers[0]])
+
+
+def _numbers_asked(layer: Layer, count: int) -> Sequence[Any]:
+    if isinstance(layer, str) and layer in ("mean", "all"):
+        return range(count)
+    if isinstance(layer, list | tuple | range):
+        return layer
+    return [layer]
+
+
+def _is_layer_number(number: object, count: int) -> bool:
+    """A negative number counts from the top."""
+    return isinstance(number, Integral) and not isinstance(number, bool) and -count <= int(number) < count

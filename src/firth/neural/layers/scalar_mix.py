@@ -9,7 +9,11 @@ from firth.base.errors import InvalidValueError, check_integer
 
 
 class ScalarMix(nn.Module):
-    """`scale * Σ softmax(scores)[i] * layers[i]`. It starts as the mean of the layers."""
+    """A learned weighted sum of layers: `scale * Σ softmax(scores)[i] * layers[i]`. It starts as their mean.
+
+    Args:
+        layers: The number of layers that it mixes. An ELMo of the default size has three.
+    """
 
     def __init__(self, layers: int = 3) -> None:
         super().__init__()
@@ -22,7 +26,11 @@ class ScalarMix(nn.Module):
         return self.scores.softmax(0)
 
     def forward(self, layers: Tensor | Sequence[Tensor]) -> Tensor:
-        """Layers are along the first axis, as `encode(texts, layer="all")` gives them."""
+        """The mix, which has the shape of one layer.
+
+        Args:
+            layers: The layers along the first axis, as `encode(texts, layer="all")` gives them.
+        """
         if len(layers) != len(self.scores):
             raise InvalidValueError(f"This mix takes {len(self.scores)} layers on the first axis, not {len(layers)}.")
         pairs = zip(self.weights, layers, strict=True)

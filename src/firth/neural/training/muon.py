@@ -9,9 +9,11 @@ from typing import Any
 import torch
 from torch import Tensor
 
-MOMENTUM, ITERATIONS = 0.95, 5
-POLYNOMIAL = 3.4445, -4.7750, 2.0315
-ADAM_SIZE = 0.2  # the root mean square of AdamW's usual step, so that both take one rate (Liu et al. 2025)
+MOMENTUM = 0.95
+NEWTON_SCHULZ_STEPS = 5
+NEWTON_SCHULZ_COEFFICIENTS = 3.4445, -4.7750, 2.0315
+LEAST_NORM = 1e-7
+ADAM_STEP_SIZE = 0.2  # the root mean square of AdamW's usual step, so that both take one rate (Liu et al. 2025)
 
 
 class Muon(torch.optim.Optimizer):
@@ -21,19 +23,24 @@ class Muon(torch.optim.Optimizer):
     @torch.no_grad()
     def step(self, closure: Any = None) -> Any:
         for group in self.param_groups:
+            rate = group["lr"]
             for matrix in group["params"]:
                 momentum = self.state[matrix].setdefault("momentum", torch.zeros_like(matrix))
-                direction = _orthogonal(matrix.grad.lerp(momentum.lerp_(matrix.grad, 1 - MOMENTUM), MOMENTUM))
-                matrix.mul_(1 - group["lr"] * group["weight_decay"])
-                matrix.sub_(direction, alpha=group["lr"] * ADAM_SIZE * max(matrix.shape) ** 0.5)
+                momentum.lerp_(matrix.grad, 1 - MOMENTUM)
+                nesterov = matrix.grad.lerp(momentum, MOMENTUM)
+                matrix.mul_(1 - rate * group["weight_decay"])
+                matrix.sub_(_orthogonalized(nesterov), alpha=rate * ADAM_STEP_SIZE * max(matrix.shape) ** 0.5)
 
 
-def _orthogonal(matrix: Tensor) -> Tensor:
-    """By Newton and Schulz's iteration, on the shorter side."""
-    if len(matrix) > matrix.shape[1]:
-        return _orthogonal(matrix.T).T
-    (a, b, c), matrix = POLYNOMIAL, matrix / matrix.norm().clamp(min=1e-7)
-    for _ in range(ITERATIONS):
+def _orthogonalized(matrix: Tensor) -> Tensor:
+    """Newton and Schulz's iteration: X ← a X + (b G + c G²) X, where G = X Xᵀ."""
+    rows, columns = matrix.shape
+    if rows > columns:  # G is smaller on the shorter side
+        return _orthogonalized(matrix.T).T
+    a, b, c = NEWTON_SCHULZ_COEFFICIENTS
+    matrix = matrix / matrix.norm().clamp(min=LEAST_NORM)
+    for _ in range(NEWTON_SCHULZ_STEPS):
         gram = matrix @ matrix.T
-        matrix = torch.addmm(matrix, torch.addmm(gram, gram, gram, beta=b, alpha=c), matrix, beta=a)
+        polynomial = torch.addmm(gram, gram, gram, beta=b, alpha=c)
+        matrix = torch.addmm(matrix, polynomial, matrix, beta=a)
     return matrix

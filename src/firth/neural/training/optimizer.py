@@ -1,88 +1,75 @@
-"""One step of AdamW or Muon, with clipping and accumulation, in one process or in several."""
+"""The update of the weights: the gradients are clipped, and then AdamW steps, with Muon for some matrices."""
 
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import nullcontext
-from itertools import groupby
-from typing import Any
+from collections.abc import Mapping
 
 import torch
 from torch import Tensor, nn
 
+from firth.base.errors import option
 from firth.methods.neural import TrainerSettings
-from firth.neural.engines.hardware import Hardware
+from firth.neural.training.job import Job
 from firth.neural.training.muon import Muon
-from firth.runtime.cluster import Cluster
+from firth.runtime.checkpoints import State
+from firth.runtime.machine import require_memory
 
 BETAS = 0.9, 0.99
-
-Loss = Callable[[Any, Any], tuple[Tensor, Any]]
-"""From a batch, and what the last one carried over, to the summed loss and what this one carries over."""
+TRAINING_BYTES = 4 * 6  # for each weight: itself, its gradient, two moments, the best so far, and room to work
 
 
-class _Scored(nn.Module):
-    """DistributedDataParallel must see the whole way from a batch to its loss."""
-
-    def __init__(self, network: nn.Module, loss: Loss) -> None:
-        super().__init__()
-        self.network, self._loss = network, loss
-
-    def forward(self, batch: Any, carried: Any) -> tuple[Tensor, Any]:
-        return self._loss(batch, carried)
+def require_memory_to_train(network: nn.Module, options_to_lower: list[str]) -> None:
+    """The network may be on the meta device."""
+    size = sum(weight.numel() for weight in network.parameters())
+    *others, last = map(option, options_to_lower)
+    require_memory(TRAINING_BYTES * size, f"Training {size:,} weights", f"Lower {', '.join(others)} or {last}.")
 
 
-class Learner:
-    def __init__(
-        self,
-        network: nn.Module,
-        loss: Loss,
-        for_muon: Sequence[Tensor],
-        rate_shares: Mapping[Tensor, float],
-        method: TrainerSettings,
-        hardware: Hardware,
-        cluster: Cluster,
-    ) -> None:
-        self._network, self._clip, self._hardware, self._cluster = network, method.clip, hardware, cluster
-        self._weights = [weight for weight in network.to(hardware.device).parameters() if weight.numel()]
-        for_adam = [weight for weight in self._weights if not any(weight is other for other in for_muon)]
-        for_adam.sort(key=lambda weight: weight.ndim < 2)  # a checkpoint has their moments in this order
-        groups = [
-            {"params": list(weights), "weight_decay": method.weight_decay * decays, "share": share}
-            for (decays, share), weights in groupby(for_adam, lambda x: (x.ndim > 1, rate_shares.get(x, 1)))
+class Optimizer:
+    def __init__(self, job: Job, settings: TrainerSettings, device: torch.device) -> None:
+        self._names: dict[Tensor, str] = {
+            weight: name for name, weight in job.network.named_parameters() if weight.numel()
+        }
+        self._weights = list(self._names)
+        self._clip = settings.clip
+        self._has_fused_kernels = device.type != "mps"
+
+        muon_weights = set(job.muon_weights)
+        adam_weights = [weight for weight in self._weights if weight not in muon_weights]
+        groups = _parameter_groups(adam_weights, job.rate_shares, settings.weight_decay)
+        self._optimizers: list[torch.optim.Optimizer] = [
+            torch.optim.AdamW(groups, betas=BETAS, fused=self._has_fused_kernels)
         ]
-        adam = torch.optim.AdamW(groups, betas=BETAS, fused=hardware.device.type != "mps")
-        self._optimizers = [adam, Muon(for_muon, method.weight_decay)] if for_muon else [adam]
-        self._loss: Any = loss
-        self.carried: Any = None
-        if cluster.size > 1:
-            with cluster.talking():  # a batch may leave a part of the network unused, such as a rare cluster of words
-                self._loss = nn.parallel.DistributedDataParallel(_Scored(network, loss), find_unused_parameters=True)
+        if job.muon_weights:
+            self._optimizers.append(Muon(job.muon_weights, settings.weight_decay))
 
-    def find_gradients(self, batches: list[Any], tokens: int) -> float:
-        """Of the mean loss over the `tokens` of all processes. Returns this one's summed loss."""
-        self._network.train().zero_grad()
-        total, size = 0.0, self._cluster.size
-        for number, batch in enumerate(batches, 1):
-            with self._cluster.talking(), self._loss.no_sync() if size > 1 and number < len(batches) else nullcontext():
-                with self._hardware.autocast():
-                    loss, self.carried = self._loss(batch.to(self._hardware.device), self.carried)
-                (loss / (tokens / size)).backward()
-            total += float(loss.detach())
-        return total
-
-    def descend(self, rate: float) -> None:
-        nn.utils.clip_grad_norm_(self._weights, self._clip, foreach=self._hardware.device.type != "mps")
+    def step(self, rate: float) -> None:
+        nn.utils.clip_grad_norm_(self._weights, self._clip, foreach=self._has_fused_kernels)
         for optimizer in self._optimizers:
             for group in optimizer.param_groups:
-                group["lr"] = rate * group.get("share", 1)
+                group["lr"] = rate * group.get("rate_share", 1)
             optimizer.step()
 
-    def state(self) -> list[Any]:
-        return [self._network.state_dict(), [each.state_dict()["state"] for each in self._optimizers], self.carried]
+    def state(self) -> State:
+        """The moments of each weight that has had a gradient, by the weight's name."""
+        return {
+            self._names[weight]: moments
+            for optimizer in self._optimizers
+            for weight, moments in optimizer.state.items()
+        }
 
-    def restore(self, state: list[Any]) -> None:
-        """What the first process carried over is of no use to the others."""
-        weights, moments, carried = state
-        self._network.load_state_dict(weights)
-        for optimizer, own in zip(self._optimizers, moments, strict=True):
-            optimizer.load_state_dict(optimizer.state_dict() | {"state": {int(key): own[key] for key in own}})
-        self.carried = None if self._cluster.rank else carried
+    def restore(self, state: State) -> None:
+        for optimizer in self._optimizers:
+            names = [self._names[weight] for group in optimizer.param_groups for weight in group["params"]]
+            by_position = {position: state[name] for position, name in enumerate(names) if name in state}
+            optimizer.load_state_dict(optimizer.state_dict() | {"state": by_position})
+
+
+def _parameter_groups(
+    weights: list[Tensor], rate_shares: Mapping[Tensor, float], weight_decay: float
+) -> list[dict[str, object]]:
+    """Only matrices decay, and biases and norms do not."""
+    groups: dict[tuple[float, float], list[Tensor]] = {}
+    for weight in weights:
+        decay = weight_decay if weight.ndim > 1 else 0.0
+        share = rate_shares.get(weight, 1)
+        groups.setdefault((decay, share), []).append(weight)
+    return [{"params": group, "weight_decay": decay, "rate_share": share} for (decay, share), group in groups.items()]

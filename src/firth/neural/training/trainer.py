@@ -1,58 +1,47 @@
-"""The one training loop of every PyTorch model. It knows nothing of words or networks."""
+"""The one training loop of every PyTorch model. It knows nothing of words or networks.
+
+until the schedule ends:
+    take the next batches, and add up their gradients
+    let the optimizer step, at the schedule's rate
+    now and then validate, keep the best weights, and stop early if they do not improve
+    now and then save a checkpoint
+"""
 
 import math
 import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass, field
-from typing import Any, Protocol, Self
+from dataclasses import asdict, dataclass
+from functools import partial
+from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import nn
 
 from firth.base.errors import InvalidValueError, option, warn
 from firth.methods.neural import TrainerSettings
 from firth.neural.engines.allocation import freed_memory_kept
 from firth.neural.engines.hardware import Hardware
 from firth.neural.training import snapshots
-from firth.neural.training.batch_queue import Batches, Feed, Step, dealt
-from firth.neural.training.optimizer import Learner, Loss
+from firth.neural.training.batch_queue import BatchQueue, StepBatches, sharded
+from firth.neural.training.early_stopping import EarlyStopping, Validation
+from firth.neural.training.forecast import Forecast
+from firth.neural.training.gradients import GradientAccumulator
+from firth.neural.training.job import Job as Job
+from firth.neural.training.job import LossFunction, TrainingBatch
+from firth.neural.training.optimizer import Optimizer
 from firth.neural.training.rate_schedule import RateSchedule
-from firth.runtime.checkpoints import BY_TIME, State
-from firth.runtime.progress import Report, ShareDone, announce, progress_bar
+from firth.runtime.checkpoints import BY_TIME, State, asks_to_stop
+from firth.runtime.progress import Report, ShareDone, progress_bar
 from firth.runtime.run import Run
 
-CHECKS = 10  # in a run at least, and one after each epoch
-LEAST_STEPS = 20  # between two checks, where epochs are tiny
-USUAL_TOKENS, MOST_USUAL_EPOCHS = 10_000_000, 30  # in a run with no budget
-TRIAL_STEPS, TRIAL_SECONDS, LONG_RUN = 5, 3, 60  # after the first two, a run of more seconds is announced
-SLOW_STEPS = 2  # the first ones allocate memory and compile kernels, and would double the forecast
-SCORING_GAIN = 3  # scoring makes one matrix product where training makes three
-USUAL_LOSS = 5.0  # a mean loss of twice this, and twice the first batch's, has diverged
-
-
-class Batch(Protocol):
-    @property
-    def tokens(self) -> int: ...
-
-    def to(self, device: torch.device) -> Self: ...
-
-
-@dataclass(frozen=True)
-class Job:
-    network: nn.Module
-    loss: Loss
-    batches: Batches
-    tokens: int  # in one epoch
-    dev_batches: Callable[[], Iterable[Batch]] | None
-    after_step: Callable[[], None] = lambda: None
-    dev_score: Callable[[ShareDone], dict[str, Any]] | None = None  # in place of `dev_batches`; only after an epoch
-    dev_tokens: int = 0  # that `dev_score` reads
-    for_muon: Sequence[Tensor] = ()  # AdamW trains all other weights
-    rate_shares: Mapping[Tensor, float] = field(default_factory=dict)  # of weights that learn more slowly
-    counters: dict[str, int] = field(default_factory=dict)  # see `Feed`
-    is_shared_out: bool = False  # whether the batches are this process's own already
+VALIDATION_INTERVAL = 1 / 10  # of the run. There is a validation after each epoch too
+LEAST_STEPS_BETWEEN_VALIDATIONS = 20  # where epochs are tiny
+USUAL_TOKENS = 10_000_000  # in a run with no budget
+MOST_USUAL_EPOCHS = 30
+USUAL_LOSS = 5.0  # a mean loss of twice this, and of twice the first step's, has diverged
+SAFE_RATE = 0.003  # the most that is advised after a divergence
 
 
 def usual_epochs(tokens: int) -> int:
@@ -60,206 +49,274 @@ def usual_epochs(tokens: int) -> int:
 
 
 @torch.no_grad()
-def mean_loss(network: nn.Module, loss: Loss, batches: Iterable[Batch], hardware: Hardware) -> float:
+def mean_loss(network: nn.Module, loss: LossFunction, batches: Iterable[TrainingBatch], hardware: Hardware) -> float:
     network.eval()
-    total, tokens, carried = 0.0, 0, None
+    running = RunningLoss()
+    carried = None
     with hardware.autocast():
         for batch in batches:
-            value, carried = loss(batch.to(hardware.device), carried)
-            total, tokens = total + float(value), tokens + batch.tokens
-    return total / tokens
+            summed, carried = loss(batch.to(hardware.device), carried)
+            running.add(float(summed), batch.tokens)
+    return running.mean
+
+
+@dataclass
+class RunningLoss:
+    total: float = 0.0
+    tokens: int = 0
+    steps: int = 0
+
+    @property
+    def mean(self) -> float:
+        return self.total / self.tokens
+
+    def add(self, summed_loss: float, tokens: int) -> None:
+        self.total += summed_loss
+        self.tokens += tokens
+        self.steps += 1
 
 
 class Trainer:
-    """The network is left with the weights that did best on validation. A small dev often ties: the later ones win."""
-
-    def __init__(self, job: Job, method: TrainerSettings, hardware: Hardware, run: Run) -> None:
+    def __init__(self, job: Job, settings: TrainerSettings, hardware: Hardware, run: Run) -> None:
         self._job = job
-        self._method = method
         self._hardware = hardware
-        self._checkpoints = checkpoints = run.checkpoints
-        self._cluster = cluster = run.cluster
-        self._progress = run.progress and cluster.rank == 0
-        checkpoints.require(processes=cluster.size)
-        checkpoints.begin()
-        self._learner = Learner(job.network, job.loss, job.for_muon, job.rate_shares, method, hardware, cluster)
-        batches = job.batches if job.is_shared_out else dealt(job.batches, cluster)
-        self._feed = Feed(batches, job.counters, method.accumulate, run.seed)
-        self._schedule = RateSchedule(job.tokens * (method.epochs or math.inf), 60 * (run.minutes or math.inf))
-        self._checks: list[dict[str, Any]] = []
-        self._best: dict[str, Tensor] | None = None
-        self._loss, self._tokens, self._steps, self._worst_loss = 0.0, 0, 0, 0.0  # the first three since the last check
-        self._checked_at, self._checking_seconds, self._highest_rate = 0.0, 0.0, method.learning_rate or 0.0
-        if checkpoints.saved:
-            self._restore(checkpoints.saved)
-            checkpoints.saved = None
-        if cluster.rank:  # dropout of its own
-            torch.manual_seed(
-                int(np.random.default_rng([run.seed, cluster.rank, self._schedule.tokens]).integers(2**63))
-            )
-        if cluster.size > 1:
-            self._schedule.hold_clock(cluster.agreed(self._schedule.clock))
+        self._run = run
+        self._cluster = run.cluster
+        self._highest_rate = settings.learning_rate or 0.0
+        self._shows_progress = run.progress and self._cluster.rank == 0
 
-    @property
-    def done(self) -> float:
-        """For batches that depend on it."""
-        return self._feed.answer(self._schedule.done)
+        run.checkpoints.require(processes=self._cluster.size)
+        run.checkpoints.begin()
+
+        job.network.to(hardware.device)
+        self._optimizer = Optimizer(job, settings, hardware.device)
+        self._gradients = GradientAccumulator(job.network, job.loss, hardware, self._cluster)
+        self._early_stopping = EarlyStopping(job.network, settings.patience)
+        self._batch_queue = BatchQueue(
+            job.batches if job.is_sharded else sharded(job.batches, self._cluster),
+            counters=job.counters,
+            batches_per_step=settings.accumulate,
+            seed=run.seed,
+        )
+        self._schedule = RateSchedule(
+            tokens=job.tokens * (settings.epochs or math.inf),
+            seconds=60 * (run.minutes or math.inf),
+        )
+
+        self._running_loss = RunningLoss()  # since the last validation
+        self._loss_limit = 0.0  # set by the first step
+        self._done_at_validation = 0.0
+        self._validation_seconds = 0.0
+
+        if run.checkpoints.saved:
+            self._restore(run.checkpoints.saved)
+            run.checkpoints.saved = None  # frees its arrays
+        if self._cluster.size > 1:
+            self._join_cluster()
+
+    def share_done(self) -> float:
+        """For batches that depend on how far the run has come."""
+        return self._batch_queue.share_to_tell(self._schedule.done)
 
     def fit(self) -> dict[str, Any]:
-        """Returns the history of the run."""
-        progress = self._progress
+        """Leaves the network with the weights that did best on validation, and returns the history of the run."""
         try:
             with (
                 freed_memory_kept(),
-                self._checkpoints.watching(),
-                progress_bar("TrainerSettings", 1, progress) as report,
+                self._run.checkpoints.watching(),
+                progress_bar("Training", 1, self._shows_progress) as report,
             ):
-                self._run(report, progress)
-            stopped = self._schedule.reason
+                self._train(report)
+            stop_reason = self._schedule.stop_reason
         except KeyboardInterrupt:
-            stopped, self._checkpoints.is_interrupted = "interrupted", True
-        if self._tokens:
-            scoring = progress_bar("Scoring dev", 1, progress and bool(self._job.dev_score))
-            with suppress(KeyboardInterrupt), scoring as report:  # a second Ctrl-C does not wait for the validation
-                self._check(lambda share: report(share, ""))
-        if self._best:
-            self._job.network.load_state_dict(self._best)
-        self._job.network.eval().zero_grad()
-        if stopped == "interrupted":
-            warn("TrainerSettings was interrupted. The result is the best model so far.")
-        return self._history(stopped)
+            stop_reason = "interrupted"
+            self._run.checkpoints.is_interrupted = True
+        self._validate_last_steps()
+        self._early_stopping.load_best_weights()
+        self._job.network.eval()
+        self._job.network.zero_grad()
+        if stop_reason == "interrupted":
+            warn("Training was interrupted. The result is the best model so far.")
+        return self._history(stop_reason)
 
-    def _run(self, report: Report, announces: bool) -> None:
-        steps, done, taken = self._feed.steps(), self._schedule.done if self._schedule.tokens else 0, 0
+    def _train(self, report: Report) -> None:
+        forecast = Forecast(self._job, self._schedule)
+        steps = self._batch_queue.steps()
+        finished = self._schedule.tokens > 0 and self._schedule.done >= 1  # even the least budget gets one step
+        while not finished:
+            step = next(steps)
+            self._take_step(step)
+            checkpoint_cause, ends_epoch = self._synchronize(step)
 
-        def report_scoring(share: float) -> None:
-            report(done, f"scoring dev {share:.0%}")
+            done = self._schedule.done
+            finished = done >= 1
+            if self._shows_progress:
+                forecast.after_step()
+                report(done, self._progress_note())
 
-        while done < 1:
-            self._step(step := next(steps))
-            cause, ends_epoch = self._agree(step)
-            if (taken := taken + 1) <= SLOW_STEPS:
-                tokens, seconds = self._schedule.tokens, self._schedule.seconds
-            elif announces and taken >= TRIAL_STEPS and self._schedule.seconds - seconds > TRIAL_SECONDS:
-                announces = False
-                self._announce((self._schedule.tokens - tokens) / (self._schedule.seconds - seconds))
-            report(done := self._schedule.done, self._note())
-            is_due = ends_epoch or (done - self._checked_at >= 1 / CHECKS and not self._job.dev_score)
-            if is_due and self._steps >= LEAST_STEPS and done < 1:
-                self._check(report_scoring)
-                self._checked_at = done
-                if self._checks_since_best() >= self._method.patience and self._schedule.cool_down():
-                    self._job.network.load_state_dict(self._best or {})
-            if cause > (done >= 1) * BY_TIME:
-                self._checkpoints.save(self._state, done, cause)
+            if not finished and self._validation_is_due(done, ends_epoch):
+                self._validate(partial(_report_scoring, report, done))
+                self._done_at_validation = done
+                if self._early_stopping.is_out_of_patience and not self._schedule.is_cooling_down:
+                    self._schedule.cool_down()
+                    self._early_stopping.load_best_weights()
 
-    def _step(self, step: Step) -> None:
+            if asks_to_stop(checkpoint_cause) or (checkpoint_cause == BY_TIME and not finished):
+                self._run.checkpoints.save(self._state, done, checkpoint_cause)
+
+    def _take_step(self, step: StepBatches) -> None:
         if step.begins_epoch:
-            self._learner.carried = None
-        tokens = int(self._cluster.sum(np.array([sum(batch.tokens for batch in step.batches)]))[0])
-        total = float(self._cluster.sum(np.array([self._learner.find_gradients(step.batches, tokens)]))[0])
-        if not math.isfinite(total):
-            raise self._diverged()
-        self._learner.descend(self._highest_rate * self._schedule.advance(tokens))
-        self._job.after_step()
-        self._worst_loss = self._worst_loss or 2 * max(total / tokens, USUAL_LOSS)
-        self._loss, self._tokens, self._steps = self._loss + total, self._tokens + tokens, self._steps + 1
+            self._gradients.carried = None
+        tokens = self._sum_over_processes(sum(batch.tokens for batch in step.batches))
+        summed_loss = self._sum_over_processes(self._gradients.accumulate(step.batches, tokens))
+        if not math.isfinite(summed_loss):
+            raise self._divergence()
 
-    def _agree(self, step: Step) -> tuple[int, bool]:
-        """All processes go by one clock and by the first one's epochs. Returns the cause of a checkpoint too."""
-        own = [self._checkpoints.cause, step.ends_epoch and self._cluster.rank == 0, self._schedule.clock]
-        cause, ends_epoch, seconds = self._cluster.largest(np.array(own, np.float64)).tolist()
+        rate = self._highest_rate * self._schedule.advance(tokens)
+        self._optimizer.step(rate)
+        self._job.after_step()
+
+        self._running_loss.add(summed_loss, tokens)
+        if not self._loss_limit:
+            self._loss_limit = 2 * max(summed_loss / tokens, USUAL_LOSS)
+
+    # Validation
+
+    def _validation_is_due(self, done: float, ends_epoch: bool) -> bool:
+        if self._running_loss.steps < LEAST_STEPS_BETWEEN_VALIDATIONS:
+            return False
+        if self._job.dev_score:
+            return ends_epoch
+        return ends_epoch or done - self._done_at_validation >= VALIDATION_INTERVAL
+
+    def _validate(self, report: ShareDone) -> None:
+        started = time.perf_counter()
+        loss = self._running_loss.mean
+        dev_loss, score = self._evaluate_on_dev(report)
+        if not (loss < self._loss_limit and math.isfinite(dev_loss or 0)):
+            raise self._divergence()
+        self._early_stopping.record(Validation(epoch=self._epochs_done(), loss=loss, dev_loss=dev_loss, score=score))
+        self._running_loss = RunningLoss()
+
+        seconds = self._cluster.agreed(time.perf_counter() - started)
+        self._schedule.reserve(seconds)
+        self._validation_seconds += seconds
+
+    def _evaluate_on_dev(self, report: ShareDone) -> tuple[float | None, dict[str, Any] | None]:
+        """The dev loss, and the score that it stands for if the job is scored."""
+        job = self._job
+        if job.dev_score:
+            score = job.dev_score(report)
+            return self._cluster.agreed(1 - (score["score"] or 0)), score
+        if job.dev_batches:
+            dev_loss = mean_loss(job.network, job.loss, job.dev_batches(), self._hardware)
+            return self._cluster.agreed(dev_loss), None
+        return None, None
+
+    def _validate_last_steps(self) -> None:
+        if not self._running_loss.tokens:
+            return
+        shows_bar = self._shows_progress and self._job.dev_score is not None
+        # A second Ctrl-C does not wait for the validation.
+        with suppress(KeyboardInterrupt), progress_bar("Scoring dev", 1, shows_bar) as report:
+            self._validate(lambda share: report(share, ""))
+
+    def _divergence(self) -> InvalidValueError:
+        rate = self._highest_rate
+        return InvalidValueError(
+            "Training diverged: the loss grew instead of falling. "
+            f"Lower {option('learning_rate')} from {rate:g}, to {min(rate / 4, SAFE_RATE):g} or less."
+        )
+
+    # Several processes
+
+    def _join_cluster(self) -> None:
+        if self._cluster.rank > 0:  # each process needs dropout of its own
+            random = np.random.default_rng([self._run.seed, self._cluster.rank, self._schedule.tokens])
+            torch.manual_seed(int(random.integers(2**63)))
+        self._schedule.agree_on_time(self._cluster.agreed(self._schedule.clock))
+
+    def _sum_over_processes(self, number: float) -> Any:
+        return self._cluster.sum(np.array([number])).item()
+
+    def _synchronize(self, step: StepBatches) -> tuple[int, bool]:
+        """Why a checkpoint is due, and whether an epoch ends. All go by one clock, and by the first one's epochs."""
+        ends_own_epoch = step.ends_epoch and self._cluster.rank == 0
+        own = np.array([self._run.checkpoints.cause, ends_own_epoch, self._schedule.clock], np.float64)
+        cause, ends_epoch, seconds = self._cluster.largest(own).tolist()
         if self._cluster.size > 1:
-            self._schedule.hold_clock(seconds)
+            self._schedule.agree_on_time(seconds)
         return int(cause), bool(ends_epoch)
 
-    def _check(self, report: ShareDone) -> None:
-        job, started, loss = self._job, time.perf_counter(), self._loss / self._tokens
-        dev_loss = job.dev_batches and mean_loss(job.network, job.loss, job.dev_batches(), self._hardware)
-        if score := job.dev_score and job.dev_score(report):
-            dev_loss = 1 - (score["score"] or 0)
-        dev_loss = None if dev_loss is None else self._cluster.agreed(dev_loss)
-        if not (loss < self._worst_loss and math.isfinite(dev_loss or 0)):
-            raise self._diverged()
-        self._checks.append(
-            {"epoch": self._schedule.tokens / job.tokens, "loss": loss, "dev_loss": dev_loss, "score": score}
-        )
-        if dev_loss is not None and self._best_check() is self._checks[-1]:
-            self._best = {name: weight.clone() for name, weight in job.network.state_dict().items()}
-        self._loss, self._tokens, self._steps = 0.0, 0, 0
-        self._schedule.reserve(seconds := self._cluster.agreed(time.perf_counter() - started))
-        self._checking_seconds += seconds
+    # Checkpoints
 
     def _state(self) -> State:
-        random = snapshots.random_state(self._hardware.device)
-        return {
-            "tensors": snapshots.packed([self._learner.state(), self._best, random]),
-            "feed": self._feed.state(),
+        state = {
+            "weights": self._job.network.state_dict(),
+            "optimizer": self._optimizer.state(),
+            "carried": self._gradients.carried,
+            "random": snapshots.random_state(self._hardware.device),
+            "batch_queue": self._batch_queue.state(),
             "schedule": self._schedule.state(),
-            "checks": [self._checks, self._checked_at, self._checking_seconds],
-            "sums": [self._loss, self._tokens, self._steps, self._worst_loss],
+            "early_stopping": self._early_stopping.state(),
+            "running_loss": asdict(self._running_loss),
+            "loss_limit": self._loss_limit,
+            "done_at_validation": self._done_at_validation,
+            "validation_seconds": self._validation_seconds,
         }
+        return snapshots.packed(state)
 
-    def _restore(self, state: State) -> None:
-        learner, self._best, random = snapshots.unpacked(state["tensors"], self._hardware.device)
-        self._learner.restore(learner)
-        snapshots.set_random_state(random, self._hardware.device)
-        self._feed.restore(state["feed"])
+    def _restore(self, saved: State) -> None:
+        state = snapshots.unpacked(saved, self._hardware.device)
+        self._job.network.load_state_dict(state["weights"])
+        self._optimizer.restore(state["optimizer"])
+        if self._cluster.rank == 0:  # it wrote the checkpoint, and the others read other text
+            self._gradients.carried = state["carried"]
+        snapshots.set_random_state(state["random"], self._hardware.device)
+        self._batch_queue.restore(state["batch_queue"])
         self._schedule.restore(state["schedule"])
-        self._checks, self._checked_at, self._checking_seconds = state["checks"]
-        self._loss, self._tokens, self._steps, self._worst_loss = state["sums"]
+        self._early_stopping.restore(state["early_stopping"])
+        self._running_loss = RunningLoss(**state["running_loss"])
+        self._loss_limit = state["loss_limit"]
+        self._done_at_validation = state["done_at_validation"]
+        self._validation_seconds = state["validation_seconds"]
 
-    def _dev_losses(self) -> list[float]:
-        return [check["dev_loss"] for check in self._checks if check["dev_loss"] is not None]
+    # Reports
 
-    def _best_check(self) -> dict[str, Any]:
-        return min(reversed(self._checks), key=lambda check: check["dev_loss"])
+    def _epochs_done(self) -> float:
+        return self._schedule.tokens / self._job.tokens
 
-    def _checks_since_best(self) -> int:
-        losses = self._dev_losses()
-        return len(losses) - 1 - losses.index(min(losses)) if losses else 0
+    def _tokens_per_second(self) -> float:
+        return self._schedule.tokens / (self._schedule.seconds - self._validation_seconds)
 
-    def _speed(self) -> float:
-        return self._schedule.tokens / (self._schedule.seconds - self._checking_seconds)
+    def _progress_note(self) -> str:
+        note = f"epoch {self._epochs_done():.1f}  {self._tokens_per_second():,.0f} tokens/s"
+        note += f"  loss {self._running_loss.mean:.3f}"
+        dev_losses = self._early_stopping.dev_losses
+        if dev_losses:
+            note += f"  dev {dev_losses[-1]:.3f}"
+        return note
 
-    def _announce(self, speed: float) -> None:
-        seconds, tokens = self._schedule.forecast(speed)
-        if seconds > LONG_RUN:
-            work = f"{tokens / self._job.tokens:.2g} epoch(s) at {speed:,.0f} tokens/s"
-            announce(f"Training will take about {_span(seconds)}: {work}. Ctrl-C keeps the best model so far.")
-        if (scoring := self._job.dev_tokens / (SCORING_GAIN * speed)) > LONG_RUN:
-            announce(f"Each scoring of the dev examples adds about {_span(scoring)}. A smaller dev set is quicker.")
-
-    def _note(self) -> str:
-        note = f"epoch {self._schedule.tokens / self._job.tokens:.1f}  {self._speed():,.0f} tokens/s"
-        return f"{note}  loss {self._loss / self._tokens:.3f}" + "".join(
-            f"  dev {x:.3f}" for x in self._dev_losses()[-1:]
-        )
-
-    def _history(self, stopped: str) -> dict[str, Any]:
-        return {
+    def _history(self, stop_reason: str) -> dict[str, Any]:
+        validations = self._early_stopping.validations
+        history: dict[str, Any] = {
             "device": str(self._hardware.device),
             "precision": self._hardware.precision,
             "seconds": round(self._schedule.seconds, 3),
-            "tokens_per_second": round(self._speed()),
-            "stopped": stopped,
-            "epochs": [round(check["epoch"], 3) for check in self._checks],
-            "losses": [check["loss"] for check in self._checks],
-            "dev_losses": self._dev_losses(),
-            **(self._scores() if self._job.dev_score and self._checks else {}),
-            **({"processes": self._cluster.size} if self._cluster.size > 1 else {}),
+            "tokens_per_second": round(self._tokens_per_second()),
+            "stopped": stop_reason,
+            "epochs": [round(validation.epoch, 3) for validation in validations],
+            "losses": [validation.loss for validation in validations],
+            "dev_losses": self._early_stopping.dev_losses,
         }
-
-    def _scores(self) -> dict[str, Any]:
-        return {"dev_scores": [check["score"]["score"] for check in self._checks], "dev": self._best_check()["score"]}
-
-    def _diverged(self) -> InvalidValueError:
-        rate = self._highest_rate
-        return InvalidValueError(
-            "TrainerSettings diverged: the loss grew instead of falling. "
-            f"Lower {option('learning_rate')} from {rate:g}, to {min(rate / 4, 0.003):g} or less."
-        )
+        scores = [validation.score for validation in validations if validation.score]
+        if scores:
+            history["dev_scores"] = [score["score"] for score in scores]
+            history["dev"] = self._early_stopping.best.score
+        if self._cluster.size > 1:
+            history["processes"] = self._cluster.size
+        return history
 
 
-def _span(seconds: float) -> str:
-    return f"{seconds / 3600:,.1f} hours" if seconds > 2 * 3600 else f"{seconds / 60:.0f} minute(s)"
+def _report_scoring(report: Report, done: float, share: float) -> None:
+    report(done, f"scoring dev {share:.0%}")

@@ -1,7 +1,8 @@
 """Vectors for the words of texts. Every text starts from a zero state, so nothing else has a bearing on it."""
 
 from collections.abc import Iterable, Iterator
-from itertools import chain, pairwise
+from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -11,53 +12,87 @@ from firth.data.text.vocabulary import Text
 from firth.models.encoder import Encoding, SplitText, split_text
 from firth.neural.engines.hardware import Hardware
 from firth.neural.layers.layer_choice import LayerChoice
-from firth.neural.word_level.batches import by_length, gather
+from firth.neural.layers.padding import by_length
+from firth.neural.word_level.batches import WordBatch, padded_batch
 from firth.neural.word_level.streams import MARK, Stream
 from firth.neural.word_level.word_model_parts import WordModelParts
+from firth.neural.word_level.word_network import WordNetwork
 
 BATCH_TOKENS = 2048
-SORTED_TOKENS = 1 << 15  # are read ahead and grouped by length
+READ_AHEAD_TOKENS = 1 << 15  # so that texts of like length can share a batch
+MARKS = 2  # around each text
+
+
+class _NetworkInput(NamedTuple):
+    split: SplitText
+    tokens: list[str]  # that the network reads
+    word_places: list[int]  # of the tokens that are words, and get a row
 
 
 def encode(parts: WordModelParts, hardware: Hardware, texts: Iterable[Text], choice: LayerChoice) -> Iterator[Encoding]:
-    waiting, tokens = list[tuple[Text, SplitText]](), 0
+    waiting: list[_NetworkInput] = []
+    waiting_tokens = 0
     for text in texts:
-        waiting.append((text, split := split_text(text, parts.matcher)))
-        if (tokens := tokens + len(split.tokens) + 2) >= SORTED_TOKENS:
+        network_input = _network_input(parts, text)
+        waiting.append(network_input)
+        waiting_tokens += len(network_input.word_places) + MARKS
+        if waiting_tokens >= READ_AHEAD_TOKENS:
             yield from _encode_together(parts, hardware, waiting, choice)
-            waiting, tokens = [], 0
+            waiting = []
+            waiting_tokens = 0
     yield from _encode_together(parts, hardware, waiting, choice)
 
 
+def _network_input(parts: WordModelParts, text: Text) -> _NetworkInput:
+    """A published model was trained with punctuation, so it gets that as context."""
+    split = split_text(text, parts.matcher)
+    if not (parts.is_published and isinstance(text, str)):
+        return _NetworkInput(split, split.tokens, list(range(len(split.tokens))))
+    tokens: list[str] = []
+    word_places = []
+    last_end = 0
+    for token, (start, end) in zip(split.tokens, split.offsets, strict=True):
+        tokens += _punctuation(text[last_end:start])
+        word_places.append(len(tokens))
+        tokens.append(token)
+        last_end = end
+    tokens += _punctuation(text[last_end:])
+    return _NetworkInput(split, tokens, word_places)
+
+
+def _punctuation(between_words: str) -> list[str]:
+    return [character for character in between_words if not character.isspace()]
+
+
 def _encode_together(
-    parts: WordModelParts, hardware: Hardware, texts: list[tuple[Text, SplitText]], choice: LayerChoice
+    parts: WordModelParts, hardware: Hardware, inputs: list[_NetworkInput], choice: LayerChoice
 ) -> Iterator[Encoding]:
-    read = [_tokens_to_read(text, split, parts.is_published) for text, split in texts]
-    ids, spellings = parts.lexicon.number(chain.from_iterable(tokens for tokens, _ in read))
-    bounds = np.cumsum([0, *(len(tokens) for tokens, _ in read)])
+    ids, spellings = parts.lexicon.number(chain.from_iterable(one.tokens for one in inputs))
+    bounds = np.cumsum([0, *(len(one.tokens) for one in inputs)])
     stream = Stream(np.insert(ids, bounds, MARK), spellings)
-    starts, lengths = bounds + np.arange(len(bounds)), np.diff(bounds) + 2
+    starts = bounds + np.arange(len(bounds))  # in the stream, where each text has a mark before it
+    lengths = np.diff(bounds) + MARKS
+
     matrices: dict[int, Float32s] = {}
     for group in by_length(lengths, BATCH_TOKENS):
-        with torch.no_grad(), hardware.autocast():
-            batch = gather(stream, starts[group], lengths[group]).to(hardware.device)
-            layers = parts.network.layers(batch, choice.layers[-1])
-            chosen = torch.stack([layers[number][1:].float() for number in choice.layers])
-            values = (chosen if choice.stacked else chosen.mean(0)).cpu().numpy()
+        vectors = _vectors(parts.network, hardware, padded_batch(stream, starts[group], lengths[group]), choice)
         for column, number in enumerate(group.tolist()):
-            matrices[number] = np.ascontiguousarray(values[..., column, :][..., read[number][1], :])
-    known = (ids < parts.lexicon.classes) | (parts.network.table is None)
-    for number, ((_, split), (start, end)) in enumerate(zip(texts, pairwise(bounds), strict=True)):
-        yield Encoding(split.words, split.offsets, matrices.pop(number), known[start:end][read[number][1]])
+            of_tokens = vectors[..., column, :]
+            matrices[number] = np.ascontiguousarray(of_tokens[..., inputs[number].word_places, :])
+
+    reads_characters = parts.network.table is None
+    is_known = (ids < parts.lexicon.classes) | reads_characters
+    for number, one in enumerate(inputs):
+        known = is_known[bounds[number] : bounds[number + 1]][one.word_places]
+        yield Encoding(one.split.words, one.split.offsets, matrices.pop(number), known)
 
 
-def _tokens_to_read(text: Text, split: SplitText, reads_punctuation: bool) -> tuple[list[str], list[int]]:
-    """And which of them get a row. A published model was trained with punctuation, so it gets that as context."""
-    if not (reads_punctuation and isinstance(text, str)):
-        return split.tokens, list(range(len(split.tokens)))
-    tokens, places, done = list[str](), [], 0
-    for token, (start, end) in zip(split.tokens, split.offsets, strict=True):
-        tokens += [*"".join(text[done:start].split()), token]
-        places.append(len(tokens) - 1)
-        done = end
-    return [*tokens, *"".join(text[done:].split())], places
+@torch.no_grad()
+def _vectors(network: WordNetwork, hardware: Hardware, batch: WordBatch, choice: LayerChoice) -> Float32s:
+    """By time after the first mark, sequence and feature; and before those by layer, if the layers are stacked."""
+    with hardware.autocast():
+        layers = network.layers(batch.to(hardware.device), choice.layers[-1])
+        chosen = torch.stack([layers[number][1:].float() for number in choice.layers])
+        if not choice.stacked:
+            chosen = chosen.mean(0)
+    return chosen.cpu().numpy()

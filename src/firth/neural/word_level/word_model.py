@@ -35,6 +35,8 @@ from firth.neural.word_level.word_encoding import BATCH_TOKENS, encode
 from firth.neural.word_level.word_model_parts import WordModelParts
 from firth.neural.word_level.word_network import CausalNetwork
 
+MOST_LOSS = 700  # the exponential of much more overflows
+
 
 class WordModel(LanguageModel, HoldsNetwork):
     def __init__(self, parts: WordModelParts, hardware: Hardware) -> None:
@@ -56,31 +58,40 @@ class WordModel(LanguageModel, HoldsNetwork):
 
     @cached_property
     def vectors(self) -> Vectors:
-        method, lexicon, table = self.parts.method, self.parts.lexicon, self.parts.network.table
         if not self.words:
             raise InvalidValueError(
                 "This model reads characters and has no table of words. To distill one for your own words: "
                 "firth.Vectors(words, model.embed([[word] for word in words], layer=0))."
             )
-        matrix = table.weight.detach()[FIRST_WORD:].cpu().numpy() if table else self._alone(0)[:, : method.dim].copy()
-        vocabulary, history = Vocabulary(lexicon.words, lexicon.counts), self.parts.history
-        return Vectors.from_parts(
-            StaticModel(vocabulary, Dense(matrix), lexicon.tokenizer, method.name, asdict(method), history)
-        )
+        method = self.parts.method
+        lexicon = self.parts.lexicon
+        vocabulary = Vocabulary(lexicon.words, lexicon.counts)
+        storage = Dense(self._input_vectors())
+        model = StaticModel(vocabulary, storage, lexicon.tokenizer, method.name, asdict(method), self.parts.history)
+        return Vectors.from_parts(model)
 
     def perplexity(
         self, texts: Corpus | Sources | Iterable[Text], *, encoding: str | None = None, column: str | None = None
     ) -> Perplexity:
-        network, lexicon = self.parts.network, self.parts.lexicon
         if self.parts.is_published:
             raise InvalidValueError(
                 "Published ELMo weights have no output layer, so they give no probabilities. "
                 f"Train one on your own text, with this model as the {option('start')}."
             )
-        stream, exact = lexicon.read(texts, encoding, column), replace(self._hardware, precision="float32")
-        loss = mean_loss(network, network.loss, network.batches(stream, BATCH_TOKENS, None), exact)
-        unknown = int((stream.ids >= lexicon.classes).sum()) / int((stream.ids != MARK).sum())
-        return Perplexity(value := math.exp(min(loss, 700)), stream.tokens, unknown, value, stream.tokens)
+        network = self.parts.network
+        lexicon = self.parts.lexicon
+        stream = lexicon.read(texts, encoding, column)
+        batches = network.batches(stream, BATCH_TOKENS, None)
+        loss = mean_loss(network, network.loss, batches, replace(self._hardware, precision="float32"))
+        perplexity = math.exp(min(loss, MOST_LOSS))
+        unknown_rate = int((stream.ids >= lexicon.classes).sum()) / int((stream.ids != MARK).sum())
+        return Perplexity(
+            perplexity=perplexity,
+            tokens=stream.tokens,
+            unknown_rate=unknown_rate,
+            word_perplexity=perplexity,
+            words=stream.tokens,
+        )
 
     @torch.no_grad()
     def generate(
@@ -93,18 +104,26 @@ class WordModel(LanguageModel, HoldsNetwork):
         top_p: float = 1.0,
         seed: int | None = None,
     ) -> str:
-        network, lexicon = self.parts.network, self.parts.lexicon
+        network = self.parts.network
+        lexicon = self.parts.lexicon
         if not isinstance(network, CausalNetwork):
             raise InvalidValueError(f"{self.parts.method.name} reads both ways. To generate, train nnlm or rnnlm.")
-        sampler, max_tokens = Sampler.checked(temperature, top_k, top_p, seed), check_integer("max_tokens", max_tokens)
-        unread = [MARK, *lexicon.number(self.parts.matcher.tokens(prompt))[0].tolist()]
-        carried, words = None, list[str]()
+        sampler = Sampler.checked(temperature, top_k, top_p, seed)
+        max_tokens = check_integer("max_tokens", max_tokens)
+        prompt_ids, _ = lexicon.number(self.parts.matcher.tokens(prompt))
+        unread = [MARK, *prompt_ids.tolist()]
+        carried = None
+        words: list[str] = []
         while len(words) < max_tokens:
             scores, carried = network.next_word(torch.tensor(unread, device=self._hardware.device), carried)
-            scores[[UNKNOWN] if words else [UNKNOWN, MARK]] = -math.inf
-            if (unread := [sampler.draw(scores.cpu().double().numpy())]) == [MARK]:
+            scores[UNKNOWN] = -math.inf
+            if not words:  # the line must not end at once
+                scores[MARK] = -math.inf
+            drawn = sampler.draw(scores.cpu().double().numpy())
+            if drawn == MARK:
                 break
-            words.append(lexicon.words[unread[0] - FIRST_WORD])
+            words.append(lexicon.words[drawn - FIRST_WORD])
+            unread = [drawn]
         return lexicon.tokenizer.join(words)
 
     def info(self) -> dict[str, Any]:
@@ -115,8 +134,8 @@ class WordModel(LanguageModel, HoldsNetwork):
             "dim": self.dim,
             "layers": len(parts.network.widths),
             "parameters": sum(weight.numel() for weight in parts.network.parameters()),
-            "softmax": None if parts.is_published else "adaptive" if parts.clusters else "full",
-            "settings": {k: list(v) if isinstance(v, tuple) else v for k, v in asdict(parts.method).items()},
+            "softmax": self._softmax_kind(),
+            "settings": {name: _as_json(value) for name, value in asdict(parts.method).items()},
             "tokenizer": parts.lexicon.tokenizer.info(),
             "history": deepcopy(parts.history),
         }
@@ -138,36 +157,59 @@ class WordModel(LanguageModel, HoldsNetwork):
     def iter_embed(self, texts: Iterable[Text], pooling: Pooling | None, layer: Layer | None) -> Iterator[Float32s]:
         check_choice("pooling", pooling or "mean", WORD_POOLINGS)
         yield self._choice(layer).for_one_row().no_rows()
-        sif, unknown = self._sif(layer) if pooling == "sif" else None, 0
+        sif = self._sif_pooler(layer) if pooling == "sif" else None
+        without_known_words = 0
         for text in self.iter_encode(texts, layer):
             shares = text.known / max(text.known.sum(), 1)
             row = shares @ text.matrix if sif is None else self._sif_row(sif, text, shares)
             yield row[None].astype(np.float32)
-            unknown += bool(text.words) and not text.known.any()
-        if unknown:
-            warn(f"{unknown:,} text(s) have no known word. Their rows are zeros.")
+            if text.words and not text.known.any():
+                without_known_words += 1
+        if without_known_words:
+            warn(f"{without_known_words:,} text(s) have no known word. Their rows are zeros.")
 
     def _choice(self, layer: Layer | None) -> LayerChoice:
-        return choose_layers(self.parts.network.widths, self.parts.network.usual_layer if layer is None else layer)
+        network = self.parts.network
+        return choose_layers(network.widths, network.usual_layer if layer is None else layer)
 
-    def _alone(self, layer: Layer | None) -> Float32s:
+    def _softmax_kind(self) -> str | None:
+        if self.parts.is_published:
+            return None
+        return "adaptive" if self.parts.clusters else "full"
+
+    def _input_vectors(self) -> Float32s:
+        table = self.parts.network.table
+        if table:
+            return table.weight.detach()[FIRST_WORD:].cpu().numpy()
+        both_directions = self._each_word_alone(layer=0)
+        return both_directions[:, : self.parts.method.dim].copy()
+
+    def _each_word_alone(self, layer: Layer | None) -> Float32s:
         return self.embed(([word] for word in self.words), layer=layer)
 
     @cached_property
-    def _sifs(self) -> dict[LayerChoice, Pooler]:
+    def _sif_poolers(self) -> dict[LayerChoice, Pooler]:
+        """It is a cached property so that a copy of the model leaves it behind."""
         return {}
 
-    def _sif(self, layer: Layer | None) -> Pooler:
+    def _sif_pooler(self, layer: Layer | None) -> Pooler:
         if not self.words:
             raise InvalidValueError(f"sif needs word counts, and this model has none. Leave out {option('pooling')}.")
-        if (choice := self._choice(layer)) not in self._sifs:
-            self._sifs[choice] = Pooler.sif(Dense(self._alone(layer)), self.parts.lexicon.counts)
-        return self._sifs[choice]
+        choice = self._choice(layer)
+        if choice not in self._sif_poolers:
+            self._sif_poolers[choice] = Pooler.sif(Dense(self._each_word_alone(layer)), self.parts.lexicon.counts)
+        return self._sif_poolers[choice]
 
     def _sif_row(self, sif: Pooler, text: Encoding, shares: np.ndarray) -> np.ndarray:
+        """A word outside the vocabulary, which ELMo still reads, has the full weight of a rare one."""
         assert sif.weights is not None
-        lexicon = self.parts.lexicon
-        words = map(self.parts.matcher.spelling, text.words)
-        rows = np.array([lexicon.id_of(word) or 0 for word in words], np.int64) - FIRST_WORD
-        row = (shares * np.where(rows >= 0, sif.weights[rows.clip(0)], 1)) @ text.matrix
-        return row - (row @ sif.common) * sif.common
+        spellings = map(self.parts.matcher.spelling, text.words)
+        ids = np.array([self.parts.lexicon.id_of(spelling) or UNKNOWN for spelling in spellings], np.int64)
+        rows = ids - FIRST_WORD
+        weights = np.where(rows >= 0, sif.weights[rows.clip(0)], 1)
+        mean = (shares * weights) @ text.matrix
+        return mean - (mean @ sif.common) * sif.common
+
+
+def _as_json(setting: Any) -> Any:
+    return list(setting) if isinstance(setting, tuple) else setting

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 import torch
 
-from firth.base.errors import option
 from firth.base.files import fault
 from firth.base.options import TokenizerName
 from firth.data.text.matching import WordMatcher
@@ -18,16 +17,16 @@ from firth.formats import allennlp, store
 from firth.formats.stored import Arrays, Kind, Stored
 from firth.methods import METHODS
 from firth.methods.neural import ELMo, WordModelMethod
-from firth.neural.word_level.streams import Lexicon
-from firth.neural.word_level.word_network import Network, Shape
-from firth.runtime.machine import require_memory
+from firth.neural.training.optimizer import require_memory_to_train
+from firth.neural.word_level.lexicon import Lexicon
+from firth.neural.word_level.word_network import VocabularyShape, WordNetwork
 
 
 @dataclass(frozen=True)
 class WordModelParts:
     method: WordModelMethod
     lexicon: Lexicon
-    network: Network
+    network: WordNetwork
     history: list[dict[str, Any]]
 
     @property
@@ -58,44 +57,43 @@ class WordModelParts:
     @staticmethod
     def restore(folder: Path, stored: Stored) -> "WordModelParts":
         settings = stored.settings
-        words = stored.words
-        arrays = stored.arrays
         try:
             method = METHODS[settings["method"]](**settings["settings"])
             assert isinstance(method, WordModelMethod)
-            lexicon = Lexicon(words, arrays.pop("counts"), Tokenizer.from_settings(settings["tokenizer"]))
-            shape = Shape(lexicon.classes if words else 0, settings["clusters"])
-            return WordModelParts(method, lexicon, _filled(method, shape, arrays), settings["history"])
+            tokenizer = Tokenizer.from_settings(settings["tokenizer"])
+            lexicon = Lexicon(stored.words, stored.arrays.pop("counts"), tokenizer)
+            shape = VocabularyShape(lexicon.classes if stored.words else 0, settings["clusters"])
+            network = _network_with_weights(method, shape, stored.arrays)
+            return WordModelParts(method, lexicon, network, settings["history"])
         except (AssertionError, LookupError, TypeError, ValueError, RuntimeError) as error:
             raise store.damaged(folder, error) from error
 
     @staticmethod
     def published(folder: Path, tokenizer: TokenizerName, lowercase: bool | None) -> "WordModelParts":
         settings, arrays = allennlp.read(folder)
-        lexicon = Lexicon([], np.zeros(0, np.int64), Tokenizer.create(tokenizer, bool(lowercase)))
+        no_words = Lexicon([], np.zeros(0, np.int64), Tokenizer.create(tokenizer, bool(lowercase)))
         try:
-            return WordModelParts(method := ELMo(**settings), lexicon, _filled(method, Shape(0, []), arrays), [])
+            method = ELMo(**settings)
+            network = _network_with_weights(method, VocabularyShape(classes=0, clusters=[]), arrays)
         except (ValueError, RuntimeError) as error:
             cause = str(error).splitlines()[-1].strip()
-            raise fault(
-                folder, None, f"the options do not fit the weights ({cause}) Use the published pair."
-            ) from error
+            problem = f"the options do not fit the weights ({cause}) Use the published pair."
+            raise fault(folder, None, problem) from error
+        return WordModelParts(method, no_words, network, history=[])
 
 
-def build(method: WordModelMethod, shape: Shape) -> Network:
-    size = sum(weight.numel() for weight in _outline(method, shape).parameters())
-    cure = f"Lower {option('dim')}, {option('hidden')} or {option('max_words')}."
-    require_memory(4 * 6 * size, f"Training {size:,} weights", cure)  # with gradients, AdamW's moments and the best
+def new_network(method: WordModelMethod, shape: VocabularyShape) -> WordNetwork:
+    require_memory_to_train(_outline(method, shape), options_to_lower=["dim", "hidden", "max_words"])
     return resolve_name(method.implementation)(method, shape)
 
 
-def _outline(method: WordModelMethod, shape: Shape) -> Network:
+def _outline(method: WordModelMethod, shape: VocabularyShape) -> WordNetwork:
     """A network whose weights take no memory."""
     with torch.device("meta"):
         return resolve_name(method.implementation)(method, shape)
 
 
-def _filled(method: WordModelMethod, shape: Shape, arrays: Arrays) -> Network:
+def _network_with_weights(method: WordModelMethod, shape: VocabularyShape, arrays: Arrays) -> WordNetwork:
     network = _outline(method, shape)
     weights = {name: torch.from_numpy(np.array(array, np.float32, order="C")) for name, array in arrays.items()}
     network.load_state_dict(weights, assign=True)

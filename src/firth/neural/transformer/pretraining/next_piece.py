@@ -15,52 +15,76 @@ from torch.nn import functional
 
 from firth.base.arrays import Int64s
 from firth.data.corpus.indexed import count_ids
-from firth.neural.transformer.pretraining.objective import Objective, PackedBatch, cut, filled, ranges, with_fillers
+from firth.data.pieces import piece_learning
+from firth.formats.huggingface import families
+from firth.neural.layers.padding import PADDING
+from firth.neural.transformer.pretraining.objective import PretrainingObjective
+from firth.neural.transformer.pretraining.packing import PackedBatch, cut, filled, ranges, span_lengths, with_fillers
 from firth.neural.transformer.pretraining.piece_text import PieceText
-from firth.neural.word_level.batches import PADDING
 
 SAMPLED_SHARE = 0.95  # of the run
-DRAWN, LEAST_SAMPLED = 1000, 4000  # pieces
-NEVER = -1e4  # the logit of a filler
+SAMPLE_SIZE = 1000  # pieces, besides the batch's own
+LEAST_SAMPLED_VOCABULARY = 4000
+FILLER_LOGIT = -1e4
 ROWS_AT_ONCE = 256  # so that their logits stay in the cache
 
 
-class NextPiece(Objective):
+class NextPiece(PretrainingObjective):
+    family = families.GPT2
+    learn_pieces = piece_learning.learn_byte_pairs
+
     def batches(self, text: PieceText, random: np.random.Generator, done: Callable[[], float]) -> Iterator[PackedBatch]:
-        starts, ends = cut(np.array([[0, len(text.ids)]]), self.method.window, random).T
-        weights = np.sqrt(count_ids(text.ids, self.parts.shape.pieces) + 1)
-        for group in self.groups(ends - starts, random):
-            places = ranges(starts[group], lengths := (ends - starts)[group])
-            tensors = {"targets": filled(text.ids[places], PADDING)}
-            if self.is_new and len(weights) >= LEAST_SAMPLED and done() < SAMPLED_SHARE:
-                tensors = sampled(text.ids[places].astype(np.int64), weights, random)
-            ids = filled(text.ids[places - 1])  # the first piece follows the last, which is a line end
-            yield PackedBatch(with_fillers(lengths), len(places), tensors | {"ids": ids})
+        whole_text = np.array([[0, len(text.ids)]])
+        windows = cut(whole_text, self.window, random)
+        lengths = span_lengths(windows)
+        pieces = self.parts.shape.pieces
+        may_sample = self.is_new and pieces >= LEAST_SAMPLED_VOCABULARY
+        sampling_weights = np.sqrt(count_ids(text.ids, pieces) + 1)
+        for group in self.groups(lengths, random):
+            places = ranges(windows[group, 0], lengths[group])
+            targets = text.ids[places].astype(np.int64)
+            if may_sample and done() < SAMPLED_SHARE:
+                tensors = sampled_softmax(targets, sampling_weights, random)
+            else:
+                tensors = {"targets": filled(targets, PADDING)}
+            tensors["ids"] = filled(text.ids[places - 1])  # the first piece follows the last, which is a line end
+            yield PackedBatch(with_fillers(lengths[group]), len(places), tensors)
 
     def loss(self, batch: PackedBatch, carried: None) -> tuple[Tensor, None]:
-        network, offsets = self.parts.network, batch.tensors.get("offsets")
+        network = self.parts.network
         (top,) = network(batch["ids"], self.attention(batch), [network.shape.layers])
-        table = network.output_table if offsets is None else network.output_table.index_select(0, batch["pieces"])
-        in_blocks = top.is_cpu and not torch.is_autocast_enabled("cpu")
-        options = nn.LinearCrossEntropyOptions(batch_chunk_size=ROWS_AT_ONCE, chunking_method=None)
-        return functional.linear_cross_entropy(
-            *(top, table, batch["targets"]),
-            linear_bias=offsets,
-            ignore_index=PADDING,
-            reduction="sum",
-            options=options if in_blocks else None,
-        ), None
+        table = network.output_table
+        offsets = None
+        if "pieces" in batch.tensors:  # the softmax is sampled
+            table = table.index_select(0, batch["pieces"])
+            offsets = batch["offsets"]
+        options = None
+        if top.is_cpu and not torch.is_autocast_enabled("cpu"):
+            options = nn.LinearCrossEntropyOptions(batch_chunk_size=ROWS_AT_ONCE, chunking_method=None)
+        loss = functional.linear_cross_entropy(
+            top, table, batch["targets"], linear_bias=offsets, ignore_index=PADDING, reduction="sum", options=options
+        )
+        return loss, None
 
     def scores(self, batches: Iterable[PackedBatch]) -> dict[str, float]:
-        loss, tokens = np.sum([(float(self.loss(batch, None)[0]), batch.tokens) for batch in batches], axis=0)
-        return {"next_piece_loss": float(loss / tokens)}
+        total = 0.0
+        tokens = 0
+        for batch in batches:
+            loss, _ = self.loss(batch, None)
+            total += float(loss)
+            tokens += batch.tokens
+        return {"next_piece_loss": total / tokens}
 
 
-def sampled(targets: Int64s, weights: np.ndarray, random: np.random.Generator) -> dict[str, Tensor]:
-    """The pieces that stand for all, what is added to their logits, and the targets' places among them."""
-    chances = np.minimum(DRAWN * weights / weights.sum(), 1)
+def sampled_softmax(targets: Int64s, weights: np.ndarray, random: np.random.Generator) -> dict[str, Tensor]:
+    """The `pieces` that stand for all, the `offsets` that are added to their logits, and the `targets` among them."""
+    chances = np.minimum(SAMPLE_SIZE * weights / weights.sum(), 1)
     chances[targets] = 1
-    pieces = np.flatnonzero(random.random(len(chances)) < chances)
-    offsets = np.pad(-np.log(chances[pieces]), (0, len(padded := filled(pieces)) - len(pieces)), constant_values=NEVER)
-    places = filled(pieces.searchsorted(targets), PADDING)
-    return {"pieces": padded, "offsets": torch.from_numpy(offsets).float(), "targets": places}
+    drawn = np.flatnonzero(random.random(len(chances)) < chances)
+    pieces = filled(drawn)
+    offsets = np.pad(-np.log(chances[drawn]), (0, len(pieces) - len(drawn)), constant_values=FILLER_LOGIT)
+    return {
+        "pieces": pieces,
+        "offsets": torch.from_numpy(offsets).float(),
+        "targets": filled(drawn.searchsorted(targets), PADDING),
+    }

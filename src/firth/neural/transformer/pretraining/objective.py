@@ -1,44 +1,71 @@
-"""What GPT's and BERT's objectives share: examples cut from the text, and packed end to end into batches."""
+"""All that differs between pretraining a GPT and a BERT. A method's `implementation` names its objective."""
 
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
-import torch
 from torch import Tensor
 
 from firth.base.arrays import Int64s
+from firth.data.pieces.piece_tokenizer import PieceTokenizer
+from firth.data.text.tokenizer import Tokenizer
+from firth.formats.huggingface.families import Family
+from firth.methods.transformers import TransformerMethod
+from firth.neural.layers.padding import by_length
 from firth.neural.transformer.attention import Packed
+from firth.neural.transformer.pretraining.packing import TOKEN_MULTIPLE as TOKEN_MULTIPLE
+from firth.neural.transformer.pretraining.packing import PackedBatch
+from firth.neural.transformer.pretraining.packing import filled as filled
+from firth.neural.transformer.pretraining.packing import ranges as ranges
+from firth.neural.transformer.pretraining.packing import with_fillers as with_fillers
 from firth.neural.transformer.pretraining.piece_text import PieceText
 from firth.neural.transformer.transformer_parts import TransformerParts
-from firth.neural.word_level.batches import by_length
 
-TOKEN_MULTIPLE = 64  # oneDNN compiles a kernel for each shape that it meets
-
-Spans = Int64s
-"""A row for each stretch of the text: its start and its end."""
+PieceLearner = Callable[[list[str], int, int | None, Tokenizer], PieceTokenizer]
+"""Takes a sample of lines, the words in the corpus, the number of pieces asked for, and the corpus's tokenizer."""
 
 
-@dataclass(frozen=True)
-class PackedBatch:
-    lengths: list[int]  # of the examples, and of the fillers behind them
-    tokens: int  # of the text
-    tensors: dict[str, Tensor] = field(repr=False)
+class PretrainingObjective(ABC):
+    """Its static methods answer what a run must know before there is a model."""
 
-    def __getitem__(self, name: str) -> Tensor:
-        return self.tensors[name]
+    family: ClassVar[Family]  # of a new model
+    learn_pieces: ClassVar[PieceLearner]
 
-    def to(self, device: torch.device) -> Self:
-        return replace(self, tensors={name: tensor.to(device) for name, tensor in self.tensors.items()})
-
-
-class Objective(ABC):
-    def __init__(self, parts: TransformerParts, method: Any, is_new: bool) -> None:
-        self.parts, self.method, self.is_new = parts, method, is_new
+    def __init__(self, parts: TransformerParts, method: TransformerMethod, *, is_new: bool) -> None:
+        assert method.window and method.batch_tokens
+        self.parts = parts
+        self.method = method
+        self.window = method.window
+        self.batch_tokens = method.batch_tokens
+        self.is_new = is_new
         self.counters = Counter[str]()  # what the batches of one epoch leave for the next
+
+    @staticmethod
+    def heads(method: Any) -> list[str]:
+        """The outputs that the network needs, besides its table of pieces."""
+        return []
+
+    @staticmethod
+    def reads_pairs(method: Any) -> bool:
+        return False
+
+    @staticmethod
+    def needs_word_starts(method: Any) -> bool:
+        return False
+
+    @staticmethod
+    def check_start(method: Any, start: TransformerParts) -> None:
+        """Refuses a start that this objective cannot train."""
+        return
+
+    def initialize_heads(self, text: PieceText, trained_heads: list[str]) -> None:
+        """Gives each head that is not among the `trained_heads` a better beginning than a random one."""
+        return
+
+    def for_validation(self) -> Self:
+        return self
 
     @abstractmethod
     def batches(self, text: PieceText, random: np.random.Generator, done: Callable[[], float]) -> Iterator[PackedBatch]:
@@ -49,36 +76,13 @@ class Objective(ABC):
         """The mean loss, times the batch's tokens."""
 
     @abstractmethod
-    def scores(self, batches: Iterable[PackedBatch]) -> dict[str, float]: ...
+    def scores(self, batches: Iterable[PackedBatch]) -> dict[str, float]:
+        """The figures that the run's history has of the held-out text."""
 
     def attention(self, batch: PackedBatch) -> Packed:
         return Packed(batch.lengths, self.parts.shape, batch["ids"].device)
 
     def groups(self, lengths: Int64s, random: np.random.Generator) -> list[Int64s]:
-        """Examples of a length go together, because attention takes one call for each length."""
-        groups = by_length(lengths, self.method.batch_tokens, random)
-        return [groups[i] for i in random.permutation(len(groups))]
-
-
-def cut(spans: Spans, size: int, random: np.random.Generator) -> Spans:
-    """Each span in parts of `size`, of which the first and the last may be shorter. The cuts fall at random."""
-    starts, ends = spans.T
-    firsts = starts - random.integers(size, size=len(spans)) * (ends - starts > size)
-    counts = -((firsts - ends) // size)
-    owner = np.repeat(np.arange(len(spans)), counts)
-    begins = ranges(np.zeros_like(counts), counts) * size + firsts[owner]
-    return np.stack([np.maximum(begins, starts[owner]), np.minimum(begins + size, ends[owner])], axis=1)
-
-
-def ranges(starts: Int64s, lengths: Int64s) -> Int64s:
-    """The numbers from each start on, end to end."""
-    return np.arange(lengths.sum()) + np.repeat(starts - (lengths.cumsum() - lengths), lengths)
-
-
-def filled(values: np.ndarray, filler: int = 0, multiple: int = TOKEN_MULTIPLE) -> Tensor:
-    return torch.from_numpy(np.pad(values.astype(np.int64), (0, -len(values) % multiple), constant_values=filler))
-
-
-def with_fillers(lengths: Int64s, multiple: int = TOKEN_MULTIPLE) -> list[int]:
-    """Each filler is a sequence of its own, so that nothing attends to it."""
-    return [*lengths.tolist(), *[1] * (-int(lengths.sum()) % multiple)]
+        """The examples of each batch. Those of a length go together, because attention takes a call for each length."""
+        groups = by_length(lengths, self.batch_tokens, random)
+        return [groups[number] for number in random.permutation(len(groups))]

@@ -1,42 +1,49 @@
 """Pretrains a GPT or a BERT: from nothing, or on from a published or saved one."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass, replace
-from itertools import islice
 from pkgutil import resolve_name
 from typing import Any
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from firth.base.digests import digest
 from firth.base.errors import InvalidValueError, option
 from firth.base.options import MIN_COUNT
 from firth.data.corpus.corpus import Corpus, as_corpus
-from firth.data.corpus.indexed import count_ids
-from firth.data.pieces import piece_learning
-from firth.data.pieces.piece_tokenizer import MASK
-from firth.data.pieces.template import Frame, Template
 from firth.data.text.vocabulary import Word
-from firth.formats.huggingface import model_config, sentence_modules
-from firth.methods.transformers import BERT, SIZES, TransformerMethod
+from firth.methods.transformers import SIZES, TransformerMethod
 from firth.models.encoder import Encoder
 from firth.neural.engines.hardware import Hardware
-from firth.neural.training.trainer import Job, Trainer, usual_epochs
+from firth.neural.training.job import Job
+from firth.neural.training.trainer import Trainer, usual_epochs
 from firth.neural.transformer.causal import line_end
-from firth.neural.transformer.pretraining import weights
-from firth.neural.transformer.pretraining.objective import Objective, PackedBatch
+from firth.neural.transformer.pretraining.first_model import USUAL_WINDOW, continued_model, new_model
+from firth.neural.transformer.pretraining.objective import PretrainingObjective
+from firth.neural.transformer.pretraining.packing import PackedBatch
 from firth.neural.transformer.pretraining.piece_text import LEAST_DOCUMENTS, PieceText
+from firth.neural.transformer.pretraining.weights import LEAST_DIM
 from firth.neural.transformer.transformer import Architecture
 from firth.neural.transformer.transformer_model import TransformerModel
 from firth.neural.transformer.transformer_parts import TransformerParts
 from firth.runtime.run import Run
 
-USUAL_WINDOW, HEAD_DIM, LARGER_BATCH = 128, 64, 2048
-MUON_RATE, NEW_RATE, START_RATE = 0.8, 0.4, 0.04  # divided by dim
-MUON_TOKENS = 8  # in a step, for each of dim. With fewer, Muon takes too large a share of the step
-SAMPLE_WORDS = 4_000_000  # that the pieces are learnt from
-VALIDATION_WORK, LEAST_VALIDATED = 2e11, 12_000  # weights times pieces; pieces
+# The usual learning rates, times dim.
+MUON_RATE = 0.8
+NEW_RATE = 0.4
+START_RATE = 0.04
+
+WIDE_NETWORK_BATCH = 2048  # tokens, for a network that is wider than the least
+LEAST_BATCHES = 32  # in an epoch, since a small text needs steps too
+MUON_TOKENS_PER_DIM = 8  # in a step. With fewer, Muon takes too large a share of the step's time
+PAIR_DOCUMENTS = 2  # the least that a pair with a foreign text can be drawn from
+VALIDATION_WORK = 2e11  # weights times pieces
+LEAST_VALIDATED_PIECES = 12_000
+
+# Options of reading that choose words, with the values of each that leave a text as it is.
+_WORD_OPTIONS = {"phrases": (None, False), "max_words": (None,), "min_count": (None, 1, MIN_COUNT)}
 
 
 @dataclass(frozen=True)
@@ -46,71 +53,55 @@ class Pretraining:
     method: TransformerMethod
     hardware: Hardware
     run: Run
-    earlier: TransformerParts | None = None
+    start: TransformerParts | None = None
 
     @classmethod
     def planned(cls, method: TransformerMethod, run: Run) -> "Pretraining":
-        return cls(method, Hardware.choose(*run.hardware), run)
+        return cls(method, Hardware.choose(run.hardware.device, run.hardware.precision), run)
 
     def starting_at(self, start: Encoder, freeze: bool | Iterable[Word]) -> "Pretraining":
-        method, name = self.method, start.info()["method"] or "imported vectors"
-        if not (isinstance(start, TransformerModel) and name == method.name):
+        method = self.method
+        is_causal = self._objective_type.family.is_causal
+        if not (isinstance(start, TransformerModel) and start.parts.shape.is_causal == is_causal):
+            name = start.info()["method"] or "imported vectors"
             raise InvalidValueError(f"{method.name} goes on only from a {method.name}, and the start is {name}.")
-        shape = start.parts.shape
-        size = next((name for name, numbers in SIZES.items() if numbers == (shape.layers, shape.dim)), "of its own")
-        for field, value in (("size", size), *((field, getattr(shape, field)) for field in method.shaping[1:])):
-            if (asked := getattr(method, field)) not in (None, value):
-                raise InvalidValueError(f"The start has {field} {value}, not {asked}. Leave out {option(field)}.")
-        if (method.window or 0) > shape.positions:
-            raise InvalidValueError(f"The start reads {shape.positions} pieces at once. Lower {option('window')}.")
-        if isinstance(method, BERT) and start.parts.mask is None:
-            raise InvalidValueError(f"The start's vocabulary has no {MASK}, so it cannot be trained on masked words.")
-        single, pair = start.parts.template.single, start.parts.template.pair
-        if isinstance(method, BERT) and not len(single.before) == len(single.after) == 1:
-            raise InvalidValueError("The start's tokenizer does not put a text between [CLS] and [SEP]. Use another.")
+        _require_size_of(start.parts.shape, method)
+        self._objective_type.check_start(method, start.parts)
         if method.add_terms and not start.parts.tokenizer.takes_terms:
             raise InvalidValueError(f"The start's kind of pieces takes no terms. Leave out {option('add_terms')}.")
-        if self._pairs and (shape.segments < 2 or pair != Frame.of_two(single.before, single.after, [])):
-            raise InvalidValueError("The start cannot read pairs. Set next_sentence to False (--no-next-sentence).")
-        return replace(self, earlier=start.parts)
+        return replace(self, start=start.parts)
 
     def reading_options(self, **given: Any) -> dict[str, Any]:
-        for name, harmless in (("phrases", (False,)), ("max_words", ()), ("min_count", (1, MIN_COUNT))):
-            if given.get(name) not in (None, *harmless):
+        for name, harmless in _WORD_OPTIONS.items():
+            if given.get(name) not in harmless:
                 raise InvalidValueError(f"{self.method.name} reads word pieces. Leave out {option(name)}.")
-        if self.method.add_terms and not self.earlier:
+        if self.method.add_terms and not self.start:
             raise InvalidValueError(f"{option('add_terms')} adds to a start's pieces. Name one: {option('start')}.")
-        usual = self.method.lowercases and given.get("tokenizer") != "whitespace"
-        lowercase = self.earlier.tokenizer.lowercase if self.earlier else usual
-        if self.earlier and given.get("lowercase") not in (None, lowercase):
-            cure = f"Start from a copy that was converted with {option('lowercase')}, or leave that out."
-            raise InvalidValueError(f"Letter case is a part of the start's tokenizer. {cure}")
         return given | {
             "min_count": 1,
             "learns_words": False,
             "run_rules": self.run.checkpoints.text_rules,
-            "lowercase": lowercase if given.get("lowercase") is None else given["lowercase"],
+            "lowercase": self._lowercase(given.get("lowercase"), given.get("tokenizer")),
         }
 
     def train(self, corpus: Any, dev: Any) -> TransformerModel:
-        corpus = as_corpus(corpus, self.run.progress, threads=self.run.threads, **(options := self.reading_options()))
-        dev = None if dev is None else as_corpus(dev, False, **options)
-        for source, least in ((corpus, 2 if dev else LEAST_DOCUMENTS), (dev, 2)):
-            self._require_documents(source, least)
+        corpus, dev = self._read(corpus, dev)
         with self.hardware.reserved(self.run):
-            parts = self._continued(self.earlier, corpus) if self.earlier else self._new(corpus)
-            whole = self._pieces(corpus, parts)
-            text, held_out = (whole, self._pieces(dev, parts)) if dev else whole.split()
-            self.run.checkpoints.require(
-                **corpus.indexed.facts() | {"corpus": lambda: digest([whole.ids, whole.document_starts])}
-            )
-            self.run.checkpoints.require(dev=lambda: held_out and digest([held_out.ids]))
+            parts = self._first_model(corpus)
+            whole = self._as_pieces(corpus, parts)
+            if dev:
+                text = whole
+                held_out: PieceText | None = self._as_pieces(dev, parts)
+            else:
+                text, held_out = whole.split()
+            self._require_same_text(corpus, whole, held_out)
+
             method = self._with_defaults(parts.shape, len(text.ids))
-            if not (self.earlier and "masked_word" in self.earlier.shape.outputs):
-                counts = count_ids(text.ids, parts.shape.pieces)
-                weights.start_as_unigram_model(parts.network, torch.from_numpy(counts))
-            parts.network.to(self.hardware.device).set_dropout(method.dropout)
-            record = self._fit(resolve_name(method.implementation)(parts, method, not self.earlier), text, held_out)
+            objective = self._objective_type(parts, method, is_new=self.start is None)
+            objective.initialize_heads(text, trained_heads=self.start.shape.outputs if self.start else [])
+            parts.network.to(self.hardware.device)
+            parts.network.set_dropout(method.dropout)
+            record = self._fit(objective, text, held_out)
         parts.network.requires_grad_(False)
         facts = {
             "tokens": len(whole.ids),
@@ -121,122 +112,159 @@ class Pretraining:
         return TransformerModel(replace(parts, history=[*parts.history, facts | record]), self.hardware)
 
     @property
-    def _pairs(self) -> bool:
-        return isinstance(self.method, BERT) and self.method.next_sentence
+    def _objective_type(self) -> type[PretrainingObjective]:
+        return resolve_name(self.method.implementation)
 
-    def _require_documents(self, corpus: Corpus | None, least: int) -> None:
-        if self._pairs and corpus and corpus.documents < least:
+    @property
+    def _reads_pairs(self) -> bool:
+        return self._objective_type.reads_pairs(self.method)
+
+    def _lowercase(self, asked: bool | None, tokenizer: str | None) -> bool:
+        if self.start and asked not in (None, self.start.tokenizer.lowercase):
+            cure = f"Start from a copy that was converted with {option('lowercase')}, or leave that out."
+            raise InvalidValueError(f"Letter case is a part of the start's tokenizer. {cure}")
+        if asked is not None:
+            return asked
+        if self.start:
+            return self.start.tokenizer.lowercase
+        return self.method.lowercases and tokenizer != "whitespace"
+
+    def _read(self, source: Any, dev_source: Any) -> tuple[Corpus, Corpus | None]:
+        options = self.reading_options()
+        corpus = as_corpus(source, self.run.progress, threads=self.run.threads, **options)
+        if dev_source is None:
+            self._require_documents(corpus, LEAST_DOCUMENTS)
+            return corpus, None
+        dev = as_corpus(dev_source, progress=False, **options)
+        self._require_documents(corpus, PAIR_DOCUMENTS)
+        self._require_documents(dev, PAIR_DOCUMENTS)
+        return corpus, dev
+
+    def _require_documents(self, corpus: Corpus, least: int) -> None:
+        if self._reads_pairs and corpus.documents < least:
             raise InvalidValueError(
                 f"Next-sentence training needs {least} documents, and this text has {corpus.documents}. Put blank "
                 f"lines between them, set {option('documents')}, or set next_sentence to False (--no-next-sentence)."
             )
 
-    def _new(self, corpus: Corpus) -> TransformerParts:
-        method, is_bert = self.method, isinstance(self.method, BERT)
-        layers, dim = SIZES[method.size or "tiny"]
-        dim = method.dim or dim
-        heads = method.heads or next(count for count in range(max(dim // HEAD_DIM, 1), 0, -1) if dim % count == 0)
-        replace(method, dim=dim, heads=heads)  # refuses heads that do not divide it
-        sample = [line for _, line in islice(corpus.written_lines(), 0, None, -(-corpus.tokens // SAMPLE_WORDS))]
-        learn = piece_learning.learn_word_pieces if is_bert else piece_learning.learn_byte_pairs
-        tokenizer = learn(sample, corpus.tokens, method.pieces, corpus.indexed.tokenizer)
-        config = model_config.new_config("bert" if is_bert else "gpt2")
-        shape = Architecture(
-            family=config["model_type"],
-            pieces=len(tokenizer),
-            positions=method.window or USUAL_WINDOW,
-            dim=dim,
-            hidden=4 * dim,
-            layers=method.layers or layers,
-            heads=heads,
-            activation="gelu",
-            epsilon=1e-5,
-            segments=2 * is_bert,
-            outputs=self._outputs(),
-        )
-        template = Template.usual(tokenizer, shape.is_causal, has_segments=is_bert)
-        network = weights.new_network(shape)
-        return TransformerParts(
-            network, tokenizer, template, sentence_modules.plain(), config, [], self.run.checkpoints.text_rules
-        )
-
-    def _continued(self, earlier: TransformerParts, corpus: Corpus) -> TransformerParts:
-        tokenizer, origins = earlier.tokenizer, list[list[int]]()
-        if self.method.add_terms:
-            frequent = corpus.words[: (corpus.counts >= piece_learning.LEAST_TERM_COUNT).sum()]
-            terms = dict.fromkeys([*corpus.indexed.tokenizer.terms, *frequent])
-            tokenizer, origins = piece_learning.with_terms(tokenizer, terms, self.method.add_terms)
-        outputs = list(dict.fromkeys(earlier.shape.outputs + self._outputs()))
-        network = weights.continued(earlier.network, outputs, len(earlier.tokenizer), origins)
-        template = replace(earlier.template, has_segments=True) if self._pairs else earlier.template
-        pooling = sentence_modules.after_training(earlier.pooling)
+    def _first_model(self, corpus: Corpus) -> TransformerParts:
         rules = self.run.checkpoints.text_rules
-        return replace(earlier, network=network, tokenizer=tokenizer, template=template, pooling=pooling, rules=rules)
+        if self.start:
+            return continued_model(self.start, self.method, self._objective_type, corpus, rules)
+        return new_model(self.method, self._objective_type, corpus, rules)
 
-    def _outputs(self) -> list[str]:
-        return ["pooler", "masked_word", *["next_sentence"] * self._pairs] if isinstance(self.method, BERT) else []
-
-    def _pieces(self, corpus: Corpus, parts: TransformerParts) -> PieceText:
-        words = corpus.indexed.tokenizer if isinstance(self.method, BERT) and self.method.whole_words else None
+    def _as_pieces(self, corpus: Corpus, parts: TransformerParts) -> PieceText:
         text = PieceText.of(
-            corpus.written_lines(), parts.tokenizer, [line_end(parts)] if parts.shape.is_causal else [], words
+            corpus.written_lines(),
+            parts.tokenizer,
+            line_end=[line_end(parts)] if parts.shape.is_causal else [],
+            words=corpus.indexed.tokenizer if self._objective_type.needs_word_starts(self.method) else None,
         )
-        if np.diff(text.document_starts).max(initial=0) < 2 or (self._pairs and text.documents < 2):
+        longest_document = np.diff(text.document_starts).max(initial=0)
+        if longest_document < 2 or (self._reads_pairs and text.documents < PAIR_DOCUMENTS):
             raise InvalidValueError("No document has two word pieces, so there is nothing to learn. Give more text.")
         return text
 
+    def _require_same_text(self, corpus: Corpus, whole: PieceText, held_out: PieceText | None) -> None:
+        """As the checkpoint has, if the run goes on from one."""
+        facts = corpus.indexed.facts()
+        facts["corpus"] = lambda: digest([whole.ids, whole.document_starts])
+        facts["dev"] = lambda: held_out and digest([held_out.ids])
+        self.run.checkpoints.require(**facts)
+
     def _with_defaults(self, shape: Architecture, pieces: int) -> TransformerMethod:
+        """`pieces` is the length of the text."""
         method = self.method
         window = method.window or min(USUAL_WINDOW, shape.positions)
-        usual = method.usual_batch if shape.dim <= 128 else LARGER_BATCH
-        batch = method.batch_tokens or min(usual, max(pieces // 32, window))
-        rate = START_RATE if self.earlier else MUON_RATE if self._uses_muon(shape, batch) else NEW_RATE
+        usual_batch = method.usual_batch if shape.dim <= LEAST_DIM else WIDE_NETWORK_BATCH
+        batch_tokens = method.batch_tokens or min(usual_batch, max(pieces // LEAST_BATCHES, window))
         return replace(
             method,
             window=window,
-            epochs=method.epochs or (None if self.run.minutes else 1 if self.earlier else usual_epochs(pieces)),
-            learning_rate=method.learning_rate or rate / max(shape.dim, 128),
-            batch_tokens=batch,
+            epochs=method.epochs or self._usual_epochs(pieces),
+            learning_rate=method.learning_rate or self._usual_rate(shape, batch_tokens),
+            batch_tokens=batch_tokens,
         )
+
+    def _usual_epochs(self, pieces: int) -> int | None:
+        if self.run.minutes:
+            return None
+        return 1 if self.start else usual_epochs(pieces)
+
+    def _usual_rate(self, shape: Architecture, batch_tokens: int) -> float:
+        if self.start:
+            rate = START_RATE
+        elif self._uses_muon(shape, batch_tokens):
+            rate = MUON_RATE
+        else:
+            rate = NEW_RATE
+        return rate / max(shape.dim, LEAST_DIM)
 
     def _uses_muon(self, shape: Architecture, batch_tokens: int) -> bool:
         """BERT's gradients come from few of its pieces, and with Muon it learns more slowly."""
-        return shape.is_causal and not self.earlier and batch_tokens * self.method.accumulate >= MUON_TOKENS * shape.dim
+        step_tokens = batch_tokens * self.method.accumulate
+        return shape.is_causal and not self.start and step_tokens >= MUON_TOKENS_PER_DIM * shape.dim
 
-    def _fit(self, objective: Objective, text: PieceText, held_out: PieceText | None) -> dict[str, Any]:
-        network, hardware = objective.parts.network, self.hardware
-        validation = _validation(objective, held_out) if held_out else []
+    def _muon_weights(self, objective: PretrainingObjective) -> list[Tensor]:
+        network = objective.parts.network
+        if not self._uses_muon(network.shape, objective.batch_tokens):
+            return []
+        return [weight for weight in network.blocks.parameters() if weight.ndim > 1]
 
-        @torch.no_grad()
-        def scores() -> dict[str, float]:
-            network.eval()
-            with hardware.autocast():
-                return objective.scores(batch.to(hardware.device) for batch in validation)
+    def _fit(self, objective: PretrainingObjective, text: PieceText, held_out: PieceText | None) -> dict[str, Any]:
+        """Returns the history of the run."""
+        validation = _validation_batches(objective, held_out) if held_out else []
+        scores = {}
+        if validation and self.start:
+            scores["held_out_before"] = self._scores(objective, validation)
 
-        before = {"held_out_before": scores()} if self.earlier and validation else {}
-        uses_muon = self._uses_muon(network.shape, objective.method.batch_tokens)
+        def batches(random: np.random.Generator) -> Iterator[PackedBatch]:
+            return objective.batches(text, random, trainer.share_done)
+
         job = Job(
-            network,
-            objective.loss,
-            lambda random: objective.batches(text, random, lambda: trainer.done),
-            len(text.ids),
-            (lambda: validation) if validation else None,
-            for_muon=[weight for weight in network.blocks.parameters() if weight.ndim > 1 and uses_muon],
+            network=objective.parts.network,
+            loss=objective.loss,
+            batches=batches,
+            tokens=len(text.ids),
+            dev_batches=(lambda: validation) if validation else None,
+            muon_weights=self._muon_weights(objective),
             counters=objective.counters,
         )
-        trainer: Trainer = Trainer(job, objective.method, hardware, self.run)
-        record = trainer.fit() | {"dev_tokens": sum(batch.tokens for batch in validation)}
-        return record | before | ({"held_out": scores()} if validation else {})
+        trainer = Trainer(job, objective.method, self.hardware, self.run)
+        record = trainer.fit()
+        record["dev_tokens"] = sum(batch.tokens for batch in validation)
+        if validation:
+            scores["held_out"] = self._scores(objective, validation)
+        return record | scores
+
+    @torch.no_grad()
+    def _scores(self, objective: PretrainingObjective, batches: list[PackedBatch]) -> dict[str, float]:
+        objective.parts.network.eval()
+        with self.hardware.autocast():
+            return objective.scores(batch.to(self.hardware.device) for batch in batches)
 
 
-def _validation(objective: Objective, held_out: PieceText) -> list[PackedBatch]:
-    """The same examples and masks at every check, and at any `mask_rate`. A large network gets fewer."""
-    if isinstance(objective.method, BERT):
-        objective = type(objective)(objective.parts, replace(objective.method, mask_rate=BERT.mask_rate), False)
+def _require_size_of(shape: Architecture, method: TransformerMethod) -> None:
+    """The fields that shape the network are the start's. Asking for other values is a mistake."""
+    names_of_sizes = {numbers: name for name, numbers in SIZES.items()}
+    fixed = asdict(shape) | {"size": names_of_sizes.get((shape.layers, shape.dim), "of its own")}
+    for field in method.shaping:
+        asked = getattr(method, field)
+        if asked not in (None, fixed[field]):
+            raise InvalidValueError(f"The start has {field} {fixed[field]}, not {asked}. Leave out {option(field)}.")
+    if method.window and method.window > shape.positions:
+        raise InvalidValueError(f"The start reads {shape.positions} pieces at once. Lower {option('window')}.")
+
+
+def _validation_batches(objective: PretrainingObjective, held_out: PieceText) -> list[PackedBatch]:
+    """The same examples and masks serve at every validation. A large network gets fewer."""
     size = sum(weight.numel() for weight in objective.parts.network.parameters())
-    left, batches = max(VALIDATION_WORK / size, LEAST_VALIDATED), []
-    for batch in objective.batches(held_out, np.random.default_rng(0), lambda: 1):
+    wanted = max(VALIDATION_WORK / size, LEAST_VALIDATED_PIECES)
+    batches = []
+    pieces = 0
+    for batch in objective.for_validation().batches(held_out, np.random.default_rng(0), done=lambda: 1):
         batches.append(batch)
-        if (left := left - batch.tokens) <= 0:
+        pieces += batch.tokens
+        if pieces >= wanted:
             break
     return batches

@@ -6,21 +6,29 @@ from dataclasses import replace
 import torch
 from torch import Tensor, nn
 
-from firth.base.errors import option
-from firth.neural.bert import Bert
+from firth.neural.training.optimizer import require_memory_to_train
 from firth.neural.transformer.transformer import Architecture, Table, Transformer
 from firth.neural.transformer.transformer_parts import outline
-from firth.runtime.machine import require_memory
 
-BASE_DEVIATION, BASE_DIM = 0.02, 768
-FASTEST_TURN, SLOWEST_TURN = 2.5, 0.04  # radians from one position to the next
+BASE_DEVIATION = 0.02  # BERT-base's. A narrower network gets a larger one
+BASE_DIM = 768
+LEAST_DIM = 128  # below it, neither the deviation nor the learning rate grows any more
+SMALL_GAIN = 0.2  # of random weights that should not drown out the others
+
+BRANCH_ENDS = ("attention_out.weight", "contract.weight")
+PER_PIECE = ("table.weight", "decoder.weight", "masked_word.bias")
+
+# The waves that positions begin as. A turn is the radians from one position to the next.
+FASTEST_TURN = 2.5
+SLOWEST_TURN = 0.04
 POSITION_GAIN = 2  # over the pieces' deviation
-NEIGHBOURS = {False: (-1, 1, -2, 2), True: (-1, -2)}  # in a BERT, and in a causal network
+NEIGHBOURS = (-1, 1, -2, 2)
+EARLIER_NEIGHBOURS = (-1, -2)
 
 
 @torch.no_grad()
 def new_network(shape: Architecture) -> Transformer:
-    network = _random(shape)
+    network = _random_network(shape)
     _attend_to_neighbours(network)
     return network
 
@@ -29,39 +37,39 @@ def new_network(shape: Architecture) -> Transformer:
 def continued(start: Transformer, outputs: list[str], known: int, origins: list[list[int]]) -> Transformer:
     """Heads that the start lacks are new. A piece past the `known` ones begins as the mean of its `origins`."""
     pieces = max(start.shape.pieces, known + len(origins))
-    weights = (network := _random(replace(start.shape, pieces=pieces, outputs=outputs))).state_dict()
-    for name in weights.keys() & (earlier := start.state_dict()).keys():
-        old = earlier[name]
+    network = _random_network(replace(start.shape, pieces=pieces, outputs=outputs))
+    weights = network.state_dict()
+    for name, old in start.state_dict().items():
+        if name not in weights:
+            continue
         weights[name][: len(old)] = old
-        if name in ("table.weight", "decoder.weight", "masked_word.bias"):
-            for piece, ids in enumerate(origins, known):
-                weights[name][piece] = old[ids].mean(0)
+        if name in PER_PIECE:
+            for piece, old_pieces in enumerate(origins, known):
+                weights[name][piece] = old[old_pieces].mean(0)
     return network
 
 
-@torch.no_grad()
-def start_as_unigram_model(network: Transformer, counts: Tensor) -> None:
-    if isinstance(network, Bert):
-        network.masked_word.bias.copy_(((counts + 1) / (counts + 1).sum()).log())
-
-
 def _deviation(shape: Architecture) -> float:
-    return BASE_DEVIATION * math.sqrt(BASE_DIM / max(shape.dim, 128))
+    return BASE_DEVIATION * math.sqrt(BASE_DIM / max(shape.dim, LEAST_DIM))
 
 
-def _random(shape: Architecture) -> Transformer:
+def _random_network(shape: Architecture) -> Transformer:
     network = outline(shape)
-    size = sum(weight.numel() for weight in network.parameters())
-    require_memory(4 * 6 * size, f"Training {size:,} weights", f"Lower {option('size')} or {option('pieces')}.")
-    for name, weight in network.to_empty(device="cpu").named_parameters():
-        module = network.get_submodule(name.rpartition(".")[0])
-        if weight.ndim == 1:
-            weight.fill_(isinstance(module, nn.LayerNorm) and name.endswith("weight"))
+    require_memory_to_train(network, options_to_lower=["size", "pieces"])
+    network.to_empty(device="cpu")
+    for name, weight in network.named_parameters():
+        module_name, _, kind = name.rpartition(".")
+        module = network.get_submodule(module_name)
+        if isinstance(module, nn.LayerNorm) and kind == "weight":
+            weight.fill_(1)
+        elif weight.ndim == 1:
+            weight.zero_()
+        elif name.endswith(BRANCH_ENDS):  # as in GPT-2, so that the sum of all branches does not grow with the depth
+            weight.normal_(std=_deviation(shape) / math.sqrt(2 * shape.layers))
         else:
-            ends_branch = name.endswith(("attention_out.weight", "contract.weight"))
-            weight.normal_(std=_deviation(shape) / (math.sqrt(2 * shape.layers) if ends_branch else 1))
+            weight.normal_(std=_deviation(shape))
         if isinstance(module, Table) and module is not network.table:
-            weight.mul_(0.2)
+            weight.mul_(SMALL_GAIN)
     return network
 
 
@@ -72,15 +80,24 @@ def _attend_to_neighbours(network: Transformer) -> None:
     step or two: each such head begins by looking at one neighbour.
     """
     shape = network.shape
-    width = shape.dim // shape.heads
-    waves = min(width, shape.dim // 2) // 2
+    head_dim = shape.dim // shape.heads
+    waves = min(head_dim, shape.dim // 2) // 2
+    width = 2 * waves  # a cosine and a sine for each
     turns = torch.logspace(math.log10(FASTEST_TURN), math.log10(SLOWEST_TURN), waves)
     angles = torch.arange(shape.positions)[:, None] * turns
-    network.positions.weight[:, : 2 * waves] = (
-        torch.cat([angles.cos(), angles.sin()], 1) * POSITION_GAIN * _deviation(shape)
-    )
-    queries, keys, _ = network.get_parameter("blocks.0.attention_in.weight").view(3, shape.heads, width, shape.dim)
-    for query, key, step in zip(queries, keys, NEIGHBOURS[shape.is_causal], strict=False):
-        cos, sin = (step * turns).cos().diag(), (step * turns).sin().diag()
-        query.mul_(0.2)[: 2 * waves, : 2 * waves] = torch.cat([torch.cat([cos, -sin], 1), torch.cat([sin, cos], 1)])
-        key.mul_(0.2)[: 2 * waves, : 2 * waves] = torch.eye(2 * waves)
+    network.positions.weight[:, :width] = torch.cat([angles.cos(), angles.sin()], 1) * POSITION_GAIN * _deviation(shape)
+
+    queries, keys, _ = network.get_parameter("blocks.0.attention_in.weight").view(3, shape.heads, head_dim, shape.dim)
+    neighbours = EARLIER_NEIGHBOURS if shape.is_causal else NEIGHBOURS
+    for query, key, distance in zip(queries, keys, neighbours, strict=False):
+        query.mul_(SMALL_GAIN)
+        key.mul_(SMALL_GAIN)
+        query[:width, :width] = _rotation(distance * turns)
+        key[:width, :width] = torch.eye(width)
+
+
+def _rotation(angles: Tensor) -> Tensor:
+    """The matrix that turns each wave by its angle. The cosines of all waves stand before their sines."""
+    cos = angles.cos().diag()
+    sin = angles.sin().diag()
+    return torch.cat([torch.cat([cos, -sin], 1), torch.cat([sin, cos], 1)])
