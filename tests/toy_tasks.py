@@ -1,10 +1,12 @@
-"""For each task, records that a tiny model can learn in seconds, and the score of one that has."""
+"""For each task, records that a tiny model can learn in seconds."""
 
 import numpy as np
 
 import firth
+from firth.models.task_model import encoder_of
 
-ANIMALS, ADVERBS = ["cat", "dog", "fox"], ["often", "never"]
+ANIMALS = ["cat", "dog", "fox"]
+ADVERBS = ["often", "never"]
 FILLERS = ["the", "runs", "run"]
 
 
@@ -23,7 +25,8 @@ def _sentence(random, word):
 
 
 def classify(random):
-    return {"text": _sentence(random, animal := str(random.choice(ANIMALS))), "label": animal.title()}
+    animal = str(random.choice(ANIMALS))
+    return {"text": _sentence(random, animal), "label": animal.title()}
 
 
 def pair(random):
@@ -67,13 +70,23 @@ TASKS = {
 
 
 def records(name, count=200, seed=0):
+    _, make_record = TASKS[name]
     random = np.random.default_rng(seed)
-    return [TASKS[name][1](random) for _ in range(count)]
+    return [make_record(random) for _ in range(count)]
 
 
 def finetune(model, name, train=None, settings=None, **options):
-    task = TASKS[name][0](
-        **{"epochs": 12, "patience": 12, "learning_rate": 0.01, "hidden": 16, "dropout": 0.0} | (settings or {})
-    )
+    """`settings` are the task's, and `options` are those of `firth.finetune`."""
+    kind, _ = TASKS[name]
+    quick = {"epochs": 12, "patience": 12, "learning_rate": 0.01, "dropout": 0.0}
+    if options.get("frozen") or not _is_transformer(model):
+        quick["hidden"] = 16
+    task = kind(**quick | (settings or {}))
     options = {"threads": 1, "precision": "float32"} | options
     return firth.finetune(model, task, train=train or records(name), **options)
+
+
+def _is_transformer(model):
+    from firth.neural.transformer.transformer_model import TransformerModel  # the records need no PyTorch
+
+    return isinstance(encoder_of(model), TransformerModel)

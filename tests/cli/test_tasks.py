@@ -59,9 +59,11 @@ def test_csv_keeps_the_order_and_holds_no_formula(cli, write, vectors, tmp_path)
         "Art;Betreff;x\n" + "".join(f"{labels[r['label']]};{r['text']};\n" for r in records("classify")), "a.csv"
     )
     names = ["--column", "betreff", "--label-column", "art"]
-    cli("finetune", "classify", vectors, "--train", train, "-o", model := tmp_path / "model", *names, *QUICK)
+    model = tmp_path / "model"
+    cli("finetune", "classify", vectors, "--train", train, "-o", model, *names, *QUICK)
     assert "true / predicted" in cli("eval", model, train)
-    cli("predict", model, write("the fox run\nthe cat run\n\nthe dog run\n"), "-o", output := tmp_path / "out.csv")
+    output = tmp_path / "out.csv"
+    cli("predict", model, write("the fox run\nthe cat run\n\nthe dog run\n"), "-o", output)
     first, second, _, third = csv.DictReader(output.read_text("utf-8").splitlines())
     assert [row["label"] for row in (first, second, third)] == ["'@狐", "'=1+1", "-1"]
     assert float(third["probabilities/-1"]) == float(third["probability"]) > 0.5

@@ -4,8 +4,8 @@ import re
 import string
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
 from statistics import fmean
 
 import regex
@@ -13,11 +13,15 @@ import regex
 from firth.data.text.chinese import HAN
 
 _HAN_OR_WORD = regex.compile(r"\p{Han}|[^\s\p{Han}]+")
+_ARTICLE = re.compile(r"\b(a|an|the)\b")
 
 
 @dataclass(frozen=True)
 class Score:
+    """What `firth.evaluate` gives."""
+
     benchmark: str
+    """The benchmark's name or path."""
     metric: str
     """Such as `spearman`, `accuracy` or `f1`; `accuracy/SECTION` for a section, and `f1/LABEL` for a label."""
     score: float | None
@@ -25,69 +29,98 @@ class Score:
     covered: int
     """Items whose words all have vectors."""
     total: int
+    """All items, covered or not."""
     details: tuple["Score", ...] = ()
     """Further metrics, and the sections or labels."""
     confusion: dict[str, dict[str, int]] | None = None
     """Of a task with labels: for each true label, how often each one was predicted."""
 
 
-class Tally:
-    """Counts of true against predicted labels. `nothing` stands for a missed or an invented entity."""
+class ConfusionMatrix:
+    """Counts pairs of a true and a predicted label. `nothing` stands for a missed or an invented entity."""
 
     def __init__(self, pairs: Iterable[tuple[str, str]], nothing: str | None = None) -> None:
-        self._pairs, self._true, self._predicted = Counter(pairs), Counter[str](), Counter[str]()
+        self._pairs = Counter(pairs)
+        self._true: Counter[str] = Counter()
+        self._predicted: Counter[str] = Counter()
         for (true, predicted), count in self._pairs.items():
             self._true[true] += count
             self._predicted[predicted] += count
-        self._all = sorted(self._true | self._predicted)
-        self.labels = [label for label in self._all if label != nothing]
+        self._all_labels = sorted(self._true | self._predicted)
+        self.labels = [label for label in self._all_labels if label != nothing]
 
     @property
     def accuracy(self) -> float:
-        return sum(self._pairs[label, label] for label in self.labels) / max(self._pairs.total(), 1)
+        return _share(self._hits(self.labels), self._pairs.total())
 
     @property
     def macro_f1(self) -> float:
-        return fmean([self.rates([label])["f1"] for label in self.labels] or [0])
+        if not self.labels:
+            return 0.0
+        return fmean(self.rates([label])["f1"] for label in self.labels)
 
     @property
-    def confusion(self) -> dict[str, dict[str, int]]:
-        return {true: {label: self._pairs[true, label] for label in self._all} for true in self._all}
+    def table(self) -> dict[str, dict[str, int]]:
+        """For each true label, how often each one was predicted."""
+        labels = self._all_labels
+        return {true: {predicted: self._pairs[true, predicted] for predicted in labels} for true in labels}
 
     def rates(self, labels: list[str]) -> dict[str, float]:
-        """Of these labels together."""
-        hits = sum(self._pairs[label, label] for label in labels)
-        true, predicted = (sum(counts[label] for label in labels) for counts in (self._true, self._predicted))
-        sizes = {"f1": (true + predicted) / 2, "precision": predicted, "recall": true}
-        return {name: hits / size if size else 0.0 for name, size in sizes.items()}
+        """F1, precision and recall, micro-averaged over these labels."""
+        hits = self._hits(labels)
+        true = sum(self._true[label] for label in labels)
+        predicted = sum(self._predicted[label] for label in labels)
+        return {
+            "f1": _share(hits, (true + predicted) / 2),
+            "precision": _share(hits, predicted),
+            "recall": _share(hits, true),
+        }
 
-    def score(self, name: str, metrics: dict[str, float], count: int) -> Score:
-        """The metrics, and then each label's own."""
-        each = [
-            Score(name, f"{metric}/{label}", rate, self._true[label], self._true[label])
-            for label in self.labels
-            for metric, rate in self.rates([label]).items()
-        ]
-        main = scored(name, dict(metrics), count)
-        return Score(name, main.metric, main.score, count, count, (*main.details, *each), self.confusion)
+    def score(self, name: str, metrics: Mapping[str, float], count: int) -> Score:
+        """Its details are the further metrics, and then each label's own."""
+        overall = scored(name, metrics, count)
+        details = list(overall.details)
+        for label in self.labels:
+            support = self._true[label]
+            for metric, rate in self.rates([label]).items():
+                details.append(Score(name, f"{metric}/{label}", rate, covered=support, total=support))
+        return replace(overall, details=tuple(details), confusion=self.table)
+
+    def _hits(self, labels: list[str]) -> int:
+        return sum(self._pairs[label, label] for label in labels)
 
 
-def scored(name: str, metrics: dict[str, float | None], count: int) -> Score:
-    """The first metric is the main one."""
-    (metric, value), *others = metrics.items()
-    return Score(name, metric, value, count, count, tuple(Score(name, *other, count, count) for other in others))
+def scored(name: str, metrics: Mapping[str, float | None], count: int) -> Score:
+    """The first metric is the main one, and the others are its details."""
+    main, *others = [Score(name, metric, value, covered=count, total=count) for metric, value in metrics.items()]
+    return replace(main, details=tuple(others))
 
 
 def answer_match(predicted: str, answers: list[str]) -> tuple[float, float]:
     """F1 and exact match with the closest answer, as SQuAD 1.1 defines them (Rajpurkar et al. 2016)."""
     is_chinese = any(map(HAN.search, answers))
-    ours, *theirs = (_answer_tokens(text, is_chinese) for text in (predicted, *answers))
-    overlaps = [2 * (Counter(ours) & Counter(true)).total() / max(len(ours) + len(true), 1) for true in theirs]
-    return max(overlaps), float(ours in theirs)
+    tokens = _answer_tokens(predicted, is_chinese)
+    references = [_answer_tokens(answer, is_chinese) for answer in answers]
+    f1 = max(_token_f1(tokens, reference) for reference in references)
+    exact_match = 1.0 if tokens in references else 0.0
+    return f1, exact_match
+
+
+def _token_f1(predicted: list[str], reference: list[str]) -> float:
+    shared = Counter(predicted) & Counter(reference)
+    return _share(2 * shared.total(), len(predicted) + len(reference))
 
 
 def _answer_tokens(text: str, is_chinese: bool) -> list[str]:
-    kept = (
-        c for c in text.lower() if not (c in string.punctuation or (is_chinese and unicodedata.category(c)[0] == "P"))
-    )
-    return _HAN_OR_WORD.findall(re.sub(r"\b(a|an|the)\b", " ", "".join(kept)))
+    """Letter case, punctuation and articles do not count."""
+    kept = "".join(character for character in text.lower() if not _is_punctuation(character, is_chinese))
+    return _HAN_OR_WORD.findall(_ARTICLE.sub(" ", kept))
+
+
+def _is_punctuation(character: str, is_chinese: bool) -> bool:
+    """SQuAD's script knows only ASCII's punctuation."""
+    return character in string.punctuation or (is_chinese and unicodedata.category(character).startswith("P"))
+
+
+def _share(part: float, whole: float) -> float:
+    return part / whole if whole else 0.0

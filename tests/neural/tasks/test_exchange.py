@@ -14,7 +14,9 @@ EXPORTS = [*(("bert", task) for task in TASKS), *(("gpt", task) for task in ("cl
 
 
 def their_inputs(tokenizer, task):
-    first, second, other = "the cat often runs", "run dog often cat run", "the fox"
+    first = "the cat often runs"
+    second = "run dog often cat run"
+    other = "the fox"
     if task == "choice":
         inputs = tokenizer([first] * 2, [second, other], padding=True, return_tensors="pt")
         return (first, [second, other]), {name: ids[None] for name, ids in inputs.items()}
@@ -23,32 +25,45 @@ def their_inputs(tokenizer, task):
     return (first, second), tokenizer(first, second, return_tensors="pt")
 
 
+@torch.no_grad()
+def their_logits(model, inputs, task):
+    outputs = model(**inputs)
+    if task == "answer":
+        return torch.stack([outputs.start_logits, outputs.end_logits], 2).numpy()
+    return outputs.logits.numpy()
+
+
 @pytest.mark.parametrize(("kind", "task"), EXPORTS)
 def test_transformers_and_onnx_give_the_same_scores(tuned, kind, task, tmp_path):
-    (model := tuned(kind, task)).export(folder := tmp_path / "export")
+    model = tuned(kind, task)
+    folder = tmp_path / "export"
+    model.export(folder)
     name = transformers.AutoConfig.from_pretrained(folder).architectures[0]
     theirs, report = getattr(transformers, name).from_pretrained(folder, output_loading_info=True)
     assert not report["missing_keys"]
     given, inputs = their_inputs(transformers.AutoTokenizer.from_pretrained(folder), task)
-    with torch.no_grad():
-        outputs = theirs(**inputs)
-    logits = (
-        torch.stack([outputs.start_logits, outputs.end_logits], 2) if task == "answer" else outputs.logits
-    ).numpy()
-    (ours,), frame = model.predict([given]), int(kind == "bert")
+    logits = their_logits(theirs, inputs, task)
+    (ours,) = model.predict([given])
     if task == "similarity":
         assert ours.score == pytest.approx(logits.item(), abs=1e-3)
     elif task == "tag":
+        first_word = 1 if kind == "bert" else 0  # after [CLS]
         chosen = [theirs.config.label2id[tag] for tag in ours.tags]
-        assert ours.probabilities == pytest.approx(softmax(logits[0], 1)[frame + np.arange(4), chosen], abs=1e-4)
-    elif task != "answer":
-        assert list(ours.probabilities.values()) == pytest.approx(softmax(logits[0]), abs=1e-4)
+        expected = softmax(logits[0], 1)[first_word + np.arange(4), chosen]
+        assert ours.probabilities == pytest.approx(expected, abs=1e-4)
+    elif task == "answer":
+        network = model.parts.network
+        ((item,),) = network.items_of([Example(given)])
+        scores, _ = network([item])
+        np.testing.assert_allclose(scores, logits[0, item.sequences[0].rows], atol=1e-3)
     else:
-        ((item,),) = model._network.items_of([Example(given)])
-        np.testing.assert_allclose(model._network([item])[0], logits[0, item.passes[0].rows], atol=1e-3)
+        assert list(ours.probabilities.values()) == pytest.approx(softmax(logits[0]), abs=1e-4)
 
     (again,) = firth.load(folder, precision="float32").predict([given])
-    assert again.score == pytest.approx(ours.score) if task == "similarity" else again == ours
+    if task == "similarity":
+        assert again.score == pytest.approx(ours.score)
+    else:
+        assert again == ours
     model.export(tmp_path / "model.onnx", "onnx")
     session = onnxruntime.InferenceSession(tmp_path / "model.onnx")
     flat = {x.name: inputs[x.name].flatten(0, -2).numpy() for x in session.get_inputs()}
@@ -56,7 +71,8 @@ def test_transformers_and_onnx_give_the_same_scores(tuned, kind, task, tmp_path)
 
 
 def test_the_first_gpt_is_tuned_and_exported(tiny, tmp_path):
-    (model := finetune(tiny("openai-gpt"), "classify")).export(tmp_path)
+    model = finetune(tiny("openai-gpt"), "classify")
+    model.export(tmp_path)
     theirs = transformers.pipeline("text-classification", str(tmp_path))("the fox runs")[0]
     (ours,) = model.predict("the fox runs")
     assert (ours.label, ours.probability) == ("Fox", pytest.approx(theirs["score"], abs=1e-4))

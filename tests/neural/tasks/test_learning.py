@@ -1,5 +1,6 @@
 import re
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -12,19 +13,27 @@ from toy_tasks import TASKS, finetune, records
 import firth
 from firth.data.labelled import record_sources
 from firth.neural.tasks.problems.labels import Classes
-from firth.neural.tasks.problems.problem import Example
+from firth.neural.tasks.problems.problem import Example, sequences_of
 from firth.neural.tasks.task_network import TaskBatch
 from firth.neural.training.rate_schedule import RateSchedule
 
 
-def read(model, inputs, labelled):
-    return model._network.problem, record_sources.read(inputs, model._columns(labelled, {}), None)
+def examples_of(model, inputs, labelled=True):
+    problem = model.parts.network.problem
+    columns = problem.columns(labelled=labelled, asked={}, remembered={})
+    return problem.examples(record_sources.read(inputs, columns, None), labelled)
+
+
+def items_of(model, inputs):
+    by_example = model.parts.network.items_of(examples_of(model, inputs))
+    return list(chain.from_iterable(by_example))
 
 
 @pytest.mark.parametrize("task", TASKS)
 @pytest.mark.parametrize("kind", ["bert", "gpt", "one-hot", "skipgram", "nnlm", "gru", "elmo"])
 def test_every_kind_of_model_learns_every_task(tuned, kind, task, tmp_path):
-    model, test = tuned(kind, task), records(task, 60, seed=1)
+    model = tuned(kind, task)
+    test = records(task, 60, seed=1)
     assert firth.evaluate(model, test).score > 0.9
     model.save(tmp_path)
     loaded = firth.load(tmp_path, precision="float32")
@@ -45,7 +54,8 @@ def test_frozen_models_are_joined_and_left_as_they_are(base):
 
 @pytest.mark.parametrize("task", TASKS)
 def test_several_frozen_models_learn_every_task(base, task, tmp_path):
-    model, test = finetune([base("skipgram"), base("elmo")], task), records(task, 60, seed=1)
+    model = finetune([base("skipgram"), base("elmo")], task)
+    test = records(task, 60, seed=1)
     assert firth.evaluate(model, test).score > 0.9
     model.save(tmp_path)
     assert firth.load(tmp_path).predict(test) == model.predict(test)
@@ -54,26 +64,31 @@ def test_several_frozen_models_learn_every_task(base, task, tmp_path):
 @pytest.mark.parametrize("task", ["tag", "pair"])
 def test_each_frozen_model_has_states_of_its_own(base, task):
     model = finetune([base("skipgram"), base("elmo")], task, settings={"epochs": 1})
-    network = model._network.eval()
-    problem, found = read(model, records(task, 5), True)
-    passes = [one for some in network.items_of(problem.examples(found, True)) for item in some for one in item.passes]
-    before = network.backbone(passes)[0]
+    network = model.parts.network.eval()
+    sequences = sequences_of(items_of(model, records(task, 5)))
+    before = network.backbone(sequences)[0]
     network.backbone.mixes[1].scale.zero_()
-    assert (network.backbone(passes)[0] != before).any(0).tolist() == [False] * 32 + [True] * 32
+    assert (network.backbone(sequences)[0] != before).any(0).tolist() == [False] * 32 + [True] * 32
 
 
 def test_a_model_whose_encoders_share_a_bilstm_is_saved_again_as_it_is(tmp_path):
-    shared, test = firth.load(Path(__file__).parents[2] / "fixtures/v1/task-tag"), records("tag", 5)
+    shared = firth.load(Path(__file__).parents[2] / "fixtures/v1/task-tag")
+    test = records("tag", 5)
     shared.save(tmp_path)
     assert firth.load(tmp_path).predict(test) == shared.predict(test)
 
 
 def test_frozen_features_are_computed_once(base, monkeypatch):
-    encode, texts = firth.Vectors.encode, []
-    monkeypatch.setattr(
-        firth.Vectors, "encode", lambda self, some, **kw: texts.extend(some) or encode(self, some, **kw)
-    )
-    finetune(base("skipgram"), "classify", train := records("classify"))
+    encode = firth.Vectors.encode
+    texts = []
+
+    def encode_and_note(self, some, **options):
+        texts.extend(some)
+        return encode(self, some, **options)
+
+    monkeypatch.setattr(firth.Vectors, "encode", encode_and_note)
+    train = records("classify")
+    finetune(base("skipgram"), "classify", train)
     assert len(list(filter(None, texts))) == len({record["text"] for record in train})
 
 
@@ -87,9 +102,8 @@ def test_fine_tuning_changes_a_copy(base):
 @pytest.mark.parametrize("task", TASKS)
 @pytest.mark.parametrize("kind", ["bert", "gpt", "skipgram"])
 def test_a_result_does_not_depend_on_its_batch(tuned, kind, task):
-    network = tuned(kind, task)._network.eval()
-    problem, found = read(tuned(kind, task), records(task, 9, seed=2), True)
-    items = [item for some in network.items_of(problem.examples(found, True)) for item in some]
+    network = tuned(kind, task).parts.network.eval()
+    items = items_of(tuned(kind, task), records(task, 9, seed=2))
     torch.testing.assert_close(network(items)[0], torch.cat([network([x])[0] for x in items]), atol=1e-4, rtol=1e-4)
 
 
@@ -106,7 +120,8 @@ def test_the_best_epoch_is_kept(base):
 
 def test_of_equally_good_epochs_the_last_is_kept(base, monkeypatch):
     def tuned_with_dev_scores(*scores):
-        left, score = list(scores), Classes.score
+        left = list(scores)
+        score = Classes.score
         with monkeypatch.context() as patch:
             patch.setattr(Classes, "score", lambda *given: replace(score(*given), score=left.pop(0)))
             model = finetune(base("bert"), "classify", settings={"epochs": 3, "batch_size": 8})
@@ -118,7 +133,8 @@ def test_of_equally_good_epochs_the_last_is_kept(base, monkeypatch):
 
 def test_a_slow_scoring_of_dev_is_announced(base, monkeypatch, capsys):
     """By this clock a token takes a second to train on. Scoring three times the tokens takes as long."""
-    model, train = base("bert"), records("answer", 160)
+    model = base("bert")
+    train = records("answer", 160)
     monkeypatch.setattr(RateSchedule, "clock", property(lambda self: self.tokens))
     with warned("also stand in train"):
         finetune(model, "answer", train, {"epochs": 1}, dev=train * 3, progress=True)
@@ -134,9 +150,11 @@ def test_the_seed_fixes_the_split_and_the_result(base):
 
 
 def test_gpt_can_keep_its_language_loss(base, tmp_path):
-    model, text = finetune(base("gpt"), "classify", settings={"language_weight": 0.5}), "the run cat runs"
+    model = finetune(base("gpt"), "classify", settings={"language_weight": 0.5})
+    text = "the run cat runs"
     model.encoders[0].export(tmp_path)
-    oracle, network = Oracle(tmp_path), model._network.train()
+    oracle = Oracle(tmp_path)
+    network = model.parts.network.train()
     ids = oracle(text)[0]["input_ids"]
     (items,) = network.items_of([Example((text,), "Cat")])
     scores, language_loss = network(items)
@@ -155,7 +173,7 @@ def test_gpt_sums_both_orders_of_a_similarity(tuned):
     ("sizes", "kept"), [((3, 99), [3, 42]), ((99, 3), [42, 3]), ((60, 99), [22, 23]), ((99,), [46])]
 )
 def test_the_longer_text_is_shortened(tuned, sizes, kept):
-    one = tuned("bert", "pair")._network.backbone.joined(*map(np.arange, sizes))
+    one = tuned("bert", "pair").parts.network.backbone.joined(*map(np.arange, sizes))
     assert ([len(segment) for segment in one.segments], one.length, one.is_cut) == (kept, 48, True)
 
 
@@ -193,11 +211,15 @@ def test_any_text_gets_a_result(tuned, kind):
 
 @pytest.mark.parametrize("kind", ["bert", "gpt"])
 def test_an_answer_is_whole_words_whatever_the_scores(tuned, kind):
-    network, passage = tuned(kind, "answer")._network, "Foxcats outrun  dogfoxes, often 3.14 catdogs"
-    problem, found = read(tuned(kind, "answer"), [("never", passage)], False)
-    (example,), random = problem.examples(found, False), np.random.default_rng(0)
-    (items,) = network.items_of([example])
-    spans = [problem.result(example, items, [random.normal(size=(x.rows, 2)) for x in items]) for _ in range(200)]
+    model = tuned(kind, "answer")
+    passage = "Foxcats outrun  dogfoxes, often 3.14 catdogs"
+    (example,) = examples_of(model, [("never", passage)], labelled=False)
+    (items,) = model.parts.network.items_of([example])
+    random = np.random.default_rng(0)
+    spans = []
+    for _ in range(200):
+        scores = [random.normal(size=(item.rows, 2)) for item in items]
+        spans.append(model.parts.network.problem.result(example, items, scores))
     assert {span.start for span in spans} == {0, 8, 16, 24, 26, 32, 37}
     assert {span.end for span in spans} == {7, 14, 24, 25, 31, 36, 44}
     assert all(span.start < span.end for span in spans)
@@ -215,6 +237,8 @@ def test_mistakes_are_refused(base):
     for message, model, options in [
         ("Only a single BERT or GPT", base("skipgram"), {"frozen": False}),
         ("list is empty", [], {}),
+        ("hidden.* is for frozen models.*a BERT", base("bert"), {"settings": {"hidden": 8}}),
+        ("hidden.* is for frozen models.*a GPT", base("gpt"), {"settings": {"hidden": 8}}),
         ("reads 48 pieces", base("bert"), {"settings": {"window": 64}}),
         ("no use for second_column", base("bert"), {"second_column": "x"}),
         ("precision", base("bert"), {"precision": "int8"}),
@@ -223,3 +247,14 @@ def test_mistakes_are_refused(base):
             finetune(model, "classify", **options)
     with refused("firth.Classify"):
         firth.finetune(base("bert"), firth.BERT(), train=[])
+
+
+def test_a_frozen_transformer_takes_hidden(base):
+    model = finetune(base("bert"), "classify", settings={"hidden": 8, "epochs": 1}, frozen=True)
+    assert model.parts.network.head.in_features == 2 * 8
+
+
+@pytest.mark.parametrize(("name", "value"), [("layer", 0), ("rule", "3cosmul"), ("restrict", 10), ("subwords", False)])
+def test_options_of_word_benchmarks_are_refused_for_a_task_model(tuned, name, value):
+    with refused(f"{name}.* is for benchmarks of words.*a task model"):
+        firth.evaluate(tuned("bert", "classify"), records("classify", 5), **{name: value})

@@ -30,7 +30,8 @@ INPUTS = {
 )
 def test_texts_without_a_known_word_are_counted(tuned, kind, task, monkeypatch):
     monkeypatch.setattr("firth.neural.tasks.trained_task.EXAMPLES_AT_ONCE", 2)
-    model, texts = tuned(kind, task), ["the cat", f"{UNKNOWN} dog", "fox", UNKNOWN, UNKNOWN]
+    model = tuned(kind, task)
+    texts = ["the cat", f"{UNKNOWN} dog", "fox", UNKNOWN, UNKNOWN]
     model.predict(list(map(INPUTS[task], texts[:3])))
     with warned("2 of 5 input.*no word that the model knows.*input 4"):
         model.predict(list(map(INPUTS[task], texts)))
@@ -83,7 +84,8 @@ def many_labels(base, tmp_path_factory):
     train = [("the cat", f"label {number}") for number in range(2000)]
     with warned("label|dev examples"):
         model = finetune(base("skipgram"), "classify", train, {"epochs": 1, "batch_size": 512}, dev=train[:1])
-    model.save(folder := tmp_path_factory.mktemp("many"))
+    folder = tmp_path_factory.mktemp("many")
+    model.save(folder)
     return folder
 
 

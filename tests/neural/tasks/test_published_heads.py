@@ -64,7 +64,8 @@ HEADS = {
 @pytest.mark.parametrize("case", HEADS)
 def test_a_published_head_gives_its_numbers_for_one_text_or_two(head, case, tmp_path):
     kind, tokenizer, config = HEADS[case]
-    folder, inputs = head(kind, tokenizer, **config), [*PAIRS, *TEXTS]
+    folder = head(kind, tokenizer, **config)
+    inputs = [*PAIRS, *TEXTS]
     expected = their_numbers(folder, inputs)
     firth.load(folder).save(tmp_path / "saved")
     firth.load(tmp_path / "saved").export(tmp_path / "export")
@@ -92,7 +93,8 @@ def test_a_long_input_is_cut_as_its_tokenizer_cuts_it(head, side):
 @pytest.mark.parametrize("outputs", [1, 2])
 def test_the_columns_tell_one_text_from_two(head, outputs, write):
     model = firth.load(head("bert", num_labels=outputs), precision="float32")
-    one, two = our_numbers(model, ["the cat"]), our_numbers(model, [("the cat", "dogs run")])
+    one = our_numbers(model, ["the cat"])
+    two = our_numbers(model, [("the cat", "dogs run")])
     files = {
         "a.txt": ("the cat\n", one),
         "b.csv": ("id,text,label\n7,the cat,1\n", one),

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -34,7 +35,8 @@ def features(models, text):
 
 
 def test_frozen_features_have_the_long_words_of_imported_vectors():
-    vectors, text = firth.load(OLD / "vectors.txt"), "自然语言处理，T恤 e-mail"
+    vectors = firth.load(OLD / "vectors.txt")
+    text = "自然语言处理，T恤 e-mail"
     units = features([vectors], text)
     assert [text[start:end] for start, end in units.offsets] == ["自然语言处理", "，", "T恤", "e-mail"]
     assert_same_directions(units.values["0"][[0, 2, 3]], vectors[["自然语言处理", "T恤", "e-mail"]])
@@ -87,7 +89,8 @@ def test_a_tagger_keeps_its_rules(tuned, tmp_path):
 @pytest.mark.parametrize(("rules", "words"), [(1, FIRST_WORDS), (RULES, TAGGED_WORDS)])
 def test_a_taggers_export_keeps_them_too(base, rules, words, tmp_path):
     model = finetune(base("bert"), "tag", settings={"epochs": 1})
-    model.parts.network.problem.facts["rules"] = rules
+    network = model.parts.network
+    network.problem = replace(network.problem, rules=rules)
     model.export(tmp_path)
     assert firth.load(tmp_path).predict(TEXT)[0].words == words
 

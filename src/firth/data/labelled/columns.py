@@ -1,42 +1,58 @@
-"""Which column has which role: by the user's word, by a usual name, or in a table without names by its content."""
+"""Finds the column of each role: by the user's word, by a usual name, or by content in a table without names."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from statistics import mean
 from typing import Any
 
 from firth.base.errors import InvalidValueError, brief, option
-from firth.data.labelled.records import LABEL, OPTIONS, SECOND, TEXT, Layout, as_number, is_list
+from firth.data.labelled.records import LABEL, OPTIONS, SECOND, TEXT, ColumnLayout, as_list, as_number
 
 KEYWORDS = {TEXT: "column", SECOND: "second_column", OPTIONS: "option_columns", LABEL: "label_column"}
-_OPTION = re.compile(r"(choice|option|ending|alternative|answer|sol|a)?(\d|[a-h])")
-_NAME = re.compile(r"[\w#.-]{1,30}")
+ID_NAMES = ("id", "idx", "index")
 SAMPLE = 1000  # rows
+NUMBER_SAMPLE = 20  # cells that must all be numbers in a column of scores
+MOST_LISTED_NAMES = 40  # in a message
+
+_OPTION_NAME = re.compile(r"(choice|option|ending|alternative|answer|sol|a)?(\d|[a-h])")
+_ONE_WORD = re.compile(r"[\w#.-]{1,30}")
 
 Places = dict[str, list[int]]
-"""The columns of each role. Only the options have more than one."""
+"""The columns of each role, counted from 0. Only the options have more than one."""
+
+NamedColumns = dict[str, list[str]]
+"""The names, or the numbers from 1, that the user gave for some roles."""
 
 
-def key(name: object) -> str:
+def name_key(name: object) -> str:
+    """Names match in any letter case, and without their spaces and punctuation."""
     return re.sub(r"[\W_]", "", str(name)).casefold()
 
 
 @dataclass(frozen=True)
 class Columns:
-    layout: Layout
+    """What a reader looks for in task data."""
+
+    layout: ColumnLayout
     labelled: bool
-    asked: dict[str, list[str]]
-    remembered: dict[str, list[str]] = field(default_factory=dict)  # as they were asked for in training
+    asked: NamedColumns
+    remembered: NamedColumns = field(default_factory=dict)  # as they were asked for in training
 
     @staticmethod
-    def asked_for(**keywords: Any) -> dict[str, list[str]]:
-        given = {role: keywords.get(keyword) for role, keyword in KEYWORDS.items()}
-        return {role: list(map(str, x if is_list(x) else [x])) for role, x in given.items() if x is not None}
+    def asked_for(**keywords: Any) -> NamedColumns:
+        asked = {}
+        for role, keyword in KEYWORDS.items():
+            given = keywords.get(keyword)
+            if given is not None:
+                asked[role] = [str(name) for name in as_list(given)]
+        return asked
 
     def __post_init__(self) -> None:
-        for role in self.asked.keys() - self.layout.needed.keys():
-            raise InvalidValueError(f"This task has no use for {option(KEYWORDS[role])}. Leave it out.")
+        unused = [role for role in self.asked if role not in self.layout.needed]
+        if unused:
+            raise InvalidValueError(f"This task has no use for {option(KEYWORDS[unused[0]])}. Leave it out.")
 
     @property
     def roles(self) -> list[str]:
@@ -44,12 +60,12 @@ class Columns:
 
     @property
     def known_names(self) -> set[str]:
-        usual = " ".join([*self.layout.needed.values(), *self.layout.optional.values()]).split()
-        own = [name for names in (*self.asked.values(), *self.remembered.values()) for name in names]
-        return {key(name) for name in usual + own if not name.isdigit()}
+        """The keys of all names by which a header can be told from a row."""
+        names = chain(*self.layout.usual_names.values(), *self.asked.values(), *self.remembered.values())
+        return {name_key(name) for name in names if not name.isdigit()}
 
     def roles_of(self, item: Any) -> list[str]:
-        """Of the values in an item that is no mapping."""
+        """The roles of the values in an item that is not a mapping."""
         return self.roles
 
     def takes_lines(self, head: list[str]) -> bool:
@@ -57,75 +73,133 @@ class Columns:
         return self.roles == [TEXT] and not self.asked
 
     def by_name(self, source: str, names: list[str]) -> Places:
-        keys, places = list(map(key, names)), self._asked(source, names, len(names))
-
-        def free() -> list[int]:
-            return [i for i in range(len(names)) if keys[i] and not any(i in found for found in places.values())]
-
-        for role, usual in (self.layout.needed | self.layout.optional).items():
-            for wanted in [self.remembered.get(role, []), *([name] for name in usual.split())]:
-                found = [i for name in wanted for i in free() if keys[i] == key(name)]
-                if role not in places and len(found) > len(wanted):
-                    raise InvalidValueError(f"{source}: two columns are called {brief(wanted[0])}. Rename one.")
-                if role not in places and 0 < len(found) == len(wanted):
+        keys = [name_key(name) for name in names]
+        places = self._asked_places(source, names, width=len(names))
+        for role, usual_names in self.layout.usual_names.items():
+            if role not in places:
+                candidates = [self.remembered.get(role, []), *([name] for name in usual_names)]
+                found = _first_present(source, candidates, _free_keys(keys, places))
+                if found:
                     places[role] = found
         if OPTIONS in self.roles and OPTIONS not in places:
-            options = sorted((i for i in free() if _OPTION.fullmatch(keys[i])), key=keys.__getitem__)
-            places |= {OPTIONS: options} if len(options) > 1 else {}
-        missing = [role for role in self.roles if role not in places]
-        rest = [i for i in free() if keys[i] not in ("id", "idx", "index")]
-        if len(missing) == len(rest) == 1:
-            return places | {missing[0]: rest}
+            options = _option_columns(_free_keys(keys, places))
+            if len(options) > 1:
+                places[OPTIONS] = options
+
+        missing = self._missing_roles(places)
+        left_over = [column for column, key in _free_keys(keys, places).items() if key not in ID_NAMES]
+        if len(missing) == 1 and len(left_over) == 1:
+            return places | {missing[0]: left_over}
         if missing:
             raise _not_found(source, missing[0], names)
         return places
 
     def by_content(self, source: str, rows: list[list[str]]) -> Places:
         """The texts are the longest columns, and the label is the only one that looks like labels."""
-        width = min(map(len, rows[:SAMPLE]))
-        columns = [[row[i].strip() for row in rows[:SAMPLE]] for i in range(width)]
-        places = self._asked(source, [], width)
-        rest = [i for i in range(width) if not any(i in found for found in places.values())]
-        rest.sort(key=lambda i: -mean(len(cell) * (as_number(cell) is None) for cell in columns[i]))
-        texts = [role for role in self.roles if role in (TEXT, SECOND) and role not in places]
-        places |= {role: [i] for role, i in zip(texts, sorted(rest[: len(texts)]), strict=False)}
+        sample = rows[:SAMPLE]
+        width = min(map(len, sample))
+        cells = [[row[column].strip() for row in sample] for column in range(width)]
+        places = self._asked_places(source, [], width=width)
+
+        text_roles = [role for role in self._missing_roles(places) if role in (TEXT, SECOND)]
+        by_length = sorted(_free(range(width), places), key=lambda column: -_mean_text_length(cells[column]))
+        longest = by_length[: len(text_roles)]
+        others = by_length[len(text_roles) :]
+        for role, column in zip(text_roles, sorted(longest), strict=False):
+            places[role] = [column]
         if self.labelled and LABEL not in places:
-            places |= self._label_among({i: columns[i] for i in rest[len(texts) :]})
-        missing = [role for role in self.roles if role not in places]
-        if missing or any(_has_name(columns[places[role][0]]) for role in texts):
-            raise _not_found(source, (missing or texts)[0], rows[0])
+            candidates = self._label_candidates(others, cells)
+            if len(candidates) == 1:
+                places[LABEL] = candidates
+
+        missing = self._missing_roles(places)
+        if missing:
+            raise _not_found(source, missing[0], rows[0])
+        if any(_begins_with_name(cells[column]) for column in longest):
+            raise _not_found(source, text_roles[0], rows[0])
         return places
 
-    def _label_among(self, columns: dict[int, list[str]]) -> Places:
+    def _missing_roles(self, places: Places) -> list[str]:
+        return [role for role in self.roles if role not in places]
+
+    def _label_candidates(self, columns: list[int], cells: list[list[str]]) -> list[int]:
         if self.layout.has_numbers:
-            columns = {i: cells for i, cells in columns.items() if None not in map(as_number, cells[:20])}
-            columns = {i: cells for i, cells in columns.items() if not all(map(str.isdigit, cells))} or columns
-        elif len(columns) > 1:
-            columns = {i: cells for i, cells in columns.items() if 1 < len(set(cells)) <= len(cells) / 2}
-        return {LABEL: list(columns)} if len(columns) == 1 else {}
+            numeric = [column for column in columns if None not in map(as_number, cells[column][:NUMBER_SAMPLE])]
+            fractional = [column for column in numeric if not all(map(str.isdigit, cells[column]))]
+            return fractional or numeric  # beside fractions, whole numbers are ids
+        if len(columns) == 1:
+            return columns
+        return [column for column in columns if _has_few_values(cells[column])]
 
-    def _asked(self, source: str, names: list[str], width: int) -> Places:
-        """An exact name wins over one in another letter case, and that over a column's number."""
-
-        def place(role: str, name: str) -> int:
-            found = [i for i, other in enumerate(names) if other == name]
-            found = found or [i for i, other in enumerate(names) if key(other) == key(name)]
-            found = found or [i for i in range(width) if str(i + 1) == name]
-            if len(found) != 1:
-                raise _not_found(source, role, names, f"{len(found) or 'no'} columns are called {brief(name)}")
-            return found[0]
-
-        return {role: [place(role, name) for name in self.asked[role]] for role in self.roles if role in self.asked}
+    def _asked_places(self, source: str, names: list[str], width: int) -> Places:
+        places = {}
+        for role in self.roles:
+            if role in self.asked:
+                places[role] = [_asked_column(source, role, name, names, width) for name in self.asked[role]]
+        return places
 
 
-def _has_name(cells: list[str]) -> bool:
-    """Whether a column of sentences begins with one word."""
-    return bool(_NAME.fullmatch(cells[0])) and sum(bool(_NAME.fullmatch(cell)) for cell in cells[1:]) < len(cells) / 10
+def _asked_column(source: str, role: str, asked: str, names: list[str], width: int) -> int:
+    """An exact name wins over one in another letter case, and that over a column's number."""
+    exact = [column for column, name in enumerate(names) if name == asked]
+    loose = [column for column, name in enumerate(names) if name_key(name) == name_key(asked)]
+    numbered = [column for column in range(width) if str(column + 1) == asked]
+    found = exact or loose or numbered
+    if len(found) != 1:
+        raise _not_found(source, role, names, f"{len(found) or 'no'} columns are called {brief(asked)}")
+    return found[0]
+
+
+def _free(columns: Iterable[int], places: Places) -> list[int]:
+    """The columns that have no role yet."""
+    taken = set(chain(*places.values()))
+    return [column for column in columns if column not in taken]
+
+
+def _free_keys(keys: list[str], places: Places) -> dict[int, str]:
+    return {column: keys[column] for column in _free(range(len(keys)), places) if keys[column]}
+
+
+def _first_present(source: str, candidates: list[list[str]], keys: dict[int, str]) -> list[int]:
+    """The columns of the first candidate whose names are all there, or none."""
+    for names in candidates:
+        found = []
+        for name in names:
+            wanted = name_key(name)
+            found += [column for column, key in keys.items() if key == wanted]
+        if len(found) > len(names):
+            raise InvalidValueError(f"{source}: two columns are called {brief(names[0])}. Rename one.")
+        if found and len(found) == len(names):
+            return found
+    return []
+
+
+def _option_columns(keys: dict[int, str]) -> list[int]:
+    """Those with names such as `choice1` or `A`, in the order of their names."""
+    options = [column for column, key in keys.items() if _OPTION_NAME.fullmatch(key)]
+    return sorted(options, key=lambda column: keys[column])
+
+
+def _mean_text_length(cells: list[str]) -> float:
+    return mean(len(cell) if as_number(cell) is None else 0 for cell in cells)
+
+
+def _has_few_values(cells: list[str]) -> bool:
+    return 1 < len(set(cells)) <= len(cells) / 2
+
+
+def _begins_with_name(cells: list[str]) -> bool:
+    """A single word above a column of sentences is a header, with a name that firth does not know."""
+    single_words = [cell for cell in cells[1:] if _ONE_WORD.fullmatch(cell)]
+    return bool(_ONE_WORD.fullmatch(cells[0])) and len(single_words) < len(cells) / 10
 
 
 def _not_found(source: str, role: str, names: Sequence[str], cause: str | None = None) -> InvalidValueError:
-    what = "second text" if role == SECOND else role
-    listed = ", ".join(brief(name.strip(), 30) for name in names[:40] if name.strip())
+    if cause is None:
+        content = "second text" if role == SECOND else role
+        cause = f"it is not clear which column holds the {content}"
     cure = f"Set {option(KEYWORDS[role])} to a column's number, counted from 1"
-    cause = cause or f"it is not clear which column holds the {what}"
-    return InvalidValueError(f"{source}: {cause}. {cure}{f', or to its name: {listed}' if listed else ''}.")
+    listed = ", ".join(brief(name.strip(), 30) for name in names[:MOST_LISTED_NAMES] if name.strip())
+    if listed:
+        cure += f", or to its name: {listed}"
+    return InvalidValueError(f"{source}: {cause}. {cure}.")

@@ -5,49 +5,76 @@ from itertools import chain, islice
 from pathlib import Path
 
 from firth.base.files import fault, name_of
-from firth.data.labelled.columns import SAMPLE, Columns, Places, key
+from firth.data.labelled.columns import SAMPLE, Columns, Places, name_key
 from firth.data.labelled.records import as_number
 from firth.data.tables import HEADER_WITHIN, SEPARATORS, HeaderReading, header_readings, table_rows
 
 Rows = Iterator[tuple[int, list[str]]]
+"""Each row's line and its cells."""
 
 
 def read(path: Path, lines: Iterator[str], columns: Columns) -> tuple[Places, Rows]:
     head = list(islice(lines, HEADER_WITHIN))
     readings = header_readings(head)
-    if header := _header(readings, columns.known_names):
-        at, separator, names = header
-        places = columns.by_name(name_of(path), names)
-        return places, table_rows(path, chain(head[at + 1 :], lines), at + 2, separator, len(names))
-    separator = max(SEPARATORS, key=lambda s: sum(_filled(r) > 1 for r in readings if r.separator == s))
-    full = [reading for reading in readings if reading.separator == separator and _filled(reading) > 1]
-    if len(full) < len(readings) / len(SEPARATORS) / 2:
-        raise fault(path, None, "this is not a table with a header or with tabs, commas or semicolons between cells.")
-    at, width = full[0].at, min(len(reading.cells) for reading in full)
-    found = table_rows(path, chain(head[at:], lines), at + 1, separator, width, ragged=separator == "\t")
-    rows = ((line, cells + [""] * (width - len(cells))) for line, cells in found)
+    header = _find_header(readings, columns.known_names)
+    if header:
+        places = columns.by_name(name_of(path), header.cells)
+        body = chain(head[header.at + 1 :], lines)
+        return places, table_rows(path, body, header.at + 2, header.separator, len(header.cells))
+
+    rows = _rows_without_header(path, chain(head, lines), readings)
     sample = list(islice(rows, SAMPLE))
-    return columns.by_content(name_of(path), [cells for _, cells in sample]), chain(sample, rows)
+    places = columns.by_content(name_of(path), [cells for _, cells in sample])
+    return places, chain(sample, rows)
 
 
-def _header(readings: list[HeaderReading], known: set[str]) -> HeaderReading | None:
-    """The row with most known names. A label such as `question` is none, because it recurs below."""
+def _rows_without_header(path: Path, lines: Iterator[str], readings: list[HeaderReading]) -> Rows:
+    """The table begins at the first line with several cells, under the separator that gives most such lines."""
 
-    def names(reading: HeaderReading) -> int:
-        others = [r.cells for r in readings if r.separator == reading.separator and r.at != reading.at]
-        cells = [(i, cell) for i, cell in enumerate(reading.cells) if key(cell) in known]
-        return sum(
-            not any(row[i : i + 1] == [cell] and len(row) == len(reading.cells) for row in others) for i, cell in cells
-        )
+    def split_by(separator: str) -> list[HeaderReading]:
+        return [reading for reading in readings if reading.separator == separator and _filled(reading) > 1]
 
-    ranked = [((count, min(_filled(r), 2), -r.at, len(r.cells)), r) for r in readings if (count := names(r))]
-    if not ranked:
+    full = max(map(split_by, SEPARATORS), key=len)
+    line_count = len(readings) / len(SEPARATORS)
+    if len(full) < line_count / 2:
+        raise fault(path, None, "this is not a table with a header or with tabs, commas or semicolons between cells.")
+    at, separator, _ = full[0]
+    width = min(len(reading.cells) for reading in full)
+    rows = table_rows(path, islice(lines, at, None), at + 1, separator, width, ragged=separator == "\t")
+    return ((line, cells + [""] * (width - len(cells))) for line, cells in rows)
+
+
+def _find_header(readings: list[HeaderReading], known: set[str]) -> HeaderReading | None:
+    """The row with most known names. A single known name among other cells needs more proof."""
+
+    def rank(reading: HeaderReading) -> tuple[int, bool, int, int, HeaderReading]:
+        names = _count_names(reading, readings, known)
+        return names, _filled(reading) > 1, -reading.at, len(reading.cells), reading
+
+    best = max(readings, key=rank, default=None)
+    if best is None:
         return None
-    (count, *_), best = max(ranked)
-    rows_above = sum(r.at < best.at and r.separator == best.separator and _filled(r) == _filled(best) for r in readings)
+    names = _count_names(best, readings, known)
+    if names == 0:
+        return None
+    if names > 1 or _filled(best) == 1:
+        return best
+    above = [reading for reading in readings if reading.at < best.at and reading.separator == best.separator]
+    rows_above = [reading for reading in above if _filled(reading) == _filled(best)]
     has_number = any(as_number(cell) is not None for cell in best.cells)
-    return best if count > 1 or _filled(best) == 1 or (rows_above < 2 and not has_number) else None
+    return best if len(rows_above) < 2 and not has_number else None
+
+
+def _count_names(reading: HeaderReading, readings: list[HeaderReading], known: set[str]) -> int:
+    """A label such as `question` is no name, because it recurs in its column."""
+    others = [other.cells for other in readings if other.separator == reading.separator and other.at != reading.at]
+    rows = [cells for cells in others if len(cells) == len(reading.cells)]
+    count = 0
+    for column, cell in enumerate(reading.cells):
+        if name_key(cell) in known and all(row[column] != cell for row in rows):
+            count += 1
+    return count
 
 
 def _filled(reading: HeaderReading) -> int:
-    return sum(bool(cell.strip()) for cell in reading.cells)
+    return len([cell for cell in reading.cells if cell.strip()])

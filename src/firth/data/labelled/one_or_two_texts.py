@@ -5,7 +5,7 @@ from typing import Any
 
 from firth.base.errors import InvalidValueError
 from firth.data.labelled import usual_columns
-from firth.data.labelled.columns import Columns, Places, key
+from firth.data.labelled.columns import ID_NAMES, Columns, NamedColumns, Places, name_key
 from firth.data.labelled.records import SECOND, TEXT, is_list
 from firth.data.tables import header_readings
 
@@ -13,15 +13,13 @@ _FIRST_OF_TWO = set(usual_columns.FIRST_NAMES.split()) - {"text"}
 _LABELS = {*usual_columns.LABEL_NAMES.split(), *usual_columns.SCORE_NAMES.split()}
 
 
-def columns_for(is_regression: bool, labelled: bool, asked: dict[str, list[str]]) -> Columns:
-    single, pair = (
-        (usual_columns.RATING, usual_columns.SIMILARITY)
-        if is_regression
-        else (usual_columns.CLASSIFY, usual_columns.PAIR)
-    )
+def columns_for(is_regression: bool, labelled: bool, asked: NamedColumns) -> Columns:
+    single_layout = usual_columns.RATING if is_regression else usual_columns.CLASSIFY
+    pair_layout = usual_columns.SIMILARITY if is_regression else usual_columns.PAIR
+    pair = Columns(pair_layout, labelled, asked)
     if SECOND in asked:
-        return Columns(pair, labelled, asked)
-    return EitherColumns(single, labelled, asked, pair=Columns(pair, labelled, asked), prefers_pairs=is_regression)
+        return pair
+    return EitherColumns(single_layout, labelled, asked, pair=pair, prefers_pairs=is_regression)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,7 +27,7 @@ class EitherColumns(Columns):
     """Two texts are a tuple, or two columns with a pair's usual names."""
 
     pair: Columns
-    prefers_pairs: bool  # then any two columns of text are one, and so is a list of two
+    prefers_pairs: bool  # then any two columns of text are a pair, and so is a list of two
 
     @property
     def known_names(self) -> set[str]:
@@ -40,16 +38,16 @@ class EitherColumns(Columns):
         return self.pair.roles if may_be_pair and len(item) == len(self.pair.roles) else self.roles
 
     def takes_lines(self, head: list[str]) -> bool:
-        has_tabs = all("\t" in line for line in head if line.strip())
+        has_tabbed_pairs = self.prefers_pairs and all("\t" in line for line in head if line.strip())
         has_header = any(self._names_pair(reading.cells) for reading in header_readings(head[:1]))
-        return super().takes_lines(head) and not has_header and not (self.prefers_pairs and has_tabs)
+        return super().takes_lines(head) and not has_header and not has_tabbed_pairs
 
     def by_name(self, source: str, names: list[str]) -> Places:
         if self._names_pair(names):
             return self.pair.by_name(source, names)
         places = super().by_name(source, names)
-        others = [name for name in names if key(name) not in (*_LABELS, "id", "idx", "index")]
-        is_half_of_pair = key(names[places[TEXT][0]]) in _FIRST_OF_TWO and len(others) > 1
+        may_hold_text = [name for name in names if name_key(name) not in (*_LABELS, *ID_NAMES)]
+        is_half_of_pair = _key_of(TEXT, places, names) in _FIRST_OF_TWO and len(may_hold_text) > 1
         if self.prefers_pairs and is_half_of_pair and TEXT not in self.asked:
             return self.pair.by_name(source, names)  # which asks for the other half
         return places
@@ -64,10 +62,16 @@ class EitherColumns(Columns):
             places = self.pair.by_name("", names)
         except InvalidValueError:
             return False
-        first, second = (key(names[places[role][0]]) for role in (TEXT, SECOND))
+        first = _key_of(TEXT, places, names)
+        second = _key_of(SECOND, places, names)
         is_second_named = second in usual_columns.SECOND_NAMES.split()
         if TEXT in self.asked:
             return self.prefers_pairs and is_second_named
         if self.prefers_pairs:
-            return not {first, second} & _LABELS
+            return first not in _LABELS and second not in _LABELS
         return is_second_named and first in usual_columns.FIRST_NAMES.split()
+
+
+def _key_of(role: str, places: Places, names: list[str]) -> str:
+    column = places[role][0]
+    return name_key(names[column])

@@ -15,75 +15,110 @@ import numpy as np
 
 from firth.base.errors import InvalidValueError, brief, warn
 
-TEXT, SECOND, OPTIONS, LABEL = "text", "second", "options", "label"
+# The roles of a record's values.
+TEXT = "text"
+SECOND = "second"
+OPTIONS = "options"
+LABEL = "label"
+
 MOST_LABELS = 2000
-COMMON = 10  # examples. Where all other labels have so many, one with a single example is suspect
-_ITEM = re.compile(r"""('(?:[^'\\]|\\.)*'?|"(?:[^"\\]|\\.)*"?|\d+)(\s+(?=['"\d]))?""")  # and a gap before the next
+COMMON_COUNT = 10  # where all other labels have so many examples, a label with a single one is suspect
+LARGEST_SCORE = 1e30
+
+# A quoted or numeric item of a list, and the gap after it if another item follows without a comma.
+_LIST_ITEM = re.compile(r"""(?P<item>'(?:[^'\\]|\\.)*'?|"(?:[^"\\]|\\.)*"?|\d+)(?P<gap>\s+(?=['"\d]))?""")
 
 
 @dataclass(frozen=True)
-class Layout:
-    """The usual column names of each role. `needed` is in the order of a tuple's items."""
+class ColumnLayout:
+    """The roles in a task's data. Each has its usual column names, the likeliest first, with spaces between them."""
 
-    needed: dict[str, str]
+    needed: dict[str, str]  # in the order of a tuple's items
     optional: dict[str, str] = field(default_factory=dict)
     has_numbers: bool = False  # as its labels
     reads_conll: bool = False
+
+    @property
+    def usual_names(self) -> dict[str, list[str]]:
+        return {role: names.split() for role, names in (self.needed | self.optional).items()}
 
     def roles(self, labelled: bool) -> list[str]:
         return [role for role in self.needed if labelled or role != LABEL]
 
 
 class Record(NamedTuple):
-    place: str
+    place: str  # where it stands, for messages
     values: dict[str, Any]
 
     def fault(self, message: str) -> InvalidValueError:
         return InvalidValueError(f"{self.place}: {message}")
 
     def text(self, role: str) -> str:
+        """A list of tokens is joined by spaces."""
         value = self.values.get(role)
-        return " ".join(map(self._plain, value)) if is_list(value) else self._plain(value)
+        if is_list(value):
+            return " ".join(map(self._as_string, value))
+        return self._as_string(value)
 
     def texts(self) -> tuple[str, ...]:
         return tuple(self.text(role) for role in (TEXT, SECOND) if role in self.values)
 
     def label(self) -> str:
-        if not (label := as_label(self._plain(self.values.get(LABEL)))):
+        return self.checked_label(self.values.get(LABEL))
+
+    def checked_label(self, value: object) -> str:
+        """For any value of this record that serves as a label, such as one of its tags."""
+        label = as_label(self._as_string(value))
+        if not label:
             raise self.fault("the label is empty. Give it one, or remove the row.")
         return label
 
     def number(self) -> float:
-        if (number := as_number(self.label())) is None or abs(number) > 1e30:
-            raise self.fault(f"the score must be a number, not {brief(self.label())}.")
+        label = self.label()
+        number = as_number(label)
+        if number is None or abs(number) > LARGEST_SCORE:
+            raise self.fault(f"the score must be a number, not {brief(label)}.")
         return number
 
     def structure(self, role: str) -> Any:
-        """A table's cell may hold a list or a mapping."""
+        """The value as a list or a mapping where it is one, even if a table's cell holds it as text."""
         value = self.values.get(role)
         if isinstance(value, str) and value.lstrip().startswith(("[", "{")):
-            return _parsed(value)
-        return list(value) if is_list(value) else None if is_missing(value) else value
+            return _parse_cell(value)
+        if is_list(value):
+            return list(value)
+        return None if is_missing(value) else value
 
-    def _plain(self, value: object) -> str:
+    def _as_string(self, value: object) -> str:
         if is_list(value) or isinstance(value, dict | bytes):
             raise self.fault(f"expected one text or label, not {brief(value)}.")
-        return "" if is_missing(value) else json.dumps(value) if isinstance(value, bool) else str(value)
+        if is_missing(value):
+            return ""
+        return json.dumps(value) if isinstance(value, bool) else str(value)
 
 
-def _parsed(cell: str) -> Any:
-    """JSON; or Python's spelling, which pandas writes; or NumPy's, which has no commas. Otherwise it is text."""
+def _parse_cell(cell: str) -> Any:
+    """Reads JSON, Python's spelling as pandas writes it, and NumPy's, which has no commas. All else stays text."""
     with suppress(ValueError, RecursionError):
         return json.loads(cell)
     with suppress(ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
-        found = ast.literal_eval(_ITEM.sub(lambda item: item[1] + "," * bool(item[2]), cell.strip()))
+        found = ast.literal_eval(_LIST_ITEM.sub(_with_comma, cell.strip()))
         if isinstance(found, list | dict):
             return found
     return cell
 
 
+def _with_comma(match: re.Match[str]) -> str:
+    return f"{match['item']}," if match["gap"] else match["item"]
+
+
 def is_list(value: object) -> TypeGuard[Sequence[Any]]:
     return isinstance(value, list | tuple | np.ndarray)
+
+
+def as_list(value: object) -> Sequence[Any]:
+    """A single value may stand for a list of one."""
+    return value if is_list(value) else [value]
 
 
 def is_missing(value: object) -> bool:
@@ -96,7 +131,7 @@ def as_label(text: str) -> str:
 
 
 def as_number(text: str) -> float | None:
-    """With a decimal point or a decimal comma."""
+    """It may have a decimal point or a decimal comma."""
     try:
         number = float(unicodedata.normalize("NFKC", text).replace(",", "."))
     except ValueError:
@@ -105,18 +140,30 @@ def as_number(text: str) -> float | None:
 
 
 def distinct_labels(labels: Iterable[str]) -> list[str]:
-    found, by_case = sorted(counts := Counter(labels)), dict[str, str]()
-    if len(found) < 2:
-        raise InvalidValueError(f"Every example has the label {brief(found[0])}. Training needs two at least.")
-    if len(found) > MOST_LABELS:
-        examples = " and ".join(map(brief, found[:2]))
-        raise InvalidValueError(
-            f"There are {len(found):,} labels, such as {examples}; {MOST_LABELS:,} is the limit. Check the column."
-        )
-    for label in found:
-        if (other := by_case.setdefault(label.casefold(), label)) != label:
-            raise InvalidValueError(f"The labels {brief(other)} and {brief(label)} differ only in case. Use one.")
-    rare = [label for label in found if counts[label] < COMMON]
-    if len(rare) == 1 == counts[rare[0]]:
+    """The sorted labels of some training data, once it is checked that they can be learnt."""
+    counts = Counter(labels)
+    distinct = sorted(counts)
+    _check_label_count(distinct)
+    _check_letter_case(distinct)
+    rare = [label for label in distinct if counts[label] < COMMON_COUNT]
+    if len(rare) == 1 and counts[rare[0]] == 1:
         warn(f"Only one example has the label {brief(rare[0])}. If it is a slip or a row of totals, correct the file.")
-    return found
+    return distinct
+
+
+def _check_label_count(labels: list[str]) -> None:
+    if len(labels) < 2:
+        raise InvalidValueError(f"Every example has the label {brief(labels[0])}. Training needs two at least.")
+    if len(labels) > MOST_LABELS:
+        examples = " and ".join(map(brief, labels[:2]))
+        raise InvalidValueError(
+            f"There are {len(labels):,} labels, such as {examples}; {MOST_LABELS:,} is the limit. Check the column."
+        )
+
+
+def _check_letter_case(labels: list[str]) -> None:
+    spellings: dict[str, str] = {}
+    for label in labels:
+        first = spellings.setdefault(label.casefold(), label)
+        if first != label:
+            raise InvalidValueError(f"The labels {brief(first)} and {brief(label)} differ only in case. Use one.")

@@ -1,16 +1,28 @@
 """A record's words and tags, from tokens with a tag each or from a text with labelled spans."""
 
-from itertools import accumulate
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from firth.base.errors import brief
 from firth.data.labelled.entities import Chunk, tags_of
-from firth.data.labelled.records import LABEL, TEXT, Record, is_list
+from firth.data.labelled.records import LABEL, TEXT, Record, as_list, is_list
 from firth.data.labelled.word_offsets import Offsets, character_offsets, cut_at, plain_words, word_offsets
 from firth.data.text.chinese import HAN
 
+TaggedUnit = Literal["words", "characters"]
+
+UNIT_SAMPLE = 2000  # records
+NEARLY_ALL = 0.9
+HAN_VOTES = 3  # so that a raw text counts as Chinese if a third of it is
+
+# The keys under which labelling tools export a span.
+_START_KEYS = ("start", "start_offset")
+_END_KEYS = ("end", "end_offset")
+_LABEL_KEYS = ("label", "labels", "type", "entity", "tag")
+
 
 class Tagged(NamedTuple):
+    """A checkpoint holds a digest of its `repr`, so a new name for it or for a field would refuse every resume."""
+
     text: str
     offsets: Offsets
     tags: list[str] | None
@@ -20,74 +32,116 @@ class Tagged(NamedTuple):
         return [self.text[start:end] for start, end in self.offsets]
 
 
-def unit_of(records: list[Record]) -> str:
-    """Characters, if that is what the tokens are, or if spans lie in Chinese, where a segmenter would cut them."""
-    votes = total = 0
-    for record in records[:2000]:
-        if (tokens := _tokens(record, _tags(record))) is None:
-            text = "".join(record.text(TEXT).split())
-            votes, total = votes + 3 * len(HAN.findall(text)), total + len(text)
+class LabelledSpan(NamedTuple):
+    start: int
+    end: int
+    label: str
+
+
+def unit_of(records: list[Record]) -> TaggedUnit:
+    """Characters are tagged if the tokens are such, or if spans lie in Chinese, where a segmenter would cut them."""
+    votes = 0
+    total = 0
+    for record in records[:UNIT_SAMPLE]:
+        tokens = _given_tokens(record, _given_tags(record))
+        if tokens is None:
+            characters = "".join(record.text(TEXT).split())
+            votes += HAN_VOTES * len(HAN.findall(characters))
+            total += len(characters)
         else:
-            votes, total = votes + sum(len(token) == 1 for token in tokens), total + len(tokens)
-    return "characters" if votes > 0.9 * total else "words"
+            votes += len([token for token in tokens if len(token) == 1])
+            total += len(tokens)
+    return "characters" if votes > NEARLY_ALL * total else "words"
 
 
 def read(record: Record, unit: str, rules: int, labelled: bool) -> Tagged:
-    tags = _tags(record) if labelled else None
-    if (tokens := _tokens(record, tags)) is not None:
-        gap = "" if unit == "characters" else " "
-        starts = accumulate((len(token) + len(gap) for token in tokens), initial=0)
-        offsets = [(start, start + len(token)) for start, token in zip(starts, tokens, strict=False)]
-        found = Tagged(gap.join(tokens), offsets, tags)
+    tags = _given_tags(record) if labelled else None
+    tokens = _given_tokens(record, tags)
+    if tokens is None:
+        found = _split(record.text(TEXT), unit, rules)
     else:
-        text = record.text(TEXT)
-        offsets = character_offsets(text) if unit == "characters" else word_offsets(text, plain_words(rules))
-        found = Tagged(text, offsets, None)
-    if tags is not None and len(tags) != len(found.offsets):
+        found = _join(tokens, tags, gap="" if unit == "characters" else " ")
+    if tags is None:
+        return _tag_spans(record, found) if labelled else found
+    if len(tags) != len(found.offsets):
         raise record.fault(f"there are {len(found.offsets):,} words and {len(tags):,} tags. Give each word one.")
-    return _with_spans(record, found) if labelled and tags is None else found
+    return found
 
 
-def _tags(record: Record) -> list[str] | None:
-    """None if the record has spans."""
+def _given_tags(record: Record) -> list[str] | None:
+    """It is None if the record has spans."""
     given = record.structure(LABEL)
-    given = given.split() if isinstance(given, str) else given
-    if not (is_list(given) and given) or any(is_list(tag) or isinstance(tag, dict) for tag in given):
+    if isinstance(given, str):
+        given = given.split()
+    if not is_list(given) or not given:
         return None
-    return [record._replace(values={LABEL: tag}).label() for tag in given]
+    if any(is_list(tag) or isinstance(tag, dict) for tag in given):
+        return None
+    return [record.checked_label(tag) for tag in given]
 
 
-def _tokens(record: Record, tags: list[str] | None) -> list[str] | None:
-    """None for a raw text."""
+def _given_tokens(record: Record, tags: list[str] | None) -> list[str] | None:
+    """It is None for a raw text. A text beside tags is split at its spaces, or else into characters."""
     given = record.structure(TEXT) if tags else record.values.get(TEXT)
     if is_list(given):
-        return list(map(str, given))
+        return [str(token) for token in given]
     if not tags:
         return None
-    tokens, characters = record.text(TEXT).split(), list("".join(record.text(TEXT).split()))
-    return characters if len(tokens) != len(tags) == len(characters) else tokens
+    tokens = record.text(TEXT).split()
+    characters = list("".join(tokens))
+    if len(tokens) != len(tags) and len(characters) == len(tags):
+        return characters
+    return tokens
 
 
-def _with_spans(record: Record, plain: Tagged) -> Tagged:
-    given = record.structure(LABEL) or []
-    given = given.get("entities", [given]) if isinstance(given, dict) else given
-    spans = sorted({_span(record, span, len(plain.text)) for span in (given if is_list(given) else [given])})
-    offsets, chunks = cut_at(plain.offsets, [place for *places, _ in spans for place in places]), list[Chunk]()
+def _split(text: str, unit: str, rules: int) -> Tagged:
+    offsets = character_offsets(text) if unit == "characters" else word_offsets(text, plain_words(rules))
+    return Tagged(text, offsets, None)
+
+
+def _join(tokens: list[str], tags: list[str] | None, gap: str) -> Tagged:
+    offsets = []
+    start = 0
+    for token in tokens:
+        offsets.append((start, start + len(token)))
+        start += len(token) + len(gap)
+    return Tagged(gap.join(tokens), offsets, tags)
+
+
+def _tag_spans(record: Record, untagged: Tagged) -> Tagged:
+    """A word is cut where a span begins or ends within it."""
+    text = untagged.text
+    spans = _given_spans(record, len(text))
+    offsets = cut_at(untagged.offsets, [span.start for span in spans] + [span.end for span in spans])
+    chunks: list[Chunk] = []
     for start, end, label in spans:
         inside = [number for number, (first, last) in enumerate(offsets) if start <= first and last <= end]
         if not inside or (chunks and inside[0] < chunks[-1].end):
             cause = "overlaps another" if inside else "holds no word"
-            raise record.fault(f"the span {brief(plain.text[start:end])} at {start} {cause}. Mend or remove it.")
+            raise record.fault(f"the span {brief(text[start:end])} at {start} {cause}. Mend or remove it.")
         chunks.append(Chunk(inside[0], inside[-1] + 1, label))
-    return Tagged(plain.text, offsets, tags_of(chunks, len(offsets)))
+    return Tagged(text, offsets, tags_of(chunks, len(offsets)))
 
 
-def _span(record: Record, span: Any, size: int) -> tuple[int, int, str]:
-    parts = span
+def _given_spans(record: Record, text_length: int) -> list[LabelledSpan]:
+    given = record.structure(LABEL) or []
+    if isinstance(given, dict):
+        given = given.get("entities", [given])
+    return sorted({_checked_span(record, span, text_length) for span in as_list(given)})
+
+
+def _checked_span(record: Record, span: Any, text_length: int) -> LabelledSpan:
+    parts = []
     if isinstance(span, dict):
-        names = ("start", "start_offset"), ("end", "end_offset"), ("label", "labels", "type", "entity", "tag")
-        parts = [next((span[name] for name in some if name in span), None) for some in names]
-    match list(parts) if is_list(parts) else None:
-        case [int(start), int(end), [label] | label] if 0 <= start < end <= size:
-            return start, end, record._replace(values={LABEL: label}).label()
-    raise record.fault(f"a span is [start, end, label] within the text's {size:,} characters, not {brief(span)}.")
+        parts = [_first_value(span, keys) for keys in (_START_KEYS, _END_KEYS, _LABEL_KEYS)]
+    elif is_list(span):
+        parts = list(span)
+    match parts:
+        case [int(start), int(end), [label] | label] if 0 <= start < end <= text_length:
+            return LabelledSpan(start, end, record.checked_label(label))
+    form = f"a span is [start, end, label] within the text's {text_length:,} characters"
+    raise record.fault(f"{form}, not {brief(span)}.")
+
+
+def _first_value(mapping: dict[str, Any], keys: tuple[str, ...]) -> Any:
+    return next((mapping[key] for key in keys if key in mapping), None)

@@ -1,6 +1,6 @@
 """The usual column names of the tasks that a probe can learn too."""
 
-from firth.data.labelled.records import LABEL, SECOND, TEXT, Layout
+from firth.data.labelled.records import LABEL, SECOND, TEXT, ColumnLayout
 
 TEXT_NAMES = "text sentence texta review content body document comment message tweet query sentence1 文本 内容 评论"
 FIRST_NAMES = "sentence1 text1 texta premise 1string question1 sentencea s1 first question query text"
@@ -9,15 +9,16 @@ LABEL_NAMES = "label goldlabel class category target quality sentiment isduplica
 SCORE_NAMES = "score similarity similarityscore relatednessscore rating label target sim y 分数 相似度"
 TAG_NAMES = "tags tag nertags nertag labels label entities spans ner upos postags pos 标签"
 
-CLASSIFY = Layout({TEXT: TEXT_NAMES, LABEL: LABEL_NAMES})
-PAIR = Layout({TEXT: FIRST_NAMES, SECOND: SECOND_NAMES, LABEL: LABEL_NAMES})
-SIMILARITY = Layout({TEXT: FIRST_NAMES, SECOND: SECOND_NAMES, LABEL: SCORE_NAMES}, has_numbers=True)
-RATING = Layout({TEXT: TEXT_NAMES, LABEL: SCORE_NAMES}, has_numbers=True)
-TAG = Layout({TEXT: f"{TEXT_NAMES} tokens words", LABEL: TAG_NAMES}, reads_conll=True)
+CLASSIFY = ColumnLayout({TEXT: TEXT_NAMES, LABEL: LABEL_NAMES})
+PAIR = ColumnLayout({TEXT: FIRST_NAMES, SECOND: SECOND_NAMES, LABEL: LABEL_NAMES})
+SIMILARITY = ColumnLayout({TEXT: FIRST_NAMES, SECOND: SECOND_NAMES, LABEL: SCORE_NAMES}, has_numbers=True)
+RATING = ColumnLayout({TEXT: TEXT_NAMES, LABEL: SCORE_NAMES}, has_numbers=True)
+TAG = ColumnLayout({TEXT: f"{TEXT_NAMES} tokens words", LABEL: TAG_NAMES}, reads_conll=True)
 
-SENTENCE = "sentence"
+# Of a file with a word to a row.
+SENTENCE = "sentence"  # the role of a column that numbers the sentences
 WORD_NAMES = "word token 字 词"
-WORD_ROWS = Layout(
+WORD_ROWS = ColumnLayout(
     {TEXT: f"{WORD_NAMES} form char character words tokens text", LABEL: TAG_NAMES},
     optional={SENTENCE: "sentence sentenceid sentenceidx sentid sent"},
 )

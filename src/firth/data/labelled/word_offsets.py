@@ -12,8 +12,8 @@ from firth.data.text.tokenizer import Tokenizer
 
 Offsets = list[tuple[int, int]]
 
-_CHARACTERS = regex.compile(r"(?!\s)\X")
-_HAN_AS_DOT = regex.compile(r"\p{Han}")
+_VISIBLE_CHARACTER = regex.compile(r"(?!\s)\X")
+_HAN = regex.compile(r"\p{Han}")
 _POSSESSIVE = re.compile(r".+(['’][sS])")
 
 
@@ -23,25 +23,40 @@ def plain_words(rules: int) -> Tokenizer:
 
 
 def character_offsets(text: str) -> Offsets:
-    return [match.span() for match in _CHARACTERS.finditer(text)]
+    return _characters_between(text, 0, len(text))
 
 
 def word_offsets(text: str, splitter: Tokenizer | WordMatcher, cuts_possessives: bool = True) -> Offsets:
     """The splitter's words, and each visible character between them. `'s` stands alone, as in treebanks."""
-    offsets, done = Offsets(), 0
-    for start, end in [*splitter.split_with_offsets(text)[1], (len(text), len(text))]:
-        offsets += [match.span() for match in _CHARACTERS.finditer(text, done, max(start, done))]
+    _, words = splitter.split_with_offsets(text)
+    offsets: Offsets = []
+    done = 0
+    for start, end in words:
+        cuts = [max(start, done)]  # the splitter's words may overlap
+        offsets += _characters_between(text, done, cuts[0])
         possessive = _POSSESSIVE.fullmatch(text, start, end) if cuts_possessives else None
-        cuts = [max(start, done), *([possessive.start(1)] if possessive else []), done := max(end, done)]
+        if possessive:
+            cuts.append(possessive.start(1))
+        done = max(end, done)
+        cuts.append(done)
         offsets += [(first, last) for first, last in pairwise(cuts) if last > first]
-    return offsets
+    return offsets + _characters_between(text, done, len(text))
 
 
 def answer_offsets(text: str, rules: int) -> Offsets:
-    """Words, but single Han characters: a segmenter's mistake must not rule an answer out."""
-    return word_offsets(_HAN_AS_DOT.sub("·", text), plain_words(rules))
+    """Each Han character stands alone, as punctuation does: a segmenter's mistake must not rule an answer out."""
+    return word_offsets(_HAN.sub("·", text), plain_words(rules))
 
 
 def cut_at(offsets: Offsets, places: Iterable[int]) -> Offsets:
+    """Cuts each word at those of the places that lie within it."""
     cuts = set(places)
-    return [pair for start, end in offsets for pair in pairwise([start, *sorted(cuts & {*range(start + 1, end)}), end])]
+    pieces: Offsets = []
+    for start, end in offsets:
+        inside = [place for place in range(start + 1, end) if place in cuts]
+        pieces += pairwise([start, *inside, end])
+    return pieces
+
+
+def _characters_between(text: str, start: int, end: int) -> Offsets:
+    return [match.span() for match in _VISIBLE_CHARACTER.finditer(text, start, end)]

@@ -1,12 +1,8 @@
 """Models of earlier format versions."""
 
-import re
-
 from firth.base.options import FIRST_RULES
-from firth.formats.migrations import transformers
+from firth.formats.migrations import tasks, transformers
 from firth.formats.stored import Kind, Stored
-
-_SHARED_BILSTM = re.compile(r"^backbone\.(?=project|compare|forwards|backwards)")
 
 
 def _vectors(stored: Stored) -> None:
@@ -24,9 +20,7 @@ def _word_model(stored: Stored) -> None:
 
 
 def _task(stored: Stored) -> None:
-    stored.settings.setdefault("apart", False)
-    for name in list(stored.arrays):
-        stored.arrays[_SHARED_BILSTM.sub("backbone.bilstms.0.", name)] = stored.arrays.pop(name)
+    tasks.from_version_1(stored)
     for settings in stored.settings["encoders"]:
         FROM_VERSION_1[settings["kind"]](Stored(settings, [], {}))
 

@@ -1,1 +1,1 @@
-"""Any model on six tasks. A problem turns examples into passes of a backbone, and their scores into results."""
+"""Any model on six tasks. A problem turns examples into sequences for a backbone, and their scores into results."""

@@ -4,6 +4,7 @@ import re
 import zlib
 from functools import lru_cache
 from itertools import accumulate, compress, pairwise
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,88 +14,123 @@ from firth.data.text.vocabulary import Text, as_string
 from firth.models.encoder import Encoder
 from firth.models.lookup_tables import one_hot_table
 from firth.models.vectors.vectors import Vectors
-from firth.neural.tasks.backbone import Units, knows_word
-from firth.neural.tasks.model_words import Overlaps, Words, words_of
+from firth.neural.tasks.model_words import ModelWords, Overlaps, words_of
+from firth.neural.tasks.units import Units, knows_word
 from firth.runtime.machine import require_memory
 
-SHAPES = 256
+SHAPE_FIELD = "shape"
+SHAPES = 256  # buckets, into which the shapes of words are hashed
+SHAPE_CHARACTERS = 20  # at the start of a word
 TEXTS_AT_ONCE = 512
+UNKNOWN_WORD = 0  # the number of a word that a one-hot model lacks
+
+
+class StackSize(NamedTuple):
+    """Of one word's vectors on all layers of a model."""
+
+    layers: int
+    width: int  # of the widest layer
 
 
 class Features:
-    """A word's entry has a field for each model, and its `shape`: lower-cased vectors cannot tell Bush from bush."""
+    """A word's entry has a field for each model, and one for its shape: lower-cased vectors cannot tell Bush from bush.
+
+    A one-hot model's field is the word's number, and it has no stack size.
+    """
 
     def __init__(self, models: list[Encoder], rules: int) -> None:
         self.models = models
+        self.stack_sizes = [_stack_size(model) for model in models]
+        self.fields = [str(number) for number in range(len(models))]
         self._rules = rules
-        self._widths = [[] if one_hot_table(model) else model.layer_widths for model in models]
-        self.sizes = [(len(widths), max(widths)) if widths else () for widths in self._widths]
-        fields = [(str(number), "f2" if size else "i4", size) for number, size in enumerate(self.sizes)]
-        self._entry = np.dtype([*fields, ("shape", "i2")])
+        types = [np.dtype((np.float16, size)) if size else np.dtype(np.int32) for size in self.stack_sizes]
+        self._entry = np.dtype([*zip(self.fields, types, strict=True), (SHAPE_FIELD, np.int16)])
 
     def read(self, texts: list[Text]) -> list[Units]:
         """The first model's words are the units."""
         split = words_of(texts, self.models[0], self._rules)
         bounds = list(accumulate((len(words.offsets) for words in split), initial=0))
-        purpose = f"The frozen features of {bounds[-1]:,} words"
-        require_memory(bounds[-1] * self._entry.itemsize, purpose, "Use fewer examples or a smaller model.")
-        entries = np.zeros(bounds[-1], self._entry)
-        known = np.zeros(bounds[-1], bool)
-        for start in range(0, len(split), TEXTS_AT_ONCE):
-            some = slice(start, start + TEXTS_AT_ONCE)
-            rows = slice(bounds[start], bounds[start + len(split[some])])
-            known[rows] = self._fill(entries[rows], texts[some], split[some])
+        word_count = bounds[-1]
+        purpose = f"The frozen features of {word_count:,} words"
+        require_memory(word_count * self._entry.itemsize, purpose, "Use fewer examples or a smaller model.")
+
+        entries = np.zeros(word_count, self._entry)
+        known = np.zeros(word_count, bool)
+        for first in range(0, len(texts), TEXTS_AT_ONCE):
+            past = min(first + TEXTS_AT_ONCE, len(texts))
+            rows = slice(bounds[first], bounds[past])
+            known[rows] = self._fill(entries[rows], texts[first:past], split[first:past])
+
         units = []
-        for text, (start, end), words in zip(texts, pairwise(bounds), split, strict=True):
+        for text, words, (start, end) in zip(texts, split, pairwise(bounds), strict=True):
             string = as_string(text)
-            is_known = bool(string.strip()) and knows_word(string, compress(words.written, known[start:end]))
-            units.append(Units(entries[start:end], np.array(words.offsets, np.int64), is_known))
+            has_known_word = bool(string.strip()) and knows_word(string, compress(words.written, known[start:end]))
+            units.append(Units(entries[start:end], np.array(words.offsets, np.int64), has_known_word))
         return units
 
-    def _fill(self, entries: np.ndarray, texts: list[Text], split: list[Words]) -> Flags:
+    def _fill(self, entries: np.ndarray, texts: list[Text], units: list[ModelWords]) -> Flags:
         """Returns which words some model knows."""
-        entries["shape"] = [_shape(word) for words in split for word in words.written]
+        entries[SHAPE_FIELD] = [_shape_bucket(word) for words in units for word in words.written]
         known = np.zeros(len(entries), bool)
-        for number, (model, widths) in enumerate(zip(self.models, self._widths, strict=True)):
+        for number, (model, field) in enumerate(zip(self.models, self.fields, strict=True)):
             has_own_words = number > 0 and self._rules > FIRST_RULES
-            own = words_of(texts, model, self._rules) if has_own_words else split
-            spellings = [words.spellings for words in own]
-            overlaps = Overlaps.between(own, split)
+            own_words = words_of(texts, model, self._rules) if has_own_words else units
+            spellings = [words.spellings for words in own_words]
+            overlaps = Overlaps.between(own_words, units)
             one_hot = one_hot_table(model)
             if one_hot:
-                known |= _fill_numbers(entries[str(number)], one_hot, spellings, overlaps)
+                known |= _fill_numbers(entries[field], one_hot, spellings, overlaps)
             else:
-                known |= _fill_vectors(entries[str(number)], model, widths, spellings, overlaps)
+                known |= _fill_vectors(entries[field], model, spellings, overlaps)
         return known
 
 
+def _stack_size(model: Encoder) -> StackSize | None:
+    if one_hot_table(model):
+        return None
+    widths = model.layer_widths
+    return StackSize(len(widths), max(widths))
+
+
 def _fill_numbers(field: np.ndarray, model: Vectors, texts: list[list[str]], overlaps: Overlaps) -> Flags:
-    """A one-hot model's field is the word's number."""
+    """A unit that overlaps several words gets the greatest number, which is the rarest word's."""
     rows = (model.lookup.row(word) for words in texts for word in words)
-    field[:] = overlaps.greatest(np.array([0 if row is None else row + 1 for row in rows]))  # the rarest word
-    return field > 0
+    numbers = np.array([UNKNOWN_WORD if row is None else row + 1 for row in rows])
+    field[:] = overlaps.greatest(numbers)
+    return field != UNKNOWN_WORD
 
 
-def _fill_vectors(
-    field: np.ndarray, model: Encoder, widths: list[int], texts: list[list[str]], overlaps: Overlaps
-) -> Flags:
+def _fill_vectors(field: np.ndarray, model: Encoder, texts: list[list[str]], overlaps: Overlaps) -> Flags:
+    widths = model.layer_widths
     if len(set(widths)) == 1:
         encoded = model.encode(texts, layer="all")
-        field[:] = _normal(overlaps.sums(np.concatenate([text.matrix for text in encoded], 1).swapaxes(0, 1)))
+        by_layer = np.concatenate([text.matrix for text in encoded], axis=1)
+        field[:] = _rms_normalized(overlaps.sums(by_layer.swapaxes(0, 1)))
     else:
         for layer, width in enumerate(widths):
             encoded = model.encode(texts, layer=layer)
-            field[:, layer, :width] = _normal(overlaps.sums(np.concatenate([text.matrix for text in encoded])))
+            rows = np.concatenate([text.matrix for text in encoded])
+            field[:, layer, :width] = _rms_normalized(overlaps.sums(rows))
     return overlaps.greatest(np.concatenate([text.known for text in encoded]))
 
 
-def _normal(rows: Float32s) -> Float32s:
+def _rms_normalized(rows: Float32s) -> Float32s:
     """Layers differ widely in scale, so each word's vector gets a root mean square of 1."""
-    return rows / np.sqrt(np.square(rows).mean(axis=-1, keepdims=True) + 1e-12)
+    mean_squares = np.square(rows).mean(axis=-1, keepdims=True)
+    return rows / np.sqrt(mean_squares + 1e-12)
 
 
-@lru_cache(1 << 16)
-def _shape(word: str) -> int:
-    """`McCoy` is `XxXx`, and `3.14` is `d.d`."""
-    kinds = ("X" if c.isupper() else "d" if c.isdigit() else "x" if c.isalpha() else c for c in word[:20])
-    return zlib.crc32(re.sub(r"(.)\1+", r"\1", "".join(kinds)).encode(errors="replace")) % SHAPES
+@lru_cache(maxsize=65_536)
+def _shape_bucket(word: str) -> int:
+    """The shape of `McCoy` is `XxXx`, and that of `3.14` is `d.d`."""
+    kinds = "".join(map(_character_kind, word[:SHAPE_CHARACTERS]))
+    shape = re.sub(r"(.)\1+", r"\1", kinds)
+    return zlib.crc32(shape.encode(errors="replace")) % SHAPES
+
+
+def _character_kind(character: str) -> str:
+    if character.isupper():
+        return "X"
+    if character.isdigit():
+        return "d"
+    return "x" if character.isalpha() else character

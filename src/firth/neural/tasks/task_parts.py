@@ -9,32 +9,35 @@ from typing import Any
 import numpy as np
 import torch
 
+from firth.data.labelled.columns import NamedColumns
 from firth.formats import store
 from firth.formats.stored import Arrays, Kind, Stored
 from firth.methods.tasks import TASKS, Task
 from firth.models.encoder import Encoder
 from firth.neural.engines.hardware import Hardware
 from firth.neural.tasks.features import Features
-from firth.neural.tasks.frozen import Frozen
+from firth.neural.tasks.frozen import FrozenBackbone
 from firth.neural.tasks.problems.problem import Problem
 from firth.neural.tasks.task_network import TaskNetwork
-from firth.neural.tasks.tuned import Tuned
+from firth.neural.tasks.tuned import TunedBackbone
 from firth.neural.transformer.transformer_model import TransformerModel
+
+EncoderLoader = Callable[[Stored], Encoder]
 
 
 @dataclass(frozen=True)
 class TaskParts:
     task: Task
     network: TaskNetwork
-    columns: dict[str, list[str]]  # as the user named them
+    columns: NamedColumns  # as the user named them in training
     history: list[dict[str, Any]]
 
     @property
     def is_frozen(self) -> bool:
-        return isinstance(self.network.backbone, Frozen)
+        return isinstance(self.network.backbone, FrozenBackbone)
 
     def stored(self) -> Stored:
-        """An encoder's arrays have its number before their names, and its words are an item of the list."""
+        """An encoder's arrays have its number before their names, and its words are an item of the list of words."""
         backbone = self.network.backbone
         encoders = [model.stored() for model in backbone.encoders]
         arrays = {name: weight.cpu().numpy() for name, weight in _own_weights(self.network).items()}
@@ -44,10 +47,10 @@ class TaskParts:
             "kind": Kind.TASK,
             "task": self.task.name,
             "settings": asdict(self.task),
-            "facts": self.network.problem.facts,
+            "facts": self.network.problem.facts(),
             "columns": self.columns,
             "frozen": self.is_frozen,
-            "apart": isinstance(backbone, Frozen) and backbone.apart,
+            "apart": isinstance(backbone, FrozenBackbone) and backbone.apart,
             "history": self.history,
             "encoders": [encoder.settings for encoder in encoders],
         }
@@ -55,21 +58,21 @@ class TaskParts:
         return Stored(settings, words, arrays)
 
     @staticmethod
-    def restore(folder: Path, stored: Stored, hardware: Hardware, encoder: Callable[[Stored], Encoder]) -> "TaskParts":
+    def restore(folder: Path, stored: Stored, hardware: Hardware, load_encoder: EncoderLoader) -> "TaskParts":
         settings = stored.settings
-        words = stored.words
-        arrays = stored.arrays
         try:
-            models = [
-                encoder(Stored(own, list(own_words), _under(f"{number}/", arrays)))
-                for number, (own, own_words) in enumerate(zip(settings["encoders"], words, strict=True))
-            ]
+            models = [load_encoder(encoder) for encoder in _stored_encoders(stored)]
             task = TASKS[settings["task"]](**settings["settings"])
-            problem, apart = problem_kind(task)(settings["facts"]), settings["apart"]
-            with torch.random.fork_rng([]):
-                network = assemble(task, problem, models, settings["frozen"], hardware, apart)
+            problem = problem_kind(task)(**settings["facts"])
+            with torch.random.fork_rng([]):  # loading leaves the caller's random numbers as they are
+                if settings["frozen"]:
+                    network = frozen_network(task, problem, models, apart=settings["apart"])
+                else:
+                    assert isinstance(models[0], TransformerModel)
+                    network = tuned_network(task, problem, models[0], hardware)
             for name, weight in _own_weights(network).items():
-                weight.copy_(torch.from_numpy(np.array(arrays[name]).reshape(weight.shape)))
+                array = np.array(stored.arrays[name]).reshape(weight.shape)
+                weight.copy_(torch.from_numpy(array))
             return TaskParts(task, network.requires_grad_(False), settings["columns"], settings["history"])
         except (AssertionError, LookupError, TypeError, ValueError, RuntimeError) as error:
             raise store.damaged(folder, error) from error
@@ -79,23 +82,41 @@ def problem_kind(task: Task) -> type[Problem]:
     return resolve_name(task.implementation)
 
 
-def assemble(
-    task: Task, problem: Problem, models: list[Encoder], frozen: bool, hardware: Hardware, apart: bool = True
-) -> TaskNetwork:
-    window = task.window or task.usual_window
-    if frozen:
-        features = Features(models, problem.rules)
-        backbone = Frozen(features, task.hidden, window, problem.pools, problem.pairs, task.dropout, apart)
-        return TaskNetwork(problem, backbone, backbone.dropout)
-    assert isinstance(models[0], TransformerModel)
-    parts = models[0].parts
-    window = min(window, parts.shape.positions)
-    return TaskNetwork(problem, Tuned(parts, hardware, window, problem.pools, task.language_weight), task.dropout)
+def frozen_network(task: Task, problem: Problem, models: list[Encoder], *, apart: bool = True) -> TaskNetwork:
+    backbone = FrozenBackbone(
+        Features(models, problem.rules),
+        hidden=task.hidden,
+        window=task.window or task.usual_window,
+        pools=problem.pools,
+        pairs=problem.pairs,
+        dropout=task.dropout,
+        apart=apart,
+    )
+    return TaskNetwork(problem, backbone, backbone.dropout)
+
+
+def tuned_network(task: Task, problem: Problem, model: TransformerModel, hardware: Hardware) -> TaskNetwork:
+    backbone = TunedBackbone(
+        model.parts,
+        hardware,
+        window=min(task.window or task.usual_window, model.parts.shape.positions),
+        pools=problem.pools,
+        language_weight=task.language_weight,
+    )
+    return TaskNetwork(problem, backbone, task.dropout)
 
 
 def _own_weights(network: TaskNetwork) -> dict[str, torch.Tensor]:
+    """All but those of a fine-tuned transformer, which is stored as an encoder."""
     return {name: weight for name, weight in network.state_dict().items() if not name.startswith("backbone.network.")}
 
 
-def _under(prefix: str, arrays: Arrays) -> Arrays:
+def _stored_encoders(stored: Stored) -> list[Stored]:
+    encoders = []
+    for number, (settings, words) in enumerate(zip(stored.settings["encoders"], stored.words, strict=True)):
+        encoders.append(Stored(settings, list(words), _arrays_under(f"{number}/", stored.arrays)))
+    return encoders
+
+
+def _arrays_under(prefix: str, arrays: Arrays) -> Arrays:
     return {name.removeprefix(prefix): array for name, array in arrays.items() if name.startswith(prefix)}

@@ -6,6 +6,7 @@ and its last token does. A published model has its own tokenizer's template in p
 
 from dataclasses import replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -14,106 +15,172 @@ from torch.nn import functional
 
 from firth.base.arrays import Int64s
 from firth.data.pieces.piece_tokenizer import UnknownTally
-from firth.data.pieces.template import FIRST_VERSION, VERSION, Frame
+from firth.data.pieces.template import FIRST_VERSION, VERSION, Frame, Template
 from firth.data.text.vocabulary import Text, as_string
 from firth.formats.huggingface import sentence_modules
 from firth.models.encoder import Encoder
 from firth.neural.bert import Bert
 from firth.neural.engines.hardware import Hardware
 from firth.neural.gpt import Gpt
-from firth.neural.tasks.backbone import Backbone, Pass, Segment, Units, knows_word, shares
+from firth.neural.tasks.backbone import Backbone, InputSequence, kept_lengths
+from firth.neural.tasks.units import Segment, Units, knows_word
 from firth.neural.transformer.attention import Packed
 from firth.neural.transformer.pretraining import weights
 from firth.neural.transformer.pretraining.objective import TOKEN_MULTIPLE, filled, ranges, with_fillers
 from firth.neural.transformer.transformer_model import TransformerModel
 from firth.neural.transformer.transformer_parts import TransformerParts, first_template
 
-ROW_MULTIPLE = 16
+ROW_MULTIPLE = 16  # the scored rows are padded to it, and in int16 the tokens too, so that few shapes occur
 
 
-class Tuned(Backbone):
+def copy_for_tuning(start: TransformerParts, *, pools: bool, template_version: int, rules: int) -> TransformerParts:
+    """The copy lacks BERT's heads of pretraining, which fine-tuning would spoil."""
+    bert_outputs = ["pooler"] if pools else []
+    outputs = start.shape.outputs if start.shape.is_causal else bert_outputs
+    return replace(
+        start,
+        template=_template_for_tuning(start, template_version),
+        network=weights.continued(start.network, outputs, len(start.tokenizer), []),
+        pooling=sentence_modules.after_training(start.pooling),
+        rules=rules,
+    )
+
+
+def _template_for_tuning(start: TransformerParts, version: int) -> Template:
+    if version == FIRST_VERSION:
+        return first_template(start.tokenizer, start.shape)
+    template = replace(start.template, padding=None, version=VERSION)
+    if start.shape.is_causal:
+        return replace(template, has_segments=False).with_separator(start.tokenizer.line_end)
+    return replace(template, has_segments=max(template.pair.segments) < start.shape.segments)
+
+
+class _PackedSequences(NamedTuple):
+    """Sequences end to end, in one row of tokens."""
+
+    ids: Tensor
+    segment_ids: Tensor | None
+    attention: Packed
+    starts: Int64s  # of the sequences, in the order in which they were given
+    lengths: Int64s
+
+
+class TunedBackbone(Backbone):
     def __init__(
-        self, parts: TransformerParts, hardware: Hardware, window: int, pools: bool, language_weight: float = 0
+        self, parts: TransformerParts, hardware: Hardware, *, window: int, pools: bool, language_weight: float
     ) -> None:
         super().__init__()
-        self.parts, self.network, self._hardware = parts, parts.network, hardware
-        self.window, self.width, self.is_causal = window, parts.shape.dim, parts.shape.is_causal
-        self._template, self._pools, self._language_weight = parts.template, pools, language_weight
+        self.parts = parts
+        self.network = parts.network
+        self.window = window
+        self.width = parts.shape.dim
+        self.is_causal = parts.shape.is_causal
+        self._hardware = hardware
+        self._template = parts.template
+        self._pools = pools
+        self._language_weight = language_weight
 
-    @staticmethod
-    def copy_of(parts: TransformerParts, pools: bool, version: int, rules: int) -> TransformerParts:
-        """Without BERT's heads of pretraining, which fine-tuning would spoil. `version` is the template's."""
-        shape, template = parts.shape, replace(parts.template, padding=None, version=VERSION)
-        if version == FIRST_VERSION:
-            template = first_template(parts.tokenizer, shape)
-        elif shape.is_causal:
-            template = replace(template, has_segments=False).with_separator(parts.tokenizer.line_end)
-        else:
-            template = replace(template, has_segments=max(template.pair.segments) < shape.segments)
-        outputs = shape.outputs if shape.is_causal else ["pooler"] if pools else []
-        network = weights.continued(parts.network, outputs, len(parts.tokenizer), [])
-        pooling = sentence_modules.after_training(parts.pooling)
-        return replace(parts, network=network, template=template, pooling=pooling, rules=rules)
+    @property
+    def encoders(self) -> list[Encoder]:
+        return [self._encoder]
+
+    def read(self, texts: list[Text]) -> list[Units]:
+        tokenizer = self.parts.tokenizer
+        strings = [as_string(text) for text in texts]
+        unknown = UnknownTally(tokenizer)
+        units = []
+        for string, pieced in zip(strings, tokenizer.split(strings), strict=True):
+            unknown.add(string, pieced)
+            pieces = zip(pieced.ids, pieced.offsets, strict=True)
+            known = (string[start:end] for piece, (start, end) in pieces if piece != tokenizer.unknown)
+            ids = pieced.ids if len(pieced.ids) > 0 or self._reads_empty_texts else self._filler
+            offsets = np.array(pieced.offsets or [(0, 0)], np.int64)
+            units.append(Units(ids, offsets, knows_word(string, known)))
+        unknown.report()
+        return units
+
+    def frame(self, segments: int) -> Frame:
+        return self._template.frame(segments)
+
+    def joined(self, *segments: Segment, summary: bool = True, units: Int64s | None = None) -> InputSequence:
+        length = self.frame(len(segments)).size + sum(map(len, segments))
+        if length == 0:
+            segments = (self._filler, *segments[1:])
+        return super().joined(*segments, summary=summary, units=units)
+
+    def depths(self) -> dict[Tensor, int]:
+        """The embeddings lie below all blocks, and what follows the last block is as high as that block."""
+        network = self.network
+        depths: dict[Tensor, int] = dict.fromkeys(network.parameters(), len(network.blocks))
+        for depth, block in enumerate(reversed(network.blocks)):
+            depths.update(dict.fromkeys(block.parameters(), depth))
+        for top in (network.final_norm, self._pooler):
+            if top is not None:
+                depths.update(dict.fromkeys(top.parameters(), 0))
+        return depths
+
+    def forward(self, sequences: list[InputSequence]) -> tuple[Tensor, Tensor | float]:
+        packed = self._pack(sequences)
+        rows = np.concatenate([start + sequence.rows for start, sequence in zip(packed.starts, sequences, strict=True)])
+        padded_rows = filled(rows, 0, ROW_MULTIPLE).to(packed.ids.device)
+        if self.training and self._language_weight > 0:
+            states = self._top_layer(packed, rows=None)
+            language_loss = self._language_loss(states, packed)
+            return states[padded_rows[: len(rows)]], language_loss
+        states = self._top_layer(packed, padded_rows)
+        if self._pooler is not None:
+            states = self._pooler(states).tanh()
+        return states[: len(rows)], 0.0
+
+    def _pack(self, sequences: list[InputSequence]) -> _PackedSequences:
+        """The longest come first, since attention takes one call for each run of one length."""
+        lengths = np.array([sequence.length for sequence in sequences])
+        order = np.argsort(-lengths, kind="stable")
+        starts = np.empty_like(lengths)
+        starts[order] = lengths[order].cumsum() - lengths[order]
+
+        ids = []
+        segment_ids = []
+        for number in order:
+            segments = sequences[number].segments
+            frame = self.frame(len(segments))
+            ids.append(frame.ids(*segments))
+            segment_ids.append(frame.segment_ids(*segments))
+
+        device = self.network.table.weight.device
+        multiple = ROW_MULTIPLE if self._hardware.precision == "int16" else TOKEN_MULTIPLE
+
+        def end_to_end(arrays: list[Int64s]) -> Tensor:
+            return filled(np.concatenate(arrays), 0, multiple).to(device)
+
+        return _PackedSequences(
+            ids=end_to_end(ids),
+            segment_ids=end_to_end(segment_ids) if self._template.has_segments else None,
+            attention=Packed(with_fillers(lengths[order], multiple), self.network.shape, device),
+            starts=starts,
+            lengths=lengths,
+        )
+
+    def _top_layer(self, packed: _PackedSequences, rows: Tensor | None) -> Tensor:
+        """The states at those rows, or at all."""
+        (states,) = self.network(packed.ids, packed.attention, [self.network.shape.layers], packed.segment_ids, rows)
+        return states
+
+    def _language_loss(self, states: Tensor, packed: _PackedSequences) -> Tensor:
+        """Each token but a sequence's last predicts the next one."""
+        assert isinstance(self.network, Gpt)
+        positions = torch.from_numpy(ranges(packed.starts, packed.lengths - 1)).to(states.device)
+        logits = self.network.piece_logits(states[positions])
+        total = functional.cross_entropy(logits, packed.ids[positions + 1], reduction="sum")
+        return self._language_weight * total / max(len(positions), 1)
 
     @cached_property
     def _encoder(self) -> Encoder:
         return TransformerModel(self.parts, self._hardware)
 
     @property
-    def encoders(self) -> list[Encoder]:
-        return [self._encoder]
-
-    @property
     def _pooler(self) -> nn.Module | None:
         return self.network.pooler if self._pools and isinstance(self.network, Bert) else None
-
-    def read(self, texts: list[Text]) -> list[Units]:
-        tokenizer, units = self.parts.tokenizer, []
-        tally, strings = UnknownTally(tokenizer), list(map(as_string, texts))
-        for string, pieced in zip(strings, tokenizer.split(strings), strict=True):
-            tally.add(string, pieced)
-            ids = pieced.ids if len(pieced.ids) or self._reads_empty_texts else self._filler
-            known = (string[slice(*span)] for id, span in zip(*pieced, strict=True) if id != tokenizer.unknown)
-            units.append(Units(ids, np.array(pieced.offsets or [(0, 0)], np.int64), knows_word(string, known)))
-        tally.report()
-        return units
-
-    def frame(self, segments: int) -> Frame:
-        return self._template.frame(segments)
-
-    def joined(self, *segments: Segment, summary: bool = True, units: Int64s | None = None) -> Pass:
-        if not (self.frame(len(segments)).size or any(map(len, segments))):
-            segments = (self._filler, *segments[1:])
-        return super().joined(*segments, summary=summary, units=units)
-
-    def depths(self) -> dict[Tensor, int]:
-        network = self.network
-        tops = [top for top in (network.final_norm, self._pooler) if top is not None]
-        layers = [*enumerate(reversed(network.blocks)), *((0, top) for top in tops)]
-        depths: dict[Tensor, int] = dict.fromkeys(network.parameters(), len(network.blocks))
-        depths.update((weight, depth) for depth, layer in layers for weight in layer.parameters())
-        return depths
-
-    def forward(self, passes: list[Pass]) -> tuple[Tensor, Tensor | float]:
-        network, device = self.network, self.network.table.weight.device
-        lengths = np.array([one.length for one in passes])
-        order = np.argsort(-lengths, kind="stable")  # attention takes one call for each run of a length
-        starts = (lengths[order].cumsum() - lengths[order])[np.argsort(order)]
-        multiple = ROW_MULTIPLE if self._hardware.precision == "int16" else TOKEN_MULTIPLE
-        inputs = zip(*(self._inputs(passes[i]) for i in order), strict=True)
-        ids, segments = (filled(np.concatenate(x), 0, multiple).to(device) for x in inputs)
-        wanted = np.concatenate([start + one.rows for start, one in zip(starts, passes, strict=True)])
-        rows, keeps_language = filled(wanted, 0, ROW_MULTIPLE).to(device), self.training and self._language_weight > 0
-        attention = Packed(with_fillers(lengths[order], multiple), network.shape, device)
-        told = segments if self._template.has_segments else None
-        (top,) = network(ids, attention, [network.shape.layers], told, None if keeps_language else rows)
-        if keeps_language:
-            assert isinstance(network, Gpt)
-            inner = torch.from_numpy(ranges(starts, lengths - 1)).to(device)
-            loss = functional.cross_entropy(network.piece_logits(top[inner]), ids[inner + 1], reduction="sum")
-            return top[rows[: len(wanted)]], self._language_weight * loss / max(len(inner), 1)
-        top = top if self._pooler is None else self._pooler(top).tanh()
-        return top[: len(wanted)], 0.0
 
     @property
     def _reads_empty_texts(self) -> bool:
@@ -121,23 +188,25 @@ class Tuned(Backbone):
 
     @property
     def _filler(self) -> Int64s:
-        """Stands for an empty text."""
-        line_end = self.parts.tokenizer.line_end
-        return np.array([line_end] if line_end is not None else self.parts.frame[-1:] or [0], np.int64)
+        """The piece that stands for an empty text: a line end, or else the frame's last piece."""
+        piece = self.parts.tokenizer.line_end
+        if piece is None:
+            piece = self.parts.frame[-1] if self.parts.frame else 0
+        return np.array([piece], np.int64)
 
     def _shortened(self, segments: tuple[Segment, ...], room: int) -> tuple[Segment, ...]:
+        """As in transformers, the second of two equal segments counts as the longer."""
         if self._template.version == FIRST_VERSION:
             return super()._shortened(segments, room)
-        sizes = shares([len(part) for part in reversed(segments)], room)[::-1]
-        kept = zip(segments, sizes, strict=True)
-        return tuple(part[len(part) - size :] if self._template.cuts_start else part[:size] for part, size in kept)
+        last_first = kept_lengths([len(segment) for segment in reversed(segments)], room)
+        kept = zip(segments, reversed(last_first), strict=True)
+        if self._template.cuts_start:
+            return tuple(segment[len(segment) - length :] for segment, length in kept)
+        return tuple(segment[:length] for segment, length in kept)
 
     def _summary_row(self, segments: tuple[Segment, ...], length: int) -> int:
+        """A published GPT classifier is summed up by its last piece that is not padding."""
         if self._template.padding is None:
             return super()._summary_row(segments, length)
         ids = self.frame(len(segments)).ids(*segments)
         return int(np.flatnonzero(ids != self._template.padding).max(initial=0))
-
-    def _inputs(self, one: Pass) -> tuple[Int64s, Int64s]:
-        frame = self.frame(len(one.segments))
-        return frame.ids(*one.segments), frame.segment_ids(*one.segments)

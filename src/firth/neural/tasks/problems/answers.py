@@ -6,137 +6,190 @@ A long passage is read in overlapping windows. One that lacks the answer learns 
 that position's score is subtracted, so that windows compare.
 """
 
-import re
+from collections.abc import Hashable
+from dataclasses import dataclass
 from functools import lru_cache
 from statistics import fmean
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy.special import log_softmax
 from torch import Tensor
 from torch.nn import functional
 
-from firth.base.arrays import Float32s
-from firth.base.errors import InvalidValueError, brief, warn
-from firth.data.labelled.records import LABEL, SECOND, TEXT, Layout, Record, as_number, is_list
-from firth.data.labelled.word_offsets import answer_offsets
+from firth.base.arrays import Flags, Float32s, Int64s
+from firth.base.errors import InvalidValueError, warn
+from firth.data.labelled.answer_spans import START, answers_of, locate_first
+from firth.data.labelled.records import LABEL, SECOND, TEXT, ColumnLayout, Record
+from firth.data.labelled.word_offsets import Offsets, answer_offsets
 from firth.data.scores import Score, answer_match, scored
 from firth.models.task_model import Span
-from firth.neural.tasks.backbone import Backbone, Units
-from firth.neural.tasks.problems import problem
-from firth.neural.tasks.problems.problem import Example, Facts, Item, Problem
+from firth.neural.tasks.backbone import Backbone
+from firth.neural.tasks.problems.problem import Example, Item, Problem, scores_by_item, targets_of
+from firth.neural.tasks.units import Units
 
-START = "start"
 USUAL_LONGEST = 30  # words of an answer
-_passage_words = lru_cache(8)(answer_offsets)  # a passage's questions come together
+LONGEST_QUANTILE = 0.99  # of the training answers' lengths, if that is more
+
+# A window's scores have a row for its summary and then one for each unit. The head has two outputs.
+SUMMARY_ROW = 0
+FIRST_UNIT_ROW = 1
+START_OUTPUT = 0
+END_OUTPUT = 1
+
+_passage_words = lru_cache(maxsize=8)(answer_offsets)  # a passage's questions come together
 
 
+class PassageWindow(NamedTuple):
+    """An item's `extra`."""
+
+    passage: Units
+    start: int  # the first unit that the window reads
+
+
+class _WordUnits(NamedTuple):
+    """For each word of a passage, its units. A unit may hold several words, and an answer takes all or none of them."""
+
+    firsts: Int64s
+    lasts: Int64s
+    may_begin: Flags
+    may_end: Flags
+
+    @staticmethod
+    def of(words: Offsets, passage: Units) -> "_WordUnits":
+        firsts, lasts = passage.overlapping(words)
+        may_begin = np.diff(firsts, prepend=-1) > 0
+        may_end = np.diff(lasts, append=-1) != 0
+        return _WordUnits(firsts, lasts, may_begin, may_end)
+
+
+class _Candidate(NamedTuple):
+    first_word: int
+    last_word: int
+    log_probability: float  # within its window
+    margin: float  # over that window's summary
+
+
+@dataclass(frozen=True, kw_only=True)
 class Answers(Problem):
-    layout = Layout(
+    """An example's texts are the question and the passage.
+
+    Its target is the start and the end of the first answer that is found, and `extra` has the texts of all answers.
+    """
+
+    layout = ColumnLayout(
         {
             TEXT: "question query 问题",
             SECOND: "context passage paragraph document text",
             LABEL: "answers answer answertext label 答案",
         },
-        {START: "answerstart start offset"},
+        optional={START: "answerstart start offset"},
     )
     pools = False
 
+    longest_answer: int  # in words
+
     @classmethod
-    def facts_of(cls, records: list[Record], rules: int) -> Facts:
-        lengths = [len(answer_offsets(text, rules)) for record in records for text, _ in _answers(record)[:1]]
+    def learnt_from(cls, records: list[Record], rules: int) -> Self:
+        lengths = []
+        for record in records:
+            answers = answers_of(record)
+            if answers:
+                lengths.append(len(answer_offsets(answers[0].text, rules)))
         if not lengths:
             raise InvalidValueError("No question has an answer. Training needs some.")
-        return {"longest_answer": max(int(np.quantile(lengths, 0.99)), USUAL_LONGEST)}
+        longest = int(np.quantile(lengths, LONGEST_QUANTILE))
+        return cls(longest_answer=max(longest, USUAL_LONGEST), rules=rules)
 
     @property
     def outputs(self) -> int:
         return 2
 
     def examples(self, records: list[Record], labelled: bool) -> list[Example]:
-        """The target is the place of the first answer that is found, and `extra` has the texts of all."""
-        examples, lost = [], []
+        examples = []
+        left_out = []
         for record in records:
-            passage, answers = record.text(SECOND), _answers(record) if labelled else []
-            place = next(filter(None, (_find(passage, *answer) for answer in answers)), None)
-            if place or not labelled:
-                examples.append(Example((record.text(TEXT), passage), place, [text for text, _ in answers]))
+            passage = record.text(SECOND)
+            answers = answers_of(record) if labelled else []
+            span = locate_first(passage, answers)
+            if labelled and span is None:
+                left_out.append(record.place)
             else:
-                lost.append(record.place)
-        if lost:
-            warn(f"{len(lost):,} question(s) have no answer in their passage, and are left out. First: {lost[0]}.")
+                examples.append(Example((record.text(TEXT), passage), span, [answer.text for answer in answers]))
+        if left_out:
+            count = len(left_out)
+            warn(f"{count:,} question(s) have no answer in their passage, and are left out. First: {left_out[0]}.")
         return examples
 
     def items(self, example: Example, units: list[Units], backbone: Backbone) -> list[Item]:
-        (question, passage), room = units, backbone.room(2)
-        asked = question.values[: max(room - len(passage.values), room // 2)]
-        size = room - len(asked)
-        last, items = max(len(passage.values) - size, 0), []
-        first, final = map(int, np.ravel(passage.overlapping([example.target or (0, 0)])))
-        for start in [*range(0, last, max(size * 2 // 3, 1)), last]:
+        """Beside a long passage, the question keeps half of the room at most."""
+        question, passage = units
+        room = backbone.room(2)
+        kept_question = question.values[: max(room - len(passage.values), room // 2)]
+        is_cut = len(kept_question) < len(question.values)
+        size = room - len(kept_question)
+        (answer_first,), (answer_last,) = passage.overlapping([example.target or (0, 0)])
+
+        items = []
+        for start in _window_starts(len(passage.values), size):
             read = passage.values[start : start + size]
-            one = backbone.joined(asked, read, units=np.arange(len(read)))._replace(
-                is_cut=len(asked) < len(question.values)
-            )
-            target = (first - start + 1, final - start + 1) if start <= first and final < start + size else (0, 0)
-            items.append(Item([one], target, (start, passage)))
+            sequence = backbone.joined(kept_question, read, units=np.arange(len(read)))._replace(is_cut=is_cut)
+            if start <= answer_first and answer_last < start + size:
+                target = (FIRST_UNIT_ROW + int(answer_first) - start, FIRST_UNIT_ROW + int(answer_last) - start)
+            else:
+                target = (SUMMARY_ROW, SUMMARY_ROW)
+            items.append(Item([sequence], target, PassageWindow(passage, start)))
         return items
 
     def loss(self, scores: Tensor, items: list[Item]) -> Tensor:
-        return functional.cross_entropy(
-            problem.side_by_side(scores, items, problem.IMPOSSIBLE), problem.targets_of(items, scores)
-        )
+        return functional.cross_entropy(scores_by_item(scores, items), targets_of(items, scores.device))
 
     def result(self, example: Example, items: list[Item], scores: list[Float32s]) -> Span:
         passage = str(example.texts[1])
-        words, best = _passage_words(passage, self.rules), (-np.inf, Span("", 0, 0, 0.0))
-        firsts, lasts = items[0].extra[1].overlapping(words)
-        begins, ends = np.diff(firsts, prepend=-1) > 0, np.diff(lasts, append=-1) != 0  # a unit may hold several words
-        for item, rows in zip(items, scores, strict=True):
-            logs, start = log_softmax(rows, axis=0), item.extra[0]
-            if not len(inside := np.arange(firsts.searchsorted(start), lasts.searchsorted(start + len(rows) - 1))):
-                continue
-            opening = np.where(begins[inside], logs[firsts[inside] - start + 1, 0], -np.inf)
-            closing = np.where(ends[inside], logs[lasts[inside] - start + 1, 1], -np.inf)
-            sums = opening[:, None] + closing
-            sums[(inside < inside[:, None]) | (inside >= inside[:, None] + self.facts["longest_answer"])] = -np.inf
-            first, last = (words[inside[i]] for i in np.unravel_index(sums.argmax(), sums.shape))
-            if (merit := sums.max() - logs[0].sum()) > best[0]:
-                best = merit, Span(passage[first[0] : last[1]], first[0], last[1], float(np.exp(sums.max())))
-        return best[1]
+        words = _passage_words(passage, self.rules)
+        word_units = _WordUnits.of(words, items[0].extra.passage)
+        best = Span("", 0, 0, 0.0)
+        best_margin = -np.inf
+        for item, window_scores in zip(items, scores, strict=True):
+            candidate = self._best_in_window(window_scores, item.extra.start, word_units)
+            if candidate and candidate.margin > best_margin:
+                start, _ = words[candidate.first_word]
+                _, end = words[candidate.last_word]
+                best = Span(passage[start:end], start, end, float(np.exp(candidate.log_probability)))
+                best_margin = candidate.margin
+        return best
 
     def score(self, name: str, examples: list[Example], results: list[Any]) -> Score:
         matches = [answer_match(result.text, example.extra) for example, result in zip(examples, results, strict=True)]
-        f1, exact = map(fmean, zip(*matches, strict=True))
-        return scored(name, {"f1": f1, "exact-match": exact}, len(examples))
+        f1_scores, exact_matches = zip(*matches, strict=True)
+        return scored(name, {"f1": fmean(f1_scores), "exact-match": fmean(exact_matches)}, len(examples))
 
-    def group(self, example: Example) -> Any:
-        return example.texts[1]
+    def group(self, example: Example) -> Hashable:
+        """The questions about one passage go together."""
+        return str(example.texts[1])
+
+    def _best_in_window(self, scores: Float32s, start: int, units: _WordUnits) -> _Candidate | None:
+        """The likeliest run of the words that lie wholly in the window, if there are any."""
+        end = start + len(scores) - FIRST_UNIT_ROW
+        words = np.arange(units.firsts.searchsorted(start), units.lasts.searchsorted(end))
+        if len(words) == 0:
+            return None
+        log_probabilities = log_softmax(scores, axis=0)
+        of_units = log_probabilities[FIRST_UNIT_ROW:]
+        as_first = np.where(units.may_begin[words], of_units[units.firsts[words] - start, START_OUTPUT], -np.inf)
+        as_last = np.where(units.may_end[words], of_units[units.lasts[words] - start, END_OUTPUT], -np.inf)
+
+        spans = as_first[:, None] + as_last  # by the first word, and then the last one
+        lengths = words - words[:, None] + 1
+        spans[(lengths < 1) | (lengths > self.longest_answer)] = -np.inf
+        first, last = np.unravel_index(spans.argmax(), spans.shape)
+        log_probability = spans[first, last]
+        margin = log_probability - log_probabilities[SUMMARY_ROW].sum()
+        return _Candidate(words[first], words[last], log_probability, margin)
 
 
-def _answers(record: Record) -> list[tuple[str, float]]:
-    """Each text, and where it is said to start."""
-    given = record.structure(LABEL)
-    if isinstance(given, dict) and is_list(texts := given.get("text")):
-        starts = [*given.get("answer_start", ()), *[0] * len(texts)]
-        given = [{"text": text, "answer_start": start} for text, start in zip(texts, starts, strict=False)]
-    answers = []
-    for answer in given if is_list(given) else [given]:
-        start = record.values.get(START)
-        if isinstance(answer, dict):
-            if "text" not in answer:
-                raise record.fault(f"an answer has a text and an answer_start, and this is {brief(answer)}.")
-            answer, start = answer["text"], answer.get("answer_start", answer.get("start"))
-        answers.append(("" if answer is None else str(answer).strip(), as_number(str(start)) or 0))
-    return [answer for answer in answers if answer[0]]
-
-
-def _find(passage: str, answer: str, near: float) -> tuple[int, int] | None:
-    """The nearest place with the answer's text: if possible as it is written, and not inside a word."""
-    if passage.startswith(answer, max(int(near), 0)) and near > 0:
-        return int(near), int(near) + len(answer)
-    pattern = r"\s+".join(map(re.escape, answer.split()))
-    for attempt in (rf"(?<![A-Za-z0-9]){pattern}(?![A-Za-z0-9])", pattern, f"(?i){pattern}"):
-        if places := [match.span() for match in re.finditer(attempt, passage)]:
-            return min(places, key=lambda place: abs(place[0] - near))
-    return None
+def _window_starts(length: int, size: int) -> list[int]:
+    """Windows overlap by a third, and the last one ends with the passage."""
+    last = max(length - size, 0)
+    stride = max(size * 2 // 3, 1)
+    return [*range(0, last, stride), last]

@@ -1,44 +1,57 @@
-"""One pass for each option with the context, and a softmax across them."""
+"""One sequence for each option with the context, and a softmax across them."""
 
 import string
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Self
 
 from torch import Tensor
 from torch.nn import functional
 
 from firth.base.arrays import Float32s
 from firth.base.errors import InvalidValueError, brief
-from firth.data.labelled.records import LABEL, OPTIONS, TEXT, Layout, Record, as_label, is_list, is_missing
+from firth.data.labelled.records import LABEL, OPTIONS, TEXT, ColumnLayout, Record, as_label, is_list, is_missing
 from firth.data.scores import Score, scored
 from firth.models.task_model import Prediction
-from firth.neural.tasks.backbone import Backbone, Units
-from firth.neural.tasks.problems import problem
+from firth.neural.tasks.backbone import Backbone
 from firth.neural.tasks.problems.labels import prediction
-from firth.neural.tasks.problems.problem import Example, Facts, Item, Problem
+from firth.neural.tasks.problems.problem import Example, Item, Problem, scores_by_item, targets_of
+from firth.neural.tasks.units import Units
 
-QUESTION = "question"
-NAMINGS = ("0", "1", "A", "a", "text")  # what the first option is called
+QUESTION = "question"  # the role of a column that follows the context
+NAMINGS = ("0", "1", "A", "a", "text")  # what the first option may be called
+_LETTERS = {"A": string.ascii_uppercase, "a": string.ascii_lowercase}
 
 
+@dataclass(frozen=True, kw_only=True)
 class Choices(Problem):
-    layout = Layout(
+    """An example's texts are the context and the options. Its target is an index, and `extra` names the options."""
+
+    layout = ColumnLayout(
         {
             TEXT: "context premise passage article startphrase text sentence goal question prompt",
             OPTIONS: "options choices endings alternatives candidates",
             LABEL: "label answer answerkey correct gold target",
         },
-        {QUESTION: "question"},
+        optional={QUESTION: "question"},
     )
 
+    first_option: str  # one of NAMINGS
+
     @classmethod
-    def facts_of(cls, records: list[Record], rules: int) -> Facts:
-        rows = [(record.label(), _options(record)) for record in records]
-        fits = {naming: sum(label in _names(naming, options) for label, options in rows) for naming in NAMINGS}
-        if fits["0"] == fits["1"] == len(rows):
+    def learnt_from(cls, records: list[Record], rules: int) -> Self:
+        """The naming that fits most labels is taken."""
+        fits = dict.fromkeys(NAMINGS, 0)
+        for record in records:
+            label = record.label()
+            options = _options(record)
+            for naming in NAMINGS:
+                if label in _option_names(naming, options):
+                    fits[naming] += 1
+        if fits["0"] == fits["1"] == len(records):
             raise InvalidValueError(
                 "No label names a first or a last option, so they may count from 0 or from 1. Use letters."
             )
-        return {"first_option": max(NAMINGS, key=fits.__getitem__)}
+        return cls(first_option=max(NAMINGS, key=fits.__getitem__), rules=rules)
 
     @property
     def outputs(self) -> int:
@@ -47,37 +60,50 @@ class Choices(Problem):
     def examples(self, records: list[Record], labelled: bool) -> list[Example]:
         examples = []
         for record in records:
-            names = _names(self.facts["first_option"], options := _options(record))
-            if labelled and record.label() not in names:
-                raise record.fault(f"the label {brief(record.label())} is none of {brief(names)}.")
-            context = " ".join(filter(None, map(record.text, (TEXT, QUESTION))))
-            examples.append(Example((context, *options), names.index(record.label()) if labelled else None, names))
+            options = _options(record)
+            names = _option_names(self.first_option, options)
+            target = _right_option(record, names) if labelled else None
+            examples.append(Example((_context(record), *options), target, names))
         return examples
 
     def items(self, example: Example, units: list[Units], backbone: Backbone) -> list[Item]:
-        return [Item([backbone.joined(units[0].values, option.values) for option in units[1:]], example.target)]
+        context, *options = units
+        return [Item([backbone.joined(context.values, option.values) for option in options], example.target)]
 
     def loss(self, scores: Tensor, items: list[Item]) -> Tensor:
-        across = problem.side_by_side(scores, items, problem.IMPOSSIBLE)[..., 0]
-        return functional.cross_entropy(across, problem.targets_of(items, scores))
+        by_option = scores_by_item(scores, items)[..., 0]
+        return functional.cross_entropy(by_option, targets_of(items, scores.device))
 
     def result(self, example: Example, items: list[Item], scores: list[Float32s]) -> Prediction:
-        return prediction(example.extra, scores[0][:, 0])
+        (rows,) = scores
+        return prediction(example.extra, rows[:, 0])
 
-    def is_unknown(self, example: Example, units: list[Units]) -> bool:
+    def is_guess(self, example: Example, units: list[Units]) -> bool:
         """The options may stand without a context."""
-        return super().is_unknown(example, units if example.texts[0] else units[1:])
+        has_context = bool(example.texts[0])
+        return super().is_guess(example, units if has_context else units[1:])
 
     def score(self, name: str, examples: list[Example], results: list[Any]) -> Score:
-        hits = sum(one.extra[one.target] == result.label for one, result in zip(examples, results, strict=True))
+        hits = 0
+        for example, result in zip(examples, results, strict=True):
+            if example.extra[example.target] == result.label:
+                hits += 1
         return scored(name, {"accuracy": hits / len(examples)}, len(examples))
+
+
+def _context(record: Record) -> str:
+    parts = [record.text(TEXT), record.text(QUESTION)]
+    return " ".join(part for part in parts if part)
 
 
 def _options(record: Record) -> list[str]:
     """A row with fewer options than the table has columns leaves the last ones empty."""
     given = record.structure(OPTIONS)
-    given = given.get("text") if isinstance(given, dict) else given
-    options = ["" if is_missing(text) else as_label(str(text)) for text in (given if is_list(given) else [])]
+    if isinstance(given, dict):
+        given = given.get("text")
+    if not is_list(given):
+        given = []
+    options = ["" if is_missing(text) else as_label(str(text)) for text in given]
     while options and not options[-1]:
         options.pop()
     if len(options) < 2:
@@ -85,8 +111,17 @@ def _options(record: Record) -> list[str]:
     return options
 
 
-def _names(first: str, options: list[str]) -> list[str]:
-    if first == "text":
+def _option_names(naming: str, options: list[str]) -> list[str]:
+    """Past the last letter, options are numbered."""
+    if naming == "text":
         return options
-    letters = {"A": string.ascii_uppercase, "a": string.ascii_lowercase}.get(first, "")
-    return [letters[i] if i < len(letters) else str(i + (first != "0")) for i in range(len(options))]
+    letters = _LETTERS.get(naming, "")
+    first_number = 0 if naming == "0" else 1
+    return [letters[index] if index < len(letters) else str(first_number + index) for index in range(len(options))]
+
+
+def _right_option(record: Record, names: list[str]) -> int:
+    label = record.label()
+    if label not in names:
+        raise record.fault(f"the label {brief(label)} is none of {brief(names)}.")
+    return names.index(label)

@@ -1,9 +1,7 @@
-"""A number for a pair, by least squares. A model that reads one way sums both orders (Radford et al. 2018).
+"""A number for a pair, by least squares. A model that reads one way sums both orders (Radford et al. 2018)."""
 
-A published model reads one text or two, in `one_order`. If it has several outputs, `labels` names them.
-"""
-
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 from scipy.stats import pearsonr, spearmanr
@@ -15,30 +13,36 @@ from firth.base.errors import InvalidValueError
 from firth.data.labelled import usual_columns
 from firth.data.labelled.records import Record
 from firth.data.scores import Score, scored
-from firth.models import task_model
-from firth.models.task_model import Rating
-from firth.neural.tasks.backbone import Backbone, Units
-from firth.neural.tasks.problems import problem
-from firth.neural.tasks.problems.problem import Example, Facts, Item, Problem
+from firth.models.task_model import Rating, Ratings
+from firth.neural.tasks.backbone import Backbone
+from firth.neural.tasks.problems.problem import Example, Item, Problem, targets_of
+from firth.neural.tasks.units import Units
 
 
+@dataclass(frozen=True, kw_only=True)
 class RatingProblem(Problem):
+    """An example's target is its number. The head learns standard scores, so that one rate suits every scale."""
+
     layout = usual_columns.SIMILARITY
 
+    mean: float
+    deviation: float
+    one_order: bool = False  # a published GPT reads a pair only in the order given
+    labels: list[str] | None = None  # the names of a published head's outputs, if it has several
+
     @classmethod
-    def facts_of(cls, records: list[Record], rules: int) -> Facts:
-        """The head learns standard scores, so that one rate suits every scale."""
-        numbers = np.array(list(map(Record.number, records)))
+    def learnt_from(cls, records: list[Record], rules: int) -> Self:
+        numbers = np.array([record.number() for record in records])
         if numbers.min() == numbers.max():
             raise InvalidValueError(f"Every example has the score {numbers[0]:g}. Training needs different ones.")
-        return {"mean": float(numbers.mean()), "deviation": float(numbers.std())}
+        return cls(mean=float(numbers.mean()), deviation=float(numbers.std()), rules=rules)
 
     @property
     def outputs(self) -> int:
-        return len(self.facts["labels"]) if "labels" in self.facts else 1
+        return len(self.labels) if self.labels else 1
 
     def sums_both_orders(self, backbone: Backbone) -> bool:
-        return backbone.is_causal and not self.facts.get("one_order")
+        return backbone.is_causal and not self.one_order
 
     def examples(self, records: list[Record], labelled: bool) -> list[Example]:
         if labelled and self.outputs > 1:
@@ -46,21 +50,29 @@ class RatingProblem(Problem):
         return [Example(record.texts(), record.number() if labelled else 0.0) for record in records]
 
     def items(self, example: Example, units: list[Units], backbone: Backbone) -> list[Item]:
-        texts = [text.values for text in units]
-        orders = [texts, texts[::-1]] if self.sums_both_orders(backbone) else [texts]
-        passes = [backbone.joined(*order) for order in orders]
-        return [Item(passes, (example.target - self.facts["mean"]) / self.facts["deviation"])]
+        segments = [text.values for text in units]
+        sequences = [backbone.joined(*segments)]
+        if self.sums_both_orders(backbone):
+            sequences.append(backbone.joined(*reversed(segments)))
+        standard_score = (example.target - self.mean) / self.deviation
+        return [Item(sequences, standard_score)]
 
     def loss(self, scores: Tensor, items: list[Item]) -> Tensor:
-        return functional.mse_loss(scores.view(len(items), -1).sum(1), problem.targets_of(items, scores))
+        sums = scores.view(len(items), -1).sum(1)
+        return functional.mse_loss(sums, targets_of(items, scores.device))
 
-    def result(self, example: Example, items: list[Item], scores: list[Float32s]) -> Rating | task_model.Ratings:
-        if self.outputs > 1:
-            return task_model.Ratings(dict(zip(self.facts["labels"], scores[0][0].tolist(), strict=True)))
-        return Rating(self.facts["mean"] + self.facts["deviation"] * float(scores[0].sum()))
+    def result(self, example: Example, items: list[Item], scores: list[Float32s]) -> Rating | Ratings:
+        (rows,) = scores
+        if self.labels:
+            return Ratings(dict(zip(self.labels, rows[0].tolist(), strict=True)))
+        return Rating(self.mean + self.deviation * float(rows.sum()))
 
     def score(self, name: str, examples: list[Example], results: list[Any]) -> Score:
-        sides = [example.target for example in examples], [result.score for result in results]
-        varies = all(len(set(side)) > 1 for side in sides)
-        measures = {"pearson": pearsonr, "spearman": spearmanr}
-        return scored(name, {k: float(of(*sides)[0]) if varies else None for k, of in measures.items()}, len(examples))
+        """Numbers that are all the same have no correlation."""
+        true = [example.target for example in examples]
+        predicted = [result.score for result in results]
+        metrics: dict[str, float | None] = {"pearson": None, "spearman": None}
+        if len(set(true)) > 1 and len(set(predicted)) > 1:
+            metrics["pearson"] = float(pearsonr(true, predicted)[0])
+            metrics["spearman"] = float(spearmanr(true, predicted)[0])
+        return scored(name, metrics, len(examples))

@@ -1,6 +1,8 @@
 """A tag for each word, from its first piece; or from its last, where a model reads one way."""
 
-from typing import Any
+from dataclasses import dataclass
+from itertools import chain
+from typing import Any, Literal, Self
 
 import numpy as np
 import torch
@@ -13,53 +15,71 @@ from firth.base.errors import brief
 from firth.data.labelled import entities, tagged, usual_columns
 from firth.data.labelled.entities import OUTSIDE
 from firth.data.labelled.records import Record, distinct_labels
+from firth.data.labelled.tagged import Tagged, TaggedUnit
 from firth.data.labelled.word_offsets import plain_words
-from firth.data.scores import Score, Tally
+from firth.data.scores import ConfusionMatrix, Score
 from firth.models.encoder import split_text
 from firth.models.task_model import Entity, Tagging
-from firth.neural.tasks.backbone import Backbone, Units, has_word
-from firth.neural.tasks.problems.labels import Labelled
-from firth.neural.tasks.problems.problem import Example, Facts, Item
+from firth.neural.tasks.backbone import Backbone
+from firth.neural.tasks.problems.labels import LabelProblem
+from firth.neural.tasks.problems.problem import Example, Item
+from firth.neural.tasks.units import Units, has_word
 from firth.neural.transformer.text_windows import cover
 
+TagScheme = Literal["BIO", "other"] | None
+"""`other` is for a published model's entity tags, and None for tags that mark no entities."""
 
-class Tags(Labelled):
-    """`scheme` is `BIO`; `other` for a published model's entity tags; or None for tags that mark no entities.
 
-    A published model has `first_piece`: transformers' recipes put a word's tag there, in a GPT too.
-    """
+@dataclass(frozen=True, kw_only=True)
+class Tags(LabelProblem):
+    """An example's one text is its words, its target is their tags, and `extra` is its `Tagged`."""
 
     layout = usual_columns.TAG
-    pools = pairs = False
+    pools = False
+    pairs = False
+
+    unit: TaggedUnit
+    scheme: TagScheme
+    first_piece: bool = False  # transformers' recipes put a word's tag on its first piece, in a GPT too
 
     @classmethod
-    def facts_of(cls, records: list[Record], rules: int) -> Facts:
+    def learnt_from(cls, records: list[Record], rules: int) -> Self:
         unit = tagged.unit_of(records)
-        rows = [tagged.read(record, unit, rules, True).tags or [] for record in records]
-        if is_entities := entities.are_meant_as_entity_tags([tag for tags in rows for tag in tags]):
-            rows = list(map(_as_bio, records, rows))
-        labels = distinct_labels([tag for tags in rows for tag in tags] or [OUTSIDE])
-        return {"labels": labels, "unit": unit, "scheme": "BIO" if is_entities else None}
+        rows = [tagged.read(record, unit, rules, labelled=True).tags or [] for record in records]
+        scheme: TagScheme = None
+        if entities.are_meant_as_entity_tags(list(chain.from_iterable(rows))):
+            scheme = "BIO"
+            rows = [_checked_bio(record, tags) for record, tags in zip(records, rows, strict=True)]
+        labels = distinct_labels(list(chain.from_iterable(rows)) or [OUTSIDE])
+        return cls(labels=labels, unit=unit, scheme=scheme, rules=rules)
 
     def examples(self, records: list[Record], labelled: bool) -> list[Example]:
         examples = []
         for record in records:
-            found = tagged.read(record, self.facts["unit"], self.rules, labelled)
-            tags = found.tags or []
-            examples.append(Example((found.words,), _as_bio(record, tags) if self.facts["scheme"] else tags, found))
-        if self.facts["scheme"] != "other":
+            text = tagged.read(record, self.unit, self.rules, labelled)
+            tags = text.tags or []
+            if self.scheme:
+                tags = _checked_bio(record, tags)
+            examples.append(Example((text.words,), tags, text))
+        if self.scheme != "other":
             self.warn_of_unseen(tag for example in examples for tag in example.target)
         return examples
 
     def items(self, example: Example, units: list[Units], backbone: Backbone) -> list[Item]:
-        (text,), items = units, []
-        firsts, lasts = text.overlapping(split_text(example.texts[0], plain_words(self.rules)).offsets)
-        anchors = lasts if backbone.is_causal and not self.facts.get("first_piece") else firsts
-        targets = np.array([self.numbers.get(tag, 0) for tag in example.target], np.int64)
-        for read, kept in cover(len(text.values), backbone.room(1), backbone.is_causal):
-            words = slice(*anchors.searchsorted([kept.start, kept.stop]))
-            if len(rows := anchors[words] - read.start):
-                items.append(Item([backbone.joined(text.values[read], summary=False, units=rows)], targets[words]))
+        """Each word is scored at one of its units, in the window where that unit has its best context."""
+        (text,) = units
+        word_offsets = split_text(example.texts[0], plain_words(self.rules)).offsets
+        first_units, last_units = text.overlapping(word_offsets)
+        scored_units = last_units if backbone.is_causal and not self.first_piece else first_units
+        targets = np.array([self.label_ids.get(tag, 0) for tag in example.target], np.int64)
+
+        items = []
+        for window in cover(len(text.values), backbone.room(1), backbone.is_causal):
+            first_word, past_words = scored_units.searchsorted([window.kept.start, window.kept.stop])
+            if first_word < past_words:
+                rows = scored_units[first_word:past_words] - window.read.start
+                sequence = backbone.joined(text.values[window.read], summary=False, units=rows)
+                items.append(Item([sequence], targets[first_word:past_words]))
         return items
 
     def loss(self, scores: Tensor, items: list[Item]) -> Tensor:
@@ -67,38 +87,66 @@ class Tags(Labelled):
         return functional.cross_entropy(scores, targets.to(scores.device))
 
     def result(self, example: Example, items: list[Item], scores: list[Float32s]) -> Tagging:
-        (text, offsets, _), scheme = example.extra, self.facts["scheme"]
         if not scores:
-            return Tagging([], [], [], [], [])
-        logs = log_softmax(np.concatenate(scores), axis=1)
-        path = entities.best_valid_path(logs, self.labels) if scheme == "BIO" else logs.argmax(axis=1)
-        tags, shares = [self.labels[i] for i in path], np.exp(logs[np.arange(len(path)), path]).tolist()
-        found = []
-        for first, past, label in entities.chunks_of(tags) if scheme else ():
-            start, end = offsets[first][0], offsets[past - 1][1]
-            found.append(Entity(text[start:end], start, end, min(shares[first:past]), label))
-        return Tagging(example.extra.words, offsets, entities.as_bio(tags) if scheme else tags, shares, found)
+            return Tagging(words=[], offsets=[], tags=[], probabilities=[], entities=[])
+        log_probabilities = log_softmax(np.concatenate(scores), axis=1)
+        if self.scheme == "BIO":
+            path = entities.best_valid_path(log_probabilities, self.labels)
+        else:
+            path = log_probabilities.argmax(axis=1)
+        tags = [self.labels[number] for number in path]
+        probabilities = np.exp(log_probabilities[np.arange(len(path)), path]).tolist()
 
-    def is_unknown(self, example: Example, units: list[Units]) -> bool:
+        text: Tagged = example.extra
+        if not self.scheme:
+            return Tagging(text.words, text.offsets, tags, probabilities, entities=[])
+        found = _entities_in(text, tags, probabilities)
+        return Tagging(text.words, text.offsets, entities.as_bio(tags), probabilities, found)
+
+    def is_guess(self, example: Example, units: list[Units]) -> bool:
         """A line without words, such as an empty one or a rule, is no guess."""
-        return any(map(has_word, example.extra.words)) and super().is_unknown(example, units)
+        return any(map(has_word, example.extra.words)) and super().is_guess(example, units)
 
     def score(self, name: str, examples: list[Example], results: list[Any]) -> Score:
-        sides = [(example.target, result.tags) for example, result in zip(examples, results, strict=True)]
-        words = Tally(pair for true, predicted in sides for pair in zip(true, predicted, strict=True))
-        if not self.facts["scheme"]:
-            return words.score(name, {"accuracy": words.accuracy}, len(examples))
-        pairs = []
-        for both in sides:
-            true, predicted = ({chunk[:2]: chunk.label for chunk in entities.chunks_of(tags)} for tags in both)
-            pairs += [(true.get(span, OUTSIDE), predicted.get(span, OUTSIDE)) for span in true | predicted]
-        tally = Tally(pairs, nothing=OUTSIDE)
-        return tally.score(name, tally.rates(tally.labels) | {"accuracy": words.accuracy}, len(examples))
+        tag_pairs: list[tuple[str, str]] = []
+        entity_pairs: list[tuple[str, str]] = []
+        for example, result in zip(examples, results, strict=True):
+            tag_pairs += zip(example.target, result.tags, strict=True)
+            if self.scheme:
+                entity_pairs += _entity_pairs(example.target, result.tags)
+        by_word = ConfusionMatrix(tag_pairs)
+        if not self.scheme:
+            return by_word.score(name, {"accuracy": by_word.accuracy}, len(examples))
+        by_entity = ConfusionMatrix(entity_pairs, nothing=OUTSIDE)
+        metrics = by_entity.rates(by_entity.labels) | {"accuracy": by_word.accuracy}
+        return by_entity.score(name, metrics, len(examples))
 
 
-def _as_bio(record: Record, tags: list[str]) -> list[str]:
+def _checked_bio(record: Record, tags: list[str]) -> list[str]:
     for tag in tags:
         if not entities.are_entity_tags([tag]):
             cure = "Correct it, remove a title, or check the column."
             raise record.fault(f"the model tags entities, and {brief(tag)} is no such tag. {cure}")
     return entities.as_bio(tags)
+
+
+def _entities_in(text: Tagged, tags: list[str], probabilities: list[float]) -> list[Entity]:
+    """An entity is as probable as its least probable tag."""
+    found = []
+    for chunk in entities.chunks_of(tags):
+        start, _ = text.offsets[chunk.first]
+        _, end = text.offsets[chunk.end - 1]
+        probability = min(probabilities[chunk.first : chunk.end])
+        found.append(Entity(text.text[start:end], start, end, probability, chunk.label))
+    return found
+
+
+def _entity_pairs(true_tags: list[str], predicted_tags: list[str]) -> list[tuple[str, str]]:
+    """The true and the predicted label of each span that is an entity on either side."""
+    true = _labels_by_span(true_tags)
+    predicted = _labels_by_span(predicted_tags)
+    return [(true.get(span, OUTSIDE), predicted.get(span, OUTSIDE)) for span in true | predicted]
+
+
+def _labels_by_span(tags: list[str]) -> dict[tuple[int, int], str]:
+    return {(chunk.first, chunk.end): chunk.label for chunk in entities.chunks_of(tags)}

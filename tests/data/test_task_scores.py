@@ -1,3 +1,5 @@
+"""The scores of labels, entities and answers, against their peers."""
+
 from itertools import pairwise, product
 
 import numpy as np
@@ -9,8 +11,9 @@ from seqeval.metrics.sequence_labeling import get_entities
 from sklearn import metrics
 
 import firth
+from firth.base.options import RULES
 from firth.data.labelled import entities
-from firth.data.scores import Tally, answer_match
+from firth.data.scores import ConfusionMatrix, answer_match
 from firth.neural.tasks.problems.problem import Example
 from firth.neural.tasks.problems.tags import Tags
 
@@ -25,7 +28,8 @@ def test_entities_are_seqevals(tags):
 def test_entity_f1_is_seqevals():
     true, predicted = np.random.default_rng(0).choice(BIO, (2, 50, 6)).tolist()
     results = [firth.Tagging([], [], tags, [], []) for tags in predicted]
-    score = Tags({"labels": BIO, "scheme": "BIO"}).score("", [Example((), tags) for tags in true], results)
+    problem = Tags(labels=BIO, unit="words", scheme="BIO", rules=RULES)
+    score = problem.score("", [Example((), tags) for tags in true], results)
     assert score.score == pytest.approx(entity_f1(true, predicted))
     each = [detail.score for detail in score.details if detail.metric.startswith("f1/")]
     assert each == pytest.approx(entity_f1(true, predicted, average=None))
@@ -33,11 +37,13 @@ def test_entity_f1_is_seqevals():
 
 def test_label_scores_are_scikit_learns():
     true, predicted = np.random.default_rng(0).choice(list("abc"), (2, 80), p=[0.6, 0.3, 0.1]).tolist()
-    tally = Tally(zip(true, predicted, strict=True))
-    assert tally.accuracy == pytest.approx(metrics.accuracy_score(true, predicted))
-    assert tally.macro_f1 == pytest.approx(metrics.f1_score(true, predicted, average="macro"))
-    assert tally.rates(["b"])["precision"] == pytest.approx(metrics.precision_score(true, predicted, average=None)[1])
-    assert [[*row.values()] for row in tally.confusion.values()] == metrics.confusion_matrix(true, predicted).tolist()
+    confusion = ConfusionMatrix(zip(true, predicted, strict=True))
+    assert confusion.accuracy == pytest.approx(metrics.accuracy_score(true, predicted))
+    assert confusion.macro_f1 == pytest.approx(metrics.f1_score(true, predicted, average="macro"))
+    assert confusion.rates(["b"])["precision"] == pytest.approx(
+        metrics.precision_score(true, predicted, average=None)[1]
+    )
+    assert [[*row.values()] for row in confusion.table.values()] == metrics.confusion_matrix(true, predicted).tolist()
 
 
 @pytest.mark.parametrize("seed", range(20))

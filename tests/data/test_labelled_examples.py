@@ -1,4 +1,8 @@
+"""From the files and records that users have to a task's examples."""
+
 import json
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -14,11 +18,24 @@ from firth.neural.tasks.task_parts import problem_kind
 def learnt(task, source, **columns):
     kind = problem_kind(TASKS[task]())
     records = record_sources.read(source, Columns(kind.layout, True, Columns.asked_for(**columns)), None)
-    return (problem := kind(kind.facts_of(records, RULES) | {"rules": RULES})), problem.examples(records, True)
+    problem = kind.learnt_from(records, RULES)
+    return problem, problem.examples(records, labelled=True)
 
 
 def read(task, source, **columns):
-    return [(*example.texts, example.target) for example in learnt(task, source, **columns)[1]]
+    _, examples = learnt(task, source, **columns)
+    return [(*example.texts, example.target) for example in examples]
+
+
+def test_labelled_data_and_scores_import_no_pytorch():
+    program = """
+import importlib, pkgutil, sys
+from firth.data import labelled, scores
+for module in pkgutil.iter_modules(labelled.__path__, "firth.data.labelled."):
+    importlib.import_module(module.name)
+sys.exit("torch" in sys.modules)
+"""
+    assert subprocess.run([sys.executable, "-c", program], timeout=120).returncode == 0
 
 
 @pytest.mark.parametrize(
@@ -50,7 +67,8 @@ def test_labels_stay_text(write):
 
 
 def test_both_spellings_of_an_accent_are_one_label():
-    joined, apart = "caf\u00e9", "cafe\u0301"
+    joined = "caf\u00e9"
+    apart = "cafe\u0301"
     assert read("classify", [("a", joined), ("b", apart), ("c", "tea")]) == [("a", joined), ("b", joined), ("c", "tea")]
     options = read("choice", [("a", ["tea", apart], joined), ("b", [joined, "tea"], apart)])
     assert [row[-1] for row in options] == [1, 0]
@@ -114,8 +132,10 @@ def test_the_right_option_is_named_in_any_usual_way(write, labels):
     assert read("choice", path) == [("p q", "x", "y", 0), ("p", "x", "y", "z", 2)]
 
 
-WORDS, BIO = ["Ann", "Lee", "Bo", "'s", "in", "Rome", "."], ["B-PER", "I-PER", "B-PER", "O", "O", "B-LOC", "O"]
-TEXT, SPANS = "Ann Lee  Bo's in Rome.", [[0, 7, "PER"], [9, 11, "PER"], [17, 21, "LOC"]]
+WORDS = ["Ann", "Lee", "Bo", "'s", "in", "Rome", "."]
+BIO = ["B-PER", "I-PER", "B-PER", "O", "O", "B-LOC", "O"]
+TEXT = "Ann Lee  Bo's in Rome."
+SPANS = [[0, 7, "PER"], [9, 11, "PER"], [17, 21, "LOC"]]
 
 
 @pytest.mark.parametrize("tags", ["I-PER I-PER B-PER O O I-LOC O", "B-PER E-PER S-PER O O S-LOC O", " ".join(BIO)])
@@ -143,22 +163,23 @@ def test_spans_as_labelling_tools_export_them(write, record):
 SENTENCES = [(["Ann", ",", '"', "#", "Rome"], ["B-PER", "O", "O", "O", "B-LOC"]), (["1", "text"], ["O", "O"])] * 2
 
 
+def in_quotes(cell):
+    return '"' + cell.replace('"', '""') + '"'
+
+
 def word_rows(row, end="\n", quoted=""):
-    """`row` has the word, its tag, its number, the sentence's number, and that on its first row only."""
-    return "".join(
-        "".join(
-            row.format(
-                word='"{}"'.format(word.replace('"', '""')) if word in quoted else word, tag=tag, n=n, s=s
-            ).replace("FIRST", f"Sentence: {s}" * (n == 1))
-            for n, (word, tag) in enumerate(zip(*sentence, strict=True), 1)
-        )
-        + end
-        for s, sentence in enumerate(SENTENCES)
-    )
+    """`row` may have the word, its tag, its number `n`, and the sentence's number `s`, or that on the FIRST row."""
+    lines = []
+    for s, (words, tags) in enumerate(SENTENCES):
+        for n, (word, tag) in enumerate(zip(words, tags, strict=True), 1):
+            line = row.format(word=in_quotes(word) if word in quoted else word, tag=tag, n=n, s=s)
+            lines.append(line.replace("FIRST", f"Sentence: {s}" if n == 1 else ""))
+        lines.append(end)
+    return "".join(lines)
 
 
 def list_cells(spell):
-    rows = [",".join('"{}"'.format(spell(x).replace('"', '""')) for x in sentence) for sentence in SENTENCES]
+    rows = [f"{in_quotes(spell(words))},{in_quotes(spell(tags))}" for words, tags in SENTENCES]
     return "\n".join(["tokens,tags", *rows])
 
 
@@ -210,7 +231,7 @@ def test_spans_cut_words_and_chinese_is_tagged_by_character():
 
 def test_parts_of_speech_are_no_entities(write):
     problem, examples = learnt("tag", write("I PRP O\nsee VB O\n"), label_column=2)
-    assert (problem.facts["scheme"], examples[0].target) == (None, ["PRP", "VB"])
+    assert (problem.scheme, examples[0].target) == (None, ["PRP", "VB"])
     universal = write("# text = I see\n1\tI\t_\tPRON\n2-3\tx\t_\t_\n2\tsee\t_\tVERB\n", "a.conllu")
     assert read("tag", universal) == [(["I", "see"], ["PRON", "VERB"])]
     with refused("line 2: expected 2 columns"):

@@ -1,0 +1,88 @@
+"""A fine-tuned transformer with its task's head, as a Hugging Face folder or an ONNX graph."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from firth.base.errors import InvalidValueError, require_extra
+from firth.formats.huggingface import model_config
+from firth.formats.stored import Arrays
+from firth.neural.tasks.problems.choices import Choices
+from firth.neural.tasks.problems.labels import LabelProblem
+from firth.neural.tasks.problems.problem import Problem
+from firth.neural.tasks.problems.ratings import RatingProblem
+from firth.neural.tasks.published_heads import HEADS, unnamed_label
+from firth.neural.tasks.task_network import TaskNetwork
+from firth.neural.tasks.task_parts import TaskParts
+from firth.neural.tasks.tuned import TunedBackbone
+from firth.neural.transformer.huggingface_export import Head
+from firth.neural.transformer.transformer_parts import TransformerParts
+
+CHOICE_LABELS = 2  # transformers' default, which its head for choices does not read
+
+
+def write_huggingface(parts: TaskParts, folder: Path, overwrite: bool) -> None:
+    encoder = _tuned_encoder(parts, "huggingface")
+    family = encoder.shape.traits
+    task = parts.task
+    head = HEADS[task.name]
+    if head not in family.task_heads or _sums_both_orders(parts.network):
+        cure = "Use the firth or the onnx format."
+        raise InvalidValueError(f"transformers has no {family.class_prefix} for {task.name}. {cure}")
+
+    weights, problem = _plain_head(parts.network)
+    labels = _output_names(problem)
+    is_regression = isinstance(problem, RatingProblem)
+    config = {
+        "id2label": dict(enumerate(labels)),
+        "label2id": {label: number for number, label in enumerate(labels)},
+        "problem_type": "regression" if is_regression else None,  # or a pipeline would squash the number
+        model_config.OWN_TASK: {"task": task.name, "window": task.window, "facts": problem.facts()},
+    }
+    arrays = {f"{family.task_weights(head)}.{name}": weight for name, weight in weights.items()}
+    encoder.export(folder, overwrite, Head(family.task_class(head), arrays, config, parts.network.backbone.window))
+
+
+def write_onnx(parts: TaskParts, path: Path, overwrite: bool) -> None:
+    require_extra("onnx", "onnx", "The onnx format")
+    from firth.neural.engines import onnx_engine, onnx_graph
+
+    encoder = _tuned_encoder(parts, "onnx")
+    if encoder.shape.is_causal and encoder.template.has_segments:
+        raise InvalidValueError(
+            "This GPT reads token_type_ids, which its ONNX graph lacks. Use the huggingface format."
+        )
+    weights, problem = _plain_head(parts.network)
+    head = onnx_graph.Head(weights["weight"], weights.get("bias"), problem.pools, encoder.template.padding)
+    onnx_engine.export(encoder, path, False, overwrite, head)
+
+
+def _tuned_encoder(parts: TaskParts, format: str) -> TransformerParts:
+    backbone = parts.network.backbone
+    if not isinstance(backbone, TunedBackbone):
+        raise InvalidValueError(f"The {format} format is for a fine-tuned BERT or GPT, and this model is frozen.")
+    return backbone.parts
+
+
+def _sums_both_orders(network: TaskNetwork) -> bool:
+    return isinstance(network.problem, RatingProblem) and network.problem.sums_both_orders(network.backbone)
+
+
+def _plain_head(network: TaskNetwork) -> tuple[Arrays, Problem]:
+    """The head's weights and their problem. A similarity's scale goes into the weights, since other tools lack it."""
+    weights = {name: weight.cpu().numpy() for name, weight in network.head.state_dict().items()}
+    problem = network.problem
+    if not isinstance(problem, RatingProblem) or (problem.mean == 0 and problem.deviation == 1):
+        return weights, problem
+    mean_of_one_order = problem.mean / 2 if _sums_both_orders(network) else problem.mean
+    bias = weights.get("bias", np.zeros(1, np.float32))
+    scaled = {"weight": weights["weight"] * problem.deviation, "bias": bias * problem.deviation + mean_of_one_order}
+    return scaled, replace(problem, mean=0.0, deviation=1.0)
+
+
+def _output_names(problem: Problem) -> list[str]:
+    if isinstance(problem, LabelProblem | RatingProblem) and problem.labels:
+        return problem.labels
+    count = CHOICE_LABELS if isinstance(problem, Choices) else problem.outputs
+    return [unnamed_label(number) for number in range(count)]
