@@ -8,7 +8,7 @@ from firth.base.digests import digest
 from firth.base.errors import InvalidValueError, option
 from firth.data.labelled import record_sources
 from firth.data.labelled.columns import Columns
-from firth.data.pieces.template import FIRST_VERSION, VERSION
+from firth.data.pieces.template import VERSION
 from firth.methods.applicability import refuse_unused
 from firth.methods.tasks import Answer, Task
 from firth.models.encoder import Encoder
@@ -117,9 +117,8 @@ class FineTuning:
         return tuned_network(self.task, problem, TransformerModel(copy, self.hardware), self.hardware)
 
     def _template_version(self) -> int:
-        """A run goes on as it began. The first version's checkpoints do not name theirs."""
-        is_resumed = self.run.checkpoints.kept("method") is not None
-        version = (self.run.checkpoints.kept("template") or FIRST_VERSION) if is_resumed else VERSION
+        """A run goes on as it began."""
+        version = self.run.checkpoints.kept("template") or VERSION
         self.run.checkpoints.require(template=version)
         return version
 
