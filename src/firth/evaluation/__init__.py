@@ -1,1 +1,1 @@
-"""Word similarity and analogy benchmarks."""
+"""Benchmarks of word similarity, analogies and words in context; and the senses of a word."""

@@ -15,9 +15,12 @@ import numpy as np
 from firth.base.arrays import Flags
 from firth.base.options import AnalogyRule
 from firth.data.scores import Score
-from firth.evaluation.word_matching import Matcher
+from firth.evaluation.word_matching import CaselessMatcher
 from firth.models.vectors.search import Space, analogy_scores
 from firth.models.vectors.storage import Storage
+
+WORDS_IN_QUESTION = 4
+GIVEN_WORDS = 3  # a, b and c
 
 
 class Question(NamedTuple):
@@ -26,27 +29,35 @@ class Question(NamedTuple):
 
 
 def answer_questions(
-    questions: list[Question], storage: Storage, matcher: Matcher, rule: AnalogyRule
+    questions: list[Question], storage: Storage, matcher: CaselessMatcher, rule: AnalogyRule
 ) -> tuple[Flags, Flags]:
     """Whether each is answered right, and whether all of its words have vectors."""
     row_of = cache(matcher.row)
-    found = [[row for row in map(row_of, words) if row is not None] for _, words in questions]
-    covered = np.array([len(rows) == 4 for rows in found])
-    asked, right = list(compress(found, covered)), np.zeros(len(questions), bool)
-    answers = _answers([rows[:3] for rows in asked], storage, matcher.keys, rule)
-    right[covered] = [answer == matcher.keys[rows[3]] for rows, answer in zip(asked, answers, strict=True)]
-    return right, covered
+
+    def known_rows(question: Question) -> list[int]:
+        return [row for row in map(row_of, question.words) if row is not None]
+
+    found = [known_rows(question) for question in questions]
+    covered = np.array([len(rows) == WORDS_IN_QUESTION for rows in found])
+    asked = list(compress(found, covered))
+    expected = [matcher.keys[rows[-1]] for rows in asked]
+    answers = _answers([rows[:GIVEN_WORDS] for rows in asked], storage, matcher.keys, rule)
+    is_right = np.zeros(len(questions), bool)
+    is_right[covered] = [answer == key for answer, key in zip(answers, expected, strict=True)]
+    return is_right, covered
 
 
 def score_questions(name: str, questions: list[Question], is_right: Flags, covered: Flags) -> Score:
-    names = [section for section, _ in questions]
-    right, asked, totals = Counter(compress(names, is_right)), Counter(compress(names, covered)), Counter(names)
-    sections = tuple(
-        Score(name, f"accuracy/{section}", _share(right[section], asked[section]), asked[section], total)
-        for section, total in totals.items()
-        if section
-    )
-    return Score(name, "accuracy", _share(right.total(), asked.total()), asked.total(), len(questions), sections)
+    sections = [question.section for question in questions]
+    right = Counter(compress(sections, is_right))
+    asked = Counter(compress(sections, covered))
+    details = []
+    for section, total in Counter(sections).items():
+        if section:
+            accuracy = _share(right[section], asked[section])
+            details.append(Score(name, f"accuracy/{section}", accuracy, covered=asked[section], total=total))
+    accuracy = _share(right.total(), asked.total())
+    return Score(name, "accuracy", accuracy, covered=asked.total(), total=len(questions), details=tuple(details))
 
 
 def _share(right: int, asked: int) -> float | None:
@@ -55,14 +66,16 @@ def _share(right: int, asked: int) -> float | None:
 
 def _answers(questions: list[list[int]], storage: Storage, keys: list[str], rule: AnalogyRule) -> Iterator[str | None]:
     """The best word for each question, other than the question's own words in any letter case."""
-    space, forms = Space(storage), defaultdict(list)
+    space = Space(storage)
+    rows_of_key = defaultdict(list)
     for row, key in enumerate(keys):
-        forms[key].append(row)
-    for group, rows in _groups(questions, max(2 * space.queries_at_once, 3)):
+        rows_of_key[key].append(row)
+    most_words = max(2 * space.queries_at_once, GIVEN_WORDS)
+    for group, rows in _groups(questions, most_words):
         cosines = dict(zip(rows, space.cosines(storage.rows(rows)), strict=True))
         for a, b, c in group:
             scores = analogy_scores(cosines[a], cosines[b], cosines[c], rule)
-            for row in forms[keys[a]] + forms[keys[b]] + forms[keys[c]]:
+            for row in rows_of_key[keys[a]] + rows_of_key[keys[b]] + rows_of_key[keys[c]]:
                 scores[row] = -np.inf
             best = int(scores.argmax())
             yield keys[best] if scores[best] > -np.inf else None
@@ -70,10 +83,12 @@ def _answers(questions: list[list[int]], storage: Storage, keys: list[str], rule
 
 def _groups(questions: list[list[int]], most_words: int) -> Iterator[tuple[list[list[int]], list[int]]]:
     """Runs of questions with so few words that all their cosines fit in memory, and those words."""
-    start, words = 0, set[int]()
-    for i, question in enumerate(questions):
+    start = 0
+    words: set[int] = set()
+    for end, question in enumerate(questions):
         if len(words) + len(question) > most_words:
-            yield questions[start:i], list(words)
-            start, words = i, set()
+            yield questions[start:end], list(words)
+            start = end
+            words = set()
         words.update(question)
     yield questions[start:], list(words)

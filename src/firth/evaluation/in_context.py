@@ -4,128 +4,125 @@ The answer is yes from some cosine up. That threshold is fitted on the training 
 layer, unless one is named.
 """
 
-import re
-from collections.abc import Iterator
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from firth.base.arrays import Flags, Float32s
-from firth.base.errors import MissingFileError, brief
-from firth.base.files import fault, read_lines
 from firth.base.options import Layer
 from firth.data.scores import Score
+from firth.evaluation.in_context_files import InContextSplits, PairsInContext, WordUse
 from firth.models.encoder import Encoder
 from firth.models.vectors.storage import NUMBERS_AT_ONCE, unit
 
-_LABELS = {"t": True, "true": True, "1": True, "f": False, "false": False, "0": False}
-_ROW = re.compile(r"[^\t]+\t[^\t]*\t *(\d{1,9})-(\d{1,9}) *\t([^\t]+)\t([^\t]+)")
-USES_AT_ONCE = 1024
+USES_AT_ONCE = 1024  # even, so that no pair is parted
+COSINE_DECIMALS = 5  # or rounding errors would rank equal vectors
+OUTER_MARGIN = 0.01  # past all cosines
 
 
-class Use(NamedTuple):
-    tokens: list[str]
-    place: int
+class SplitCosines(NamedTuple):
+    by_layer: Float32s  # layers by pairs
+    covered: Flags  # whether the model knows the word on both sides
+    same: Flags  # the labels
 
 
-class PairsInContext(NamedTuple):
-    uses: list[Use]  # two for each label
-    labels: list[bool]
-
-
-class Judged(NamedTuple):
+class SplitAnswers(NamedTuple):
     right: Flags
     covered: Flags
 
+    def accuracy(self) -> float:
+        return float(self.right[self.covered].mean())
 
-class Fit(NamedTuple):
+    def as_score(self, name: str, metric: str, value: float | None, details: tuple[Score, ...] = ()) -> Score:
+        return Score(name, metric, value, covered=int(self.covered.sum()), total=len(self.covered), details=details)
+
+
+class InContextResult(NamedTuple):
     threshold: float
     layer: int | None  # if there was a choice
+    train: SplitAnswers
+    dev: SplitAnswers
 
 
-def read_splits(folder: Path, encoding: str | None) -> list[PairsInContext]:
-    return [_read_split(folder, split, encoding) for split in ("train", "dev")]
+def score_in_context(name: str, splits: InContextSplits, model: Encoder, layer: Layer | None) -> Score:
+    result = answer_in_context(splits, model, layer)
+    if not (result.train.covered.any() and result.dev.covered.any()):
+        return result.dev.as_score(name, "accuracy", None)
+    fitted = {"accuracy/train": result.train.accuracy(), "threshold": result.threshold, "layer": result.layer}
+    details = [result.train.as_score(name, metric, value) for metric, value in fitted.items() if value is not None]
+    return result.dev.as_score(name, "accuracy", result.dev.accuracy(), tuple(details))
 
 
-def score_in_context(name: str, folder: Path, model: Encoder, layer: Layer | None, encoding: str | None) -> Score:
-    fit, splits = judge(read_splits(folder, encoding), model, layer)
-    train, dev = ((int(split.covered.sum()), len(split.covered)) for split in splits)
-    if not (train[0] and dev[0]):
-        return Score(name, "accuracy", None, *dev)
-    train_share, share = (float(split.right[split.covered].mean()) for split in splits)
-    facts = {"accuracy/train": train_share, **fit._asdict()}
-    details = tuple(Score(name, metric, value, *train) for metric, value in facts.items() if value is not None)
-    return Score(name, "accuracy", share, *dev, details)
+def answer_in_context(splits: InContextSplits, model: Encoder, layer: Layer | None) -> InContextResult:
+    """The layer and the threshold that suit the training split, and how both splits fare by them."""
+    layers = every_layer(model) if layer is None and model.is_contextual else [layer]
+    train = _split_cosines(model, splits.train, layers)
+    dev = _split_cosines(model, splits.dev, layers)
+    best, threshold = _best_layer_and_threshold(train)
 
+    def answers(split: SplitCosines) -> SplitAnswers:
+        return SplitAnswers(right=(split.by_layer[best] > threshold) == split.same, covered=split.covered)
 
-def judge(splits: list[PairsInContext], model: Encoder, layer: Layer | None) -> tuple[Fit, list[Judged]]:
-    """The layer and the threshold that suit the first split, and how each split fares by them."""
-    layers = _every_layer(model) if layer is None and model.is_contextual else [layer]
-    found = [(*_cosines(model, split.uses, layers), np.array(split.labels)) for split in splits]
-    cosines, covered, same = found[0]
-    cosines, same = cosines[:, covered], same[covered]
-    thresholds = [best_threshold(row, same) if len(row) else 0.0 for row in cosines]
-    best = max(range(len(cosines)), key=lambda n: (((cosines[n] > thresholds[n]) == same).sum(), n))
-    fit = Fit(thresholds[best], best if len(cosines) > 1 else None)
-    return fit, [Judged((cosines[best] > fit.threshold) == same, covered) for cosines, covered, same in found]
+    had_choice = len(train.by_layer) > 1
+    return InContextResult(threshold, layer=best if had_choice else None, train=answers(train), dev=answers(dev))
 
 
 def best_threshold(cosines: Float32s, same: Flags) -> float:
     """Halfway between two neighbouring cosines, or past all of them."""
-    values, groups = np.unique(cosines.astype(np.float64), return_inverse=True)
-    gains = np.append(0, np.cumsum(np.bincount(groups, np.where(same, -1, 1))))
-    bounds = np.concatenate([[min(values[0], -1) - 0.01], values, [max(values[-1], 1) + 0.01]])
-    return float(bounds[gains.argmax() :][:2].mean())
+    values, value_of_pair = np.unique(cosines.astype(np.float64), return_inverse=True)
+    # When the threshold rises past a pair, its answer turns to no: a gain if the senses differ, and else a loss.
+    gain_at_value = np.bincount(value_of_pair, np.where(same, -1, 1))
+    gains = np.append(0, np.cumsum(gain_at_value))
+    below_all = min(values[0], -1) - OUTER_MARGIN
+    above_all = max(values[-1], 1) + OUTER_MARGIN
+    bounds = np.concatenate([[below_all], values, [above_all]])
+    best = gains.argmax()
+    return float(bounds[best : best + 2].mean())
 
 
-def _every_layer(model: Encoder) -> list[Layer | None]:
+def every_layer(model: Encoder) -> list[Layer | None]:
+    """The `layer` of each call of `encode` that it takes to see them all. `all` needs equal widths."""
     widths = model.layer_widths
-    return ["all"] if len(set(widths)) == 1 else list(range(len(widths)))
+    if len(set(widths)) == 1:
+        return ["all"]
+    return list(range(len(widths)))
 
 
-def _cosines(model: Encoder, uses: list[Use], layers: list[Layer | None]) -> tuple[Float32s, Flags]:
-    """Of each pair, with a row for each layer; and whether the model knows the word on both sides."""
-    cosines, covered, step = [], [], USES_AT_ONCE
+def _best_layer_and_threshold(train: SplitCosines) -> tuple[int, float]:
+    """Of layers that do equally well, the highest."""
+    same = train.same[train.covered]
+    candidates = []
+    for layer, cosines in enumerate(train.by_layer[:, train.covered]):
+        threshold = best_threshold(cosines, same) if len(cosines) else 0.0
+        right = int(((cosines > threshold) == same).sum())
+        candidates.append((right, layer, threshold))
+    _, layer, threshold = max(candidates)
+    return layer, threshold
+
+
+def _split_cosines(model: Encoder, split: PairsInContext, layers: list[Layer | None]) -> SplitCosines:
+    uses = split.uses
+    step = USES_AT_ONCE
     if not model.is_contextual:  # the rest of a sentence does not count, and one-hot rows are wide
-        uses, step = [Use([use.tokens[use.place]], 0) for use in uses], 2 * (NUMBERS_AT_ONCE // model.dim + 1)
+        uses = [WordUse([use.tokens[use.position]], position=0) for use in uses]
+        step = 2 * (NUMBERS_AT_ONCE // model.dim + 1)
+    cosines = []
+    covered = []
     for start in range(0, len(uses), step):
-        some, by_layer = uses[start : start + step], []
+        by_layer = []
         for layer in layers:
-            found = list(zip(model.encode([use.tokens for use in some], layer=layer), some, strict=True))
-            rows = unit(np.array([text.matrix[..., use.place, :] for text, use in found]))
-            by_layer.append((rows[::2] * rows[1::2]).sum(axis=-1).T.round(5))  # or rounding would rank equal vectors
-        known = np.array([text.known[use.place] for text, use in found])
+            rows, known = _unit_vectors(model, uses[start : start + step], layer)
+            by_layer.append((rows[::2] * rows[1::2]).sum(axis=-1).T.round(COSINE_DECIMALS))
         cosines.append(np.vstack(by_layer))
         covered.append(known[::2] & known[1::2])
-    return np.hstack(cosines), np.concatenate(covered)
+    return SplitCosines(np.hstack(cosines), np.concatenate(covered), same=np.array(split.labels))
 
 
-def _read_split(folder: Path, split: str, encoding: str | None) -> PairsInContext:
-    data, gold = (_find(folder, split, f"{split}.{part}.txt") for part in ("data", "gold"))
-    uses, labels = [], []
-    for number, line in _filled_lines(data, encoding):
-        if not (row := _ROW.fullmatch(line)):
-            expected = "a word, its part of speech, two positions such as 2-1 and two sentences, with tabs between"
-            raise fault(data, number, f"expected {expected}, not {brief(line)}.")
-        for place, sentence in (row.group(1, 3), row.group(2, 4)):
-            uses.append(use := Use(list(filter(None, sentence.split(" "))), int(place)))
-            if use.place >= len(use.tokens):
-                raise fault(data, number, f"there is no word {place} in {brief(sentence)}. Positions count from 0.")
-    for number, line in _filled_lines(gold, encoding):
-        if line.lower() not in _LABELS:
-            raise fault(gold, number, f"a label is T or F, not {brief(line)}.")
-        labels.append(_LABELS[line.lower()])
-    if not labels or len(uses) != 2 * len(labels):
-        raise fault(gold, None, f"it has {len(labels):,} labels for {len(uses) // 2:,} rows. Give each row one.")
-    return PairsInContext(uses, labels)
-
-
-def _filled_lines(path: Path, encoding: str | None) -> Iterator[tuple[int, str]]:
-    return ((number, line.strip()) for number, line in enumerate(read_lines(path, encoding), 1) if line.strip())
-
-
-def _find(folder: Path, split: str, name: str) -> Path:
-    for path in filter(Path.is_file, (folder / name, folder / split / name)):
-        return path
-    raise MissingFileError(f"{folder} has no {name}. A folder as a benchmark holds WiC's train and dev files.")
+def _unit_vectors(model: Encoder, uses: list[WordUse], layer: Layer | None) -> tuple[Float32s, Flags]:
+    """Of the word in each use, and whether the model knows it."""
+    rows = []
+    known = []
+    for use, encoding in zip(uses, model.encode([use.tokens for use in uses], layer=layer), strict=True):
+        rows.append(encoding.matrix[..., use.position, :])
+        known.append(encoding.known[use.position])
+    return unit(np.array(rows)), np.array(known)

@@ -2,7 +2,7 @@
 
 import random
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,18 +12,18 @@ from firth.base.errors import InvalidValueError, brief, check_integer, option
 from firth.base.options import MOST_USES, SEED, Layer
 from firth.data.corpus.lines import written_lines
 from firth.data.sources import Sources
-from firth.data.text.matching import WordMatcher
 from firth.data.text.tokenizer import Tokenizer
 from firth.data.text.vocabulary import Text, as_word
-from firth.methods.base import optional_integer
+from firth.evaluation.clustering import cluster_labels
 from firth.models.encoder import split_text
 from firth.models.language_model import LanguageModel
 from firth.models.vectors.storage import unit
 
-MOST_SENSES, RESTARTS = 8, 8
-LEAST_SILHOUETTE = 0.15  # of groups that count as senses
-LONGEST_SENTENCE, MOST_USES_ALLOWED = 600, 10_000
+MOST_USES_ALLOWED = 10_000
+LONGEST_SENTENCE = 600  # characters
+
 _SENTENCE_END = re.compile(r"(?<=[^A-Z][.!?])\s+(?=[\"'(]?[A-Z])|(?<=[。！？])")
+_SHORT_PART = re.compile(rf".{{1,{LONGEST_SENTENCE}}}(?:\s|$)|.{{{LONGEST_SENTENCE}}}")  # up to a space, if there is one
 
 
 @dataclass(frozen=True)
@@ -48,71 +48,98 @@ def senses(
     encoding: str | None = None,
     column: str | None = None,
 ) -> list[Sense]:
-    """Group a sample of the word's uses by k-means, largest group first. By default the silhouette chooses `k`."""
+    """Group a sample of the word's uses by k-means, largest group first.
+
+    Args:
+        model: A language model, such as a BERT, GPT or ELMo.
+        word: One word. Its uses count in any letter case.
+        corpus: Files, folders or globs; or texts.
+        k: How many groups. By default as many as stand apart, up to 8.
+        sentences: How many to give of each group.
+        max_uses: A word with more uses is sampled.
+        layer: A number, a list of layers to average, or `mean`. By default as in `encode`.
+        seed: Of the sample and of k-means.
+        encoding: Of files that are not UTF-8.
+        column: The column of a table that holds the text.
+    """
     if not isinstance(model, LanguageModel):
         raise InvalidValueError("Static vectors are the same in every sentence. Senses need a BERT, GPT or ELMo.")
     if layer == "all":
         raise InvalidValueError(f"A use is grouped by one vector. Set {option('layer')} to a number or to mean.")
-    k, shown = optional_integer("k", k), check_integer("sentences", sentences)
-    most, seed = check_integer("max_uses", max_uses, most=MOST_USES_ALLOWED), check_integer("seed", seed, least=0)
-    normalize = Tokenizer(rules=model.tokenizer.rules).normalize  # a use counts in any letter case
-    spelling = normalize(as_word(word)).strip()
-    lines = written_lines(corpus, encoding, column)
-    sample = _sample(_uses(spelling, lines, normalize, model.matcher), most, seed)
-    texts, rows = [], []
-    for text, encoded in zip(sample, model.iter_encode(sample, layer), strict=True):
-        for place in [i for i, found in enumerate(encoded.words) if normalize(found) == spelling][:1]:
-            texts.append(text)
-            rows.append(encoded.matrix[place].copy())
+    if k is not None:
+        k = check_integer("k", k)
+    sentences = check_integer("sentences", sentences)
+    max_uses = check_integer("max_uses", max_uses, most=MOST_USES_ALLOWED)
+    seed = check_integer("seed", seed, least=0)
+
+    finder = _UseFinder(model, as_word(word))
+    sample = _reservoir_sample(finder.sentences(written_lines(corpus, encoding, column)), max_uses, seed)
+    texts, rows = finder.first_uses(sample, layer)
     if len(rows) < (k or 1):
         cure = f"Lower {option('k')}." if rows else "Check its spelling, and that it is one word."
         raise InvalidValueError(f"{brief(word)} stands in {len(rows)} sentence(s) of the corpus. {cure}")
     vectors = unit(np.array(rows))
-    labels, found = _grouped(vectors, k, seed), []
-    for members in (np.flatnonzero(labels == label) for label in np.unique(labels)):
-        typical = members[np.argsort(-vectors[members] @ vectors[members].mean(axis=0), kind="stable")]
-        found.append(Sense(len(members), len(members) / len(rows), [*dict.fromkeys(texts[i] for i in typical)][:shown]))
+    labels = cluster_labels(vectors, k, seed)
+    found = [_sense(np.flatnonzero(labels == label), vectors, texts, sentences) for label in np.unique(labels)]
     return sorted(found, key=lambda sense: -sense.uses)
 
 
-def _uses(spelling: str, lines: Iterator[str], normalize: Callable[[str], str], matcher: WordMatcher) -> Iterator[str]:
-    """Each sentence that has the word. Text without sentence ends is taken in parts."""
-    for line in (line for line in lines if spelling in normalize(line)):
-        for sentence in _SENTENCE_END.split(line):
-            for part in re.findall(rf".{{1,{LONGEST_SENTENCE}}}(?:\s|$)|.{{{LONGEST_SENTENCE}}}", sentence):
-                if spelling in normalize(part) and spelling in map(normalize, split_text(part, matcher).words):
-                    yield part.strip()
+class _UseFinder:
+    """Finds one word, in any letter case, where the model reads it as a word."""
+
+    def __init__(self, model: LanguageModel, word: str) -> None:
+        self._model = model
+        self._matcher = model.matcher
+        self._normalize = Tokenizer(rules=model.tokenizer.rules).normalize
+        self._spelling = self._normalize(word).strip()
+
+    def sentences(self, lines: Iterable[str]) -> Iterator[str]:
+        """Each sentence that has the word. Text without sentence ends is taken in parts."""
+        for line in lines:
+            if not self._has_letters(line):
+                continue
+            for sentence in _SENTENCE_END.split(line):
+                for part in _SHORT_PART.findall(sentence):
+                    if self._has_letters(part) and self._position(split_text(part, self._matcher).words) is not None:
+                        yield part.strip()
+
+    def first_uses(self, sentences: list[str], layer: Layer | None) -> tuple[list[str], list[Float32s]]:
+        """The sentences in which the model finds the word, and its first vector in each."""
+        texts = []
+        rows = []
+        for text, encoding in zip(sentences, self._model.iter_encode(sentences, layer), strict=True):
+            position = self._position(encoding.words)
+            if position is not None:
+                texts.append(text)
+                rows.append(encoding.matrix[position].copy())  # a view would keep the whole matrix
+        return texts, rows
+
+    def _has_letters(self, text: str) -> bool:
+        """A quick test, which spares most texts the splitting."""
+        return self._spelling in self._normalize(text)
+
+    def _position(self, words: list[str]) -> int | None:
+        for position, word in enumerate(words):
+            if self._normalize(word) == self._spelling:
+                return position
+        return None
 
 
-def _sample(items: Iterator[str], most: int, seed: int) -> list[str]:
-    kept, chance = list[str](), random.Random(seed)
+def _reservoir_sample(items: Iterator[str], size: int, seed: int) -> list[str]:
+    generator = random.Random(seed)
+    sample = []
     for number, item in enumerate(items):
-        if number < most:
-            kept.append(item)
-        elif (place := chance.randrange(number + 1)) < most:
-            kept[place] = item
-    return kept
+        if number < size:
+            sample.append(item)
+            continue
+        place = generator.randrange(number + 1)
+        if place < size:
+            sample[place] = item
+    return sample
 
 
-def _grouped(vectors: Float32s, k: int | None, seed: int) -> Int64s:
-    from scipy.cluster.vq import kmeans, vq
-
-    def labels(count: int) -> Int64s:
-        return vq(vectors, kmeans(vectors, count, RESTARTS, seed=np.random.default_rng(seed))[0])[0]
-
-    if k:
-        return labels(k)
-    distances, single = 1 - vectors @ vectors.T, np.zeros(len(vectors), np.int64)
-    tried = [labels(count) for count in range(2, min(MOST_SENSES, len(vectors) // 2) + 1)]
-    return max([single, *tried], key=lambda found: _silhouette(distances, found))
-
-
-def _silhouette(distances: Float32s, labels: Int64s) -> float:
-    """How much nearer uses lie to their own group than to the next (Rousseeuw 1987)."""
-    members = labels[:, None] == np.unique(labels)
-    if members.shape[1] == 1:
-        return LEAST_SILHOUETTE
-    others = members.sum(axis=0) - members
-    means = distances @ members / np.maximum(others, 1)
-    own, nearest = means[members], np.where(members, np.inf, means).min(axis=1)
-    return float(np.mean((others[members] > 0) * (nearest - own) / np.maximum(np.maximum(own, nearest), 1e-4)))
+def _sense(members: Int64s, vectors: Float32s, texts: list[str], most_sentences: int) -> Sense:
+    centroid = vectors[members].mean(axis=0)
+    most_typical_first = members[np.argsort(-vectors[members] @ centroid, kind="stable")]
+    sentences = list(dict.fromkeys(texts[member] for member in most_typical_first))
+    return Sense(uses=len(members), share=len(members) / len(texts), sentences=sentences[:most_sentences])

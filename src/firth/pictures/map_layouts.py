@@ -1,23 +1,29 @@
-"""Vectors as points in a plane."""
+"""Vectors as points in a plane, within -1 to 1."""
 
 import numpy as np
 
 from firth.base.arrays import Float32s
 from firth.models.vectors.storage import unit
 
-PERPLEXITY, LEAST_FOR_TSNE = 20, 12
+PERPLEXITY = 20
+LEAST_FOR_TSNE = 12  # points
+START_SCALE = 1e-4  # t-SNE starts from points that lie close together
+START_JITTER = 1e-6  # parts equal vectors
 
 
 def principal_plane(rows: Float32s) -> Float32s:
-    """PCA of the directions, within -1 to 1."""
+    """PCA of the directions, from the smaller of their two Gram matrices."""
     centred = unit(rows)
     centred -= centred.mean(axis=0)
-    if len(rows) < rows.shape[1]:
-        variances, axes = np.linalg.eigh(centred @ centred.T)
-        points = axes[:, ::-1][:, :2] * np.sqrt(variances[::-1][:2].clip(0))
+    count, dim = rows.shape
+    if count < dim:
+        variances, axes = _two_largest_eigenpairs(centred @ centred.T)
+        points = axes * np.sqrt(variances.clip(0))
     else:
-        points = centred @ np.linalg.eigh(centred.T @ centred)[1][:, ::-1][:, :2]
-    return _fitted(np.pad(points, ((0, 0), (0, 2 - points.shape[1]))))
+        _, axes = _two_largest_eigenpairs(centred.T @ centred)
+        points = centred @ axes
+    missing_axes = 2 - points.shape[1]  # of one point, or of vectors of dim 1
+    return _fitted(np.pad(points, ((0, 0), (0, missing_axes))))
 
 
 def neighbor_plane(rows: Float32s) -> Float32s:
@@ -27,18 +33,27 @@ def neighbor_plane(rows: Float32s) -> Float32s:
     start = principal_plane(rows)
     if len(rows) < LEAST_FOR_TSNE:
         return start
-    directions, jitter = unit(rows), np.random.default_rng(0).normal(0, 1e-6, start.shape)
+    jitter = np.random.default_rng(0).normal(0, START_JITTER, start.shape)
     layout = TSNE(
-        perplexity=min(PERPLEXITY, (len(rows) - 1) // 3),
-        initialization=1e-4 * start + jitter,
+        perplexity=min(PERPLEXITY, (len(rows) - 1) // 3),  # it looks at three times as many neighbours
+        initialization=START_SCALE * start + jitter,
         metric="precomputed",
         n_iter=350,
         early_exaggeration_iter=150,
         random_state=0,
     )
-    return _fitted(np.asarray(layout.fit(np.sqrt((2 - 2 * directions @ directions.T).clip(0), dtype=float))))
+    directions = unit(rows)
+    squared_distances = (2 - 2 * directions @ directions.T).clip(0)
+    return _fitted(np.asarray(layout.fit(np.sqrt(squared_distances, dtype=float))))
+
+
+def _two_largest_eigenpairs(gram: Float32s) -> tuple[Float32s, Float32s]:
+    values, vectors = np.linalg.eigh(gram)  # in rising order
+    return values[::-1][:2], vectors[:, ::-1][:, :2]
 
 
 def _fitted(points: Float32s) -> Float32s:
-    points = points - (points.max(axis=0) + points.min(axis=0)) / 2
-    return (points / max(abs(points).max(), 1e-4)).astype(np.float32)
+    middle = (points.max(axis=0) + points.min(axis=0)) / 2
+    points = points - middle
+    reach = max(abs(points).max(), 1e-4)
+    return (points / reach).astype(np.float32)
