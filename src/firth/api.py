@@ -4,14 +4,14 @@ import os
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, get_args, overload
 
-from firth.base.errors import InvalidValueError, brief, check_choice, check_integer, option
+from firth.base.errors import InvalidValueError, brief, check_choice, check_integer
 from firth.base.files import PathLike
 from firth.base.options import CONTEXTS, RESTRICT, SEED, AnalogyRule, ComputePrecision, Layer
 from firth.data.corpus.corpus import Corpus
 from firth.data.sources import Sources
 from firth.data.text.vocabulary import Text, Word
 from firth.formats.checkpoint_folder import open_checkpoints
-from firth.methods.applicability import refuse_unused
+from firth.methods.applicability import LOADING, refuse_unused
 from firth.methods.base import Method
 from firth.methods.neural import NeuralMethod
 from firth.methods.static import StaticMethod
@@ -86,14 +86,25 @@ def train(
     resume: bool = False,
     progress: bool = False,
 ) -> Encoder:
-    """Train `method`, by default on every core. Paths or texts are read with `Corpus`'s default options.
+    """Train a model. A static method gives `Vectors`, and a neural one a `LanguageModel`.
 
-    With `start`, training goes on from a copy of that model, and reads text as it does. `freeze` keeps all of its
-    words as they are, or the given ones. Neural methods validate on `dev`, or else on a held-out part of the corpus,
-    and fit their schedule to `minutes`.
-
-    The run's state is kept in the folder `checkpoint` until it ends, by default every 10 minutes, and on Ctrl-C or
-    SIGTERM. `resume` goes on from there. `deterministic` makes static vectors repeat on any number of threads.
+    Args:
+        corpus: A `Corpus`; or paths or texts, which are read with its default options. GloVe and PPMI take a
+            `Cooccurrence` too.
+        method: Such as `firth.SkipGram(dim=300)`.
+        threads: By default, every core that firth may use.
+        seed: With one thread, the same seed gives the same model.
+        start: A model or its path. Training goes on from a copy of it, and reads text as it does.
+        freeze: Keep all of the start's words as they are, or the given ones.
+        dev: The text that a neural method validates on. By default a part of the corpus is held out.
+        minutes: A neural method's time budget, to which its schedule is fitted.
+        device: Where a network runs: `cpu`, `cuda` or `mps`. By default a GPU, if there is one.
+        precision: Of a network's arithmetic. `float32` is exact.
+        deterministic: The same seed and threads give the same static vectors.
+        checkpoint: A folder that holds the run's state until the run ends.
+        checkpoint_minutes: The time between checkpoints, by default 10. Ctrl-C and SIGTERM make one too.
+        resume: Go on from the checkpoint, if there is one.
+        progress: Show progress on a terminal.
     """
     run = Run.checked(
         threads=threads,
@@ -133,11 +144,29 @@ def finetune(
     resume: bool = False,
     progress: bool = False,
 ) -> TaskModel:
-    """Train a copy of a BERT or a GPT on a task, and keep the best epoch on `dev` or on a held-out tenth.
+    """Train a copy of a model on a task, and keep its best epoch.
 
-    With `frozen`, a small BiLSTM is trained on the model's vectors instead. Other models, and several at once, always
-    serve like that. Columns are found by their usual names, or else named or numbered by the four keywords.
-    Checkpoints are as in `train`.
+    Args:
+        model: A model or its path, or a list of several.
+        task: Such as `firth.Classify()`.
+        train: A file of labelled examples, or records. Columns are found by their usual names.
+        dev: The examples that choose the best epoch. By default a tenth is held out.
+        frozen: Leave the model as it is, and train a small BiLSTM on its vectors. Only a single BERT or GPT can do
+            without.
+        encoding: Of files that are not UTF-8.
+        column: The name or number of the column with the text, the first of two, the context, or the question.
+        second_column: That with the second text, or the passage.
+        label_column: That with the label, the score, the tags or the answer.
+        option_columns: Those with the options of a choice.
+        threads: By default, every core that firth may use.
+        seed: Of the split, the batches and the new weights.
+        minutes: A time budget, to which the schedule is fitted.
+        device: Where a network runs: `cpu`, `cuda` or `mps`. By default a GPU, if there is one.
+        precision: Of a network's arithmetic. `float32` is exact.
+        checkpoint: A folder that holds the run's state until the run ends.
+        checkpoint_minutes: The time between checkpoints, by default 10. Ctrl-C and SIGTERM make one too.
+        resume: Go on from the checkpoint, if there is one.
+        progress: Show progress on a terminal.
     """
     run = Run.checked(
         threads=threads,
@@ -175,13 +204,26 @@ def distill(
     precision: ComputePrecision | None = None,
     progress: bool = False,
 ) -> Vectors:
-    """Static vectors for the corpus's words: each one's mean over `contexts` of its uses at least.
+    """Static vectors for the corpus's words, each the mean of its vectors in context.
 
-    By default an early layer is read, and up to 256 principal components are kept. From a BERT or a GPT, any other
-    word gets the mean of its pieces. `device` and `precision` are for a model that is not loaded yet.
+    From a BERT or a GPT, any other word gets the mean of its pieces.
+
+    Args:
+        model: A contextual model, or its path or id.
+        corpus: A `Corpus`, paths or texts.
+        layer: A number, a list of layers to average, or `mean`. By default an early layer.
+        dim: The principal components to keep. By default all, up to 256.
+        contexts: Each word is averaged over so many at least, if the corpus has them.
+        minutes: Stop reading contexts after this time.
+        seed: Of the choice of contexts.
+        device: Where a model that is not loaded yet runs: `cpu`, `cuda` or `mps`.
+        precision: Of that model's arithmetic.
+        progress: Show progress on a terminal.
     """
     from firth.static.distillation import Distillation
 
+    if is_encoder(model) or isinstance(model, TaskModel):
+        refuse_unused({"device": device, "precision": precision}, (), "a model that is loaded already", LOADING)
     run = Run.checked(seed=seed, minutes=minutes, device=device, precision=precision, progress=progress)
     source = load_encoder(model, *run.hardware)
     return Distillation.planned(source, run, layer=layer, dim=dim, contexts=contexts).distill(corpus)
@@ -202,16 +244,29 @@ def evaluate(
     option_columns: Sequence[str] | None = None,
     progress: bool = False,
 ) -> "Score":
-    """Score a model on a named benchmark, a file, or a folder of words in context; or a task model on its examples.
+    """Score a model on a benchmark of words, or a task model on labelled examples.
 
-    Word benchmarks use the `restrict` most frequent words. A language model encodes each alone, by default on layer
-    0. With `subwords`, a model that can spell out unseen words is scored on their similarity too. With `progress`, a
-    task model shows a bar on a terminal.
+    Args:
+        model: A model, as `firth.load` or `firth.train` gives one.
+        benchmark: A name such as `simlex`, a file, or a folder of words in context. For a task model, a file or
+            records.
+        restrict: Use only so many of the most frequent words.
+        rule: How analogies are answered: `3cosadd` or `3cosmul`.
+        subwords: Score the similarity of unseen words too, where a model can spell them out.
+        layer: Of a language model. By default 0 for single words, and for words in context the one that does best on
+            the training split.
+        encoding: Of a file that is not UTF-8.
+        column: For a task model, the column with the text, the first of two, the context, or the question.
+        second_column: That with the second text, or the passage.
+        label_column: That with the label, the score, the tags or the answer.
+        option_columns: Those with the options of a choice.
+        progress: Show a task model's progress on a terminal.
     """
-    from firth.evaluation.benchmark import read_benchmark
     from firth.evaluation.in_context import score_in_context
+    from firth.evaluation.in_context_files import read_splits
     from firth.evaluation.named import find_benchmark
-    from firth.evaluation.words import score_words
+    from firth.evaluation.word_files import read_benchmark
+    from firth.evaluation.words import WordScoring, require_one_layer, score_words
 
     columns = {
         "column": column,
@@ -229,9 +284,10 @@ def evaluate(
     if not is_encoder(model):
         raise InvalidValueError(f"evaluate takes a model, as firth.load gives one, not {brief(model)}.")
     check_choice("rule", rule, get_args(AnalogyRule))
-    if layer == "all":
-        raise InvalidValueError(f"A word is scored by one vector. Set {option('layer')} to a number or to mean.")
-    restrict, path = check_integer("restrict", restrict), find_benchmark(benchmark)
+    require_one_layer(layer)
+    scoring = WordScoring(restrict=check_integer("restrict", restrict), rule=rule, subwords=subwords, layer=layer)
+    name = os.fspath(benchmark)
+    path = find_benchmark(benchmark)
     if path.is_dir():
-        return score_in_context(os.fspath(benchmark), path, model, layer, encoding)
-    return score_words(os.fspath(benchmark), read_benchmark(path, encoding), model, restrict, rule, subwords, layer)
+        return score_in_context(name, read_splits(path, encoding), model, layer)
+    return score_words(name, read_benchmark(path, encoding), model, scoring)

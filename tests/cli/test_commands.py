@@ -67,7 +67,8 @@ def test_embed_of_an_empty_file(cli, model, write, tmp_path):
 
 
 def test_eval_shows_coverage(cli, model, write):
-    pairs, unknown = write("cat dog 9\ncat red 1\ncat zebra 5\n"), write("x y 1\n", "unknown.txt")
+    pairs = write("cat dog 9\ncat red 1\ncat zebra 5\n")
+    unknown = write("x y 1\n", "unknown.txt")
     scores = cli("eval", model, pairs, unknown, "--json")
     assert scores[0] == {
         "benchmark": str(pairs),
@@ -132,6 +133,10 @@ def test_a_closed_pipe_gives_no_traceback(tmp_path, k):
     command = [*FIRTH, "similar", tmp_path, "w1", "-k", str(k)]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
         process.stdout.close()
+        try:
+            process.wait(timeout=120)
+        finally:
+            process.kill()
         assert process.stderr.read() == b""
 
 
@@ -142,10 +147,13 @@ def test_progress_shows_on_a_terminal_and_ctrl_c_stops_cleanly(write, tmp_path):
     command += ["--epochs", "100000", "--sample", "0"]
     with subprocess.Popen(command, stderr=child_end, env=os.environ | {"TERM": "xterm"}) as process:
         os.close(child_end)
-        watchdog, shown = threading.Timer(120, process.kill), b""
+        watchdog = threading.Timer(120, process.kill)
+        shown = b""
         watchdog.start()
         while b"words/s" not in shown:
-            shown += os.read(terminal, 4096)
+            more = os.read(terminal, 4096)
+            assert more, shown
+            shown += more
         process.send_signal(signal.SIGINT)
         status = process.wait()
         watchdog.cancel()
@@ -205,4 +213,4 @@ def test_drift_lists_neighbours_on_each_side(cli, model, trained, tmp_path):
 def test_convert_shrinks(cli, model, write, tmp_path):
     cli("convert", model, tmp_path / "small", "--words", write("cat\ndog\nred\n"), "--dim", 2, "--precision", "int8")
     assert cli("info", tmp_path / "small", "--json").items() >= {"words": 3, "dim": 2, "precision": "int8"}.items()
-    assert "Only the firth format" in cli("convert", model, "x", "--format", "glove", "--precision", "int8", fails=True)
+    assert "for the glove format" in cli("convert", model, "x", "--format", "glove", "--precision", "int8", fails=True)

@@ -14,10 +14,13 @@ import firth
     ],
 )
 def test_every_command_takes_a_language_model(cli, write, tmp_path, method, options, settings):
-    text, dev, model = write("\n".join(sample(300))), write("\n".join(SENTENCES), "dev.txt"), tmp_path / "model"
+    text = write("\n".join(sample(300)))
+    dev = write("\n".join(SENTENCES), "dev.txt")
+    model = tmp_path / "model"
     options = f"{options} --dim 8 --hidden 8 --epochs 2 --device cpu --precision bfloat16 --minutes 5".split()
     assert "Perplexity" in cli("train", method, text, "-o", model, "--dev", dev, *options)
-    info, loaded = cli("info", model, "--json"), firth.load(model)
+    info = cli("info", model, "--json")
+    loaded = firth.load(model)
     assert info["settings"].items() >= settings.items()
     assert info["history"][0].items() >= {"dev_tokens": 60, "precision": "bfloat16", "stopped": "epochs"}.items()
     assert "dev_losses" in cli("info", model)
@@ -41,12 +44,10 @@ def test_generate(cli, language_model, trained, tmp_path):
 
 
 def test_every_command_takes_a_published_model(cli, tiny, tiny_folder, write, tmp_path):
-    bert, gpt, text, exact = (
-        tiny_folder("bert"),
-        tiny_folder("gpt2"),
-        write("\n".join(SENTENCES)),
-        ["--precision", "float32"],
-    )
+    bert = tiny_folder("bert")
+    gpt = tiny_folder("gpt2")
+    text = write("\n".join(SENTENCES))
+    exact = ["--precision", "float32"]
     guess = tiny("bert").fill_mask("the [MASK]")[0][0]
     assert cli("fill-mask", bert, "the [MASK]", "--json")[0] == {"mask": 1, **guess._asdict()}
     assert cli("next-sentence", bert, "the", "cat", "--json") == {

@@ -74,7 +74,8 @@ def test_an_output_may_stand_beside_the_inputs(cli, here):
 
 @pytest.mark.parametrize("name", ["words-20240101.json", "index-deadbeef.safetensors", ".tmpAbc123"])
 def test_a_users_file_that_is_named_like_ours_stays(cli, here, write, name):
-    mine, inside = write("mine", f"mine/{name}"), write("mine", f"model/{name}")
+    mine = write("mine", f"mine/{name}")
+    inside = write("mine", f"model/{name}")
     train = "train", "cbow", "texts/a.txt", "--epochs", 1, "--overwrite"
     assert "not a firth model" in cli(*train, "-o", "mine", fails=True)
     assert "not a checkpoint" in cli(*train, "-o", "new", "--checkpoint", "mine", fails=True)
@@ -129,6 +130,22 @@ def test_a_name_that_promises_another_kind_of_file_is_refused(cli, here, command
     assert message in cli(*command.split(), fails=True)
 
 
+@pytest.mark.parametrize(
+    "command",
+    [
+        "train skipgram missing.txt",
+        "finetune classify missing --train missing.csv",
+        "distill missing missing.txt",
+        "prepare missing.txt",
+        "index missing",
+    ],
+)
+def test_a_folder_that_is_named_like_a_file_of_vectors_is_refused_before_the_work(cli, here, command):
+    before = sorted(os.listdir())
+    assert "would be a folder, not a .vec file" in cli(*command.split(), "-o", "out.vec", fails=True)
+    assert sorted(os.listdir()) == before
+
+
 def test_a_full_disk_is_found_before_the_work(cli, here, monkeypatch):
     def full(*arguments):
         raise OSError(errno.ENOSPC, "No space left on device")
@@ -143,7 +160,8 @@ def test_a_disk_that_fills_up_gives_one_message_and_keeps_the_old_output(tiny, h
     import resource
 
     tiny("gpt2").export("out", format)
-    before, limits = contents(here), resource.getrlimit(resource.RLIMIT_FSIZE)
+    before = contents(here)
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (10_000, limits[1]))
     try:
         with refused("Cannot write to out"):

@@ -34,10 +34,15 @@ def pairs(write):
 
 @pytest.fixture
 def trainings(monkeypatch):
-    names, train = [], api.train
-    monkeypatch.setattr(
-        api, "train", lambda text, method, **run: names.append(method.name) or train(text, method, **run)
-    )
+    """The names of the methods that were trained."""
+    names = []
+    train = api.train
+
+    def recorded(corpus, method, **options):
+        names.append(method.name)
+        return train(corpus, method, **options)
+
+    monkeypatch.setattr(api, "train", recorded)
     return names
 
 
@@ -107,17 +112,31 @@ def test_methods_share_one_reading_and_a_failure_costs_its_row(pairs):
 
 
 def test_a_stopped_run_goes_on(topics, pairs, trainings, monkeypatch, tmp_path):
-    run, methods = {"corpus": topics, "benchmark": pairs, "threads": 1}, [SKIPGRAM, "one-hot"]
+    run = {"corpus": topics, "benchmark": pairs, "threads": 1}
+    methods = [SKIPGRAM, "one-hot"]
+    train = api.train
+
+    def train_only_once(*arguments, **options):
+        if trainings:
+            raise KeyboardInterrupt
+        return train(*arguments, **options)
+
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        train = api.train
-        patch.setattr(api, "train", lambda *some, **kw: train(*some, **kw) if not trainings else interrupt())
+        patch.setattr(api, "train", train_only_once)
         firth.compare(methods, **run)
     assert not any(row.error for row in firth.compare(methods, **run).rows)
     assert (trainings, list((tmp_path / "cache/rows").iterdir())) == (["skipgram", "one-hot"], [])
 
 
-def interrupt():
-    raise KeyboardInterrupt
+@pytest.mark.parametrize("damage", ["{", "[]", '{"results": {}}'])
+def test_a_damaged_row_is_measured_again(topics, pairs, trainings, tmp_path, damage):
+    run = {"corpus": topics, "benchmark": pairs, "keep": tmp_path / "kept"}
+    (first,) = firth.compare("one-hot", **run).rows
+    (row_file,) = (tmp_path / "kept").glob("row-*.json")
+    row_file.write_text(damage)
+    (second,) = firth.compare("one-hot", **run).rows
+    assert second.scores == first.scores
+    assert len(trainings) == 2
 
 
 def test_kept_models_serve_new_benchmarks_but_no_other_corpus(topics, pairs, trainings, tmp_path):
@@ -154,7 +173,8 @@ def test_a_wide_table_fits_the_terminal(trained, write, monkeypatch):
 
 
 def test_the_command(cli, write, pairs, tmp_path):
-    corpus, report = write("\n".join(topic_lines()), "corpus.txt"), tmp_path / "report.csv"
+    corpus = write("\n".join(topic_lines()), "corpus.txt")
+    report = tmp_path / "report.csv"
     command = "compare", "ppmi", "one-hot", "--corpus", corpus, "--benchmark", pairs, "--dim", 4, "-o", report
     assert [row["scores"][0]["standing"] for row in cli(*command, "--json")] == ["best", "worse"]
     assert "--overwrite" in cli(*command, fails=True)
@@ -183,12 +203,13 @@ def test_mistakes_are_refused(trained, pairs, write):
 
 def test_a_kept_transformer_is_scored_again_in_the_same_precision(tmp_path, write, monkeypatch):
     loaded = []
+    real_load = firth.load
 
     def load(*arguments, **options):
-        loaded.append(firth.load(*arguments, **options))
+        loaded.append(real_load(*arguments, **options))
         return loaded[-1]
 
-    monkeypatch.setattr("firth.comparison.running.load", load)
+    monkeypatch.setattr("firth.models.loading.load", load)
     gpt = firth.GPT(dim=8, layers=1, heads=1, window=16, epochs=1)
     run = {"corpus": ["cat dog fox"] * 20, "keep": tmp_path / "kept", "threads": 1, "precision": "int16"}
     for rating in (1, 2):

@@ -3,6 +3,7 @@ import tracemalloc
 import numpy as np
 import pytest
 from scipy import sparse
+from scipy.sparse.linalg import cg
 
 from firth.comparison import probe, ridge
 
@@ -20,7 +21,8 @@ def bags(labels, count=1000, words=400):
 def exact_scores(features, labels, folds):
     scores = np.zeros((len(labels), labels.max() + 1))
     for fold in range(probe.FOLDS):
-        rows, targets = features[folds != fold], np.eye(labels.max() + 1)[labels[folds != fold]]
+        rows = features[folds != fold]
+        targets = np.eye(labels.max() + 1)[labels[folds != fold]]
         centre = rows.mean(axis=0)
         gram = (rows - centre).T @ (rows - centre) + ridge.PENALTY * np.eye(len(centre))
         weights = np.linalg.solve(gram, (rows - centre).T @ targets)
@@ -44,17 +46,16 @@ def test_each_prediction_is_the_best_label_of_exact_ridge_regression(is_sparse):
 
 
 def costs(labels, monkeypatch):
-    """The columns that went through the sparse product, and the peak of memory."""
-    columns = []
-    product = ridge._Iterative._product
-
-    def counted(self, weights):
-        columns.append(weights.shape[1])
-        return product(self, weights)
-
+    """The labels of all steps of conjugate gradients together, and the peak of memory."""
     problem = bags(labels)
+    used_words = len(np.unique(problem[0].indices))
+    columns = []
+
+    def counted(system, moments, **options):
+        return cg(system, moments, callback=lambda weights: columns.append(weights.size // used_words), **options)
+
     with monkeypatch.context() as patch:
-        patch.setattr(ridge._Iterative, "_product", counted)
+        patch.setattr(ridge, "cg", counted)
         tracemalloc.start()
         try:
             probe.predictions(*problem)

@@ -121,8 +121,8 @@ def test_a_named_benchmark_is_found_locally_or_downloaded_and_checked(write, tmp
         monkeypatch.setenv("no_proxy", "127.0.0.1")
         monkeypatch.setenv("FIRTH_DATA", str(tmp_path))
         checksum = hashlib.sha256(PAIRS.encode()).hexdigest()
-        monkeypatch.setitem(named.SOURCES, "good", named.Source("good.tsv", "pairs.tsv", checksum))
-        monkeypatch.setitem(named.SOURCES, "changed", named.Source("changed.tsv", "pairs.tsv", "0" * 64))
+        monkeypatch.setitem(named.SOURCES, "good", named.PinnedFile("good.tsv", "pairs.tsv", checksum))
+        monkeypatch.setitem(named.SOURCES, "changed", named.PinnedFile("changed.tsv", "pairs.tsv", "0" * 64))
         assert firth.evaluate(VECTORS, "good").total == 5
         with refused("checksum.*FIRTH_DATA"):
             firth.evaluate(VECTORS, "changed")
@@ -165,7 +165,6 @@ def test_a_header_may_hold_a_number(write, name):
 
 
 def test_ratings_may_be_full_width(write):
-    plain, wide = (
-        write(f"w0,w1,{rating}\nw1,w2,3\nw2,w3,4\n", f"{i}.csv") for i, rating in enumerate(["3.5", "３．５"])
-    )
+    plain = write("w0,w1,3.5\nw1,w2,3\nw2,w3,4\n", "plain.csv")
+    wide = write("w0,w1,３．５\nw1,w2,3\nw2,w3,4\n", "wide.csv")
     assert firth.evaluate(random_vectors(), wide).score == firth.evaluate(random_vectors(), plain).score

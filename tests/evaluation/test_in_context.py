@@ -27,7 +27,8 @@ def wic(write):
 
 @given(st.lists(st.tuples(st.integers(-4, 4), st.booleans()), min_size=1, max_size=20))
 def test_no_threshold_is_better_than_the_chosen_one(items):
-    cosines, same = np.array([value / 4 for value, _ in items]), np.array([label for _, label in items])
+    cosines = np.array([value / 4 for value, _ in items])
+    same = np.array([label for _, label in items])
     best = max(((cosines > threshold) == same).sum() for threshold in [-2, *cosines])
     assert ((cosines > best_threshold(cosines, same)) == same).sum() == best
 
@@ -42,10 +43,11 @@ def test_the_threshold_is_fitted_on_train_and_scored_on_dev(language_model, wic)
 
 @pytest.mark.parametrize("kind", ["lstm", "nnlm"])
 def test_the_training_split_alone_picks_the_layer(language_model, wic, kind):
-    model, folder = language_model(kind), wic(dev_labels="F\nT\nT")  # dev would pick layer 0
+    model = language_model(kind)
+    folder = wic(dev_labels="F\nT\nT")  # dev would pick layer 0
     score = firth.evaluate(model, folder)
     facts = {detail.metric: detail.score for detail in score.details}
-    named = [firth.evaluate(model, folder, layer=layer) for layer in range(model.info()["layers"])]
+    named = [firth.evaluate(model, folder, layer=layer) for layer in range(len(model.layer_widths))]
     assert facts["accuracy/train"] == max(one.details[0].score for one in named)
     assert score.score == named[facts["layer"]].score < named[0].score
 

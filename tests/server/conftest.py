@@ -1,4 +1,5 @@
 import subprocess
+import threading
 
 import pytest
 import toy_tasks
@@ -22,7 +23,12 @@ def address(tmp_path_factory, trained, tiny):
     trained.save(folder / "secret")
     command = [*FIRTH, "explore", *models, "--port", "0", "--precision", "float32", "--allow-host", "firth.test"]
     with subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, text=True) as server:
+        deadline = threading.Timer(300, server.kill)
+        deadline.start()
         try:
-            yield server.stdout.readline().split()[1]
+            first_line = server.stdout.readline()
+            deadline.cancel()
+            yield first_line.split()[1]
         finally:
-            server.terminate()
+            deadline.cancel()
+            server.kill()

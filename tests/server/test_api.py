@@ -30,7 +30,8 @@ def test_queries_are_the_librarys(api, trained):
 
 
 def test_vectors_of_texts_are_the_librarys(api, tiny):
-    model, asked = tiny("bert"), {"model": "bert", "texts": ["the cat runs", ""], "layer": 1}
+    model = tiny("bert")
+    asked = {"model": "bert", "texts": ["the cat runs", ""], "layer": 1}
     first, empty = api.post("encode", json=asked).json()
     assert (first["words"], first["offsets"][1], empty["matrix"]) == (["the", "cat", "runs"], [4, 7], [])
     np.testing.assert_allclose(first["matrix"], model.encode("the cat runs", layer=1)[0].matrix, atol=1e-5)

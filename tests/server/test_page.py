@@ -9,7 +9,8 @@ expect.set_options(timeout=30_000)
 
 @pytest.fixture(scope="module")
 def browser():
-    if not (program := shutil.which("chromium")) and not os.environ.get("CI"):
+    program = shutil.which("chromium")
+    if not program and not os.environ.get("CI"):
         pytest.skip("chromium is not on the PATH")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=program)
@@ -18,7 +19,8 @@ def browser():
 @pytest.fixture
 def page(browser, address):
     """On leaving, no script has failed, no dialog has opened, and nothing came from another host."""
-    page, faults = browser.new_page(base_url=address), []
+    page = browser.new_page(base_url=address)
+    faults = []
     page.on("pageerror", faults.append)
     page.on("dialog", faults.append)
     page.on("request", lambda request: request.url.startswith(address) or faults.append(request.url))
@@ -67,7 +69,8 @@ def test_words_stay_text(page):
 def test_the_map_settles_zooms_and_is_restored(page):
     page.set_viewport_size({"width": 600, "height": 600})
     page.goto("/#view=map&model=odd")
-    expect(canvas := page.locator("canvas")).to_have_attribute("data-layout", "tsne")
+    canvas = page.locator("canvas")
+    expect(canvas).to_have_attribute("data-layout", "tsne")
     assert 20 < int(canvas.get_attribute("data-labels")) < 300  # the others would overlap
     canvas.press("+")
     canvas.press("ArrowLeft")
@@ -83,10 +86,30 @@ def test_the_map_settles_zooms_and_is_restored(page):
 
 def test_hovering_names_a_word_on_the_map(page, api_points):
     page.goto("/#view=map&model=topics&layout=pca")
-    expect(canvas := page.locator("canvas")).to_have_attribute("data-layout", "pca")
-    box, (x, y) = canvas.bounding_box(), api_points["北京"]
+    canvas = page.locator("canvas")
+    expect(canvas).to_have_attribute("data-layout", "pca")
+    box = canvas.bounding_box()
+    x, y = api_points["北京"]
     canvas.hover(position={"x": box["width"] / 2 * (1 + x) - 36 * x, "y": box["height"] / 2 * (1 + y) - 36 * y})
     assert canvas.get_attribute("data-hovered") in ["北京", "上海", "天津", "重庆", "南京", "广州"]
+
+
+def test_the_pointer_drags_and_zooms_the_map(page):
+    page.goto("/#view=map&model=topics&layout=pca&camera=0,0,1")
+    canvas = page.locator("canvas")
+    expect(canvas).to_have_attribute("data-layout", "pca")
+    box = canvas.bounding_box()
+    x = box["x"] + box["width"] / 2
+    y = box["y"] + box["height"] / 2
+    page.mouse.move(x, y)
+    page.mouse.down()
+    page.mouse.move(x + 50, y)
+    page.mouse.up()
+    page.wait_for_url(lambda url: "camera=-0." in url)
+    page.mouse.wheel(0, -400)
+    page.wait_for_url(lambda url: "2.718" in url)
+    canvas.press("0")
+    page.wait_for_url(lambda url: url.endswith("1.000000"))
 
 
 @pytest.fixture

@@ -15,9 +15,38 @@ from typing import Any
 from cyclopts import App, CycloptsError, Parameter
 
 from firth.base.errors import FirthError, FirthWarning
-from firth.cli import comparing, demo, language, looking, models, output, queries, task_commands, training
+from firth.cli import output
+from firth.cli.commands import (
+    analogy,
+    compare,
+    convert,
+    demo,
+    distill,
+    drift,
+    embed,
+    eval,
+    explore,
+    fill_mask,
+    finetune,
+    generate,
+    index,
+    info,
+    next_sentence,
+    perplexity,
+    plot,
+    predict,
+    prepare,
+    senses,
+    similar,
+    train,
+)
 
-USAGE_ERROR, INTERRUPTED, CLOSED_PIPE = 2, 130, 141
+# Exit statuses. As in a shell, that of a signal is 128 plus its number.
+USER_ERROR = 1
+USAGE_ERROR = 2
+BY_SIGNAL = 128
+INTERRUPTED = 130
+CLOSED_PIPE = 141
 
 
 def _version() -> str:
@@ -35,18 +64,31 @@ def _app() -> App:
         default_parameter=Parameter(negative=()),
         result_action="return_value",
     )
-    commands: list[Any] = [demo.demo, training.app(), training.prepare]
-    commands += [queries.similar, queries.analogy, queries.embed, queries.drift]
-    commands += [language.perplexity, language.generate, language.fill_mask, language.next_sentence, language.senses]
-    commands += [
-        task_commands.app(),
-        task_commands.predict,
-        comparing.compare,
-        comparing.distill,
-        looking.explore,
-        looking.plot,
+    commands: list[Any] = [
+        demo.demo,
+        train.app(),
+        prepare.prepare,
+        similar.similar,
+        analogy.analogy,
+        embed.embed,
+        drift.drift,
+        perplexity.perplexity,
+        generate.generate,
+        fill_mask.fill_mask,
+        next_sentence.next_sentence,
+        senses.senses,
+        finetune.app(),
+        predict.predict,
+        compare.compare,
+        distill.distill,
+        explore.explore,
+        plot.plot,
+        info.info,
+        eval.eval,
+        convert.convert,
+        index.index,
     ]
-    for command in [*commands, models.info, models.eval, models.convert, models.index]:
+    for command in commands:
         app.command(command)
     return app
 
@@ -55,13 +97,13 @@ def main(arguments: Sequence[str] | None = None) -> None:
     atexit.register(gc.freeze)  # the last collection of Numba's objects would take a tenth of a second
     with warnings.catch_warnings(), _cleaning_up_on_signals():
         warnings.simplefilter("always", FirthWarning)
-        warnings.showwarning = lambda message, *_, **__: print(f"firth: warning: {message}", file=sys.stderr)
+        warnings.showwarning = _show_warning
         try:
             _app()(arguments, exit_on_error=False, print_error=False)
             output.flush()
         except (FirthError, CycloptsError) as error:
             print(f"firth: {error}", file=sys.stderr)
-            sys.exit(1 if isinstance(error, FirthError) else USAGE_ERROR)
+            sys.exit(USER_ERROR if isinstance(error, FirthError) else USAGE_ERROR)
         except MemoryError:
             sys.exit("firth: there is not enough free memory. Close other programs, or lower --dim or --max-words.")
         except KeyboardInterrupt:
@@ -76,20 +118,27 @@ def main(arguments: Sequence[str] | None = None) -> None:
             sys.exit(f"firth: cannot write {error.filename or 'its output'}: {error.strerror}. Make room on that disk.")
 
 
+def _show_warning(message: Warning | str, *origin: object, **named_origin: object) -> None:
+    print(f"firth: warning: {message}", file=sys.stderr)
+
+
 @contextmanager
 def _cleaning_up_on_signals() -> Iterator[None]:
-    """SIGTERM and a closed terminal unwind the command, so that its drafts and temporary files go.
-
-    Not under torchrun, where a process may be waiting for a dead one, in code that no handler interrupts.
-    """
-    numbers = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
-    numbers = [number for number in numbers if signal.getsignal(number) == signal.SIG_DFL]
-    if threading.current_thread() is not threading.main_thread() or "TORCHELASTIC_RUN_ID" in os.environ:
-        numbers = []
+    """SIGTERM and a closed terminal unwind the command, so that its drafts and temporary files go."""
+    numbers = _signals_to_handle()
     for number in numbers:
-        signal.signal(number, lambda received, frame: sys.exit(128 + received))
+        signal.signal(number, lambda received, frame: sys.exit(BY_SIGNAL + received))
     try:
         yield
     finally:
         for number in numbers:
             signal.signal(number, signal.SIG_DFL)
+
+
+def _signals_to_handle() -> list[signal.Signals]:
+    if threading.current_thread() is not threading.main_thread():
+        return []
+    if "TORCHELASTIC_RUN_ID" in os.environ:  # a process may wait for a dead one, in code that no handler interrupts
+        return []
+    numbers = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+    return [number for number in numbers if signal.getsignal(number) == signal.SIG_DFL]  # nohup's choice stays

@@ -11,7 +11,7 @@ from firth.base.errors import FileError, warn
 from firth.base.terminal import Cell, shown, table_lines
 
 SCORE_FIELDS = ("benchmark", "metric", "score", "covered", "total")
-MOST_CONFUSED = 30  # labels in a table
+MOST_CONFUSED = 30  # labels; a larger confusion matrix is not printed
 
 
 def print_json(result: object) -> None:
@@ -20,11 +20,12 @@ def print_json(result: object) -> None:
 
 def print_json_list(items: Iterable[object]) -> None:
     """As `print_json` prints a list, but with one item in memory at a time."""
-    before = "["
+    is_first = True
     for item in items:
-        _print(before + _as_json([item]).removeprefix("[").removesuffix("\n]"), end="")
-        before = ","
-    _print("[]" if before == "[" else "\n]")
+        indented = _as_json([item]).removeprefix("[").removesuffix("\n]")
+        _print(("[" if is_first else ",") + indented, end="")
+        is_first = False
+    _print("[]" if is_first else "\n]")
 
 
 def print_text(text: str) -> None:
@@ -38,18 +39,14 @@ def print_table(rows: Iterable[Sequence[Cell]], header: Sequence[str] = ()) -> N
 
 def print_scores(scores: list[dict[str, Any]], as_json: bool = False) -> None:
     """Each is a `Score` as a mapping."""
-    rows = [
-        {name: part[name] for name in (*SCORE_FIELDS, *["confusion"] * (as_json and bool(part["confusion"])))}
-        for score in scores
-        for part in (score, *score["details"])
-    ]
+    with_details = [part for score in scores for part in (score, *score["details"])]
     if as_json:
-        return print_json(rows)
-    print_table([list(row.values()) for row in rows], header=SCORE_FIELDS)
-    for table in (score["confusion"] for score in scores if 0 < len(score["confusion"] or ()) <= MOST_CONFUSED):
-        _print("")
-        print_table([[true, *counts.values()] for true, counts in table.items()], header=["true / predicted", *table])
-    return None
+        print_json([_score_record(score) for score in with_details])
+        return
+    print_table([[score[name] for name in SCORE_FIELDS] for score in with_details], header=SCORE_FIELDS)
+    for score in scores:
+        if score["confusion"] and len(score["confusion"]) <= MOST_CONFUSED:
+            _print_confusion(score["confusion"])
 
 
 def print_bytes(lines: Iterable[bytes]) -> None:
@@ -77,11 +74,28 @@ def after_saving() -> Iterator[None]:
 
 def print_saved(line: str, facts: dict[str, Any], as_json: bool) -> None:
     with after_saving():
-        print_json(facts) if as_json else print_text(line)
+        if as_json:
+            print_json(facts)
+        else:
+            print_text(line)
+
+
+def _score_record(score: dict[str, Any]) -> dict[str, Any]:
+    record = {name: score[name] for name in SCORE_FIELDS}
+    if score["confusion"]:
+        record["confusion"] = score["confusion"]
+    return record
+
+
+def _print_confusion(confusion: dict[str, dict[str, int]]) -> None:
+    rows: list[list[Cell]] = [[true, *counts.values()] for true, counts in confusion.items()]
+    _print("")
+    print_table(rows, header=["true / predicted", *confusion])
 
 
 def _as_json(result: object) -> str:
-    return json.dumps(result, ensure_ascii=not (sys.stdout.encoding or "").lower().startswith("utf"), indent=1)
+    takes_unicode = (sys.stdout.encoding or "").lower().startswith("utf")
+    return json.dumps(result, ensure_ascii=not takes_unicode, indent=1)
 
 
 def _print(text: str, end: str = "\n") -> None:
@@ -102,5 +116,5 @@ def _output_errors() -> Iterator[None]:
 
 
 def discard_output() -> None:
-    """Or Python's own last flush fails too."""
+    """After a failed write, so that Python's own last flush does not fail too."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -1,4 +1,4 @@
-"""Holds a command's output against all that the command reads."""
+"""Checks a command's output before the work starts: that it can be written, and that it is none of the inputs."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, suppress
@@ -21,6 +21,20 @@ def guarded(
     from firth.formats.saving.outputs import claimed
 
     return claimed(as_path(output), overwrite, kind, _paths_behind(inputs))
+
+
+def guarded_folder(
+    output: str | Path, overwrite: bool, *, inputs: Iterable[str | None], holds_corpus: bool = False
+) -> AbstractContextManager[None]:
+    """For a model or a corpus in firth's own format."""
+    from firth.base.files import as_path
+    from firth.formats import store
+    from firth.formats.extensions import require_folder_name
+    from firth.formats.stored import Kind
+
+    require_folder_name(as_path(output))
+    kind = store.folder_kind(Kind.CORPUS) if holds_corpus else store.folder_kind()
+    return guarded(output, overwrite, kind, inputs=inputs)
 
 
 def _paths_behind(inputs: Iterable[str | None]) -> Iterator[Path]:

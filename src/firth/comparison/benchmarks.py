@@ -2,88 +2,126 @@
 
 import os
 import random
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import dropwhile, islice, pairwise
 from pathlib import Path
-from statistics import fmean, median
-from typing import Any
+from typing import Any, get_args
 
-from firth.base.errors import InvalidValueError, option
-from firth.base.files import STANDARD_INPUT, content_suffix, read_lines
+from firth.base.errors import InvalidValueError, check_choice, check_integer, option
+from firth.base.files import STANDARD_INPUT
 from firth.base.options import RULES, ProbeTask
-from firth.comparison import probe, trials
-from firth.comparison.trials import Labelled, Trial
-from firth.data.labelled import conll, entities, record_sources, tagged, usual_columns
+from firth.comparison import file_kinds, probe, trials
+from firth.comparison.trials import ProbeExample, Trial, all_tags
+from firth.data.labelled import entities, record_sources, tagged, usual_columns
 from firth.data.labelled.columns import Columns
-from firth.data.labelled.records import SECOND, TEXT, Record, as_number, distinct_labels
-from firth.data.tables import JSON_SUFFIXES
+from firth.data.labelled.records import SECOND, Record, distinct_labels
 from firth.data.text.chinese import HAN
-from firth.data.text.tokenizer import Tokenizer
-from firth.evaluation.analogy import Question
-from firth.evaluation.benchmark import read_benchmark
-from firth.evaluation.in_context import read_splits
+from firth.evaluation.in_context_files import read_splits
 from firth.evaluation.named import SOURCES, find_benchmark
-from firth.evaluation.words import Items
+from firth.evaluation.word_files import read_benchmark
 
-ENGLISH, CHINESE = ("google", "ws353", "simlex"), ("cwe", "ws240", "ws297")
+ENGLISH = ("google", "ws353", "simlex")
+CHINESE = ("cwe", "ws240", "ws297")
+LEAST_SHARE_OF_CHINESE = 1 / 3
+LEAST_EXAMPLES = 2 * probe.FOLDS
 LAYOUTS = {
     "tag": usual_columns.TAG,
     "similarity": usual_columns.SIMILARITY,
     "pair": usual_columns.PAIR,
     "classify": usual_columns.CLASSIFY,
 }
-SAMPLE = 300  # rows that decide a file's kind
-MOST_CLASSES = 10  # whole numbers; more are ratings
-SHORT = 2.5  # words in a cell, on average, under which it holds no sentences
 
 
 def for_language(words: Sequence[str]) -> tuple[str, ...]:
-    return CHINESE if sum(bool(HAN.match(word)) for word in words) > len(words) / 3 else ENGLISH
+    chinese_words = [word for word in words if HAN.match(word)]
+    return CHINESE if len(chinese_words) > LEAST_SHARE_OF_CHINESE * len(words) else ENGLISH
 
 
-@dataclass(frozen=True)
+def benchmarks_in(given: Any) -> list[Any]:
+    """From the `benchmark` of `firth.compare`. A list of records, or a data frame, is one benchmark."""
+    if given is None:
+        return []
+    is_data_frame = hasattr(given, "columns")
+    if is_data_frame or isinstance(given, str | os.PathLike | Mapping) or not isinstance(given, Iterable):
+        return [given]
+    items = list(given)
+    if all(isinstance(item, str | os.PathLike) for item in items):
+        return list(dict.fromkeys(items))
+    return [items]
+
+
+def is_named(benchmark: Any) -> bool:
+    return isinstance(benchmark, str) and benchmark.lower() in SOURCES
+
+
+@dataclass(frozen=True, kw_only=True)
 class BenchmarkReader:
     task: ProbeTask | None
-    asked: dict[str, list[str]]
+    asked_columns: dict[str, list[str]]
     encoding: str | None
     max_examples: int
     seed: int
 
+    @staticmethod
+    def checked(
+        *, task: ProbeTask | None, columns: Mapping[str, Any], encoding: str | None, max_examples: int, seed: int
+    ) -> "BenchmarkReader":
+        if task is not None:
+            check_choice("task", task, get_args(ProbeTask))
+        return BenchmarkReader(
+            task=task,
+            asked_columns=Columns.asked_for(**columns),
+            encoding=encoding,
+            max_examples=check_integer("max_examples", max_examples, least=LEAST_EXAMPLES),
+            seed=check_integer("seed", seed, least=0),
+        )
+
     def trials(self, benchmarks: Sequence[Any]) -> list[Trial]:
-        """Each is named by the end of its path, if that tells them apart."""
-        found = list(map(self._trial, benchmarks))
-        names = ["/".join(Path(trial.name).parts[-2:]) for trial in found]
-        is_clear = len(set(names)) == len(names)
-        return [replace(trial, name=name) for trial, name in zip(found, names, strict=True)] if is_clear else found
+        """Each is named by the last two parts of its path, if those tell them apart."""
+        found = [self._trial(benchmark) for benchmark in benchmarks]
+        short_names = ["/".join(Path(trial.name).parts[-2:]) for trial in found]
+        if len(set(short_names)) < len(short_names):
+            return found
+        return [replace(trial, name=name) for trial, name in zip(found, short_names, strict=True)]
 
     def _trial(self, benchmark: Any) -> Trial:
         if not isinstance(benchmark, str | os.PathLike):
             return self._labelled("your records", benchmark)
-        name, path = os.fspath(benchmark), find_benchmark(benchmark)
+        name = os.fspath(benchmark)
+        path = find_benchmark(benchmark)
         if str(path) == STANDARD_INPUT:
             raise InvalidValueError("A benchmark is read more than once, so it cannot be standard input. Name a file.")
         if path.is_dir():
             return trials.in_context(name, read_splits(path, self.encoding), self.seed)
-        if (is_named := isinstance(benchmark, str) and name.lower() in SOURCES) or self.task == "words":
-            return trials.of_words(name, read_benchmark(path, None if is_named else self.encoding), self.seed)
-        if self.task or self.asked or content_suffix(path) in (".json", *JSON_SUFFIXES, *conll.SUFFIXES):
-            return self._labelled(name, path)
-        if not _has_short_lines(self._sample(path)):
-            return self._labelled(name, path)
+        if is_named(benchmark):
+            return trials.of_words(name, read_benchmark(path, encoding=None), self.seed)
+        if self.task == "words":
+            return trials.of_words(name, read_benchmark(path, self.encoding), self.seed)
+        if self._may_hold_words(path):
+            return self._words_or_labelled(name, path)
+        return self._labelled(name, path)
+
+    def _may_hold_words(self, path: Path) -> bool:
+        if self.task or self.asked_columns or file_kinds.is_json(path) or file_kinds.is_named_as_conll(path):
+            return False
+        return file_kinds.has_short_lines(file_kinds.first_lines(path, self.encoding))
+
+    def _words_or_labelled(self, name: str, path: Path) -> Trial:
         try:
             items = read_benchmark(path, self.encoding)
-        except InvalidValueError as error:
+        except InvalidValueError as as_words:
             try:
                 trial = self._labelled(name, path)
-            except InvalidValueError as other:
-                raise InvalidValueError(f"Read as words: {error}\nRead as labelled texts: {other}") from None
-            if trial.task == "similarity" and not _are_sentences([texts[0] for texts, _ in trial.items]):
-                raise  # pairs of words, with a faulty line
+            except InvalidValueError as as_texts:
+                raise InvalidValueError(f"Read as words: {as_words}\nRead as labelled texts: {as_texts}") from None
+            first_texts = [example.texts[0] for example in trial.items]
+            if trial.task == "similarity" and not file_kinds.are_sentences(first_texts):
+                raise  # these are pairs of words after all, with a faulty line
             return trial
-        return trials.of_words(name, items, self.seed) if _are_words(items) else self._labelled(name, path)
+        if file_kinds.are_words(items):
+            return trials.of_words(name, items, self.seed)
+        return self._labelled(name, path)
 
     def _labelled(self, name: str, source: Any) -> Trial:
         task = self.task if self.task in LAYOUTS else self._task_of(source)
@@ -91,78 +129,61 @@ class BenchmarkReader:
         if len(records) > self.max_examples:
             records = random.Random(self.seed).sample(records, self.max_examples)
         examples = _examples(task, records) if records else []
-        if (count := len({str(texts[0]) for texts, _ in examples})) < 2 * probe.FOLDS:
-            raise InvalidValueError(f"{name} has {count} different example(s). A comparison needs {2 * probe.FOLDS}.")
+        count = len({str(example.texts[0]) for example in examples})
+        if count < LEAST_EXAMPLES:
+            raise InvalidValueError(f"{name} has {count} different example(s). A comparison needs {LEAST_EXAMPLES}.")
         return trials.of_examples(name, task, examples, self.seed)
 
-    def _records(self, source: Any, task: str) -> list[Record]:
-        return record_sources.read(source, Columns(LAYOUTS[task], True, self.asked), self.encoding)
-
-    def _sample(self, path: Path) -> list[str]:
-        return list(islice(dropwhile(lambda line: not line.strip(), read_lines(path, self.encoding)), SAMPLE))
-
     def _task_of(self, source: Any) -> str:
-        if isinstance(source, Path) and conll.recognizes(source, lines := self._sample(source)):
-            has_sentences = any(line.strip() and not before.strip() for before, line in pairwise(lines))
-            if has_sentences or content_suffix(source) in conll.SUFFIXES:
-                return "tag"
-        for task in ("similarity", "pair"):
-            with suppress(InvalidValueError):
-                some = self._records(source, task)[:SAMPLE]
-                if some and (SECOND in self.asked or _is_second_text(some)) and (task == "pair" or _are_ratings(some)):
-                    return task
+        """The first task as whose examples the source can be read, from the most particular to the least."""
+        is_file = isinstance(source, Path)
+        if is_file and file_kinds.holds_tagged_sentences(source, file_kinds.first_lines(source, self.encoding)):
+            return "tag"
         with suppress(InvalidValueError):
-            if not isinstance(source, Path) or content_suffix(source) in (".json", *JSON_SUFFIXES):
-                some = self._records(source, "tag")[:SAMPLE]
-                if any(isinstance(record.structure("label"), list | dict) for record in some):
-                    return "tag"
+            sample = self._first_records(source, "similarity")
+            if self._are_pairs(sample) and file_kinds.have_ratings(sample):
+                return "similarity"
+        with suppress(InvalidValueError):
+            if self._are_pairs(self._first_records(source, "pair")):
+                return "pair"
+        may_hold_lists = not is_file or file_kinds.is_json(source)
+        with suppress(InvalidValueError):
+            if may_hold_lists and file_kinds.have_tags(self._first_records(source, "tag")):
+                return "tag"
         try:
             self._records(source, "classify")
         except InvalidValueError as error:
             raise InvalidValueError(f"{error} If these are not texts with labels, set {option('task')}.") from None
         return "classify"
 
+    def _are_pairs(self, records: list[Record]) -> bool:
+        return bool(records) and (SECOND in self.asked_columns or file_kinds.have_second_text(records))
 
-def _examples(task: str, records: list[Record]) -> Labelled:
+    def _first_records(self, source: Any, task: str) -> list[Record]:
+        return self._records(source, task)[: file_kinds.SAMPLED_ROWS]
+
+    def _records(self, source: Any, task: str) -> list[Record]:
+        columns = Columns(LAYOUTS[task], labelled=True, asked=self.asked_columns)
+        return record_sources.read(source, columns, self.encoding)
+
+
+def _examples(task: str, records: list[Record]) -> list[ProbeExample]:
     if task == "tag":
-        unit = tagged.unit_of(records)
-        found = (tagged.read(record, unit, RULES, True) for record in records)
-        rows = [(text.words, text.tags) for text in found if text.tags]
-        if entities.are_entity_tags({tag for _, tags in rows for tag in tags}):
-            rows = [(words, entities.as_bio(tags)) for words, tags in rows]
-        distinct_labels([tag for _, tags in rows for tag in tags] or [entities.OUTSIDE])
-        return [((words,), tags) for words, tags in rows]
-    texts = [tuple(map(record.text, LAYOUTS[task].roles(labelled=False))) for record in records]
+        return _tagged_examples(records)
+    roles = LAYOUTS[task].roles(labelled=False)
+    texts = [tuple(record.text(role) for role in roles) for record in records]
     if task == "similarity":
-        return list(zip(texts, map(Record.number, records), strict=True))
-    distinct_labels(labels := list(map(Record.label, records)))
-    return list(zip(texts, labels, strict=True))
+        return list(map(ProbeExample, texts, [record.number() for record in records]))
+    labels = [record.label() for record in records]
+    distinct_labels(labels)  # refuses labels that no probe could learn
+    return list(map(ProbeExample, texts, labels))
 
 
-def _has_short_lines(lines: list[str]) -> bool:
-    sizes = [sum(as_number(part) is None for part in line.split()) for line in lines if line.strip()]
-    return not sizes or median(sizes) <= 2 * SHORT
-
-
-def _are_words(items: Items) -> bool:
-    """Sentences in columns, or words with a column of tags, can be read as a word benchmark too."""
-    rows = [item.words if isinstance(item, Question) else item[:2] for item in items[:: len(items) // SAMPLE + 1]]
-    ends_in_labels = len(rows) >= 40 and Counter(row[-1] for row in rows).most_common(1)[0][1] > len(rows) / 8
-    return not (ends_in_labels or any(map(_are_sentences, zip(*rows, strict=True))))
-
-
-def _are_sentences(texts: Sequence[Any]) -> bool:
-    """Numbers do not count, or a column of dates would."""
-    return fmean(sum(map(str.isalpha, Tokenizer().split(str(text)))) for text in texts[:SAMPLE]) >= SHORT
-
-
-def _is_second_text(records: list[Record]) -> bool:
-    """As against a column of dates or authors beside the only text."""
-    first, second = ([record.text(role) for record in records] for role in (TEXT, SECOND))
-    return _are_sentences(first) == _are_sentences(second) and any(map(str.isalpha, "".join(second)))
-
-
-def _are_ratings(records: list[Record]) -> bool:
-    numbers = {as_number(record.text("label")) for record in records}
-    known = [number for number in numbers if number is not None]
-    return len(known) > MOST_CLASSES or any(not number.is_integer() for number in known)
+def _tagged_examples(records: list[Record]) -> list[ProbeExample]:
+    unit = tagged.unit_of(records)
+    sentences = (tagged.read(record, unit, RULES, True) for record in records)
+    examples = [ProbeExample((sentence.words,), sentence.tags) for sentence in sentences if sentence.tags]
+    if entities.are_entity_tags(set(all_tags(examples))):
+        examples = [ProbeExample(example.texts, entities.as_bio(example.target)) for example in examples]
+    distinct_labels(all_tags(examples) or [entities.OUTSIDE])  # refuses tags that no probe could learn
+    return examples

@@ -3,45 +3,63 @@
 import json
 import math
 import time
+from dataclasses import dataclass
 from itertools import cycle, islice
-from typing import Any
 
 from firth.base.options import Layer
 from firth.comparison import probe
 from firth.data.text.tokenizer import Tokenizer
 from firth.models.encoder import Encoder
 
-TIMED_SECONDS, FIRST_TEXTS = 0.1, 8
-TEXTS, WORDS_IN_TEXT = 2048, 20
+TIMED_TEXTS = 2048
+WORDS_IN_TEXT = 20
+FIRST_TEXTS = 8
+LEAST_TIMED_SECONDS = 0.1
+
+
+@dataclass(frozen=True, kw_only=True)
+class ModelCosts:
+    seconds: float | None  # of training
+    words_per_second: float
+    bytes: int
+    losses: list[float]
 
 
 def timed_texts(words: list[str]) -> list[str]:
+    """The texts on which every model's speed is measured."""
     stream = cycle(words)
-    return [Tokenizer().join(list(islice(stream, WORDS_IN_TEXT))) for _ in range(TEXTS)]
+    tokenizer = Tokenizer()
+    return [tokenizer.join(list(islice(stream, WORDS_IN_TEXT))) for _ in range(TIMED_TEXTS)]
 
 
-def costs_of(model: Encoder, texts: list[str], layer: Layer | None) -> dict[str, Any]:
-    facts, stored = model.info(), model.stored()
-    runs = facts["history"]
-    size = sum(array.nbytes for array in stored.arrays.values()) + len(json.dumps(stored.settings, indent=1))
-    size += len(json.dumps(stored.words, ensure_ascii=False, indent=0).encode(errors="backslashreplace"))
-    losses = [loss for run in runs for loss in run.get("losses", ()) if loss is not None and math.isfinite(loss)]
-    return {
-        "method": facts["method"] or "imported",
-        "seconds": sum(run.get("seconds", 0) for run in runs) or None,
-        "words_per_second": _speed(model, texts, layer),
-        "bytes": size,
-        "losses": losses,
-    }
+def costs_of(model: Encoder, texts: list[str], layer: Layer | None) -> ModelCosts:
+    runs = model.info().get("history", ())
+    losses = [loss for run in runs for loss in run.get("losses", ())]
+    return ModelCosts(
+        seconds=sum(run.get("seconds", 0) for run in runs) or None,
+        words_per_second=_words_per_second(model, texts, layer),
+        bytes=_stored_bytes(model),
+        losses=[loss for loss in losses if loss is not None and math.isfinite(loss)],
+    )
 
 
-def _speed(model: Encoder, texts: list[str], layer: Layer | None) -> float:
-    """Of `embed`, on as many of the texts as take a tenth of a second."""
+def _stored_bytes(model: Encoder) -> int:
+    stored = model.stored()
+    arrays = sum(array.nbytes for array in stored.arrays.values())
+    settings = json.dumps(stored.settings, indent=1)
+    words = json.dumps(stored.words, ensure_ascii=False, indent=0).encode(errors="backslashreplace")
+    return arrays + len(settings) + len(words)
+
+
+def _words_per_second(model: Encoder, texts: list[str], layer: Layer | None) -> float:
+    """Of `embed`, on ever more of the texts, until the time is long enough to measure."""
     probe.of_texts(model, texts[:1], layer)  # a first call sets things up
     count = FIRST_TEXTS
     while True:
-        some, started = texts[:count], time.perf_counter()
+        some = texts[:count]
+        started = time.perf_counter()
         probe.of_texts(model, some, layer)
-        if (seconds := time.perf_counter() - started) >= TIMED_SECONDS or count >= len(texts):
+        seconds = time.perf_counter() - started
+        if seconds >= LEAST_TIMED_SECONDS or count >= len(texts):
             return WORDS_IN_TEXT * len(some) / seconds
         count *= 4

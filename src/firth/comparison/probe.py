@@ -8,7 +8,7 @@ from threadpoolctl import threadpool_limits
 
 from firth.base.arrays import Flags, Int64s
 from firth.base.options import Layer
-from firth.comparison.ridge import Features, Ridge
+from firth.comparison.ridge import FeatureRows, Ridge
 from firth.data.text.vocabulary import Text
 from firth.models.encoder import Encoder
 from firth.models.lookup_tables import one_hot_table
@@ -17,60 +17,66 @@ FOLDS = 5
 LABELS_AT_ONCE = 32
 
 
-def of_texts(model: Encoder, texts: Sequence[Text], layer: Layer | None) -> Features:
+def of_texts(model: Encoder, texts: Sequence[Text], layer: Layer | None) -> FeatureRows:
     one_hot = one_hot_table(model)
     if one_hot:
         return one_hot.bag_of_words(texts)
     return model.embed(texts, layer=layer)
 
 
-def of_words(model: Encoder, texts: Sequence[list[str]], layer: Layer | None) -> tuple[Features, Flags]:
+def of_words(model: Encoder, texts: Sequence[list[str]], layer: Layer | None) -> tuple[FeatureRows, Flags]:
     """Of every word of every text, and whether the model knows it."""
     one_hot = one_hot_table(model)
     if one_hot:
         bags = one_hot.bag_of_words([word] for text in texts for word in text)
         return bags, has_values(bags)
-    if model.is_contextual:  # the others spell a query's words as their corpus did
+    if model.is_contextual:  # static vectors find their own spelling of a token
         texts = [list(map(model.tokenizer.normalize, text)) for text in texts]
-    found = model.encode(texts, layer=layer)
-    return np.concatenate([text.matrix for text in found]), np.concatenate([text.known for text in found])
+    encodings = model.encode(texts, layer=layer)
+    rows = np.concatenate([encoding.matrix for encoding in encodings])
+    known = np.concatenate([encoding.known for encoding in encodings])
+    return rows, known
 
 
-def of_pairs(first: Features, second: Features) -> Features:
+def of_pairs(first: FeatureRows, second: FeatureRows) -> FeatureRows:
     """As in SentEval (Conneau and Kiela 2018)."""
-    first, second = unit_rows(first), unit_rows(second)
+    first = unit_rows(first)
+    second = unit_rows(second)
     parts = [first, second, abs(first - second), first * second]
     return sparse.hstack(parts, "csr") if sparse.issparse(first) else np.hstack(parts)
 
 
-def has_values(features: Features) -> Flags:
+def has_values(features: FeatureRows) -> Flags:
     return abs(features).sum(axis=1) > 0
 
 
-def unit_rows(features: Features) -> Features:
-    return sparse.diags_array(1 / np.sqrt((features * features).sum(axis=1)).clip(1e-12)) @ features
+def unit_rows(features: FeatureRows) -> FeatureRows:
+    norms = np.sqrt((features * features).sum(axis=1)).clip(1e-12)
+    return sparse.diags_array(1 / norms) @ features
 
 
-def predictions(features: Features, labels: Int64s, folds: Int64s) -> Int64s:
+def predictions(features: FeatureRows, labels: Int64s, folds: Int64s) -> Int64s:
     """Each row's label by a probe that was fitted on the other folds."""
     features = _scaled(features)
     predicted = np.zeros(len(labels), np.int64)
     threads = 1 if sparse.issparse(features) else None  # between sparse products, BLAS's threads would only spin
     with threadpool_limits(threads, "blas"):
         for fold in np.unique(folds):
-            held_out, rest = np.flatnonzero(folds == fold), np.flatnonzero(folds != fold)
+            held_out = np.flatnonzero(folds == fold)
+            rest = np.flatnonzero(folds != fold)
             predicted[held_out] = _best_labels(Ridge(features[rest]), labels[rest], features[held_out])
     return predicted
 
 
-def _best_labels(ridge: Ridge, labels: Int64s, queries: Features) -> Int64s:
+def _best_labels(ridge: Ridge, labels: Int64s, queries: FeatureRows) -> Int64s:
     """A few labels at a time, so that more labels take no more memory, and each takes the same time."""
     best = np.zeros(queries.shape[0], np.int64)
     best_scores = np.full(queries.shape[0], -np.inf)
     seen = np.unique(labels)
     for start in range(0, len(seen), LABELS_AT_ONCE):
         some = seen[start : start + LABELS_AT_ONCE]
-        weights, biases = ridge.fit((labels[:, None] == some).astype(np.float32))
+        one_hot_targets = (labels[:, None] == some).astype(np.float32)
+        weights, biases = ridge.fit(one_hot_targets)
         scores = queries @ weights + biases
         highest = scores.max(axis=1)
         is_better = highest > best_scores
@@ -79,10 +85,11 @@ def _best_labels(ridge: Ridge, labels: Int64s, queries: Features) -> Int64s:
     return best
 
 
-def _scaled(features: Features) -> Features:
+def _scaled(features: FeatureRows) -> FeatureRows:
     """Rows of about length 1, so that one ridge suits every model. No label has a part in this."""
     if sparse.issparse(features):
-        return unit_rows(features[:, np.unique(features.indices)]).tocsr().astype(np.float32)
+        used_columns = np.unique(features.indices)
+        return unit_rows(features[:, used_columns]).tocsr().astype(np.float32)
     centred = features - features.mean(axis=0)
     centred /= centred.std(axis=0).clip(1e-6) * np.float32(np.sqrt(features.shape[1]))
     return centred

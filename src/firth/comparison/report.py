@@ -1,77 +1,116 @@
 """A comparison as one HTML page, which needs no other file."""
 
+import math
 from base64 import b64encode
+from collections.abc import Sequence
 from html import escape
 from importlib.resources import files
 from string import Template
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.ticker import EngFormatter, NullFormatter
 
 from firth.base.terminal import shown
-from firth.comparison.results import ComparedModel, Comparison
+from firth.comparison.rows import ComparedModel
+from firth.comparison.tables import html_table
 from firth.pictures import drawing
+from firth.pictures.point_labels import PointLabel, place_labels
 
-COSTS = {"seconds": ("training time", "s"), "words_per_second": ("words encoded a second", ""), "bytes": ("size", "B")}
+WIDTH = 11  # inches, as are the heights
+COSTS_HEIGHT = 3.6
+CURVE_HEIGHT = 2.3
 CURVES_ACROSS = 4
 LEAST_COST = 0.5  # or one-hot's millisecond would squeeze all other times together
+COST_MARGIN = 4  # a factor, since the axis is logarithmic
+LONGEST_NAME = 28
 
 
-def page(comparison: Comparison) -> str:
-    rows = [row for row in comparison.rows if not row.error]
-    colors = {row.name: drawing.COLORS[number % len(drawing.COLORS)] for number, row in enumerate(rows)}
-    fonts = drawing.fonts_for(shown("".join(colors)), required=False)
-    quality = (
-        f"<h3>{escape(score.benchmark)}</h3>" + _image(_against_costs(rows, column, colors, fonts), "Scores by cost")
-        for column, score in enumerate(comparison._first)
-    )
-    trained = [row for row in rows if len(row.losses) > 1]
-    losses = _image(_curves(trained, colors, fonts), "Loss curves") if trained else "<p>No model here has a curve.</p>"
+class _CostAxis(NamedTuple):
+    field: str  # of a `ComparedModel`
+    title: str
+    unit: str
+
+
+_COST_AXES = (
+    _CostAxis("seconds", "training time", "s"),
+    _CostAxis("words_per_second", "words encoded a second", ""),
+    _CostAxis("bytes", "size", "B"),
+)
+
+
+def html_page(all_rows: Sequence[ComparedModel]) -> str:
+    rows = [row for row in all_rows if not row.error]
+    colors = {row.name: drawing.color_of(number) for number, row in enumerate(rows)}
+    fonts = drawing.fonts_for(shown("".join(row.name for row in rows)), required=False)
+
+    quality = ""
+    for column, score in enumerate(rows[0].scores if rows else ()):
+        quality += f"<h3>{escape(score.benchmark)}</h3>"
+        quality += _image(_scores_against_costs(rows, column, colors, fonts), "Scores by cost")
+
+    with_curves = [row for row in rows if len(row.losses) > 1]
+    losses = "<p>No model here has a curve.</p>"
+    if with_curves:
+        losses = _image(_loss_curves(with_curves, colors, fonts), "Loss curves")
+
     template = Template((files("firth.comparison") / "report.html").read_text("utf-8"))
-    return template.substitute(table=comparison._repr_html_(), quality="".join(quality), losses=losses)
+    return template.substitute(table=html_table(all_rows), quality=quality, losses=losses)
 
 
-def _against_costs(rows: list[ComparedModel], column: int, colors: dict[str, str], fonts: list[str]) -> bytes:
-    with drawing.new_figure((11, 3.6), fonts) as figure:
-        panels, labels = figure.subplots(1, len(COSTS), sharey=True), []
+def _scores_against_costs(rows: list[ComparedModel], column: int, colors: dict[str, str], fonts: list[str]) -> bytes:
+    with drawing.new_figure((WIDTH, COSTS_HEIGHT), fonts) as figure:
+        panels = figure.subplots(1, len(_COST_AXES), sharey=True)
         panels[0].set_ylabel(rows[0].scores[column].metric)
-        for axes, (field, (title, unit)) in zip(panels, COSTS.items(), strict=True):
-            points: list[Any] = []
-            for row in rows:
-                if (cost := getattr(row, field)) and (score := row.scores[column]).score is not None:
-                    cost = max(cost, LEAST_COST)
-                    axes.plot([cost, cost], [score.low, score.high], color=colors[row.name], alpha=0.45)
-                    axes.plot(cost, score.score, "o", color=colors[row.name], markersize=5)
-                    points.append((cost, score.score, _short(row.name), {"color": colors[row.name]}))
-            costs = [point[0] for point in points] or [1]
-            axes.set(xlabel=title, xscale="log", xlim=(min(costs) / 4, max(costs) * 4))
-            axes.xaxis.set(major_formatter=EngFormatter(unit), minor_formatter=NullFormatter())
-            axes.grid(alpha=0.2)
-            labels.append(points)
-        for axes, points in zip(panels, labels, strict=True):
-            drawing.label(axes, points)
+        labels = [_plot_cost(axes, cost, rows, column, colors) for axes, cost in zip(panels, _COST_AXES, strict=True)]
+        for axes, labels_of_panel in zip(panels, labels, strict=True):
+            place_labels(axes, labels_of_panel)
         return drawing.rendered(figure, "svg")
 
 
-def _curves(rows: list[ComparedModel], colors: dict[str, str], fonts: list[str]) -> bytes:
+def _plot_cost(
+    axes: Axes, axis: _CostAxis, rows: list[ComparedModel], column: int, colors: dict[str, str]
+) -> list[PointLabel]:
+    """Gives the labels, which can be placed only when all panels are drawn."""
+    labels = []
+    for row in rows:
+        cost = getattr(row, axis.field)
+        score = row.scores[column]
+        if not cost or score.score is None:
+            continue
+        cost = max(cost, LEAST_COST)
+        color = colors[row.name]
+        axes.plot([cost, cost], np.array([score.low, score.high]), color=color, alpha=0.45)
+        axes.plot(cost, score.score, "o", color=color, markersize=5)
+        labels.append(PointLabel(cost, score.score, _shortened(row.name), {"color": color}))
+    costs = [label.x for label in labels] or [1]
+    axes.set(xlabel=axis.title, xscale="log", xlim=(min(costs) / COST_MARGIN, max(costs) * COST_MARGIN))
+    axes.xaxis.set(major_formatter=EngFormatter(axis.unit), minor_formatter=NullFormatter())
+    axes.grid(alpha=0.2)
+    return labels
+
+
+def _loss_curves(rows: list[ComparedModel], colors: dict[str, str], fonts: list[str]) -> bytes:
     """A panel for each, because different objectives have different scales."""
-    lines = -(-len(rows) // CURVES_ACROSS)
-    with drawing.new_figure((11, 2.3 * lines), fonts) as figure:
-        for number, row in enumerate(rows, 1):
+    lines = math.ceil(len(rows) / CURVES_ACROSS)
+    with drawing.new_figure((WIDTH, CURVE_HEIGHT * lines), fonts) as figure:
+        for number, row in enumerate(rows, start=1):
             axes = figure.add_subplot(lines, CURVES_ACROSS, number)
             axes.plot(np.arange(1, len(row.losses) + 1), row.losses, ".-", color=colors[row.name])
-            axes.set(title=shown(_short(row.name)), xlabel="epoch or validation")
+            axes.set(title=shown(_shortened(row.name)), xlabel="epoch or validation")
             axes.locator_params("x", integer=True)
             axes.grid(alpha=0.2)
         return drawing.rendered(figure, "svg")
 
 
-def _short(name: str) -> str:
-    return name if len(name) <= 28 else f"…{name[-27:]}"
+def _shortened(name: str) -> str:
+    """The end of a path says most."""
+    if len(name) <= LONGEST_NAME:
+        return name
+    return "…" + name[1 - LONGEST_NAME :]
 
 
 def _image(svg: bytes, description: str) -> str:
-    return (
-        f'<div class="wide"><img alt="{description}" src="data:image/svg+xml;base64,{b64encode(svg).decode()}"></div>'
-    )
+    source = f"data:image/svg+xml;base64,{b64encode(svg).decode()}"
+    return f'<div class="wide"><img alt="{description}" src="{source}"></div>'

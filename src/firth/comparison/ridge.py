@@ -18,26 +18,27 @@ from firth.base.arrays import Float32s
 PENALTY = 1.0
 TOLERANCE = 1e-5  # of conjugate gradients, as a share of the first residual
 
-Features = Any
+FeatureRows = Any
 """A row for each item: dense, or sparse for one-hot."""
 
 
 class Ridge:
-    def __init__(self, features: Features) -> None:
+    def __init__(self, features: FeatureRows) -> None:
         self._features = features
         self._centre = features.mean(axis=0)
-        solver = _Iterative if sparse.issparse(features) else _Direct
+        solver = _IterativeSolver if sparse.issparse(features) else _DirectSolver
         self._solver = solver(features, self._centre)
 
     def fit(self, targets: Float32s) -> tuple[Float32s, Float32s]:
         """Weights and a bias for each column of the targets."""
-        usual = targets.mean(axis=0)
-        weights = self._solver.solve(self._features.T @ (targets - usual))
-        return weights, usual - self._centre @ weights
+        target_means = targets.mean(axis=0)
+        weights = self._solver.solve(self._features.T @ (targets - target_means))
+        biases = target_means - self._centre @ weights
+        return weights, biases
 
 
-class _Direct:
-    def __init__(self, features: Features, centre: Float32s) -> None:
+class _DirectSolver:
+    def __init__(self, features: FeatureRows, centre: Float32s) -> None:
         count, width = features.shape
         gram = (features.T @ features).astype(float) - count * np.outer(centre, centre)
         self._inverse = np.linalg.inv(gram + PENALTY * np.eye(width))  # the penalty keeps it well conditioned
@@ -46,10 +47,10 @@ class _Direct:
         return (self._inverse @ moments).astype(np.float32)
 
 
-class _Iterative:
+class _IterativeSolver:
     """Conjugate gradients. Words differ widely in frequency, and dividing by the diagonal saves most of the steps."""
 
-    def __init__(self, features: Features, centre: Float32s) -> None:
+    def __init__(self, features: FeatureRows, centre: Float32s) -> None:
         self._features = features
         self._centre = centre
         squares = (features * features).sum(axis=0) - features.shape[0] * centre**2

@@ -6,33 +6,45 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from firth.base.arrays import Int64s
-from firth.base.options import RESTRICT, Layer
-from firth.comparison import probe, resampling
-from firth.comparison.resampling import Outcome
-from firth.comparison.ridge import Features
+from firth.base.arrays import Flags, Int64s
+from firth.base.options import Layer
+from firth.comparison import bootstrap, probe
+from firth.comparison.bootstrap import Outcome
+from firth.comparison.ridge import FeatureRows
 from firth.data.labelled import entities
 from firth.data.text.vocabulary import Text
-from firth.evaluation.in_context import PairsInContext, judge
-from firth.evaluation.similarity import RatedPair
-from firth.evaluation.words import Items, try_words
+from firth.evaluation.in_context import answer_in_context
+from firth.evaluation.in_context_files import InContextSplits
+from firth.evaluation.words import WordItems, WordScoring, pairs_in, try_words
 from firth.models.encoder import Encoder
 
-Labelled = Sequence[tuple[tuple[Text, ...], Any]]
-"""The texts of each example, and its label, rating or tags."""
+POINTS_OF_A_GUESS = 0.5  # between yes and no
 
 
-@dataclass(frozen=True)
+class ProbeExample(NamedTuple):
+    texts: tuple[Text, ...]  # one or two
+    target: Any  # a label, a rating, or a tag for each word
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrialResult:
+    score: float | None  # None if no item is covered
+    resampled: list[float]
+    covered: int
+    total: int
+
+
+@dataclass(frozen=True, kw_only=True)
 class Trial:
     name: str
     task: str
     metric: str
-    items: Sequence[Any]
-    size: int
+    items: Sequence[Any]  # all that the scores depend on
+    size: int  # of the items that are resampled
     seed: int
     run: Callable[[Encoder, Layer | None], Outcome]
 
@@ -40,83 +52,107 @@ class Trial:
     def key(self) -> str:
         return hashlib.sha256(ascii((self.task, self.seed, self.items)).encode()).hexdigest()
 
-    def result(self, model: Encoder, layer: Layer | None) -> dict[str, Any]:
+    def result(self, model: Encoder, layer: Layer | None) -> TrialResult:
         outcome = self.run(model, layer)
         covered = int(outcome.covered.sum())
-        score, *resampled = resampling.scores(outcome, self._draws) if covered else [None]
-        return {"score": score, "covered": covered, "total": len(outcome.covered), "resampled": resampled}
+        total = len(outcome.covered)
+        if not covered:
+            return TrialResult(score=None, resampled=[], covered=0, total=total)
+        score, *resampled = bootstrap.scores(outcome, self._resamples)
+        return TrialResult(score=score, resampled=resampled, covered=covered, total=total)
 
     @cached_property
-    def _draws(self) -> Any:
-        return resampling.draws(self.size, self.seed)
+    def _resamples(self) -> list[bootstrap.Counts]:
+        return bootstrap.draw_resamples(self.size, self.seed)
 
 
-def of_words(name: str, items: Items, seed: int) -> Trial:
-    ratings = np.array([item.rating for item in items if isinstance(item, RatedPair)])
+def of_words(name: str, items: WordItems, seed: int) -> Trial:
+    pairs = pairs_in(items)
+    ratings = np.array([pair.rating for pair in pairs]) if pairs else None
 
     def run(model: Encoder, layer: Layer | None) -> Outcome:
-        values, covered = try_words(items, model, RESTRICT, "3cosadd", True, layer)
-        return Outcome(values, covered, ratings=ratings if len(ratings) else None)
+        values, covered = try_words(items, model, WordScoring(layer=layer))
+        return Outcome(values, covered, ratings=ratings)
 
-    return Trial(name, "words", "spearman" if len(ratings) else "accuracy", items, len(items), seed, run)
+    metric = "spearman" if pairs else "accuracy"
+    return Trial(name=name, task="words", metric=metric, items=items, size=len(items), seed=seed, run=run)
 
 
-def in_context(name: str, splits: list[PairsInContext], seed: int) -> Trial:
+def in_context(name: str, splits: InContextSplits, seed: int) -> Trial:
     def run(model: Encoder, layer: Layer | None) -> Outcome:
-        right, covered = judge(splits, model, layer)[1][-1]
-        return Outcome(np.where(covered, right, 0.5), covered)  # a guess is right half of the time
+        dev = answer_in_context(splits, model, layer).dev
+        return Outcome(np.where(dev.covered, dev.right, POINTS_OF_A_GUESS), dev.covered)
 
-    return Trial(name, "words", "accuracy", splits, len(splits[-1].labels), seed, run)
+    size = len(splits.dev.labels)
+    return Trial(name=name, task="words", metric="accuracy", items=splits, size=size, seed=seed, run=run)
 
 
-def of_examples(name: str, task: str, examples: Labelled, seed: int) -> Trial:
+def of_examples(name: str, task: str, examples: list[ProbeExample], seed: int) -> Trial:
     if task == "similarity":
-        metric, run = "spearman", partial(_rate, examples)
+        metric = "spearman"
+        run = partial(_rate, examples)
     elif task == "tag":
-        is_entities = entities.are_entity_tags({tag for _, tags in examples for tag in tags})
-        metric, run = "f1" if is_entities else "accuracy", partial(_tag, examples, _folds(examples, seed), is_entities)
+        has_entities = entities.are_entity_tags(set(all_tags(examples)))
+        metric = "f1" if has_entities else "accuracy"
+        run = partial(_tag, examples, _folds(examples, seed), has_entities)
     else:
-        metric, run = "accuracy", partial(_classify, examples, _folds(examples, seed))
-    return Trial(name, task, metric, examples, len(examples), seed, run)
+        metric = "accuracy"
+        run = partial(_classify, examples, _folds(examples, seed))
+    return Trial(name=name, task=task, metric=metric, items=examples, size=len(examples), seed=seed, run=run)
 
 
-def _folds(examples: Labelled, seed: int) -> Int64s:
+def all_tags(examples: list[ProbeExample]) -> list[str]:
+    return [tag for example in examples for tag in example.target]
+
+
+def _folds(examples: list[ProbeExample], seed: int) -> Int64s:
     """Examples with the same first text share a fold, or a probe would be scored on what it has seen."""
-    numbers: dict[str, int] = {}
-    groups = [numbers.setdefault(str(texts[0]), len(numbers)) for texts, _ in examples]
-    return np.random.default_rng(seed).permutation(len(numbers))[groups] % probe.FOLDS
+    first_texts = [str(example.texts[0]) for example in examples]
+    group_of_text = {text: group for group, text in enumerate(dict.fromkeys(first_texts))}
+    fold_of_group = np.random.default_rng(seed).permutation(len(group_of_text)) % probe.FOLDS
+    return fold_of_group[[group_of_text[text] for text in first_texts]]
 
 
-def _sides(examples: Labelled, model: Encoder, layer: Layer | None) -> tuple[list[Features], Any]:
-    sides = [probe.of_texts(model, texts, layer) for texts in zip(*(texts for texts, _ in examples), strict=True)]
-    return sides, np.all(list(map(probe.has_values, sides)), axis=0)
+def _embedded(examples: list[ProbeExample], model: Encoder, layer: Layer | None) -> tuple[list[FeatureRows], Flags]:
+    """The rows of the first texts, and of the second ones if there are any; and whether an example has all of its."""
+    columns = zip(*(example.texts for example in examples), strict=True)
+    sides = [probe.of_texts(model, texts, layer) for texts in columns]
+    covered = np.all([probe.has_values(side) for side in sides], axis=0)
+    return sides, np.asarray(covered)
 
 
-def _rate(examples: Labelled, model: Encoder, layer: Layer | None) -> Outcome:
-    (first, second), covered = _sides(examples, model, layer)
+def _rate(examples: list[ProbeExample], model: Encoder, layer: Layer | None) -> Outcome:
+    (first, second), covered = _embedded(examples, model, layer)
     cosines = (probe.unit_rows(first) * probe.unit_rows(second)).sum(axis=1)
-    return Outcome(cosines, covered, ratings=np.array([rating for _, rating in examples]))
+    return Outcome(cosines, covered, ratings=np.array([example.target for example in examples]))
 
 
-def _classify(examples: Labelled, folds: Int64s, model: Encoder, layer: Layer | None) -> Outcome:
-    sides, covered = _sides(examples, model, layer)
-    labels = np.unique([label for _, label in examples], return_inverse=True)[1]
+def _classify(examples: list[ProbeExample], folds: Int64s, model: Encoder, layer: Layer | None) -> Outcome:
+    sides, covered = _embedded(examples, model, layer)
     features = probe.of_pairs(*sides) if len(sides) == 2 else sides[0]
+    _, labels = np.unique([example.target for example in examples], return_inverse=True)
     return Outcome(probe.predictions(features, labels, folds) == labels, covered)
 
 
-def _tag(examples: Labelled, folds: Int64s, is_entities: bool, model: Encoder, layer: Layer | None) -> Outcome:
+def _tag(
+    examples: list[ProbeExample], folds: Int64s, has_entities: bool, model: Encoder, layer: Layer | None
+) -> Outcome:
     """A sentence is one item. F1 is the share of its true and predicted entities that match."""
-    features, known = probe.of_words(model, [list(map(str, words)) for (words,), _ in examples], layer)
-    lengths, true = [len(tags) for _, tags in examples], [tag for _, tags in examples for tag in tags]
+    sentences = [list(map(str, example.texts[0])) for example in examples]
+    features, known = probe.of_words(model, sentences, layer)
+    lengths = [len(example.target) for example in examples]
+    true_tags = all_tags(examples)
     # One word's vector tells an entity's kind, but not where the entity begins.
-    kinds = [re.sub("^B", "I", tag) for tag in true] if is_entities else true
-    names, labels = np.unique(kinds, return_inverse=True)
-    predicted = names[probe.predictions(features, labels, np.repeat(folds, lengths))].tolist()
-    points = []
+    learned_tags = [re.sub("^B", "I", tag) for tag in true_tags] if has_entities else true_tags
+    names, labels = np.unique(learned_tags, return_inverse=True)
+    predicted_tags = names[probe.predictions(features, labels, np.repeat(folds, lengths))].tolist()
+
+    scored_units: Any = entities.chunks_of if has_entities else enumerate
+    won = []
+    possible = []
     for start, end in pairwise(np.cumsum([0, *lengths])):
-        units: Any = entities.chunks_of if is_entities else enumerate
-        ours, theirs = set(units(predicted[start:end])), set(units(true[start:end]))
-        points.append((2 * len(ours & theirs), len(ours) + len(theirs)))
-    won, possible = np.array(points).T
-    return Outcome(won, known, possible)
+        predicted = set(scored_units(predicted_tags[start:end]))
+        true = set(scored_units(true_tags[start:end]))
+        won.append(2 * len(predicted & true))
+        possible.append(len(predicted) + len(true))
+    return Outcome(np.array(won), known, possible=np.array(possible))

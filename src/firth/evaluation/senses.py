@@ -23,7 +23,7 @@ MOST_USES_ALLOWED = 10_000
 LONGEST_SENTENCE = 600  # characters
 
 _SENTENCE_END = re.compile(r"(?<=[^A-Z][.!?])\s+(?=[\"'(]?[A-Z])|(?<=[。！？])")
-_SHORT_PART = re.compile(rf".{{1,{LONGEST_SENTENCE}}}(?:\s|$)|.{{{LONGEST_SENTENCE}}}")  # up to a space, if there is one
+_SHORT_PART = re.compile(rf".{{1,{LONGEST_SENTENCE}}}(?:\s|$)|.{{{LONGEST_SENTENCE}}}")  # up to a space, if it can
 
 
 @dataclass(frozen=True)

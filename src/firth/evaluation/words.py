@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from firth.base.arrays import Flags
-from firth.base.errors import InvalidValueError
+from firth.base.errors import InvalidValueError, option
 from firth.base.options import RESTRICT, AnalogyRule, Layer
 from firth.data.scores import Score
 from firth.data.text.vocabulary import Vocabulary
@@ -31,6 +31,11 @@ class WordScoring:
     rule: AnalogyRule = "3cosadd"
     subwords: bool = True
     layer: Layer | None = None
+
+
+def require_one_layer(layer: Layer | None) -> None:
+    if layer == "all":
+        raise InvalidValueError(f"A word is scored by one vector. Set {option('layer')} to a number or to mean.")
 
 
 def pairs_in(items: WordItems) -> list[RatedPair]:

@@ -45,7 +45,7 @@ def place_labels(axes: Axes, labels: Sequence[PointLabel]) -> None:
     figure.draw_without_rendering()
     if not labels:
         return
-    renderer = figure._get_renderer()
+    renderer = figure._get_renderer()  # else each label would make one of its own
     frame = _Rectangle(*axes.get_window_extent().extents)
     points: Any = axes.transData.transform([(label.x, label.y) for label in labels])
     taken = [_Rectangle.around(x, y, POINT_SIZE, POINT_SIZE) for x, y in points]

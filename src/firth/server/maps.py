@@ -2,49 +2,71 @@
 
 import threading
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Any
+from typing import Any, NamedTuple
 
 from firth.base.arrays import Float32s
 from firth.base.options import MapLayout
+from firth.models.vectors.vectors import Vectors
 from firth.pictures import map_layouts
-from firth.server.served import Served
+from firth.server.served_model import ServedModel
 
-KEPT, WAITING = 64, 4  # layouts, and those of them that are not begun
-MOST_NUMBERS = 1 << 24
+MOST_KEPT = 64  # layouts
+MOST_WAITING = 4  # an older request that is not begun yet is dropped
+MOST_NUMBERS = 1 << 24  # in the vectors of one map
+DECIMALS = 4
 
 
-class Maps:
+class _MapKey(NamedTuple):
+    model: str
+    word: str
+    size: int
+
+
+class MapMaker:
     def __init__(self) -> None:
-        self._worker, self._lock = ThreadPoolExecutor(1), threading.Lock()
-        self._layouts: dict[tuple[str, str, int], Future[Float32s]] = {}
+        self._worker = ThreadPoolExecutor(1)
+        self._lock = threading.Lock()
+        self._jobs: dict[_MapKey, Future[Float32s]] = {}  # the latest request stands last
 
-    def of(self, served: Served, word: str, size: int, layout: MapLayout) -> dict[str, Any]:
+    def map_of(self, served: ServedModel, word: str, size: int, layout: MapLayout) -> dict[str, Any]:
         """Of a word and its neighbours, or else of the most frequent words."""
-        key, vectors = (served.name, word, size), served.vectors
-        size = max(min(size, MOST_NUMBERS // vectors.dim), 2)
+        table = served.table
         with served.lock:
-            if word:
-                words = [word, *(near.word for near in vectors.most_similar(word, size - 1))]
-            else:
-                words = [vectors.words[row] for row in vectors.parts.vocabulary.most_frequent(size).tolist()]
-            rows = vectors[words]
-        job = self._job(key, rows) if layout == "tsne" else None
-        is_ready = job is not None and job.done() and not job.cancelled()
-        points = job.result() if job and is_ready else map_layouts.principal_plane(rows)
-        return {
-            "words": words,
-            "points": points.astype(float).round(4).tolist(),
-            "layout": layout if is_ready else "pca",
-        }
+            words = _mapped_words(table, word, size)
+            rows = table[words]
+        if layout == "tsne":
+            job = self._tsne_job(_MapKey(served.name, word, size), rows)
+            if job.done() and not job.cancelled():
+                return _answer(words, job.result(), "tsne")
+        return _answer(words, map_layouts.principal_plane(rows), "pca")
 
     def close(self) -> None:
         self._worker.shutdown(wait=False, cancel_futures=True)
 
-    def _job(self, key: tuple[str, str, int], rows: Float32s) -> Future[Float32s]:
+    def _tsne_job(self, key: _MapKey, rows: Float32s) -> Future[Float32s]:
         with self._lock:
-            job = self._layouts.pop(key, None) or self._worker.submit(map_layouts.neighbor_plane, rows)
-            self._layouts[key] = job
-            for age, (old, other) in enumerate(reversed(list(self._layouts.items()))):
-                if (age >= WAITING and other.cancel()) or age >= KEPT:
-                    del self._layouts[old]
+            job = self._jobs.pop(key, None)
+            if job is None:
+                job = self._worker.submit(map_layouts.neighbor_plane, rows)
+            self._jobs[key] = job
+            self._drop_old_jobs()
             return job
+
+    def _drop_old_jobs(self) -> None:
+        for age, key in enumerate(reversed(list(self._jobs))):
+            is_cancelled = False
+            if age >= MOST_WAITING:
+                is_cancelled = self._jobs[key].cancel()  # only one that is not begun can be
+            if is_cancelled or age >= MOST_KEPT:
+                del self._jobs[key]
+
+
+def _mapped_words(table: Vectors, word: str, size: int) -> list[str]:
+    size = max(min(size, MOST_NUMBERS // table.dim), 2)
+    if word:
+        return [word, *(neighbor.word for neighbor in table.most_similar(word, size - 1))]
+    return [table.words[row] for row in table.parts.vocabulary.most_frequent(size).tolist()]
+
+
+def _answer(words: list[str], points: Float32s, layout: MapLayout) -> dict[str, Any]:
+    return {"words": words, "points": points.astype(float).round(DECIMALS).tolist(), "layout": layout}

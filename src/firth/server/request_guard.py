@@ -2,13 +2,15 @@
 
 import ipaddress
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
+from http import HTTPStatus
 from urllib.parse import urlsplit
 
 from fastapi import Request, Response
 from fastapi.responses import JSONResponse
 
-MOST_BYTES, LONGEST_QUERY = 1 << 18, 1 << 15
+MOST_BYTES = 1 << 18
+LONGEST_QUERY = 1 << 15
+EVERY_INTERFACE = {"0.0.0.0", "::"}
 HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'; base-uri 'none'",
     "X-Content-Type-Options": "nosniff",
@@ -17,34 +19,43 @@ HEADERS = {
 
 
 def refusal(status: int, message: str) -> JSONResponse:
-    return JSONResponse({"error": message.encode(errors="backslashreplace").decode()}, status)
+    encodable = message.encode(errors="backslashreplace").decode()  # a user's text may hold half a surrogate pair
+    return JSONResponse({"error": encodable}, status)
 
 
-class Guard:
+class RequestGuard:
     def __init__(self, hosts: list[str]) -> None:
         self._hosts = {"localhost", *(host.lower() for host in hosts)}
 
     async def __call__(self, request: Request, proceed: Callable[[Request], Awaitable[Response]]) -> Response:
-        response = self._refusal(request) or await proceed(request)
+        response = self._refusal(request)
+        if response is None:
+            response = await proceed(request)
         response.headers.update(HEADERS)
         return response
 
     def _refusal(self, request: Request) -> Response | None:
         headers = request.headers
-        if not self._is_ours(headers.get("host", "")):
-            return refusal(400, "This Host is not allowed. Name it with --allow-host.")
+        if not self._is_our_host(headers.get("host", "")):
+            return refusal(HTTPStatus.BAD_REQUEST, "This Host is not allowed. Name it with --allow-host.")
         if "transfer-encoding" in headers:
-            return refusal(411, "Send a Content-Length.")
-        if int(headers.get("content-length", 0)) > MOST_BYTES or len(request.scope["query_string"]) > LONGEST_QUERY:
-            return refusal(413, f"A request holds up to {MOST_BYTES:,} bytes. Send the texts in parts.")
-        if request.method == "POST" and not headers.get("content-type", "").lower().startswith("application/json"):
-            return refusal(415, "Send application/json.")  # which another site's page cannot do unasked
+            return refusal(HTTPStatus.LENGTH_REQUIRED, "Send a Content-Length.")
+        body_bytes = int(headers.get("content-length", 0))
+        if body_bytes > MOST_BYTES or len(request.scope["query_string"]) > LONGEST_QUERY:
+            message = f"A request holds up to {MOST_BYTES:,} bytes. Send the texts in parts."
+            return refusal(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, message)
+        is_json = headers.get("content-type", "").lower().startswith("application/json")
+        if request.method == "POST" and not is_json:  # another site's page cannot send JSON unasked
+            return refusal(HTTPStatus.UNSUPPORTED_MEDIA_TYPE, "Send application/json.")
         return None
 
-    def _is_ours(self, header: str) -> bool:
+    def _is_our_host(self, header: str) -> bool:
         """Another site can point a name of its own at this machine, but not an address."""
-        with suppress(ValueError):
-            if (name := urlsplit(f"//{header}").hostname or "") in self._hosts:
+        try:
+            name = urlsplit(f"//{header}").hostname or ""
+            if name in self._hosts:
                 return True
-            return ipaddress.ip_address(name).is_loopback or bool(self._hosts & {"0.0.0.0", "::"})
-        return False
+            address = ipaddress.ip_address(name)
+        except ValueError:
+            return False
+        return address.is_loopback or bool(self._hosts & EVERY_INTERFACE)

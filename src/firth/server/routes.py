@@ -1,169 +1,150 @@
-"""The JSON API, as docs/exploring.md lists it, and the page's own files."""
+"""The JSON API, as docs/exploring.md lists it."""
 
-from collections.abc import AsyncIterator, Iterator, Mapping
-from contextlib import asynccontextmanager, contextmanager
+from collections.abc import Iterable
 from dataclasses import asdict
-from typing import Annotated, Any, Literal
+from http import HTTPStatus
+from typing import Annotated, Any
 
-from fastapi import APIRouter, FastAPI, Query, Request, Response
-from fastapi.exceptions import RequestValidationError
+from fastapi import APIRouter, Query, Response
 from fastapi.responses import JSONResponse
-from fastapi.staticfiles import StaticFiles
-from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 
-from firth.base.errors import FirthError, InvalidValueError, UnknownWordError, brief
+from firth.base.errors import brief
 from firth.base.options import AnalogyRule, MapLayout
-from firth.models.encoder import Encoder
-from firth.models.language_model import LanguageModel
-from firth.models.task_model import TaskModel
-from firth.server.maps import Maps
-from firth.server.request_guard import Guard, refusal
-from firth.server.served import Served
+from firth.models.encoder import Encoding
+from firth.models.vectors.search import Neighbor
+from firth.server.maps import MapMaker
+from firth.server.request_bodies import MOST_CHARACTERS, FillMaskRequest, PredictRequest, TextsRequest, TraceRequest
+from firth.server.served_model import ServedModel
+from firth.server.tracing import trace_word
 
-MOST_TEXTS, MOST_CHARACTERS, MOST_NUMBERS = 256, 20_000, 1 << 22
+MOST_NUMBERS = 1 << 22  # in an answer
 
 Word = Annotated[str, Query(max_length=1000)]
 K = Annotated[int, Query(ge=1, le=1000)]
-Text = Annotated[str, Field(max_length=MOST_CHARACTERS)]
+MapSize = Annotated[int, Query(ge=2, le=3000)]
 
 
-class Asked(BaseModel, extra="forbid"):
-    model: Text | None = None
+class ApiRoutes:
+    """FastAPI reads each route's parameters from the signature of its method."""
 
+    def __init__(self, models: dict[str, ServedModel], maps: MapMaker) -> None:
+        self._models = models
+        self._maps = maps
 
-class Texts(Asked):
-    texts: Annotated[list[Text], Field(max_length=MOST_TEXTS)]
-    layer: int | list[int] | Literal["mean", "all"] | None = None
+    def router(self) -> APIRouter:
+        router = APIRouter()
+        router.get("/models")(self.list_models)
+        router.get("/complete")(self.complete)
+        router.get("/neighbors")(self.neighbors)
+        router.get("/analogy")(self.analogy)
+        router.get("/map")(self.word_map)
+        router.post("/encode")(self.encode)
+        router.post("/embed")(self.embed)
+        router.post("/trace")(self.trace)
+        router.post("/fill-mask")(self.fill_mask)
+        router.post("/predict")(self.predict)
+        return router
 
+    def list_models(self) -> Any:
+        return [served.facts for served in self._models.values()]
 
-class Traced(Asked):
-    word: Text
-    texts: Annotated[list[Text], Field(max_length=16)]
+    def complete(self, prefix: Word = "", model: str | None = None, k: K = 10) -> Any:
+        return self._named(model).completer.complete(prefix, k)
 
+    def neighbors(self, word: Word, model: str | None = None, k: K = 10) -> Any:
+        served = self._named(model)
+        with served.lock:
+            return _as_records(served.table.most_similar(word, k))
 
-class Masked(Asked):
-    text: Text
-    k: Annotated[int, Field(ge=1, le=100)] = 10
-
-
-class Inputs(Asked):
-    inputs: Annotated[list[Text | list[Text | list[Text]]], Field(max_length=MOST_TEXTS)]
-
-
-def create_app(models: Mapping[str, Encoder | TaskModel], hosts: list[str]) -> FastAPI:
-    maps = Maps()
-
-    @asynccontextmanager
-    async def lifespan(app: FastAPI) -> AsyncIterator[None]:
-        yield
-        maps.close()
-
-    # FastAPI's own documentation pages load scripts from another host.
-    app = FastAPI(title="firth", openapi_url="/api/openapi.json", docs_url=None, redoc_url=None, lifespan=lifespan)
-    app.middleware("http")(Guard(hosts))
-    for kind in (FirthError, HTTPException, RequestValidationError):
-        app.add_exception_handler(kind, _explained)
-    app.include_router(_api({name: Served(name, model) for name, model in models.items()}, maps), prefix="/api")
-    app.mount("/", StaticFiles(packages=[("firth.server", "page")], html=True))
-    return app
-
-
-def _api(models: dict[str, Served], maps: Maps) -> APIRouter:
-    api = APIRouter()
-
-    def named(name: str | None) -> Served:
-        if name is not None and name not in models:
-            raise HTTPException(404, f"{brief(name)} is not served. The models are: {', '.join(models)}.")
-        return models[next(iter(models)) if name is None else name]
-
-    @contextmanager
-    def using(name: str | None, texts: object = "") -> Iterator[Served]:
-        if _characters(texts) > MOST_CHARACTERS:
-            raise HTTPException(413, f"A request holds up to {MOST_CHARACTERS:,} characters. Send the texts in parts.")
-        with (served := named(name)).lock:
-            yield served
-
-    @api.get("/models")
-    def list_models() -> Any:
-        return [served.facts for served in models.values()]
-
-    @api.get("/complete")
-    def complete(prefix: Word = "", model: str | None = None, k: K = 10) -> Any:
-        return named(model).complete(prefix, k)
-
-    @api.get("/neighbors")
-    def neighbors(word: Word, model: str | None = None, k: K = 10) -> Any:
-        with using(model) as served:
-            return [near._asdict() for near in served.vectors.most_similar(word, k)]
-
-    @api.get("/analogy")
-    def analogy(a: Word, b: Word, c: Word, model: str | None = None, k: K = 10, rule: AnalogyRule = "3cosadd") -> Any:
-        with using(model) as served:
-            return [near._asdict() for near in served.vectors.analogy(a, b, c, k, rule=rule)]
-
-    @api.get("/map")
-    def word_map(
-        model: str | None = None,
-        word: Word = "",
-        size: Annotated[int, Query(ge=2, le=3000)] = 1000,
-        layout: MapLayout = "pca",
+    def analogy(
+        self, a: Word, b: Word, c: Word, model: str | None = None, k: K = 10, rule: AnalogyRule = "3cosadd"
     ) -> Any:
-        return maps.of(named(model), word, size, layout)
+        served = self._named(model)
+        with served.lock:
+            return _as_records(served.table.analogy(a, b, c, k, rule=rule))
 
-    @api.post("/encode")
-    def encode(asked: Texts) -> Response:
-        facts, layer = named(asked.model).facts, asked.layer
-        _allow(_characters(asked.texts) // 2 * facts["dim"] * (facts["layers"] if layer == "all" else 1))
-        with using(asked.model, asked.texts) as served:
-            found = served.encoder.encode(asked.texts, layer=layer)
-        return JSONResponse(
-            [vars(text) | {"matrix": text.matrix.tolist(), "known": text.known.tolist()} for text in found]
-        )
+    def word_map(
+        self, model: str | None = None, word: Word = "", size: MapSize = 1000, layout: MapLayout = "pca"
+    ) -> Any:
+        return self._maps.map_of(self._named(model), word, size, layout)
 
-    @api.post("/embed")
-    def embed(asked: Texts) -> Response:
-        _allow(len(asked.texts) * named(asked.model).facts["dim"])
-        with using(asked.model, asked.texts) as served:
-            return JSONResponse(served.encoder.embed(asked.texts, layer=asked.layer).tolist())
+    def encode(self, request: TextsRequest) -> Response:
+        served = self._named(request.model)
+        layers = len(served.encoder.layer_widths) if request.layer == "all" else 1
+        _limit_answer(_most_words(request.texts) * served.encoder.dim * layers)
+        _limit_texts(request.texts)
+        with served.lock:
+            encodings = served.encoder.encode(request.texts, layer=request.layer)
+        return JSONResponse([_encoding_record(encoding) for encoding in encodings])
 
-    @api.post("/trace")
-    def trace(asked: Traced) -> Any:
-        _allow(_characters(asked.texts) // 2 * named(asked.model).facts["dim"])
-        with using(asked.model, asked.texts) as served:
-            return served.trace(asked.word, asked.texts)
+    def embed(self, request: TextsRequest) -> Response:
+        served = self._named(request.model)
+        _limit_answer(len(request.texts) * served.encoder.dim)
+        _limit_texts(request.texts)
+        with served.lock:
+            rows = served.encoder.embed(request.texts, layer=request.layer)
+        return JSONResponse(rows.tolist())
 
-    @api.post("/fill-mask")
-    def fill_mask(asked: Masked) -> Any:
-        with using(asked.model) as served:
-            if not isinstance(served.encoder, LanguageModel):
-                raise InvalidValueError("Static vectors fill no masks. Use a BERT.")
-            return [[near._asdict() for near in mask] for mask in served.encoder.fill_mask(asked.text, asked.k)]
+    def trace(self, request: TraceRequest) -> Any:
+        served = self._named(request.model)
+        _limit_answer(_most_words(request.texts) * served.encoder.dim)
+        _limit_texts(request.texts)
+        with served.lock:
+            return trace_word(served.encoder, request.word, request.texts)
 
-    @api.post("/predict")
-    def predict(asked: Inputs) -> Any:
-        with using(asked.model, asked.inputs) as served:
-            if not isinstance(served.model, TaskModel):
-                raise InvalidValueError(f"{served.name} has no task. Train it on one with firth finetune.")
-            return list(map(asdict, served.model.predict(asked.inputs)))
+    def fill_mask(self, request: FillMaskRequest) -> Any:
+        served = self._named(request.model)
+        with served.lock:
+            return [_as_records(guesses) for guesses in served.fill_mask(request.text, request.k)]
 
-    return api
+    def predict(self, request: PredictRequest) -> Any:
+        _limit_texts(request.inputs)
+        served = self._named(request.model)
+        with served.lock:
+            return [asdict(result) for result in served.predict(request.inputs)]
+
+    def _named(self, name: str | None) -> ServedModel:
+        if name is None:
+            return next(iter(self._models.values()))
+        if name not in self._models:
+            message = f"{brief(name)} is not served. The models are: {', '.join(self._models)}."
+            raise HTTPException(HTTPStatus.NOT_FOUND, message)
+        return self._models[name]
+
+
+def _as_records(neighbors: Iterable[Neighbor]) -> list[dict[str, Any]]:
+    return [neighbor._asdict() for neighbor in neighbors]
+
+
+def _encoding_record(encoding: Encoding) -> dict[str, Any]:
+    return {
+        "words": encoding.words,
+        "offsets": encoding.offsets,
+        "matrix": encoding.matrix.tolist(),
+        "known": encoding.known.tolist(),
+    }
 
 
 def _characters(texts: Any) -> int:
-    return len(texts) + 1 if isinstance(texts, str) else sum(map(_characters, texts))
+    """Of nested lists of texts. Each text counts one more, so that empty ones count too."""
+    if isinstance(texts, str):
+        return len(texts) + 1
+    return sum(map(_characters, texts))
 
 
-def _allow(numbers: int) -> None:
+def _most_words(texts: list[str]) -> int:
+    """An estimate before they are split: a word and its space take two characters at least."""
+    return _characters(texts) // 2
+
+
+def _limit_texts(texts: Any) -> None:
+    if _characters(texts) > MOST_CHARACTERS:
+        message = f"A request holds up to {MOST_CHARACTERS:,} characters. Send the texts in parts."
+        raise HTTPException(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, message)
+
+
+def _limit_answer(numbers: int) -> None:
     if numbers > MOST_NUMBERS:
-        raise HTTPException(413, f"An answer holds up to {MOST_NUMBERS:,} numbers. Send fewer or shorter texts.")
-
-
-def _explained(request: Request, error: Exception) -> Response:
-    if isinstance(error, HTTPException):
-        return refusal(error.status_code, error.detail)
-    if isinstance(error, RequestValidationError):
-        faults = error.errors()
-        status = 413 if any(fault["type"] in ("too_long", "string_too_long") for fault in faults) else 422
-        return refusal(status, f"{'.'.join(map(str, faults[0]['loc']))}: {faults[0]['msg']}.")
-    return refusal(404 if isinstance(error, UnknownWordError) else 400, str(error))
+        message = f"An answer holds up to {MOST_NUMBERS:,} numbers. Send fewer or shorter texts."
+        raise HTTPException(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, message)

@@ -1,5 +1,8 @@
 // Requests, and elements. A user's text only ever becomes a text node.
 
+const SVG_TAGS = ["svg", "line", "polyline", "circle", "text"];
+const SVG_NAMESPACE = "http://www.w3.org/2000/svg";
+
 export async function get(route, query = {}) {
   return answer(await fetch(`api/${route}?${new URLSearchParams(query)}`));
 }
@@ -16,11 +19,14 @@ async function answer(response) {
 }
 
 export function element(tag, attributes = {}, ...children) {
-  const isDrawn = ["svg", "line", "polyline", "circle", "text"].includes(tag);
-  const node = isDrawn ? document.createElementNS("http://www.w3.org/2000/svg", tag) : document.createElement(tag);
-  for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
+  const node = SVG_TAGS.includes(tag) ? document.createElementNS(SVG_NAMESPACE, tag) : document.createElement(tag);
+  setAttributes(node, attributes);
   node.append(...children);
   return node;
+}
+
+export function setAttributes(node, attributes) {
+  for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
 }
 
 export const address = (state) => `#${new URLSearchParams(state)}`;
@@ -29,6 +35,7 @@ export const failure = (error) => element("p", { class: "error", role: "alert" }
 export const card = (title, ...children) => element("article", {}, element("h2", {}, title), ...children);
 export const lines = (text) => text.split("\n").filter((line) => line.trim());
 
+// Words with their scores as bars. With `linkOf`, each word is a link.
 export function ranked(items, linkOf) {
   const rows = items.map(({ word, score }) => {
     const name = linkOf ? element("a", { href: linkOf(word) }, word) : element("span", {}, word);
@@ -39,13 +46,18 @@ export function ranked(items, linkOf) {
   return element("ol", { class: "ranked" }, ...rows);
 }
 
-// The server counts characters, and JavaScript's own slices count UTF-16 units.
+// The nodes of a text in which the spans are marked.
 export function marked(text, spans) {
-  const characters = [...text];
+  const characters = [...text]; // the server counts characters, and a string's own slices count UTF-16 units
   const between = (start, end) => characters.slice(start, end).join("");
-  const parts = spans.flatMap(({ start, end, label }, i) => [
-    between(spans[i - 1]?.end ?? 0, start),
-    element("mark", {}, between(start, end), ...(label ? [element("small", {}, label)] : [])),
-  ]);
-  return [...parts, between(spans.at(-1)?.end ?? 0)];
+  const parts = [];
+  let position = 0;
+  for (const { start, end, label } of spans) {
+    const mark = element("mark", {}, between(start, end));
+    if (label) mark.append(element("small", {}, label));
+    parts.push(between(position, start), mark);
+    position = end;
+  }
+  parts.push(between(position));
+  return parts;
 }

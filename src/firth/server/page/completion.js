@@ -1,23 +1,31 @@
 // A list of the words that begin as typed. Arrows choose, Enter takes, Escape closes.
 
-import { element, get } from "./common.js";
+import { element, get, setAttributes } from "./common.js";
 
-let lists = 0;
+const MOST_WORDS = 8;
+const NONE = -1;
 
-export function addCompletion(input, modelsOf) {
-  const list = element("span", { role: "listbox", id: `words-${lists++}`, hidden: "" });
-  let chosen = -1;
-  let latest = 0;
+let listCount = 0;
+
+export function addCompletion(input, modelNames) {
+  listCount += 1;
+  const list = element("span", { role: "listbox", id: `words-${listCount}`, hidden: "" });
+  let chosen = NONE;
+  let latestChange = 0; // an answer to an earlier one is stale
   input.after(list);
-  const roles = { role: "combobox", autocomplete: "off", autocapitalize: "off", "aria-controls": list.id };
-  for (const [name, value] of Object.entries(roles)) input.setAttribute(name, value);
+  setAttributes(input, { role: "combobox", autocomplete: "off", autocapitalize: "off", "aria-controls": list.id });
 
   function show(words) {
-    latest++;
-    list.replaceChildren(...words.map((word, i) => element("span", { role: "option", id: `${list.id}-${i}` }, word)));
-    list.hidden = !words.length;
+    latestChange += 1;
+    const options = words.map((word, i) => element("span", { role: "option", id: `${list.id}-${i}` }, word));
+    list.replaceChildren(...options);
+    list.hidden = words.length === 0;
     input.setAttribute("aria-expanded", !list.hidden);
-    choose(-1);
+    choose(NONE);
+  }
+
+  function close() {
+    show([]);
   }
 
   function choose(number) {
@@ -28,31 +36,49 @@ export function addCompletion(input, modelsOf) {
 
   function take(option) {
     if (option) input.value = option.textContent;
-    show([]);
+    close();
   }
 
   input.addEventListener("input", async () => {
-    const [turn, prefix] = [++latest, input.value.trim()];
-    const asked = prefix ? modelsOf().map((model) => get("complete", { model, prefix, k: 8 }).catch(() => [])) : [];
-    const found = await Promise.all(asked);
-    const inTurns = [...Array(8).keys()].flatMap((rank) => found.flatMap((words) => words[rank] ?? []));
-    if (turn === latest) show([...new Set(inTurns)].slice(0, 8));
+    latestChange += 1;
+    const change = latestChange;
+    const words = await completions(input.value.trim(), modelNames());
+    if (change === latestChange) show(words);
   });
   input.addEventListener("keydown", (event) => {
     if (event.isComposing) return; // these keys belong to a Chinese input method
-    const [step, count] = [{ ArrowDown: 1, ArrowUp: -1 }[event.key], list.children.length];
-    if (step && count) {
+    const count = list.children.length;
+    if (event.key === "ArrowDown" && count > 0) {
       event.preventDefault();
-      choose((Math.max(chosen, -Math.max(step, 0)) + step + count) % count);
+      choose((chosen + 1) % count);
+    } else if (event.key === "ArrowUp" && count > 0) {
+      event.preventDefault();
+      choose(chosen > 0 ? chosen - 1 : count - 1);
+    } else if (event.key === "Enter" || event.key === "Tab") {
+      take(list.children[chosen]);
+    } else if (event.key === "Escape") {
+      close();
     }
-    if (event.key === "Enter" || event.key === "Tab") take(list.children[chosen]);
-    if (event.key === "Escape") show([]);
   });
-  input.addEventListener("blur", () => show([]));
-  list.addEventListener("mousedown", (event) => event.preventDefault());
+  input.addEventListener("blur", close);
+  list.addEventListener("mousedown", (event) => event.preventDefault()); // the field keeps the focus
   list.addEventListener("click", (event) => {
     take(event.target.closest("[role=option]"));
     if (input.form.checkValidity()) input.form.requestSubmit();
   });
-  show([]);
+  close();
+}
+
+// The models take turns: first the most frequent word of each, then the second.
+async function completions(prefix, models) {
+  if (!prefix) return [];
+  const requests = models.map((model) => get("complete", { model, prefix, k: MOST_WORDS }).catch(() => []));
+  const answers = await Promise.all(requests);
+  const words = new Set();
+  for (let rank = 0; rank < MOST_WORDS; rank++) {
+    for (const answer of answers) {
+      if (rank < answer.length) words.add(answer[rank]);
+    }
+  }
+  return [...words].slice(0, MOST_WORDS);
 }

@@ -1,133 +1,182 @@
-// A map on a canvas. Labels are placed by rank, and one that would cover another waits for a closer zoom.
+// A map of words that the pointer and the keys move. It shows PCA at once, and t-SNE when the server has that.
 
+import { Camera } from "./camera.js";
 import { address, element, failure, get, note } from "./common.js";
+import { LINE_HEIGHT, paintWords } from "./painting.js";
 
-const [MARGIN, LINE, REACH, MOST_ZOOM] = [36, 17, 14, 200];
-const HELP = "Drag or use the arrows to move; wheel, pinch, + and − zoom; 0 resets. Click a word, or centre it and press Enter.";
+const WORDS_AROUND_ONE = 300;
+const FREQUENT_WORDS = 1200;
+const NONE = -1;
+const POLL_MILLISECONDS = 700;
+const REMEMBER_MILLISECONDS = 150;
+const REACH = 14; // pixels from a dot within which the pointer means it
+const LEAST_DRAG = 5; // pixels; a shorter one is a click
+const WHEEL_PIXELS = 400; // of scrolling, to zoom by a factor of e
+const WHEEL_LINES = 15;
+const KEY_STEP = 40;
+const KEY_SHIFTS = {
+  ArrowLeft: { x: KEY_STEP, y: 0 },
+  ArrowRight: { x: -KEY_STEP, y: 0 },
+  ArrowUp: { x: 0, y: KEY_STEP },
+  ArrowDown: { x: 0, y: -KEY_STEP },
+};
+const KEY_ZOOM = 1.4;
+const KEY_ZOOMS = { "+": KEY_ZOOM, "=": KEY_ZOOM, "-": 1 / KEY_ZOOM };
+const HELP =
+  "Drag or use the arrows to move; wheel, pinch, + and − zoom; 0 resets. Click a word, or centre it and press Enter.";
+
+const placeOf = (event) => ({ x: event.offsetX, y: event.offsetY });
+const distance = (a, b) => Math.hypot(a.x - b.x, a.y - b.y);
 
 export async function map(fields, models, signal) {
   const word = fields.word.trim();
-  const query = { model: fields.model, word, size: word ? 300 : 1200 };
-  let found = await get("map", query);
-  const canvas = element("canvas", { tabindex: 0, role: "application", "aria-label": `A map of words. ${HELP}` });
-  const status = note("");
-  const [x = 0, y = 0, zoom = 1] = fields.camera?.split(",").map(Number).filter(Number.isFinite) ?? [];
-  const camera = { x, y, zoom: Math.min(Math.max(zoom, 0.5), MOST_ZOOM) };
-  const pointers = new Map();
-  let [hovered, dragged, remembering, boxes] = [-1, 0, 0, []];
+  const query = { model: fields.model, word, size: word ? WORDS_AROUND_ONE : FREQUENT_WORDS };
+  const view = new MapView(fields, await get("map", query), signal);
+  view.listen();
+  view.awaitLayout(query).catch((error) => view.status.after(failure(error)));
+  return [element("article", {}, view.status, view.canvas)];
+}
 
-  const scales = () => [canvas.clientWidth, canvas.clientHeight].map((side) => (side / 2 - MARGIN) * camera.zoom);
-  const middle = () => [canvas.clientWidth / 2, canvas.clientHeight / 2];
+class MapView {
+  hovered = NONE;
+  labels = [];
+  pointers = new Map(); // the place of each finger or button that is down
+  dragged = 0;
+  rememberTimer = 0;
 
-  function places() {
-    const [[across, down], [left, top]] = [scales(), middle()];
-    return found.points.map(([x, y]) => [left + (x - camera.x) * across, top + (y - camera.y) * down]);
+  // `found` is the server's answer, and `signal` tells when another view has taken over.
+  constructor(fields, found, signal) {
+    this.fields = fields;
+    this.found = found;
+    this.signal = signal;
+    this.status = note("");
+    this.canvas = element("canvas", { tabindex: 0, role: "application", "aria-label": `A map of words. ${HELP}` });
+    this.camera = new Camera(this.canvas, fields.camera);
   }
 
-  function paint() {
-    const [width, height, style, pen] = [canvas.clientWidth, canvas.clientHeight, getComputedStyle(canvas), canvas.getContext("2d")];
-    [canvas.width, canvas.height] = [width * devicePixelRatio, height * devicePixelRatio];
-    pen.scale(devicePixelRatio, devicePixelRatio);
-    const visible = [...places().entries()].filter(([, [x, y]]) => x > 0 && x < width && y > 0 && y < height);
-    Object.assign(pen, { fillStyle: style.borderColor, globalAlpha: 0.4, textAlign: "center", lineJoin: "round" });
-    for (const [, [x, y]] of visible) pen.fill(new Path2D(`M${x - 2},${y}a2,2 0 1 0 4,0a2,2 0 1 0-4,0`));
-    Object.assign(pen, { globalAlpha: 1, strokeStyle: style.backgroundColor, lineWidth: 4 });
-    const write = (i, x, y, isStressed) => {
-      pen.fillStyle = isStressed ? style.borderColor : style.color;
-      pen.strokeText(found.words[i], x, y - 5);
-      pen.fillText(found.words[i], x, y - 5);
-    };
-    boxes = [];
-    for (const [i, [x, y]] of visible) {
-      pen.font = `${word && !i ? "bold 16px" : "13px"} system-ui, sans-serif`;
-      const half = pen.measureText(found.words[i]).width / 2 + 3;
-      const isClear = boxes.every((box) => Math.abs(box.x - x) > box.half + half || Math.abs(box.y - y) > LINE);
-      if (!isClear || x < half || x > width - half || y < LINE) continue;
-      boxes.push({ i, x, y, half });
-      if (i !== hovered) write(i, x, y, word && !i);
+  listen() {
+    const { canvas, signal } = this;
+    canvas.addEventListener("wheel", (event) => this.onWheel(event), { passive: false });
+    canvas.addEventListener("pointerdown", (event) => this.onPointerDown(event));
+    canvas.addEventListener("pointermove", (event) => this.onPointerMove(event));
+    canvas.addEventListener("lostpointercapture", (event) => this.pointers.delete(event.pointerId));
+    canvas.addEventListener("click", (event) => this.onClick(event));
+    canvas.addEventListener("keydown", (event) => this.onKey(event));
+    const paint = () => this.paint();
+    addEventListener("repaint", paint, { signal });
+    matchMedia("(prefers-color-scheme: dark)").addEventListener("change", paint, { signal });
+    new ResizeObserver(paint).observe(canvas);
+  }
+
+  async awaitLayout(query) {
+    const layout = this.fields.layout;
+    while (!this.signal.aborted && this.found.layout !== layout) {
+      const next = await get("map", { ...query, layout });
+      if (next.layout === layout) this.found = next;
+      else await new Promise((resolve) => setTimeout(resolve, POLL_MILLISECONDS));
     }
-    pen.font = "bold 16px system-ui, sans-serif";
-    for (const [i, [x, y]] of visible) if (i === hovered) write(i, x, y, true);
-    const layout = found.layout === "tsne" ? "t-SNE" : fields.layout === "tsne" ? "PCA, until t-SNE is ready" : "PCA";
-    const about = `${layout}: ${found.words.length.toLocaleString("en")} words. ${HELP}`;
-    if (status.textContent !== about) status.textContent = about;
-    Object.assign(canvas.dataset, { layout: found.layout, labels: boxes.length, hovered: found.words[hovered] ?? "" });
+    this.paint();
   }
 
-  function point([x, y], reach) {
-    const distances = places().map((place) => Math.hypot(place[0] - x, place[1] - y));
-    const [least, label] = [Math.min(...distances), boxes.find((box) => Math.abs(box.x - x) < box.half && box.y > y && box.y < y + LINE)];
-    hovered = label && reach < Infinity ? label.i : least < reach ? distances.indexOf(least) : -1;
-    paint();
+  paint() {
+    const { words, points, layout } = this.found;
+    const hasQuery = this.fields.word.trim() !== "";
+    const placed = this.camera.placesOf(points).map((place, index) => ({
+      ...place,
+      index,
+      text: words[index],
+      isQuery: hasQuery && index === 0,
+      isHovered: index === this.hovered,
+    }));
+    this.labels = paintWords(this.canvas, placed);
+    const about = `${this.layoutName()}: ${words.length.toLocaleString("en")} words. ${HELP}`;
+    if (this.status.textContent !== about) this.status.textContent = about; // or a screen reader would repeat it
+    // Tests cannot read a canvas.
+    Object.assign(this.canvas.dataset, { layout, labels: this.labels.length, hovered: words[this.hovered] ?? "" });
   }
 
-  // By pixels, and by a factor around a place that stays where it is.
-  function move([right, down], factor = 1, around = middle()) {
-    const [before, [left, top]] = [scales(), middle()];
-    camera.zoom = Math.min(Math.max(camera.zoom * factor, 0.5), MOST_ZOOM);
-    const after = scales();
-    camera.x += (around[0] - left) * (1 / before[0] - 1 / after[0]) - right / after[0];
-    camera.y += (around[1] - top) * (1 / before[1] - 1 / after[1]) - down / after[1];
-    paint();
-    clearTimeout(remembering);
-    const state = { ...fields, view: "map", camera: Object.values(camera).map((value) => value.toFixed(6)) };
-    remembering = setTimeout(() => signal.aborted || history.replaceState(null, "", address(state)), 150);
+  layoutName() {
+    if (this.found.layout === "tsne") return "t-SNE";
+    return this.fields.layout === "tsne" ? "PCA, until t-SNE is ready" : "PCA";
   }
 
-  function open() {
-    if (hovered >= 0) location.hash = address({ view: "map", model: fields.model, word: found.words[hovered], layout: fields.layout });
+  nearestWord(place, reach) {
+    const distances = this.camera.placesOf(this.found.points).map((other) => distance(place, other));
+    const least = Math.min(...distances);
+    return least < reach ? distances.indexOf(least) : NONE;
   }
 
-  const at = (event) => [event.offsetX, event.offsetY];
-  const handlers = {
-    wheel(event) {
-      event.preventDefault();
-      move([0, 0], Math.exp(-event.deltaY / (event.deltaMode ? 15 : 400)), at(event));
-    },
-    pointerdown(event) {
-      canvas.setPointerCapture(event.pointerId);
-      pointers.set(event.pointerId, at(event));
-      dragged = 0;
-    },
-    pointermove(event) {
-      const [from, to] = [pointers.get(event.pointerId), at(event)];
-      if (!from) return point(to, REACH);
-      const other = [...pointers.values()].find((place) => place !== from);
-      const gap = (place) => Math.hypot(place[0] - other[0], place[1] - other[1]) || 1;
-      pointers.set(event.pointerId, to);
-      dragged += Math.hypot(to[0] - from[0], to[1] - from[1]);
-      other ? move([0, 0], gap(to) / gap(from), other) : move([to[0] - from[0], to[1] - from[1]]);
-    },
-    lostpointercapture: (event) => pointers.delete(event.pointerId),
-    click(event) {
-      point(at(event), REACH);
-      if (dragged < 5) open();
-    },
-    keydown(event) {
-      const step = { ArrowLeft: [40, 0], ArrowRight: [-40, 0], ArrowUp: [0, 40], ArrowDown: [0, -40] }[event.key];
-      const factor = { "+": 1.4, "=": 1.4, "-": 1 / 1.4, 0: 1 }[event.key];
-      if (event.key === "Enter") open();
-      if (!(step || factor) || event.ctrlKey || event.metaKey || event.altKey) return;
-      event.preventDefault();
-      if (event.key === "0") Object.assign(camera, { x: 0, y: 0, zoom: 1 });
-      move(step ?? [0, 0], factor);
-      point(middle(), Infinity);
-    },
-  };
-  for (const [name, handler] of Object.entries(handlers)) canvas.addEventListener(name, handler, { passive: false });
-  addEventListener("repaint", paint, { signal });
-  matchMedia("(prefers-color-scheme: dark)").addEventListener("change", paint, { signal });
-  new ResizeObserver(paint).observe(canvas);
+  // A label stands above its dot, and counts before the dots that it covers.
+  hover(place) {
+    const label = this.labels.find(
+      ({ x, y, halfWidth }) => Math.abs(x - place.x) < halfWidth && y > place.y && y < place.y + LINE_HEIGHT,
+    );
+    this.hovered = label ? label.index : this.nearestWord(place, REACH);
+    this.paint();
+  }
 
-  async function awaitLayout() {
-    while (!signal.aborted && found.layout !== fields.layout) {
-      const next = await get("map", { ...query, layout: fields.layout });
-      if (next.layout === fields.layout) found = next;
-      else await new Promise((resolve) => setTimeout(resolve, 700));
+  openHovered() {
+    if (this.hovered === NONE) return;
+    const { model, layout } = this.fields;
+    location.hash = address({ view: "map", model, word: this.found.words[this.hovered], layout });
+  }
+
+  // The address follows once the camera rests, since browsers limit how often it may change.
+  afterMove() {
+    this.paint();
+    clearTimeout(this.rememberTimer);
+    this.rememberTimer = setTimeout(() => {
+      if (this.signal.aborted) return;
+      history.replaceState(null, "", address({ ...this.fields, view: "map", camera: this.camera.toString() }));
+    }, REMEMBER_MILLISECONDS);
+  }
+
+  onWheel(event) {
+    event.preventDefault();
+    const unit = event.deltaMode === WheelEvent.DOM_DELTA_PIXEL ? WHEEL_PIXELS : WHEEL_LINES;
+    this.camera.zoomBy(Math.exp(-event.deltaY / unit), placeOf(event));
+    this.afterMove();
+  }
+
+  onPointerDown(event) {
+    this.canvas.setPointerCapture(event.pointerId);
+    this.pointers.set(event.pointerId, placeOf(event));
+    this.dragged = 0;
+  }
+
+  onPointerMove(event) {
+    const from = this.pointers.get(event.pointerId);
+    const to = placeOf(event);
+    if (!from) {
+      this.hover(to);
+      return;
     }
-    paint();
+    const otherFinger = [...this.pointers.values()].find((place) => place !== from);
+    this.pointers.set(event.pointerId, to);
+    this.dragged += distance(from, to);
+    if (otherFinger) {
+      const gap = (place) => distance(place, otherFinger) || 1;
+      this.camera.zoomBy(gap(to) / gap(from), otherFinger);
+    } else {
+      this.camera.pan({ x: to.x - from.x, y: to.y - from.y });
+    }
+    this.afterMove();
   }
 
-  awaitLayout().catch((error) => status.after(failure(error)));
-  return [element("article", {}, status, canvas)];
+  onClick(event) {
+    this.hover(placeOf(event));
+    if (this.dragged < LEAST_DRAG) this.openHovered();
+  }
+
+  onKey(event) {
+    if (event.key === "Enter") this.openHovered();
+    if (event.ctrlKey || event.metaKey || event.altKey) return;
+    if (event.key in KEY_SHIFTS) this.camera.pan(KEY_SHIFTS[event.key]);
+    else if (event.key in KEY_ZOOMS) this.camera.zoomBy(KEY_ZOOMS[event.key]);
+    else if (event.key === "0") this.camera.reset();
+    else return;
+    event.preventDefault();
+    this.hovered = this.nearestWord(this.camera.middle, Infinity);
+    this.afterMove();
+  }
 }

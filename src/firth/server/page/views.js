@@ -2,7 +2,12 @@
 
 import { address, card, element, failure, get, lines, marked, note, post, ranked } from "./common.js";
 
-const FIELDS = {
+const NEIGHBORS = 15;
+const SUGGESTIONS = 24;
+const LAST_SUGGESTED_RANK = 400; // the most frequent words of all have dull neighbours
+const MOST_LABELS = 20;
+const ENTITY_TAG = /^(O|[BI](-.+)?)$/;
+const TASK_FIELDS = {
   classify: ["Text"],
   tag: ["Text"],
   pair: ["First text", "Second text"],
@@ -10,57 +15,91 @@ const FIELDS = {
   choice: ["Context", "Options, one to a line"],
   answer: ["Question", "Passage"],
 };
-const toNeighbors = (word) => address({ view: "neighbors", word });
 
-function sideBySide(models, content) {
+const toNeighbors = (word) => address({ view: "neighbors", word });
+const taskOf = (modelName, models) => models.find(({ name }) => name === modelName).task;
+
+function sideBySide(models, contentOf) {
   const cards = models.map(async (model) => {
     const about = note(`${model.method} · ${model.words.toLocaleString("en")} words · dim ${model.dim}`);
-    return card(model.name, about, await content(model.name).catch(failure));
+    const content = await contentOf(model.name).catch(failure);
+    return card(model.name, about, content);
   });
   return Promise.all(cards);
 }
 
-export function neighbors({ word }, models) {
+export function neighbors(fields, models) {
+  const word = fields.word.trim();
+  if (!word) return sideBySide(models, suggestions);
   return sideBySide(models, async (model) => {
-    if (word.trim()) return ranked(await get("neighbors", { model, word: word.trim(), k: 15 }), toNeighbors);
-    const some = (await get("complete", { model, k: 400 })).slice(-24);
-    return element("p", {}, "Try ", ...some.flatMap((one) => [element("a", { href: toNeighbors(one) }, one), " · "]).slice(0, -1));
+    const found = await get("neighbors", { model, word, k: NEIGHBORS });
+    return ranked(found, toNeighbors);
   });
+}
+
+async function suggestions(model) {
+  const frequent = await get("complete", { model, k: LAST_SUGGESTED_RANK });
+  const paragraph = element("p", {}, "Try ");
+  frequent.slice(-SUGGESTIONS).forEach((word, i) => {
+    if (i > 0) paragraph.append(" · ");
+    paragraph.append(element("a", { href: toNeighbors(word) }, word));
+  });
+  return paragraph;
 }
 
 export async function analogy(fields, models) {
   const [a, b, c] = [fields.a, fields.b, fields.c].map((word) => word.trim());
-  if (!(a && b && c)) return [];
-  return sideBySide(models, async (model) => ranked(await get("analogy", { model, a, b, c }), toNeighbors));
+  if (!a || !b || !c) return [];
+  return sideBySide(models, async (model) => {
+    const found = await get("analogy", { model, a, b, c });
+    return ranked(found, toNeighbors);
+  });
 }
 
 export async function mask({ model, text }) {
-  const masks = text ? await post("fill-mask", { model, text }) : [];
+  if (!text) return [];
+  const masks = await post("fill-mask", { model, text });
   return masks.map((guesses, i) => card(`Mask ${i + 1}`, ranked(guesses)));
 }
 
+// Shows and names the fields that the chosen model's task has.
 export function labelTask(form, models) {
-  const labels = FIELDS[models.find(({ name }) => name === form.elements.model.value).task];
+  const titles = TASK_FIELDS[taskOf(form.elements.model.value, models)];
   form.querySelectorAll(".whole").forEach((label, i) => {
-    label.hidden = !labels[i];
-    label.firstElementChild.textContent = labels[i] ?? "";
+    label.hidden = i >= titles.length;
+    label.firstElementChild.textContent = titles[i] ?? "";
   });
 }
 
 export async function task({ model, text, second }, models) {
   if (!text) return [];
-  const kind = models.find(({ name }) => name === model).task;
-  const input = FIELDS[kind].length === 1 ? text : [text, kind === "choice" ? lines(second) : second];
-  const [found] = await post("predict", { model, inputs: [input] });
+  const kind = taskOf(model, models);
+  const [found] = await post("predict", { model, inputs: [taskInput(kind, text, second)] });
   if (kind === "similarity") return [card(`Score: ${found.score.toFixed(2)}`)];
-  if (kind === "answer") {
-    return [card(found.text, note(`probability ${found.probability.toFixed(3)}`), ...marked(second, [found]))];
+  if (kind === "answer") return [answerCard(found, second)];
+  if (kind === "tag") return [tagsCard(found, text)];
+  return [labelCard(found)];
+}
+
+function taskInput(kind, text, second) {
+  if (TASK_FIELDS[kind].length === 1) return text;
+  return [text, kind === "choice" ? lines(second) : second];
+}
+
+function answerCard(span, passage) {
+  return card(span.text, note(`probability ${span.probability.toFixed(3)}`), ...marked(passage, [span]));
+}
+
+function tagsCard({ tags, offsets, entities }, text) {
+  if (tags.every((tag) => ENTITY_TAG.test(tag))) {
+    return card("Entities", element("p", {}, ...marked(text, entities)));
   }
-  if (kind === "tag") {
-    const marksEntities = found.tags.every((tag) => /^(O|[BI](-.+)?)$/.test(tag));
-    const spans = marksEntities ? found.entities : found.offsets.map(([start, end], i) => ({ start, end, label: found.tags[i] }));
-    return [card(marksEntities ? "Entities" : "Tags", element("p", {}, ...marked(text, spans)))];
-  }
-  const shares = Object.entries(found.probabilities).map(([word, score]) => ({ word, score }));
-  return [card(found.label, ranked(shares.sort((a, b) => b.score - a.score).slice(0, 20)))];
+  const words = offsets.map(([start, end], i) => ({ start, end, label: tags[i] }));
+  return card("Tags", element("p", {}, ...marked(text, words)));
+}
+
+function labelCard({ label, probabilities }) {
+  const shares = Object.entries(probabilities).map(([word, score]) => ({ word, score }));
+  shares.sort((a, b) => b.score - a.score);
+  return card(label, ranked(shares.slice(0, MOST_LABELS)));
 }

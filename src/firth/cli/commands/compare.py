@@ -1,0 +1,132 @@
+"""`firth compare`."""
+
+from contextlib import ExitStack, nullcontext
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from cyclopts import Parameter
+
+import firth
+from firth.base.errors import option
+from firth.base.options import MAX_EXAMPLES, SEED, ProbeTask
+from firth.cli.arguments import (
+    FILE_OR_STANDARD_INPUT,
+    OUTPUT_NAMES,
+    Device,
+    Json,
+    Layer,
+    Overwrite,
+    Precision,
+    Threads,
+    layer_named,
+)
+from firth.cli.option_groups import USUAL_READING, CorpusOptions
+from firth.cli.output import after_saving, print_json, print_text
+from firth.cli.output_guard import guarded
+from firth.methods.applicability import COMPARING, refuse_unused
+
+if TYPE_CHECKING:
+    from firth.comparison.measuring import DeferredCorpus
+
+
+def compare(
+    models: Annotated[list[str] | None, Parameter(name="METHOD_OR_MODEL")] = None,
+    /,
+    *,
+    corpus: Annotated[list[str] | None, FILE_OR_STANDARD_INPUT] = None,
+    benchmark: list[str] | None = None,
+    output: Annotated[list[str] | None, Parameter(name=OUTPUT_NAMES)] = None,
+    task: ProbeTask | None = None,
+    text_column: str | None = None,
+    second_column: str | None = None,
+    label_column: str | None = None,
+    max_examples: int = MAX_EXAMPLES,
+    dim: int | None = None,
+    layer: Layer = None,
+    keep: str | None = None,
+    reading: CorpusOptions = USUAL_READING,
+    threads: Threads = None,
+    seed: int = SEED,
+    minutes: float | None = None,
+    device: Device = None,
+    precision: Precision = None,
+    overwrite: Overwrite = False,
+    json: Json = False,
+) -> None:
+    """Score methods and models on the same items. A run that was stopped goes on when you repeat the command.
+
+    Args:
+        models: Methods, such as glove or skipgram:dim=300,window=10, and models. By default every static method.
+        corpus: A file, folder or glob to train the methods on. May be repeated.
+        benchmark: A name as for eval, or your own labelled file. May be repeated. By default by the language.
+        output: A report to write: .html, .csv or .json. May be repeated.
+        task: What your files hold. By default that is found from their content.
+        text_column: The column of your labelled file with the text. Without a corpus, --column names it too.
+        second_column: That with the second text.
+        label_column: That with the label, the score or the tags.
+        max_examples: Of each labelled file. A larger one is sampled.
+        dim: For every method that does not name its own.
+        keep: A folder for the trained models and the finished rows.
+        seed: Of training, sampling and the bootstrap.
+        minutes: The time budget of each neural method.
+    """
+    from firth.base.files import as_path
+    from firth.comparison.results import report_suffix
+
+    inputs = [*(models or ()), *(corpus or ()), *(benchmark or ()), reading.dictionary]
+    reports = list(dict.fromkeys(map(as_path, output or ())))
+    if not corpus:
+        _refuse_corpus_options(reading)
+        text_column = text_column or reading.column
+    with ExitStack() as guards:
+        for path in reports:
+            report_suffix(path)
+            guards.enter_context(guarded(path, overwrite, inputs=inputs))
+        comparison = firth.compare(
+            models or (),
+            corpus=_deferred_corpus(corpus, reading) if corpus else None,
+            benchmark=benchmark,
+            task=task,
+            encoding=reading.encoding,
+            column=text_column,
+            second_column=second_column,
+            label_column=label_column,
+            max_examples=max_examples,
+            dim=dim,
+            layer=layer_named(layer),
+            keep=keep,
+            threads=threads,
+            seed=seed,
+            minutes=minutes,
+            device=device,
+            precision=precision,
+            progress=True,
+        )
+        _save_and_print(comparison, reports, overwrite, json)
+
+
+def _refuse_corpus_options(reading: CorpusOptions) -> None:
+    """The encoding and the column serve the benchmarks too."""
+    options = {name: value for name, value in vars(reading).items() if name not in ("encoding", "column")}
+    refuse_unused(options, (), f"a comparison without a {option('corpus')}", COMPARING)
+
+
+def _deferred_corpus(sources: list[str], reading: CorpusOptions) -> "DeferredCorpus":
+    from firth.comparison.measuring import DeferredCorpus
+
+    return DeferredCorpus(lambda: firth.Corpus.read(sources, **vars(reading), progress=True))
+
+
+def _save_and_print(comparison: "firth.Comparison", reports: list[Path], overwrite: bool, as_json: bool) -> None:
+    """The table is not lost with a report, nor a report with the table."""
+    is_saved = False
+    try:
+        for path in reports:
+            comparison.save(path, overwrite=overwrite)
+        is_saved = bool(reports)
+    finally:
+        with after_saving() if is_saved else nullcontext():
+            if as_json:
+                print_json(comparison.records())
+            else:
+                print_text(repr(comparison))

@@ -1,0 +1,54 @@
+"""`firth eval`."""
+
+from dataclasses import asdict
+from typing import Annotated
+
+from cyclopts import Parameter
+
+import firth
+from firth.base.options import RESTRICT, AnalogyRule
+from firth.cli.arguments import Encoding, Files, Json, Layer, Model, layer_named
+from firth.cli.loading import USUAL_LOADING, Loading
+from firth.cli.option_groups import USUAL_TASK_COLUMNS, TaskColumns
+from firth.cli.output import print_scores
+
+
+def eval(
+    model: Model,
+    benchmarks: Files,
+    /,
+    *,
+    restrict: int = RESTRICT,
+    rule: AnalogyRule = "3cosadd",
+    subwords: Annotated[bool, Parameter(negative="--no-subwords")] = True,
+    layer: Layer = None,
+    encoding: Encoding = None,
+    columns: TaskColumns = USUAL_TASK_COLUMNS,
+    loading: Loading = USUAL_LOADING,
+    json: Json = False,
+) -> None:
+    """Score a model on word similarity, analogies or words in context; or a task model on labelled files.
+
+    Args:
+        benchmarks: Your own files, or google, ws353, simlex, men, rare-words, wic; in Chinese ws240, ws297, cwe,
+            ca8-morphological, ca8-semantic.
+        restrict: Use only so many of the most frequent words.
+        rule: How analogies are answered.
+        subwords: Score the similarity of unseen words too, where a model can spell them out.
+    """
+    loaded = loading.model(model)
+    scores = []
+    for benchmark in benchmarks:
+        score = firth.evaluate(
+            loaded,
+            benchmark,
+            restrict=restrict,
+            rule=rule,
+            subwords=subwords,
+            layer=layer_named(layer),
+            encoding=encoding,
+            progress=True,
+            **vars(columns),
+        )
+        scores.append(asdict(score))
+    print_scores(scores, json)

@@ -1,0 +1,85 @@
+"""`firth finetune TASK`: a command for each task, with the task's fields as its options."""
+
+import time
+from collections.abc import Callable
+from typing import Annotated, Any
+
+from cyclopts import App, Parameter
+
+from firth.base.options import SEED
+from firth.cli.arguments import OUTPUT_NAMES, Device, Encoding, File, Json, Overwrite, Precision, Threads
+from firth.cli.option_groups import USUAL_CHECKPOINTS, USUAL_TASK_COLUMNS, CheckpointOptions, TaskColumns
+from firth.cli.output import after_saving, print_json, print_scores, print_text
+from firth.cli.run_output import output_of_run
+from firth.methods.tasks import TASKS, Task
+
+
+def app() -> App:
+    finetune = App(name="finetune", help="Train any model on your labelled examples.")
+    for kind in TASKS.values():
+        finetune.command(_command(kind), name=kind.name, help=kind.__doc__)
+    return finetune
+
+
+def _command(kind: type[Task]) -> Callable[..., None]:
+    usual_task = kind()
+
+    def finetune(
+        models: Annotated[list[str], Parameter(help="The model to start from, or several to keep frozen.")],
+        /,
+        *,
+        train: Annotated[File, Parameter(help="CSV, TSV, JSON, JSON Lines, CoNLL columns or SQuAD.")],
+        output: Annotated[str, Parameter(name=OUTPUT_NAMES, help="The folder to save the model as.")],
+        dev: Annotated[str | None, Parameter(help="Examples to choose the best epoch on. By default a tenth.")] = None,
+        frozen: Annotated[
+            bool, Parameter(help="Leave the model as it is, and train a BiLSTM on it. All but BERT and GPT are.")
+        ] = False,
+        task: Task = usual_task,
+        columns: TaskColumns = USUAL_TASK_COLUMNS,
+        encoding: Encoding = None,
+        minutes: Annotated[float | None, Parameter(help="A time budget, to which the schedule is fitted.")] = None,
+        device: Device = None,
+        precision: Precision = None,
+        threads: Threads = None,
+        seed: Annotated[int, Parameter(help="Of the split, the batches and the new weights.")] = SEED,
+        checkpoints: Annotated[CheckpointOptions, Parameter(name="*", group="Checkpoints")] = USUAL_CHECKPOINTS,
+        overwrite: Overwrite = False,
+        json: Json = False,
+    ) -> None:
+        from firth.models.planning import plan_task
+        from firth.runtime.run import Run
+
+        started = time.perf_counter()
+        with output_of_run(output, overwrite, checkpoints, inputs=[*models, train, dev]) as target:
+            run = Run.checked(
+                threads=threads,
+                seed=seed,
+                minutes=minutes,
+                device=device,
+                precision=precision,
+                checkpoints=target.checkpoints,
+                progress=True,
+            )
+            training = plan_task(task, run, model=models, frozen=True if frozen else None)
+            model = training.train(train, dev, encoding, **vars(columns))
+            if not target.is_writer:
+                return
+            target.save(model)
+        _report(model.info(), output, seconds=time.perf_counter() - started, as_json=json)
+
+    # The type of `task` is known only now. Cyclopts makes an option of each of its fields.
+    finetune.__annotations__["task"] = Annotated[kind, Parameter(name="*", group="Task")]
+    return finetune
+
+
+def _report(facts: dict[str, Any], output: str, *, seconds: float, as_json: bool) -> None:
+    (run,) = facts["history"]
+    with after_saving():
+        if as_json:
+            print_json({"output": output, "seconds": round(seconds, 3), **facts})
+        else:
+            print_text(f"Saved {output}: {facts['task']}, from {run['examples']:,} examples in {seconds:.1f} s.")
+            if run["dev"]:
+                print_scores([run["dev"]])
+    if run["stopped"] == "interrupted":
+        raise KeyboardInterrupt

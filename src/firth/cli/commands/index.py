@@ -1,0 +1,52 @@
+"""`firth index`."""
+
+from contextlib import ExitStack
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from firth.base.errors import InvalidValueError, option
+from firth.base.options import RECALL
+from firth.cli.arguments import OUTPUT_NAMES, Json, Overwrite
+from firth.cli.loading import USUAL_LOADING
+from firth.cli.output import print_saved
+from firth.cli.output_guard import guarded_folder
+
+
+def index(
+    model: str,
+    /,
+    *,
+    output: Annotated[str | None, Parameter(name=OUTPUT_NAMES)] = None,
+    recall: float = RECALL,
+    overwrite: Overwrite = False,
+    json: Json = False,
+) -> None:
+    """Add an approximate index to static vectors, so that neighbours among millions of words come quickly.
+
+    Args:
+        model: Static vectors, in any format.
+        output: The folder to save them as. By default a firth model gets the index in its own folder.
+        recall: The share of the 10 true neighbours that a query should find.
+    """
+    from firth.base.files import as_path
+    from firth.formats import store
+    from firth.formats.saving.drafts import sole_writer
+    from firth.formats.stored import Kind
+
+    target = model if output is None else output
+    folder = as_path(target).resolve()
+    is_in_place = folder == as_path(model).resolve()
+    if is_in_place and store.settings_of(as_path(model)).get("kind") != Kind.VECTORS:
+        cure = f"Set {option('output')} to another name."
+        raise InvalidValueError(f"Only static vectors in the firth format are indexed in place. {cure}")
+    overwrite = overwrite or output is None
+    with ExitStack() as guards:
+        guards.enter_context(guarded_folder(target, overwrite, inputs=[] if is_in_place else [model]))
+        if is_in_place:  # or a model that another run saved meanwhile would give way to the one that was read
+            guards.enter_context(sole_writer(folder, waits=True))
+        vectors = USUAL_LOADING.table(model).indexed(recall=recall, progress=True)
+        vectors.save(target, overwrite=overwrite)
+    facts = vectors.info()["index"]
+    line = f"Saved {target}: {len(vectors):,} words, with an index that finds {facts['recall']:.1%} of neighbours."
+    print_saved(line, {"output": target, "words": len(vectors), **facts}, json)

@@ -1,0 +1,96 @@
+"""`firth predict`."""
+
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import nullcontext
+from typing import Annotated, Any, Literal
+
+from cyclopts import Parameter
+
+from firth.cli.arguments import OUTPUT_NAMES, Encoding, File, Json, Model, Overwrite
+from firth.cli.loading import USUAL_LOADING, Loading
+from firth.cli.option_groups import USUAL_TEXT_COLUMNS, TextColumns
+from firth.cli.output import print_bytes, print_json_list, print_saved, print_table
+from firth.cli.output_guard import guarded
+from firth.methods.applicability import PREDICTING, refuse_unused
+from firth.methods.tasks import Choice
+
+ResultFormat = Literal["jsonl", "csv"]
+ResultRecord = dict[str, Any]
+
+
+def predict(
+    model: Model,
+    file: File,
+    /,
+    *,
+    output: Annotated[str | None, Parameter(name=OUTPUT_NAMES)] = None,
+    format: ResultFormat | None = None,
+    columns: TextColumns = USUAL_TEXT_COLUMNS,
+    encoding: Encoding = None,
+    loading: Loading = USUAL_LOADING,
+    overwrite: Overwrite = False,
+    json: Json = False,
+) -> None:
+    """Apply a task model to each line or row of a file.
+
+    Args:
+        file: As for training, with or without labels, or a text to a line; - is standard input.
+        output: A file for the results: CSV if it ends in .csv, and else JSON Lines.
+        format: Of the results, in place of a table.
+    """
+    from firth.base.files import as_path, content_suffix
+    from firth.formats import predictions
+    from firth.formats.saving.outputs import writing
+
+    target = None if output is None else as_path(output)
+    if format and not target:
+        refuse_unused({"json": json}, (), f"results as {format}", PREDICTING)
+    with guarded(target, overwrite, inputs=[model, file]) if target else nullcontext():
+        task_model = loading.task_model(model)
+        facts = task_model.info()
+        streams_to_terminal = not target and (format or json) and sys.stdout.isatty()  # where a bar would be in the way
+        results = task_model.iter_predict(
+            as_path(file), encoding=encoding, progress=not streams_to_terminal, **vars(columns)
+        )
+        records = predictions.Counted(map(predictions.as_record, results))
+        if target:
+            format = format or ("csv" if content_suffix(target) == ".csv" else "jsonl")
+            with writing(target, overwrite) as stream:
+                stream.writelines(_encoded_lines(records, format, facts["task"]))
+    if target:
+        print_saved(f"Saved {output}: {records.count:,} results.", {"output": output, "results": records.count}, json)
+    elif format:
+        print_bytes(_encoded_lines(records, format, facts["task"]))
+    elif json:
+        print_json_list(records)
+    else:
+        _print_as_table(records, has_entities=bool(facts.get("scheme")))
+
+
+def _encoded_lines(records: Iterable[ResultRecord], format: ResultFormat, task: str) -> Iterator[bytes]:
+    from firth.formats import predictions
+
+    if format == "csv":
+        lines = predictions.csv_lines(records, keys_vary=task == Choice.name)
+    else:
+        lines = predictions.json_lines(records)
+    return (line.encode(errors="backslashreplace") for line in lines)
+
+
+def _print_as_table(records: Iterable[ResultRecord], has_entities: bool) -> None:
+    rows = []
+    for number, record in enumerate(records, start=1):
+        rows += [{"input": number, **row} for row in _table_rows(record, has_entities)]
+    header = list(rows[0]) if rows else []
+    print_table([list(row.values()) for row in rows], header)
+
+
+def _table_rows(record: ResultRecord, has_entities: bool) -> list[ResultRecord]:
+    """One row; but of a tagged text, one for each entity or each word."""
+    if "tags" not in record:
+        return [{name: value for name, value in record.items() if name != "probabilities"}]
+    if has_entities:
+        return record["entities"]
+    tagged_words = zip(record["words"], record["tags"], record["probabilities"], strict=True)
+    return [{"word": word, "tag": tag, "probability": probability} for word, tag, probability in tagged_words]

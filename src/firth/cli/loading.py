@@ -1,0 +1,63 @@
+"""The options by which a command loads its model, and the narrowing of that model to the kind that it needs."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated, TypeAlias
+
+from cyclopts import Parameter
+
+import firth
+from firth.base.errors import InvalidValueError
+from firth.cli.arguments import Device, Precision
+from firth.methods.applicability import LOADING, refuse_unused
+
+if TYPE_CHECKING:
+    from firth.models.encoder import Encoder
+
+AnyModel: TypeAlias = "firth.Vectors | firth.LanguageModel | firth.TaskModel"
+
+
+@Parameter(name="*")
+@dataclass(frozen=True, kw_only=True)
+class Loading:
+    device: Device = None
+    precision: Precision = None
+    lowercase: Annotated[bool | None, Parameter(negative="--no-lowercase")] = None
+    """Whether a published model reads text in lower case. By default as it was published."""
+
+    def models(self, names: list[str]) -> dict[str, AnyModel]:
+        loaded = {name: firth.load(name, **vars(self)) for name in names}
+        if all(isinstance(model, firth.Vectors) for model in loaded.values()):
+            refuse_unused({"device": self.device, "precision": self.precision}, (), "static vectors", LOADING)
+        return loaded
+
+    def model(self, name: str) -> AnyModel:
+        return self.models([name])[name]
+
+    def encoder(self, name: str) -> "Encoder":
+        """Of a task model, its first encoder."""
+        from firth.models.task_model import encoder_of
+
+        return encoder_of(self.model(name))
+
+    def table(self, name: str) -> "firth.Vectors":
+        """Static vectors, or a language model's table of words."""
+        from firth.models.lookup_tables import table_of
+
+        return table_of(self.encoder(name))
+
+    def language_model(self, name: str) -> "firth.LanguageModel":
+        encoder = self.encoder(name)
+        if not isinstance(encoder, firth.LanguageModel):
+            raise InvalidValueError(
+                f"{name} holds static vectors, and this needs a language model. Try rnnlm, or a BERT or GPT."
+            )
+        return encoder
+
+    def task_model(self, name: str) -> "firth.TaskModel":
+        model = self.model(name)
+        if not isinstance(model, firth.TaskModel):
+            raise InvalidValueError(f"{name} has no task. Train it on one with firth finetune.")
+        return model
+
+
+USUAL_LOADING = Loading()

@@ -1,0 +1,94 @@
+"""Signs by which the kind of a user's benchmark is told from its content."""
+
+from collections import Counter
+from collections.abc import Sequence
+from itertools import dropwhile, islice, pairwise
+from pathlib import Path
+from statistics import fmean, median
+from typing import Any
+
+from firth.base.files import content_suffix, read_lines
+from firth.data.labelled import conll
+from firth.data.labelled.records import SECOND, TEXT, Record, as_number
+from firth.data.tables import JSON_SUFFIXES
+from firth.data.text.tokenizer import Tokenizer
+from firth.evaluation.analogy import Question
+from firth.evaluation.words import WordItems
+
+SAMPLED_ROWS = 300
+MOST_CLASSES = 10  # that are whole numbers; more of those are ratings
+LEAST_WORDS_IN_SENTENCE = 2.5  # on average over a column
+LEAST_ROWS_TO_FIND_LABELS = 40
+LEAST_SHARE_OF_LABEL = 1 / 8  # no word stands in so many rows of a benchmark of words
+
+
+def first_lines(path: Path, encoding: str | None) -> list[str]:
+    lines = dropwhile(lambda line: not line.strip(), read_lines(path, encoding))
+    return list(islice(lines, SAMPLED_ROWS))
+
+
+def is_json(path: Path) -> bool:
+    return content_suffix(path) in (".json", *JSON_SUFFIXES)
+
+
+def is_named_as_conll(path: Path) -> bool:
+    return content_suffix(path) in conll.SUFFIXES
+
+
+def holds_tagged_sentences(path: Path, lines: list[str]) -> bool:
+    """Columns without blank lines between sentences may be another table."""
+    if not conll.recognizes(path, lines):
+        return False
+    has_sentence_breaks = any(line.strip() and not before.strip() for before, line in pairwise(lines))
+    return has_sentence_breaks or is_named_as_conll(path)
+
+
+def has_short_lines(lines: list[str]) -> bool:
+    """Too short for a pair of sentences. Numbers do not count."""
+
+    def word_count(line: str) -> int:
+        return len([part for part in line.split() if as_number(part) is None])
+
+    counts = [word_count(line) for line in lines if line.strip()]
+    return not counts or median(counts) <= 2 * LEAST_WORDS_IN_SENTENCE
+
+
+def are_words(items: WordItems) -> bool:
+    """Sentences in columns, or words with a column of tags, can be read as a benchmark of words too."""
+    sample = items[:: len(items) // SAMPLED_ROWS + 1]
+    rows = [item.words if isinstance(item, Question) else (item.first, item.second) for item in sample]
+    columns = list(zip(*rows, strict=True))
+    return not _are_labels(columns[-1]) and not any(map(are_sentences, columns))
+
+
+def are_sentences(texts: Sequence[Any]) -> bool:
+    """Numbers do not count, or a column of dates would."""
+    tokenizer = Tokenizer()
+
+    def word_count(text: Any) -> int:
+        return len([token for token in tokenizer.split(str(text)) if token.isalpha()])
+
+    return fmean(map(word_count, texts[:SAMPLED_ROWS])) >= LEAST_WORDS_IN_SENTENCE
+
+
+def have_second_text(records: list[Record]) -> bool:
+    """As against a column of dates or authors beside the only text."""
+    first = [record.text(TEXT) for record in records]
+    second = [record.text(SECOND) for record in records]
+    has_letters = any(map(str.isalpha, "".join(second)))
+    return has_letters and are_sentences(first) == are_sentences(second)
+
+
+def have_ratings(records: list[Record]) -> bool:
+    values = {as_number(record.text("label")) for record in records}
+    numbers = [value for value in values if value is not None]
+    return len(numbers) > MOST_CLASSES or any(not number.is_integer() for number in numbers)
+
+
+def have_tags(records: list[Record]) -> bool:
+    return any(isinstance(record.structure("label"), list | dict) for record in records)
+
+
+def _are_labels(cells: Sequence[str]) -> bool:
+    commonest_count = max(Counter(cells).values())
+    return len(cells) >= LEAST_ROWS_TO_FIND_LABELS and commonest_count > LEAST_SHARE_OF_LABEL * len(cells)

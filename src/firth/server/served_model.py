@@ -1,0 +1,67 @@
+"""A model as the server holds it, ready for quick answers."""
+
+import threading
+from typing import Any
+
+import numpy as np
+
+from firth.base.errors import InvalidValueError
+from firth.models.encoder import Encoder
+from firth.models.language_model import LanguageModel
+from firth.models.lookup_tables import has_table, table_of
+from firth.models.task_model import TaskModel, encoder_of
+from firth.models.vectors.search import Neighbor
+from firth.models.vectors.vectors import Vectors
+from firth.server.completion import Completer
+
+
+class ServedModel:
+    def __init__(self, name: str, model: Encoder | TaskModel) -> None:
+        self.name = name
+        self.encoder = encoder_of(model)
+        self.lock = threading.Lock()  # one query uses every core, and models fill caches as they go
+        self._task_model = model if isinstance(model, TaskModel) else None
+        self._has_table = has_table(self.encoder)
+        if self._has_table:
+            table = self.table
+            self.completer = Completer(table.words, table.parts.vocabulary.ranks())
+            table.most_similar(table.words[0])  # the first query finds the norms
+        else:
+            words = self.encoder.words
+            self.completer = Completer(words, ranks=np.arange(len(words)))
+        self.facts = self._facts()
+
+    @property
+    def table(self) -> Vectors:
+        """For a model without one, the error names the cure."""
+        return table_of(self.encoder)
+
+    def fill_mask(self, text: str, k: int) -> list[list[Neighbor]]:
+        if not isinstance(self.encoder, LanguageModel):  # this is no part of `Encoder`
+            raise InvalidValueError("Static vectors fill no masks. Use a BERT.")
+        return self.encoder.fill_mask(text, k)
+
+    def predict(self, inputs: list[Any]) -> list[Any]:
+        if self._task_model is None:
+            raise InvalidValueError(f"{self.name} has no task. Train it on one with firth finetune.")
+        return self._task_model.predict(inputs)
+
+    def _facts(self) -> dict[str, Any]:
+        """Its entry in `/api/models`."""
+        method = self.encoder.info().get("method") or "imported"
+        task = None if self._task_model is None else self._task_model.info()["task"]
+        abilities = {
+            "neighbors": self._has_table,
+            "trace": self.encoder.is_contextual,
+            "predict": task is not None,
+            "fill-mask": self.encoder.is_contextual and method == "bert" and task is None,
+        }
+        return {
+            "name": self.name,
+            "method": method,
+            "words": len(self.completer.words),
+            "dim": self.encoder.dim,
+            "layers": len(self.encoder.layer_widths),
+            "task": task,
+            "can": [name for name, is_able in abilities.items() if is_able],
+        }
