@@ -47,7 +47,7 @@ class TopicEncoder:
         return {"method": "topics"}
 
     def stored(self):
-        return Stored(kind="topics", settings={}, words=self.words, arrays={})
+        return Stored(settings={"kind": "topics"}, words=self.words, arrays={})
 
     def save(self, path, *, overwrite=False):
         raise NotImplementedError

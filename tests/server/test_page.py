@@ -109,7 +109,7 @@ def test_the_pointer_drags_and_zooms_the_map(page):
     page.mouse.wheel(0, -400)
     page.wait_for_url(lambda url: "2.718" in url)
     canvas.press("0")
-    page.wait_for_url(lambda url: url.endswith("1.000000"))
+    page.wait_for_url(lambda url: "camera=0.000000%2C0.000000%2C1.000000" in url)
 
 
 @pytest.fixture

@@ -27,14 +27,16 @@ def guarded_folder(
     output: str | Path, overwrite: bool, *, inputs: Iterable[str | None], holds_corpus: bool = False
 ) -> AbstractContextManager[None]:
     """For a model or a corpus in firth's own format."""
-    from firth.base.files import as_path
+    from firth.base.files import as_path, write_errors
     from firth.formats import store
     from firth.formats.extensions import require_folder_name
     from firth.formats.stored import Kind
 
-    require_folder_name(as_path(output))
+    path = as_path(output)
+    with write_errors(path):  # such as a name that is too long
+        require_folder_name(path)
     kind = store.folder_kind(Kind.CORPUS) if holds_corpus else store.folder_kind()
-    return guarded(output, overwrite, kind, inputs=inputs)
+    return guarded(path, overwrite, kind, inputs=inputs)
 
 
 def _paths_behind(inputs: Iterable[str | None]) -> Iterator[Path]:
