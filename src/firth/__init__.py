@@ -14,7 +14,8 @@ from firth.runtime.forking import guard_forks
 
 if TYPE_CHECKING:
     from firth.api import distill, evaluate, finetune, train
-    from firth.comparison.results import ComparedModel, ComparedScore, Comparison
+    from firth.comparison.results import Comparison
+    from firth.comparison.rows import ComparedModel, ComparedScore
     from firth.comparison.running import compare
     from firth.data.corpus.corpus import Corpus
     from firth.data.scores import Score
@@ -99,8 +100,8 @@ _HOMES = {
     "finetune": "api",
     "distill": "api",
     "compare": "comparison.running",
-    "ComparedModel": "comparison.results",
-    "ComparedScore": "comparison.results",
+    "ComparedModel": "comparison.rows",
+    "ComparedScore": "comparison.rows",
     "Comparison": "comparison.results",
     "Entity": "models.task_model",
     "Prediction": "models.task_model",

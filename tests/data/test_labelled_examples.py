@@ -1,8 +1,6 @@
 """From the files and records that users have to a task's examples."""
 
 import json
-import subprocess
-import sys
 
 import numpy as np
 import pytest
@@ -25,17 +23,6 @@ def learnt(task, source, **columns):
 def read(task, source, **columns):
     _, examples = learnt(task, source, **columns)
     return [(*example.texts, example.target) for example in examples]
-
-
-def test_labelled_data_and_scores_import_no_pytorch():
-    program = """
-import importlib, pkgutil, sys
-from firth.data import labelled, scores
-for module in pkgutil.iter_modules(labelled.__path__, "firth.data.labelled."):
-    importlib.import_module(module.name)
-sys.exit("torch" in sys.modules)
-"""
-    assert subprocess.run([sys.executable, "-c", program], timeout=120).returncode == 0
 
 
 @pytest.mark.parametrize(

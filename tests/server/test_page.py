@@ -1,7 +1,7 @@
-import os
 import shutil
 
 import pytest
+from helpers import missing
 from playwright.sync_api import expect, sync_playwright
 
 expect.set_options(timeout=30_000)
@@ -10,8 +10,8 @@ expect.set_options(timeout=30_000)
 @pytest.fixture(scope="module")
 def browser():
     program = shutil.which("chromium")
-    if not program and not os.environ.get("CI"):
-        pytest.skip("chromium is not on the PATH")
+    if not program:
+        missing("chromium is not on the PATH")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=program)
 

@@ -34,6 +34,7 @@ def output_of_run(
 ) -> Iterator[RunOutput]:
     from firth.base.files import as_path
     from firth.formats.checkpoint_folder import open_checkpoints
+    from firth.formats.saving.outputs import real_path
     from firth.runtime.cluster import Cluster, is_launched
 
     path = as_path(output)
@@ -43,8 +44,8 @@ def output_of_run(
     with ExitStack() as guards:
         if is_writer:
             guards.enter_context(guarded_folder(path, replaces, inputs=inputs))
-        folder = as_path(options.checkpoint or f"{path.resolve()}.checkpoint")
-        if folder.resolve().is_relative_to(path.resolve()):
+        folder = as_path(options.checkpoint or f"{real_path(path)}.checkpoint")
+        if real_path(folder).is_relative_to(real_path(path)):
             raise InvalidValueError(f"{option('checkpoint')} must lie outside the output. Choose another folder.")
         checkpoints = open_checkpoints(
             folder, minutes=options.checkpoint_minutes, resume=options.resume, overwrite=overwrite, talks=True

@@ -105,7 +105,7 @@ class Measurer:
         taken = entrant.options()
         idle: Any = {name: None for name in ("minutes", "device", "precision", "layer") if name not in taken}
         parts = [version("firth"), entrant.method, replace(self.settings, **idle), self.text.digest]
-        if _reads_pieces(entrant.method):  # which it takes from the text as it was written
+        if entrant.method.reads_pieces:  # which it takes from the text as it was written
             parts.append(digest(self.text.corpus.written_lines()))
         return digest(parts)
 
@@ -133,7 +133,7 @@ class Measurer:
 
     def _load_kept(self, method: Method, path: str) -> Encoder:
         """As it ran after training: a BERT or GPT in the precision of its training, and the others in float32."""
-        precision = self.settings.training_precision if _reads_pieces(method) else None
+        precision = self.settings.training_precision if method.reads_pieces else None
         return load_encoder(path, self.settings.device, precision)
 
     def _measured(self, model: Encoder) -> JournalEntry:
@@ -153,10 +153,6 @@ class Measurer:
 
     def _layer_of(self, model: Encoder) -> Layer | None:
         return self.settings.layer if model.is_contextual else None
-
-
-def _reads_pieces(method: Method) -> bool:
-    return hasattr(method, "pieces")
 
 
 @contextmanager

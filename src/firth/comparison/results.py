@@ -8,10 +8,8 @@ from typing import Any
 from firth.base.errors import InvalidValueError, require_extra
 from firth.base.files import PathLike, as_path, content_suffix
 from firth.comparison import tables
-from firth.comparison.rows import ComparedModel, ComparedScore
+from firth.comparison.rows import ComparedModel
 from firth.formats.saving.outputs import writing
-
-__all__ = ["ComparedModel", "ComparedScore", "Comparison", "report_suffix"]
 
 _HTML_SUFFIXES = (".html", ".htm")
 

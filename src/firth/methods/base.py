@@ -22,6 +22,7 @@ class Method:
     trainer: ClassVar[str]  # "module:class", which carries out its runs
     options: ClassVar[frozenset[str]]  # of those that only some methods take
     needs_pytorch: ClassVar[bool] = False
+    reads_pieces: ClassVar[bool] = False  # from the text as it was written, and not a corpus's words
 
     @classmethod
     def learns_in_steps(cls) -> bool:

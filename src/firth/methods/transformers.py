@@ -28,6 +28,7 @@ class TransformerMethod(NeuralMethod):
     trainer: ClassVar[str] = "firth.neural.transformer.pretraining.pretraining:Pretraining"
     shaping: ClassVar[tuple[str, ...]] = ("size", "dim", "layers", "heads", "pieces")
     usual_batch: ClassVar[int] = 2048
+    reads_pieces: ClassVar[bool] = True
     lowercases: ClassVar[bool]  # by default
 
     size: Size | None = None

@@ -105,6 +105,11 @@ class LanguageModel(ABC):
             seed: The same seed gives the same text. Without one, each call draws afresh.
         """
 
+    @property
+    def fills_masks(self) -> bool:
+        """Whether it is of a kind that `fill_mask` works on."""
+        return False
+
     def fill_mask(self, text: Text, k: int = 10) -> list[list[Neighbor]]:
         """For each mask of a text, the likeliest pieces with their probabilities. Only a BERT can do this.
 

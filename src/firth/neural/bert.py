@@ -20,7 +20,7 @@ from firth.neural.transformer.transformer import (
     Attention,
     Block,
     DenseLayer,
-    Table,
+    Embedding,
     Transformer,
     final_norm,
 )
@@ -29,14 +29,14 @@ from firth.neural.transformer.transformer import (
 class Bert(Transformer):
     def __init__(self, shape: Architecture) -> None:
         super().__init__(shape)
-        self.table = Table(shape.pieces, shape.dim)  # the token embeddings
-        self.positions = Table(shape.positions, shape.dim)
+        self.table = Embedding(shape.pieces, shape.dim)  # the token embeddings
+        self.positions = Embedding(shape.positions, shape.dim)
         self.blocks = nn.ModuleList(Block(shape) for _ in range(shape.layers))
         self.final_norm = final_norm(shape)
         if "decoder" in shape.outputs:  # output embeddings that are not tied to the table
-            self.decoder = Table(shape.pieces, shape.dim)
+            self.decoder = Embedding(shape.pieces, shape.dim)
         if shape.traits.has_segment_table:
-            self.segments = Table(shape.segments, shape.dim)
+            self.segments = Embedding(shape.segments, shape.dim)
         self.input_norm = nn.LayerNorm(shape.dim, shape.epsilon)
 
         # A published model may lack any of the heads.

@@ -13,18 +13,18 @@ from collections.abc import Sequence
 from torch import Tensor, nn
 from torch.nn import functional
 
-from firth.neural.transformer.transformer import Architecture, Attention, Block, Table, Transformer, final_norm
+from firth.neural.transformer.transformer import Architecture, Attention, Block, Embedding, Transformer, final_norm
 
 
 class Gpt(Transformer):
     def __init__(self, shape: Architecture) -> None:
         super().__init__(shape)
-        self.table = Table(shape.pieces, shape.dim)  # the token embeddings
-        self.positions = Table(shape.positions, shape.dim)
+        self.table = Embedding(shape.pieces, shape.dim)  # the token embeddings
+        self.positions = Embedding(shape.positions, shape.dim)
         self.blocks = nn.ModuleList(Block(shape) for _ in range(shape.layers))
         self.final_norm = final_norm(shape)
         if "decoder" in shape.outputs:  # output embeddings that are not tied to the table
-            self.decoder = Table(shape.pieces, shape.dim)
+            self.decoder = Embedding(shape.pieces, shape.dim)
 
     def forward(
         self,

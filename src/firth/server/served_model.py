@@ -54,7 +54,7 @@ class ServedModel:
             "neighbors": self._has_table,
             "trace": self.encoder.is_contextual,
             "predict": task is not None,
-            "fill-mask": self.encoder.is_contextual and method == "bert" and task is None,
+            "fill-mask": isinstance(self.encoder, LanguageModel) and self.encoder.fills_masks and task is None,
         }
         return {
             "name": self.name,

@@ -32,11 +32,12 @@ def index(
     from firth.base.files import as_path
     from firth.formats import store
     from firth.formats.saving.drafts import sole_writer
+    from firth.formats.saving.outputs import real_path
     from firth.formats.stored import Kind
 
     target = model if output is None else output
-    folder = as_path(target).resolve()
-    is_in_place = folder == as_path(model).resolve()
+    folder = real_path(as_path(target))
+    is_in_place = folder == real_path(as_path(model))
     if is_in_place and store.settings_of(as_path(model)).get("kind") != Kind.VECTORS:
         cure = f"Set {option('output')} to another name."
         raise InvalidValueError(f"Only static vectors in the firth format are indexed in place. {cure}")

@@ -17,7 +17,7 @@ from firth.base.files import fault
 from firth.formats.huggingface.settings_files import CONFIG
 from firth.formats.saving.checksums import checksum_of
 from firth.formats.saving.drafts import PATIENCE, POLL
-from firth.formats.saving.outputs import FolderKind, copy_permissions, drafting, flush_to_disk
+from firth.formats.saving.outputs import FolderKind, copy_permissions, drafting, flush_to_disk, real_path
 from firth.formats.store import save_arrays
 from firth.formats.stored import Arrays
 
@@ -48,7 +48,7 @@ FOLDER_KIND = FolderKind("firth's export", _is_begun, _is_whole)
 
 def write(folder: Path, files: dict[str, Any], arrays: Arrays, overwrite: bool) -> None:
     """`files` has the content of each JSON file, by its path within the folder. `config.json` is one of them."""
-    target = folder.resolve()
+    target = real_path(folder)
     with drafting(folder, overwrite, FOLDER_KIND) as draft:
         save_arrays(draft / WEIGHTS, arrays, {"format": "pt"})
         others = sorted(files.keys() - {CONFIG})

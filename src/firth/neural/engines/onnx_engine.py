@@ -47,7 +47,7 @@ class Int8Engine:
 
 
 def export(
-    parts: TransformerParts, path: Path, int8: bool, overwrite: bool, head: onnx_graph.Head | None = None
+    parts: TransformerParts, path: Path, int8: bool, overwrite: bool, head: onnx_graph.OnnxHead | None = None
 ) -> None:
     check_output(path, overwrite)
     graph = _serialized(parts, {"last_hidden_state": parts.shape.layers}, int8, head)
@@ -56,7 +56,7 @@ def export(
 
 
 def _serialized(
-    parts: TransformerParts, outputs: dict[str, int], int8: bool, head: onnx_graph.Head | None = None
+    parts: TransformerParts, outputs: dict[str, int], int8: bool, head: onnx_graph.OnnxHead | None = None
 ) -> bytes:
     network = parts.network
     block_weights = sum(weight.numel() for weight in network.blocks.parameters())

@@ -76,7 +76,7 @@ def float_product(graph: OnnxGraph, layer: DenseLayer, x: str) -> str:
     return graph.add("Add", x, layer.bias)
 
 
-class Head(NamedTuple):
+class OnnxHead(NamedTuple):
     """A task's head, which adds the output `logits`."""
 
     weight: np.ndarray
@@ -105,7 +105,7 @@ class Head(NamedTuple):
         return graph.add("GatherND", top, last_token, batch_dims=1)
 
 
-def build(network: Transformer, outputs: dict[str, int], product: Product, head: Head | None = None) -> ModelProto:
+def build(network: Transformer, outputs: dict[str, int], product: Product, head: OnnxHead | None = None) -> ModelProto:
     """The inputs are padded at the end, as transformers' are. `outputs` has the layer of each output, by its name."""
     shape = network.shape
     graph = OnnxGraph()

@@ -16,7 +16,7 @@ from firth.neural.tasks.published_heads import HEADS, unnamed_label
 from firth.neural.tasks.task_network import TaskNetwork
 from firth.neural.tasks.task_parts import TaskParts
 from firth.neural.tasks.tuned import TunedBackbone
-from firth.neural.transformer.huggingface_export import Head
+from firth.neural.transformer.huggingface_export import ExportedHead
 from firth.neural.transformer.transformer_parts import TransformerParts
 
 CHOICE_LABELS = 2  # transformers' default, which its head for choices does not read
@@ -41,7 +41,9 @@ def write_huggingface(parts: TaskParts, folder: Path, overwrite: bool) -> None:
         model_config.OWN_TASK: {"task": task.name, "window": task.window, "facts": problem.facts()},
     }
     arrays = {f"{family.task_weights(head)}.{name}": weight for name, weight in weights.items()}
-    encoder.export(folder, overwrite, Head(family.task_class(head), arrays, config, parts.network.backbone.window))
+    encoder.export(
+        folder, overwrite, ExportedHead(family.task_class(head), arrays, config, parts.network.backbone.window)
+    )
 
 
 def write_onnx(parts: TaskParts, path: Path, overwrite: bool) -> None:
@@ -54,7 +56,7 @@ def write_onnx(parts: TaskParts, path: Path, overwrite: bool) -> None:
             "This GPT reads token_type_ids, which its ONNX graph lacks. Use the huggingface format."
         )
     weights, problem = _plain_head(parts.network)
-    head = onnx_graph.Head(weights["weight"], weights.get("bias"), problem.pools, encoder.template.padding)
+    head = onnx_graph.OnnxHead(weights["weight"], weights.get("bias"), problem.pools, encoder.template.padding)
     onnx_engine.export(encoder, path, False, overwrite, head)
 
 

@@ -12,7 +12,7 @@ from firth.data.scores import Score
 from firth.neural.engines.hardware import Hardware
 from firth.neural.tasks.problems.problem import Example, Item
 from firth.neural.tasks.task_network import TaskBatch, TaskNetwork
-from firth.neural.training.trainer import Job
+from firth.neural.training.job import Job
 from firth.runtime.progress import ShareDone
 
 SORTED_BATCHES = 16  # so many are sorted by length together, where a batch is padded
@@ -32,7 +32,6 @@ def task_job(
         loss=network.loss,
         batches=partial(_shuffled_batches, items, lengths, size=batch_size, sorts=network.backbone.pads),
         tokens=int(lengths.sum()),
-        dev_batches=None,
         dev_score=partial(_dev_score, network, dev, hardware) if dev.examples else None,
         dev_tokens=sum(item.tokens for item in chain.from_iterable(dev.items)),
         rate_shares={weight: layer_decay**depth for weight, depth in network.backbone.depths().items()},

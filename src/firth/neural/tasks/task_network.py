@@ -14,10 +14,10 @@ from firth.data.text.vocabulary import Text
 from firth.neural.engines.hardware import Hardware
 from firth.neural.engines.torch_engine import CPU_BATCH, GPU_BATCH
 from firth.neural.layers.dropout import drop
+from firth.neural.layers.padding import by_length
 from firth.neural.tasks.backbone import Backbone
 from firth.neural.tasks.problems.problem import Example, Item, Problem, sequences_of
 from firth.neural.tasks.units import Units
-from firth.neural.word_level.batches import by_length
 from firth.runtime.progress import ShareDone
 
 HEAD_DEVIATION = 0.02  # of the head's first weights

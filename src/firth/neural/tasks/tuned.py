@@ -26,11 +26,11 @@ from firth.neural.tasks.backbone import Backbone, InputSequence, kept_lengths
 from firth.neural.tasks.units import Segment, Units, knows_word
 from firth.neural.transformer.attention import Packed
 from firth.neural.transformer.pretraining import weights
-from firth.neural.transformer.pretraining.objective import TOKEN_MULTIPLE, filled, ranges, with_fillers
+from firth.neural.transformer.pretraining.packing import filled, ranges, with_fillers
 from firth.neural.transformer.transformer_model import TransformerModel
 from firth.neural.transformer.transformer_parts import TransformerParts, first_template
 
-ROW_MULTIPLE = 16  # the scored rows are padded to it, and in int16 the tokens too, so that few shapes occur
+ROW_MULTIPLE = 16  # the scored rows are padded to it, so that few shapes occur
 
 
 def copy_for_tuning(start: TransformerParts, *, pools: bool, template_version: int, rules: int) -> TransformerParts:
@@ -148,7 +148,7 @@ class TunedBackbone(Backbone):
             segment_ids.append(frame.segment_ids(*segments))
 
         device = self.network.table.weight.device
-        multiple = ROW_MULTIPLE if self._hardware.precision == "int16" else TOKEN_MULTIPLE
+        multiple = self._hardware.token_multiple
 
         def end_to_end(arrays: list[Int64s]) -> Tensor:
             return filled(np.concatenate(arrays), 0, multiple).to(device)

@@ -28,8 +28,7 @@ from firth.neural.training.batch_queue import BatchQueue, StepBatches, sharded
 from firth.neural.training.early_stopping import EarlyStopping, Validation
 from firth.neural.training.forecast import Forecast
 from firth.neural.training.gradients import GradientAccumulator
-from firth.neural.training.job import Job as Job
-from firth.neural.training.job import LossFunction, TrainingBatch
+from firth.neural.training.job import Job, LossFunction, TrainingBatch
 from firth.neural.training.optimizer import Optimizer
 from firth.neural.training.rate_schedule import RateSchedule
 from firth.runtime.checkpoints import BY_TIME, State, asks_to_stop

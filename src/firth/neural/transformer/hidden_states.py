@@ -10,9 +10,9 @@ from firth.data.pieces.piece_tokenizer import Pieced, PieceTokenizer, UnknownTal
 from firth.data.text.vocabulary import Text, as_string, as_words
 from firth.neural.engines.torch_engine import Engine
 from firth.neural.layers.layer_choice import LayerChoice
+from firth.neural.layers.padding import by_length
 from firth.neural.transformer.text_windows import Window, cover
 from firth.neural.transformer.transformer_parts import TransformerParts
-from firth.neural.word_level.batches import by_length
 
 CHUNK_CHARACTERS = 1 << 19  # are read ahead, so that each batch has sequences of like length
 LEAST_CHARACTERS = 32  # that a text counts for in a chunk

@@ -22,7 +22,7 @@ _STALE = ("dtype", "torch_dtype", "_name_or_path", "tokenizer_class", model_conf
 
 
 @dataclass(frozen=True)
-class Head:
+class ExportedHead:
     """A task's head, which is exported with the network."""
 
     kind: str  # transformers' class
@@ -39,7 +39,7 @@ class HuggingFaceExport:
     tokenizer: PieceTokenizer
     template: Template
     pooling: OwnPooling
-    head: Head | None
+    head: ExportedHead | None
 
     def write(self, folder: Path, overwrite: bool) -> None:
         if "lacks" in self.pooling and not self.head:

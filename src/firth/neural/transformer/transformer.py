@@ -78,7 +78,7 @@ class DenseLayer(nn.Linear):
         return ACTIVATIONS[self.activation](super().forward(input))
 
 
-class Table(nn.Module):
+class Embedding(nn.Module):
     """Embeddings. `nn.Embedding` would fill them with random numbers, which is slow even on the meta device."""
 
     def __init__(self, rows: int, dim: int) -> None:
@@ -123,11 +123,11 @@ class Block(nn.Module):
 class Transformer(nn.Module):
     """The base of `Bert` and `Gpt`, each of which makes these modules and embeds its input."""
 
-    table: Table
-    positions: Table
+    table: Embedding
+    positions: Embedding
     blocks: nn.ModuleList
     final_norm: nn.Module
-    decoder: Table  # only if it is among the outputs
+    decoder: Embedding  # only if it is among the outputs
 
     def __init__(self, shape: Architecture) -> None:
         super().__init__()

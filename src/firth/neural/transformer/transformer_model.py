@@ -107,6 +107,10 @@ class TransformerModel(LanguageModel, HoldsNetwork):
         sampler = Sampler.checked(temperature, top_k, top_p, seed)
         return self._generator.generate(as_string(prompt), check_integer("max_tokens", max_tokens), sampler)
 
+    @property
+    def fills_masks(self) -> bool:
+        return not self.parts.shape.is_causal
+
     def fill_mask(self, text: Text, k: int = 10) -> list[list[Neighbor]]:
         return masked.fill_mask(self.parts, self._float32_engine, as_string(text), check_integer("k", k))
 

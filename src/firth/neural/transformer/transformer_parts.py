@@ -17,7 +17,7 @@ from firth.formats.huggingface.sentence_modules import OwnPooling
 from firth.formats.stored import Arrays, Kind, Stored
 from firth.neural.bert import Bert
 from firth.neural.gpt import Gpt
-from firth.neural.transformer.huggingface_export import Head, HuggingFaceExport
+from firth.neural.transformer.huggingface_export import ExportedHead, HuggingFaceExport
 from firth.neural.transformer.transformer import Architecture, Transformer
 
 
@@ -59,7 +59,7 @@ class TransformerParts:
         """The id of the piece that hides another, if the vocabulary has one."""
         return self.tokenizer.id_of(self.template.names.get("mask_token", MASK))
 
-    def export(self, folder: Path, overwrite: bool, head: Head | None = None) -> None:
+    def export(self, folder: Path, overwrite: bool, head: ExportedHead | None = None) -> None:
         export = HuggingFaceExport(
             shape=self.shape,
             arrays=self._arrays(),

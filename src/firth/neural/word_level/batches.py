@@ -12,8 +12,7 @@ import torch
 from torch import Tensor
 
 from firth.base.arrays import Int64s
-from firth.neural.layers.padding import PADDING
-from firth.neural.layers.padding import by_length as by_length
+from firth.neural.layers.padding import PADDING, by_length
 from firth.neural.word_level.streams import MARK, Stream
 
 # Each column of continuous batches begins without a context, so it must not be short.

@@ -15,11 +15,7 @@ from firth.formats.huggingface.families import Family
 from firth.methods.transformers import TransformerMethod
 from firth.neural.layers.padding import by_length
 from firth.neural.transformer.attention import Packed
-from firth.neural.transformer.pretraining.packing import TOKEN_MULTIPLE as TOKEN_MULTIPLE
 from firth.neural.transformer.pretraining.packing import PackedBatch
-from firth.neural.transformer.pretraining.packing import filled as filled
-from firth.neural.transformer.pretraining.packing import ranges as ranges
-from firth.neural.transformer.pretraining.packing import with_fillers as with_fillers
 from firth.neural.transformer.pretraining.piece_text import PieceText
 from firth.neural.transformer.transformer_parts import TransformerParts
 

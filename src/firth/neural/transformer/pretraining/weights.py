@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from firth.neural.training.optimizer import require_memory_to_train
-from firth.neural.transformer.transformer import Architecture, Table, Transformer
+from firth.neural.transformer.transformer import Architecture, Embedding, Transformer
 from firth.neural.transformer.transformer_parts import outline
 
 BASE_DEVIATION = 0.02  # BERT-base's. A narrower network gets a larger one
@@ -68,7 +68,7 @@ def _random_network(shape: Architecture) -> Transformer:
             weight.normal_(std=_deviation(shape) / math.sqrt(2 * shape.layers))
         else:
             weight.normal_(std=_deviation(shape))
-        if isinstance(module, Table) and module is not network.table:
+        if isinstance(module, Embedding) and module is not network.table:
             weight.mul_(SMALL_GAIN)
     return network
 
