@@ -4,79 +4,103 @@ import numpy as np
 from scipy import special
 
 import firth
-from firth.kernels.rows import SharedRows
+from firth.kernels.shared_rows import SharedRows
 from firth.static.sgd.inputs import OwnRows
 from firth.static.sgd.losses import objective
-from firth.static.sgd.steps import architecture, train_steps
+from firth.static.sgd.steps import train_steps, window_model
 from firth.static.sgd.windows import FIRST, LAST, REACH, Text, WindowPlan, plan_block
 
 COUNTS = (3000 / 1.45 ** np.arange(21)).astype(np.int64) + 1  # steep, so that Huffman paths span several tiles
-WORDS, WINDOW, RATE = len(COUNTS), 3, 1e-4
+WORDS = len(COUNTS)
+WINDOW = 3
+RATE = 1e-4
+NUDGE = 1e-5
 LINE = np.array([0, 20, 3, 3, 7, 19, 1, 12, 0, 16, 5], np.int32)
 
 
 class Experiment:
+    """Trains on one line. `before` and `change` hold the input rows, stacked on the output rows."""
+
     def __init__(self, method, line=LINE):
-        self.method, self.line = method, line
+        self.method = method
+        self.line = line
         self.noise = COUNTS ** (0.5 if isinstance(method, firth.FastText) else 0.75)
         self.objective = objective(method, COUNTS, COUNTS.astype(float))
-        self.inputs, self.outputs = (SharedRows(WORDS, method.dim, 0, 1) for _ in range(2))
+        inputs = SharedRows(WORDS, method.dim, hot=0, threads=1)
+        outputs = SharedRows(WORDS, method.dim, hot=0, threads=1)
         random = np.random.default_rng(0)
-        for rows in (self.inputs, self.outputs):
+        for rows in (inputs, outputs):
             rows.values[:] = random.normal(size=rows.values.shape) * 0.7 * method.dim**-0.25
-        self.before = np.array([self.inputs.values, self.outputs.values], np.float64)
+        self.before = np.array([inputs.values, outputs.values], np.float64)
 
-        self.loss = self.objective.for_thread(self.outputs.for_thread(0), len(line))
-        self.plan, text = (
-            WindowPlan.for_blocks(len(line), WINDOW),
-            Text.of(line, np.array([0, len(line)]), np.ones(WORDS)),
+        self.loss = self.objective.for_thread(outputs.for_thread(0), len(line))
+        self.plan = WindowPlan.for_blocks(len(line), WINDOW)
+        text = Text.of(line, np.array([0, len(line)]), np.ones(WORDS))
+        span = len(self.loss.span)
+        self.steps = plan_block(text, line=0, start=0, stop=len(line), key=5, window=WINDOW, span=span, plan=self.plan)
+        model = window_model(
+            averages_window=method.averages_window,
+            window=WINDOW,
+            dim=method.dim,
+            error_columns=self.objective.error_columns,
         )
-        self.steps = plan_block(text, 0, 0, len(line), 5, WINDOW, len(self.loss.span), self.plan)
-        model = architecture(method.averages_window, WINDOW, method.dim, self.objective.error_columns)
-        self.result = train_steps(
-            self.rows(self.inputs.for_thread(0)), model, self.loss, self.plan, self.steps, 9, RATE
-        )
-        self.change = np.array([self.inputs.values, self.outputs.values]) - self.before
+        rows = self.rows(inputs.for_thread(0))
+        self.summed_loss, self.predictions = train_steps(rows, model, self.loss, self.plan, self.steps, 9, RATE)
+        self.change = np.array([inputs.values, outputs.values]) - self.before
 
     def rows(self, table):
-        return OwnRows(table.matrix, table.vectors)
+        return OwnRows(table.matrix, table.compiled_width)
 
     def examples(self):
+        """For each prediction: its step, the words that predict, and the centre word."""
         for step, columns in enumerate(self.plan.steps[: self.steps].tolist()):
             for centre in range(columns[FIRST], columns[LAST]):
                 context = [word for at, word in enumerate(self.line) if 0 < abs(at - centre) <= columns[REACH]]
-                for words in [context] if self.method.averages_window else [[word] for word in context]:
-                    yield step, words, self.line[centre]
+                if self.method.averages_window:
+                    yield step, context, self.line[centre]
+                else:
+                    yield from ((step, [word], self.line[centre]) for word in context)
 
     def loss_of(self, scores, step, centre):
-        kind, k = self.method.loss, self.method.negatives
-        if kind == "softmax":
+        if self.method.loss == "softmax":
             return np.log(np.exp(scores).sum()) - scores[centre]
-        if kind == "hierarchical":
-            branches, node, loss = self.objective.output_layer(None).branches, WORDS - 1 + centre, 0
-            while node:
-                node, turn = divmod(branches[node], 2)
-                loss -= np.log(special.expit(scores[node] if turn else -scores[node]))
-            return loss
-        noise_words = self.loss.targets[step, len(self.loss.span) :][:k]
-        if kind == "negative":
+        if self.method.loss == "hierarchical":
+            return self.path_loss(scores, centre)
+        negatives = self.method.negatives
+        noise_words = self.loss.targets[step, len(self.loss.span) :][:negatives]
+        if self.method.loss == "negative":
             return -np.log(special.expit(scores[centre])) - np.log(special.expit(-scores[noise_words])).sum()
-        model, noise = COUNTS / COUNTS.sum() * np.exp(scores), k * self.noise / self.noise.sum()
+        model = COUNTS / COUNTS.sum() * np.exp(scores)
+        noise = negatives * self.noise / self.noise.sum()
         is_real = model / (model + noise)
         return -np.log(is_real[centre]) - np.log(1 - is_real[noise_words]).sum()
 
+    def path_loss(self, scores, centre):
+        branches = self.objective.output_layer(None).branches
+        node = WORDS - 1 + centre
+        loss = 0
+        while node:
+            node, turn = divmod(branches[node], 2)
+            loss -= np.log(special.expit(scores[node] if turn else -scores[node]))
+        return loss
+
+    def gradient_of(self, scores, step, centre):
+        nudges = np.eye(WORDS) * NUDGE
+        above = [self.loss_of(scores + nudge, step, centre) for nudge in nudges]
+        below = [self.loss_of(scores - nudge, step, centre) for nudge in nudges]
+        return np.subtract(above, below) / (2 * NUDGE)
+
     def expected(self):
+        """The summed loss, and the change."""
         inputs, outputs = self.before
-        total, change = 0, np.zeros_like(self.before)
+        total = 0
+        change = np.zeros_like(self.before)
+        input_change, output_change = change
         for step, words, centre in self.examples():
             hidden = inputs[words].mean(axis=0)
             scores = outputs @ hidden
             total += self.loss_of(scores, step, centre)
-            nudged = [
-                [self.loss_of(scores + sign * nudge, step, centre) for sign in (1, -1)]
-                for nudge in np.eye(WORDS) * 1e-5
-            ]
-            slopes = np.subtract(*np.transpose(nudged)) / 2e-5
-            np.add.at(change[0], words, -RATE * slopes @ outputs)  # CBOW does not divide by the window's size
-            change[1] -= RATE * np.outer(slopes, hidden)
+            gradient = self.gradient_of(scores, step, centre)
+            np.add.at(input_change, words, -RATE * gradient @ outputs)  # CBOW does not divide by the window's size
+            output_change -= RATE * np.outer(gradient, hidden)
         return total, change

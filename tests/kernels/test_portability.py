@@ -15,7 +15,7 @@ def test_kernels_are_right_on_a_generic_processor(tmp_path):
     files = [
         "kernels/test_primitives.py",
         "kernels/test_products.py",
-        "text/test_indexer.py",
+        "data/test_indexer.py",
         "formats/test_decimals.py",
     ]
     files += [f"static/test_{name}.py" for name in ("gradients", "glove", "factorizations")]
@@ -34,7 +34,8 @@ def test_no_instruction_of_one_architecture_is_named():
 def test_training_works_with_no_place_for_the_compile_cache(write, tmp_path):
     # Permissions do not stop root, so the only place that Numba may try is put under a file.
     nowhere = {"NUMBA_CACHE_LOCATOR_CLASSES": "UserProvidedCacheLocator", "NUMBA_CACHE_DIR": str(write("", "x") / "y")}
-    text, model = write("\n".join(topic_lines())), tmp_path / "model"
+    text = write("\n".join(topic_lines()))
+    model = tmp_path / "model"
     result = run(*FIRTH, "train", "skipgram", text, "-o", model, "--sample", 0, "--epochs", 3, **nowhere)
     assert (result.returncode, result.stderr) == (0, "")
     assert knows_topics(firth.load(model))

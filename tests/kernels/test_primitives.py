@@ -11,8 +11,9 @@ from scipy import special, stats
 from firth.kernels import simd
 from firth.kernels.functions import sigmoid_and_softplus
 from firth.kernels.random import RANGE, alias_table, below, draw
-from firth.kernels.rows import SharedRows, aligned_zeros, merge_hot_rows
+from firth.kernels.rows import aligned_zeros
 from firth.kernels.runner import run_blocks
+from firth.kernels.shared_rows import SharedRows, merge_hot_rows
 
 
 @njit
@@ -25,7 +26,8 @@ def apply_functions(x, sigmoids, softpluses):
 
 def test_sigmoid_and_softplus_match_scipy():
     x = np.append(np.linspace(-40, 40, 1596), [-1e30, -200, 200, 1e30]).astype(np.float32)
-    sigmoids, softpluses = np.empty_like(x), np.empty_like(x)
+    sigmoids = np.empty_like(x)
+    softpluses = np.empty_like(x)
     apply_functions(x, sigmoids, softpluses)
     np.testing.assert_allclose(sigmoids, special.expit(x), rtol=2e-5, atol=1e-14)
     np.testing.assert_allclose(softpluses, np.logaddexp(0, x), rtol=3e-5, atol=1e-14)
@@ -64,7 +66,8 @@ def test_merging_sums_changes_that_differ_and_not_those_that_agree(second_change
 
 
 def test_every_block_runs_once_and_all_threads_take_part():
-    seen, together = {}, threading.Barrier(3, timeout=30)
+    seen = {}
+    together = threading.Barrier(3, timeout=30)
 
     def worker(block):
         if block < 3:

@@ -26,14 +26,17 @@ def lengths(a, b):
 @pytest.mark.parametrize("depth", [MULTIPLE, 768, 1024, 1024 + MULTIPLE, 3072 + MULTIPLE])
 @pytest.mark.parametrize("shares", [1, 3, 50])
 def test_the_product_matches_numpy(depth, shares):
-    a, b, bias = normal(9 * MULTIPLE, depth), normal(2 * MULTIPLE, depth), normal(2 * MULTIPLE)
+    a = normal(9 * MULTIPLE, depth)
+    b = normal(2 * MULTIPLE, depth)
+    bias = normal(2 * MULTIPLE)
     exact = a.astype(float) @ b.T
     assert np.linalg.norm(product(a, b, bias, shares) - bias - exact) < 5e-4 * np.linalg.norm(exact)
 
 
 def test_a_small_row_is_as_exact_as_a_large_one():
     scales = np.logspace(-12, 12, MULTIPLE, dtype=np.float32)[:, None]
-    a, b = normal(MULTIPLE, 512) * scales, normal(2 * MULTIPLE, 512) * scales.repeat(2, 0)
+    a = normal(MULTIPLE, 512) * scales
+    b = normal(2 * MULTIPLE, 512) * scales.repeat(2, 0)
     assert (abs(product(a, b) - a.astype(float) @ b.T) < 1e-4 * lengths(a, b)).all()
 
 

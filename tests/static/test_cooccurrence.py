@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import firth
 from firth.static import glove
-from firth.static.sgd import loop
+from firth.static.training import loop
 
 
 def brute_force(corpus, window):
@@ -45,19 +45,32 @@ def test_any_small_corpus_is_counted_right(lines, window):
 @pytest.mark.parametrize("method", [firth.GloVe(dim=8, window=10, epochs=2), firth.PPMI(dim=8)])
 def test_counting_once_or_spilling_changes_nothing(method):
     corpus = zipf_corpus()
-    spilled, direct = firth.Cooccurrence.count(corpus, memory=0), firth.train(corpus, method, threads=1)
+    spilled = firth.Cooccurrence.count(corpus, memory=0)
+    direct = firth.train(corpus, method, threads=1)
     for _ in range(2):
         np.testing.assert_array_equal(firth.train(spilled, method, threads=1).matrix, direct.matrix)
 
 
 @pytest.mark.skipif(not hasattr(os, "posix_fadvise"), reason="the system takes no such advice")
 def test_each_spilled_block_is_asked_of_the_disk_before_its_turn(monkeypatch):
-    spilled, asked, read = firth.Cooccurrence.count(zipf_corpus(), memory=0), [], []
-    monkeypatch.setattr(os, "posix_fadvise", lambda file, *span: asked.append(os.pread(file, span[1], span[0])))
-    monkeypatch.setattr(glove, "fit_pairs", lambda _, pairs, *rest: read.append((pairs.tobytes(), len(asked))) or 0.0)
+    spilled = firth.Cooccurrence.count(zipf_corpus(), memory=0)
+    asked = []
+    trained = []
+    asked_by_then = []
+
+    def advise(file, offset, length, advice):
+        asked.append(os.pread(file, length, offset))
+
+    def fit_pairs(weights, records, method, buffer):
+        if len(records):
+            trained.append(records.tobytes())
+            asked_by_then.append(len(asked))
+        return 0.0
+
+    monkeypatch.setattr(os, "posix_fadvise", advise)
+    monkeypatch.setattr(glove, "fit_pairs", fit_pairs)
     firth.train(spilled, firth.GloVe(dim=8, epochs=3), threads=1)
-    blocks, asked_by_then = zip(*(block for block in read if block[0]), strict=True)
-    assert list(blocks) == asked
+    assert trained == asked
     assert asked_by_then[0] == loop.BLOCKS_AHEAD < len(asked)
 
 

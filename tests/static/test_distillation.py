@@ -6,7 +6,8 @@ import pytest
 from helpers import refused, run, warned, zipf_corpus
 
 import firth
-from firth.static.distillation import needed_passages
+from firth.data.pieces.piece_tokenizer import PieceTokenizer
+from firth.static.training.passages import needed_passages
 
 CORPUS = firth.Corpus.from_texts(grammar.SENTENCES, min_count=1)
 WITHOUT_TORCH = """
@@ -19,7 +20,8 @@ import firth; print(*firth.load(sys.argv[1])["catdog"])
 def test_a_vector_is_the_mean_over_its_contexts_whitened(tiny, kind):
     vectors = firth.distill(tiny(kind), CORPUS, layer=2, contexts=50, dim=5)
     texts = tiny(kind).encode([sentence.split() for sentence in grammar.SENTENCES], layer=2)
-    words, rows = np.concatenate([text.words for text in texts]), np.concatenate([text.matrix for text in texts])
+    words = np.concatenate([text.words for text in texts])
+    rows = np.concatenate([text.matrix for text in texts])
     means = np.array([rows[words == word].mean(axis=0) for word in vectors.words])
     left, spreads, _ = np.linalg.svd(means - means.mean(axis=0), full_matrices=False)
     variances = spreads[:5] ** 2 / len(means)
@@ -35,9 +37,10 @@ def test_every_word_gets_its_contexts_from_a_part_of_the_corpus():
 
 
 def test_an_unseen_word_is_the_mean_of_its_pieces_and_needs_no_pytorch(tiny, tmp_path):
-    (vectors := firth.distill(tiny("bert"), CORPUS)).save(tmp_path)
+    vectors = firth.distill(tiny("bert"), CORPUS)
+    vectors.save(tmp_path)
     pieces = vectors.parts.pieces
-    ids = pieces.tokenizer.split(["catdog"])[0].ids
+    (ids,) = PieceTokenizer(pieces.definition).split_words(["catdog"])
     assert len(ids) == 4 and "catdog" not in vectors.words
     found = np.array(run(sys.executable, "-c", WITHOUT_TORCH, tmp_path).stdout.split(), float)
     np.testing.assert_allclose(found, pieces.storage.values[ids].mean(axis=0), atol=1e-5)

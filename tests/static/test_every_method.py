@@ -22,7 +22,8 @@ def test_special_looking_tokens_are_ordinary_words_in_every_format(method, forma
 
 @each_method
 def test_a_saved_model_embeds_and_describes_itself_as_before(topics, method, tmp_path):
-    (vectors := firth.train(topics, method)).save(tmp_path)
+    vectors = firth.train(topics, method)
+    vectors.save(tmp_path)
     assert firth.load(tmp_path).info() == vectors.info()
     np.testing.assert_array_equal(firth.load(tmp_path).embed("cat cat reds"), vectors.embed("cat cat reds"))
 

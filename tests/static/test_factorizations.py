@@ -11,7 +11,8 @@ import firth
 
 
 def bags_of(corpus):
-    rows, bags = {word: row for row, word in enumerate(corpus.words)}, np.zeros((corpus.documents, len(corpus.words)))
+    rows = {word: row for row, word in enumerate(corpus.words)}
+    bags = np.zeros((corpus.documents, len(corpus.words)))
     for bag, document in zip(bags, documents_of(corpus), strict=True):
         np.add.at(bag, [rows[word] for word in document if word is not None], 1)
     return bags
@@ -25,7 +26,8 @@ def weighted_by_peer(bags, weighting):
 
 
 def assert_is_truncated_svd(vectors, matrix, exponent):
-    record, exact = vectors.info()["history"][0], np.linalg.svd(matrix, compute_uv=False)
+    record = vectors.info()["history"][0]
+    exact = np.linalg.svd(matrix, compute_uv=False)
     values = exact[: vectors.dim]
     np.testing.assert_allclose(record["singular_values"], values, rtol=2e-3)
     assert record["variance_explained"] == pytest.approx((values**2).sum() / (exact**2).sum(), rel=2e-3)

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 import firth
 from firth.data.text.ngrams import NGrams
-from firth.static.fasttext import Layout
-from firth.static.sgd.inputs import ComposedRows, Pieces
+from firth.static.sgd.inputs import ComposedRows, Composition
+from firth.static.sgd.ngram_groups import NGramGroups
 
 LOSSES = ["negative", "hierarchical", "nce", "softmax"]
 
@@ -35,17 +35,24 @@ class Composed(Experiment):
     """The word2vec experiment, with each word the mean of two to four of the input rows."""
 
     def rows(self, table):
-        self.pieces = [np.random.default_rng(word).integers(WORDS, size=2 + word % 3) for word in range(WORDS)]
-        sizes = np.array([len(rows) for rows in self.pieces])
-        rows, shares = np.concatenate(self.pieces).astype(np.int32), np.repeat(1 / sizes, sizes).astype(np.float32)
-        pieces = Pieces(np.append(0, sizes.cumsum()), rows, shares, np.ones_like(shares), np.zeros(WORDS, bool))
-        return ComposedRows.of(table, pieces, self.plan, WINDOW)
+        self.parts = [np.random.default_rng(word).integers(WORDS, size=2 + word % 3) for word in range(WORDS)]
+        sizes = np.array([len(rows) for rows in self.parts])
+        shares = np.repeat(1 / sizes, sizes).astype(np.float32)
+        composition = Composition(
+            starts=np.append(0, sizes.cumsum()),
+            rows=np.concatenate(self.parts).astype(np.int32),
+            shares=shares,
+            gains=np.ones_like(shares),
+            frozen=np.zeros(WORDS, bool),
+        )
+        return ComposedRows.of(table, composition, self.plan, WINDOW)
 
     def expected(self):
-        self.before[0] = [self.before[0][rows].mean(axis=0) for rows in self.pieces]
+        self.before[0] = [self.before[0][rows].mean(axis=0) for rows in self.parts]
         total, change = super().expected()
-        by_word, change[0] = change[0].copy(), 0
-        for rows, gradient in zip(self.pieces, by_word, strict=True):
+        by_word = change[0].copy()
+        change[0] = 0
+        for rows, gradient in zip(self.parts, by_word, strict=True):
             np.add.at(change[0], rows, gradient)  # fastText does not divide by the number of n-grams
         return total, change
 
@@ -55,7 +62,7 @@ class Composed(Experiment):
 def test_update_and_loss_match_numpy(architecture, loss):
     experiment = Composed(firth.FastText(architecture=architecture, loss=loss, dim=17))
     total, change = experiment.expected()
-    assert experiment.result[0] == pytest.approx(total, rel=2e-3)
+    assert experiment.summed_loss == pytest.approx(total, rel=2e-3)
     for found, expected in zip(experiment.change, change, strict=True):
         np.testing.assert_allclose(found, expected, atol=0.01 * abs(expected).max())
 
@@ -63,19 +70,20 @@ def test_update_and_loss_match_numpy(architecture, loss):
 @pytest.mark.parametrize("buckets", [7, 2_000_000])
 def test_merged_rows_are_the_same_as_a_row_for_each_bucket(buckets):
     words = ["govern", "governs", "government", "banana", "a", "nana"]
-    layout = Layout(NGrams(2, 4, buckets), words, np.arange(6, 0, -1))
-    rows = [
-        [i, *(len(words) + layout.buckets.searchsorted(h % buckets) for h in ngram_hashes(word, 2, 4))]
-        for i, word in enumerate(words)
-    ]
-    uses = np.array([np.bincount(own, minlength=len(words) + len(layout.buckets)) for own in rows])
+    groups = NGramGroups(NGrams(2, 4, buckets), words, np.arange(6, 0, -1))
+    uses = np.eye(len(words), len(words) + len(groups.buckets))
+    for i, word in enumerate(words):
+        for hashed in ngram_hashes(word, 2, 4):
+            uses[i, len(words) + groups.buckets.searchsorted(hashed % buckets)] += 1
     random = np.random.default_rng(0)
-    table, steps = random.normal(size=(layout.groups, 3)), random.normal(size=(len(words), 3))
-    plain = table[layout._group_of] + uses.T @ steps
-    starts, groups, *_ = layout.pieces(np.zeros(len(words), bool))
-    np.add.at(table, groups, np.repeat(steps, np.diff(starts), axis=0))
-    np.testing.assert_allclose(layout.word_vectors(table), uses @ plain / uses.sum(axis=1)[:, None], atol=1e-5)
-    assert layout.groups < len(plain) or buckets < 10
+    table = random.normal(size=(groups.size, 3))
+    steps = random.normal(size=(len(words), 3))
+    plain = table[groups.group_of_row] + uses.T @ steps
+
+    composition = groups.composition(frozen=np.zeros(len(words), bool))
+    np.add.at(table, composition.rows, np.repeat(steps, np.diff(composition.starts), axis=0))
+    np.testing.assert_allclose(groups.word_vectors(table), uses @ plain / uses.sum(axis=1)[:, None], atol=1e-5)
+    assert groups.size < len(plain) or buckets < 10
 
 
 @pytest.mark.parametrize("architecture", ["skipgram", "cbow"])

@@ -17,7 +17,8 @@ CASES = [
 def test_update_and_loss_match_numpy(kind, loss, dim, negatives):
     experiment = Experiment(kind(loss=loss, dim=dim, negatives=negatives))
     total, change = experiment.expected()
-    assert experiment.result == (pytest.approx(total, rel=1e-3), len(list(experiment.examples())))
+    assert experiment.summed_loss == pytest.approx(total, rel=1e-3)
+    assert experiment.predictions == len(list(experiment.examples()))
     for found, expected in zip(experiment.change, change, strict=True):
         np.testing.assert_allclose(found, expected, atol=0.005 * abs(expected).max())
 

@@ -3,54 +3,68 @@ import pytest
 from helpers import knows_topics, mixed_lines, refused, zipf_corpus
 
 import firth
-from firth.kernels.rows import SharedTable
+from firth.kernels.shared_rows import SharedTable
 from firth.runtime.cluster import Cluster
+from firth.static import word2vec
 from firth.static.distributed.merging import Merger
-from firth.static.distributed.rounds import Rounds
+from firth.static.sgd.steps import train_steps
 
 
 class Echo(Cluster):
     """Takes the way through all-reduce, with others that have changed nothing."""
 
-    def _exchange(self, array, call):
+    def sum(self, array):
         return array
+
+    def largest(self, array):
+        return array
+
+
+def merger_of(copies, *, hot, cluster):
+    """`copies` is a stack of matrices. Two threads take turns."""
+    count, rows, width = copies.shape
+    table = SharedTable(copies.reshape(-1, width), rows=rows, copies=count, stride=rows)
+    return Merger([table], hot=hot, cluster=cluster, threads=2, on_threads=lambda work: [work(0), work(1)])
 
 
 @pytest.mark.parametrize("cluster", [Cluster(), Echo(0, 2)])
 @pytest.mark.parametrize("width", [1, 16, 48])
 @pytest.mark.parametrize("allowance", [0.0, 2.0])
 def test_a_merge_matches_numpy_and_takes_only_the_rows_that_are_due(width, cluster, allowance):
-    random, rows = np.random.default_rng(0), 40
+    random = np.random.default_rng(0)
+    rows = 40
     copies = random.normal(size=(3, rows, width)).astype(np.float32)
-    merger = Merger(
-        [SharedTable(copies.reshape(-1, width), rows, 3, rows)], 4, cluster, 2, lambda work: [work(0), work(1)]
-    )
-    base, changes = copies[0].copy(), random.normal(size=copies.shape) * (random.random((3, rows, 1)) < 0.6)
-    changes[:, 0], changes[:, 1] = changes[0, 0] + 1, 0
+    merger = merger_of(copies, hot=4, cluster=cluster)
+    base = copies[0].copy()
+    changes = random.normal(size=copies.shape) * (random.random((3, rows, 1)) < 0.6)
+    changes[:, 0] = changes[0, 0] + 1  # all workers agree on the first row
+    changes[:, 1] = 0
     copies += changes
-    before, summed = copies.copy(), changes.sum(axis=0)
+    before = copies.copy()
+
+    summed = changes.sum(axis=0)
     share = np.minimum(1, ((changes**2).sum(axis=(0, 2)) + allowance) / ((summed**2).sum(axis=1) + 1e-30))
     expected = np.tile(base + summed * share[:, None], (3, 1, 1))
     assert np.allclose(expected[:, 0], before[:, 0], atol=1e-5) == (not allowance)  # equal changes are averaged
-    for round, due in ((1, 4), (6, 8), (4, 16), (merger.rounds, rows)):
-        merger.merge(round, allowance)
+    for round_number, due in ((1, 4), (6, 8), (4, 16), (merger.cycle, rows)):
+        merger.merge(round_number, allowance)
         np.testing.assert_allclose(copies[:, :due], expected[:, :due], atol=1e-5)
         np.testing.assert_array_equal(copies[:, due:], before[:, due:])
 
 
 def test_only_changed_rows_are_sent():
-    matrix = np.zeros((1000, 16), np.float32)
-    merger = Merger([SharedTable(matrix, 1000, 1, 1000)], 1000, Echo(0, 2), 1, lambda work: work(0))
-    matrix[[3, 500], 15] = 1
-    merger.merge(1, 0.0)
-    assert merger.bytes == 1000 + 2 * 4 * 17
+    copies = np.zeros((1, 1000, 16), np.float32)
+    merger = merger_of(copies, hot=1000, cluster=Echo(0, 2))
+    copies[0, [3, 500], 15] = 1
+    merger.merge(1, allowance=0.0)
+    assert merger.bytes == 1000 + 2 * 4 * 17  # a flag for each row, and 17 floats for each of the two
 
 
 @pytest.mark.parametrize(("own", "other"), [(104, 112), (112, 104)])
 def test_machines_that_pad_rows_differently_are_refused(own, other, monkeypatch):
     monkeypatch.setattr(Echo, "largest", lambda _, array: np.maximum(array, [other, -other]))
     with refused("AVX-512.*multiple of 16"):
-        Merger([SharedTable(np.zeros((4, own), np.float32), 4, 1, 4)], 4, Echo(0, 2), 1, lambda work: work(0))
+        merger_of(np.zeros((1, 4, own), np.float32), hot=4, cluster=Echo(0, 2))
 
 
 METHODS = [firth.SkipGram, firth.CBOW, firth.FastText, firth.GloVe]
@@ -59,9 +73,11 @@ METHODS = [firth.SkipGram, firth.CBOW, firth.FastText, firth.GloVe]
 @pytest.mark.parametrize("threads", [2, 7])
 @pytest.mark.parametrize("kind", METHODS)
 def test_deterministic_runs_repeat_and_learn(kind, threads):
-    corpus, run = zipf_corpus(), {"threads": threads, "deterministic": True}
+    corpus = zipf_corpus()
+    run = {"threads": threads, "deterministic": True}
     first, again, other = (firth.train(corpus, kind(dim=16, epochs=2), seed=seed, **run).matrix for seed in (1, 1, 2))
-    assert (np.array_equal(first, again), np.array_equal(first, other)) == (True, False)
+    np.testing.assert_array_equal(first, again)
+    assert not np.array_equal(first, other)
     assert knows_topics(firth.train(mixed_lines(), kind(dim=16, epochs=50 if kind is firth.GloVe else 5), **run))
 
 
@@ -77,13 +93,21 @@ def test_a_deterministic_run_keeps_frozen_words_and_reports_divergence(topics, t
 
 
 def test_rounds_grow_as_the_learning_rate_falls(monkeypatch):
-    sizes, train = [], Rounds._train
+    blocks = []
+    blocks_before_merge = []
+    merge = Merger.merge
 
-    def counted(rounds, blocks, results, thread):
-        sizes.extend([len(blocks)] * (thread == 0))
-        train(rounds, blocks, results, thread)
+    def counted_steps(*arguments, **keywords):
+        blocks.append(keywords["key"])
+        return train_steps(*arguments, **keywords)
 
-    monkeypatch.setattr(Rounds, "_train", counted)
+    def counted_merge(merger, round_number, allowance):
+        blocks_before_merge.append(len(blocks))
+        merge(merger, round_number, allowance)
+
+    monkeypatch.setattr(word2vec, "train_steps", counted_steps)
+    monkeypatch.setattr(Merger, "merge", counted_merge)
     firth.train(mixed_lines(), firth.SkipGram(dim=8, epochs=2), threads=2, deterministic=True)
+    sizes = [size for size in np.diff(blocks_before_merge).tolist() if size]  # the first merges only compile
     assert sizes[:-1] == sorted(sizes[:-1])
     assert max(sizes) == 3 * sizes[0]

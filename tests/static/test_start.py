@@ -31,11 +31,13 @@ def nearest(vectors, word):
 
 @each_method
 def test_new_words_join_and_old_ones_keep_their_rows(old, method, tmp_path):
-    before, facts = old.matrix.copy(), old.info()
+    before = old.matrix.copy()
+    facts = old.info()
     new = firth.train(NEW_LINES, method, start=old, threads=1)
     assert new.words[: len(old)] == old.words
     assert set(new.words[len(old) :]) == {"yak", "teal"}
-    assert (nearest(new, "yak") in ANIMALS, nearest(new, "teal") in COLOURS) == (True, True)
+    assert nearest(new, "yak") in ANIMALS
+    assert nearest(new, "teal") in COLOURS
     assert knows_topics(new.shrink(words=old.words))
     np.testing.assert_array_equal(new[["cat", "北京"]], old[["cat", "北京"]])
     assert not np.array_equal(new["dog"], old["dog"])
@@ -62,7 +64,8 @@ def test_training_begins_at_the_old_vectors(old, kind):
 
 def test_output_weights_and_ngrams_of_absent_words_are_kept(topics):
     method = firth.FastText(dim=16, epochs=5, sample=0, min_n=2)
-    new = firth.train(NEW_LINES, method, start=(old := firth.train(topics, method)))
+    old = firth.train(topics, method)
+    new = firth.train(NEW_LINES, method, start=old)
     assert new.predict_word("北京 上海", 1)[0].word in TOPICS[2]
     assert sum(chance for _, chance in new.predict_word("yak", 100)) == pytest.approx(1)
     np.testing.assert_array_equal(new["北京市"], old["北京市"])
@@ -70,7 +73,8 @@ def test_output_weights_and_ngrams_of_absent_words_are_kept(topics):
 
 def test_a_saved_start_is_untouched_and_its_tokenizer_reads_the_text(tmp_path, write):
     corpus = firth.Corpus.from_texts(["I like C++ and New York"] * 9, dictionary=["C++"], lowercase=False)
-    firth.train(corpus, firth.SkipGram(dim=4, sample=0)).save(folder := tmp_path / "old")
+    folder = tmp_path / "old"
+    firth.train(corpus, firth.SkipGram(dim=4, sample=0)).save(folder)
     files = {file: file.read_bytes() for file in folder.iterdir()}
     new = firth.train(write("Rust and C++\n" * 9 + "York"), firth.SkipGram(sample=0), start=folder)
     counts = dict(zip(new.words, new.counts.tolist(), strict=True))

@@ -15,13 +15,11 @@ def planned(lengths, chance, window, span, block):
     """Each centre with its reach and its context. A token's id is its position."""
     starts = np.cumsum([0, *lengths])
     size = int(starts[-1])
-    text, plan = (
-        Text.of(np.arange(size, dtype=np.int32), starts, np.full(size, chance)),
-        WindowPlan.for_blocks(block, window),
-    )
+    text = Text.of(np.arange(size, dtype=np.int32), starts, np.full(size, chance))
+    plan = WindowPlan.for_blocks(block, window)
     for start in range(0, size, block):
-        line = int(starts.searchsorted(start, "right")) - 1
-        steps = plan_block(text, line, start, min(start + block, size), 3, window, span, plan)
+        stop = min(start + block, size)
+        steps = plan_block(text, text.line_of(start), start, stop, key=3, window=window, span=span, plan=plan)
         for first, last, low, high, reach in plan.steps[:steps].tolist():
             for centre in range(first, last):
                 context = [int(plan.words[at]) for at in range(low, high) if 0 < abs(at - centre) <= reach]
@@ -68,9 +66,12 @@ def test_schedule_covers_each_epoch_once_at_a_falling_rate():
 
 @given(st.lists(st.integers(1, 10_000), min_size=1, max_size=80))
 def test_huffman_tree_is_optimal_and_its_probabilities_sum_to_one(counts):
-    tree, heap, cost = huffman_tree(np.array(counts, float)), sorted(counts), 0
+    tree = huffman_tree(np.array(counts, float))
+    heap = sorted(counts)
+    cost = 0
     while len(heap) > 1:
-        cost += (joined := heapq.heappop(heap) + heapq.heappop(heap))
+        joined = heapq.heappop(heap) + heapq.heappop(heap)
+        cost += joined
         heapq.heappush(heap, joined)
     assert np.dot(counts, [code.bit_length() - 1 for code in tree.codes.tolist()]) == cost
     weights = np.random.default_rng(0).normal(size=(len(counts), 4)).astype(np.float32)

@@ -103,7 +103,8 @@ def test_text_with_nothing_to_learn_is_refused(loss, texts, message):
 
 
 def test_paths_and_texts_stand_in_for_a_corpus(write, topics):
-    path, method = write("\n".join(topic_lines())), firth.CBOW(dim=np.int64(4), epochs=1)
+    path = write("\n".join(topic_lines()))
+    method = firth.CBOW(dim=np.int64(4), epochs=1)
     expected = firth.train(topics, method, threads=1).matrix
     for source in (path, str(path), [path], [str(path)], iter(topic_lines()), map(str.split, topic_lines())):
         np.testing.assert_array_equal(firth.train(source, method, threads=1).matrix, expected)

@@ -1,17 +1,43 @@
-"""Bit counting and eight-byte reads, for kernels that work on masks and on text."""
+"""Bit masks, choices without branches, and wide reads of text."""
 
 from typing import Any
 
 from llvmlite import ir
 from numba import types
 
+from firth.kernels.compiler import inline
 from firth.kernels.primitive import Value, primitive
 
 _ZERO_IS_DEFINED = ir.IntType(1)(0)
 
 
+@inline
+def low_bits(count: int) -> int:
+    """A mask of the lowest `count` bits."""
+    return (1 << count) - 1
+
+
+@inline
+def bit_at(mask: int, place: int) -> int:
+    """1 or 0."""
+    return (mask >> place) & 1
+
+
+@inline
+def push_bit(mask: int, bit: int) -> int:
+    """Move all bits up by one place, and put `bit` below them."""
+    return (mask << 1) | bit
+
+
+@inline
+def wrapped(number: int, size: int) -> int:
+    """`number % size` without a division, for a size that is a power of two."""
+    return number & (size - 1)
+
+
 @primitive(types.int64)
 def set_bits(builder: Any, value: Value) -> Value:
+    """How many bits are 1."""
     return builder.ctpop(value)
 
 
@@ -23,7 +49,14 @@ def lowest_bit(builder: Any, value: Value) -> Value:
 
 @primitive(types.int64)
 def highest_bit(builder: Any, value: Value) -> Value:
+    """The place of the highest set bit, or -1."""
     return builder.sub(value.type(63), builder.ctlz(value, _ZERO_IS_DEFINED))
+
+
+@primitive(types.int64)
+def one_if(builder: Any, condition: Value) -> Value:
+    """1 or 0, to count without a branch where the processor cannot predict the condition."""
+    return builder.zext(condition, ir.IntType(64))
 
 
 @primitive(types.int64)
@@ -37,14 +70,19 @@ def choose(builder: Any, condition: Value, then: Value, otherwise: Value) -> Val
 @primitive(types.int64)
 def eight_bytes(builder: Any, data: Value, offset: Value) -> Value:
     """`data[offset:offset + 8]` as one number. Numba runs on little-endian processors only."""
-    return builder.load(builder.bitcast(builder.gep(data.data, [offset]), ir.IntType(64).as_pointer()), align=1)
+    return _read(builder, data, offset, ir.IntType(64))
 
 
 @primitive(types.int64)
 def bytes_up_to(builder: Any, data: Value, offset: Value, limit: Value) -> Value:
     """A bit for each of the 64 bytes from `offset` on that is `limit` or less."""
     kind = ir.VectorType(ir.IntType(8), 64)
-    values = builder.load(builder.bitcast(builder.gep(data.data, [offset]), kind.as_pointer()), align=1)
+    values = _read(builder, data, offset, kind)
     single = builder.insert_element(kind(ir.Undefined), builder.trunc(limit, kind.element), ir.IntType(32)(0))
     limits = builder.shuffle_vector(single, single, ir.VectorType(ir.IntType(32), 64)(None))
     return builder.bitcast(builder.icmp_unsigned("<=", values, limits), ir.IntType(64))
+
+
+def _read(builder: Any, data: Value, offset: Value, kind: Any) -> Value:
+    place = builder.gep(data.data, [offset])
+    return builder.load(builder.bitcast(place, kind.as_pointer()), align=1)

@@ -43,7 +43,10 @@ def inline(function: Function) -> Function:
 
 
 def inline_methods(cls: Class) -> Class:
-    """Let kernels call a named tuple's public methods. A kernel is compiled once for each class it is given."""
+    """Let kernels call a named tuple's public methods. A kernel is compiled once for each class it is given.
+
+    Numba finds a method by its name, so methods of one name must have the same signature in all such classes.
+    """
     for name, method in vars(cls).items():
         if inspect.isfunction(method) and not name.startswith("_"):
             _declare_method(name, inspect.signature(method))
@@ -63,10 +66,14 @@ def _package_of(function: Callable[..., Any]) -> Path:
     """The folder of `static` or `data`, say. A kernel inlines functions from there and from `kernels` alone."""
     file = Path(inspect.getfile(function))
     root = Path(__file__).parents[1]
-    return root / file.relative_to(root).parts[0] if file.is_relative_to(root) else file.parent
+    if not file.is_relative_to(root):
+        return file.parent
+    return root / file.relative_to(root).parts[0]
 
 
 @cache
 def _fingerprint(folder: Path) -> str:
-    sources = sorted({*folder.rglob("*.py"), *Path(__file__).parent.glob("*.py")})
-    return hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()[:8]
+    """It changes with any source in the folder or in `kernels`."""
+    sources = {*folder.rglob("*.py"), *Path(__file__).parent.glob("*.py")}
+    text = b"".join(source.read_bytes() for source in sorted(sources))
+    return hashlib.sha256(text).hexdigest()[:8]

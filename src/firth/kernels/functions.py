@@ -21,12 +21,14 @@ from firth.kernels.simd import (
 
 def _fit(function: Callable[..., Any], low: float, high: float, degree: int) -> tuple[np.float32, ...]:
     """The polynomial through the Chebyshev points, which is close to the best of its degree."""
-    points = (low + high) / 2 + (high - low) / 2 * np.cos(np.pi * (np.arange(degree + 1) + 0.5) / (degree + 1))
-    return tuple(np.linalg.solve(np.vander(points), function(points)).astype(np.float32))
+    angles = np.pi * (np.arange(degree + 1) + 0.5) / (degree + 1)
+    points = (low + high) / 2 + (high - low) / 2 * np.cos(angles)
+    coefficients = np.linalg.solve(np.vander(points), function(points))
+    return tuple(coefficients.astype(np.float32))
 
 
-_POWER_OF_TWO = _fit(np.exp2, -0.5, 0.5, 4)
-_LOG1P_OVER_X = _fit(lambda x: np.log1p(x) / x, 0, 1, 5)
+_POWER_OF_TWO = _fit(np.exp2, low=-0.5, high=0.5, degree=4)
+_LOG1P_OVER_X = _fit(lambda x: np.log1p(x) / x, low=0, high=1, degree=5)
 _LOG2_E = math.log2(math.e)
 _LOWEST_POWER = -50.0  # keeps products of tiny errors clear of the slow subnormal numbers
 
@@ -36,7 +38,8 @@ def exp_of_minus(x: Floats) -> Floats:
     """`exp(-x)`, for `x` of 0 or more."""
     power = maximum(x * -_LOG2_E, _LOWEST_POWER)
     biased = power + ROUNDER
-    return scale_by_power_of_two(polynomial(power - (biased - ROUNDER), _POWER_OF_TWO), biased)
+    whole = biased - ROUNDER
+    return scale_by_power_of_two(polynomial(power - whole, _POWER_OF_TWO), biased)
 
 
 @inline
@@ -50,4 +53,5 @@ def sigmoid_and_softplus(x: Floats) -> tuple[Floats, Floats]:
     """`1 / (1 + exp(-x))` and `log(1 + exp(x))`, from one exponential."""
     small = exp_of_minus(magnitude(x))
     sigmoid = where_positive(x, 1.0, small) / (small + 1.0)
-    return sigmoid, small * polynomial(small, _LOG1P_OVER_X) + maximum(x, 0.0)
+    softplus = small * polynomial(small, _LOG1P_OVER_X) + maximum(x, 0.0)
+    return sigmoid, softplus

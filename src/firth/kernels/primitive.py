@@ -33,33 +33,36 @@ def primitive(result: Any) -> Callable[[Callable[..., Value]], Callable[..., Any
     `result` is a Numba type, or a function from the arguments' types to one.
     """
 
+    def result_type(*arguments: Any) -> Any:
+        return result if isinstance(result, types.Type) else result(*arguments)
+
     def declare(emit: Callable[..., Value]) -> Callable[..., Any]:
-        define(
-            emit,
-            emit,
-            (lambda *_: result) if isinstance(result, types.Type) else result,
-            types.VarArg(types.Any),
-        )
+        define(emit, emit, result_type, types.VarArg(types.Any))
         return emit
 
     return declare
 
 
 def define(function: Any, emit: Callable[..., Value], result: Callable[..., Any], *accepted: Any) -> None:
-    """Give `function` a meaning in kernels. Integers arrive as int64, and floats as float32."""
+    """Let a call of `function` in a kernel, with arguments of the `accepted` types, run the code that `emit` writes.
+
+    Integers arrive as int64, and floats as float32.
+    """
 
     class Template(AbstractTemplate):  # type: ignore[misc]
         key = function
 
         def generic(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
             kind = result(*arguments)
-            return None if kind is None else kind(*map(_widest, arguments))
+            return None if kind is None else kind(*map(_passed_as, arguments))
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Value:
         def unpack(kind: Any, value: Value) -> Value:
             if isinstance(kind, types.Array):
                 return context.make_array(kind)(context, builder, value)
-            return cgutils.unpack_tuple(builder, value) if isinstance(kind, types.BaseTuple) else value
+            if isinstance(kind, types.BaseTuple):
+                return cgutils.unpack_tuple(builder, value)
+            return value
 
         value = emit(builder, *map(unpack, signature.args, values))
         if isinstance(value, list):
@@ -76,7 +79,9 @@ def call(builder: Any, name: str, result: Any, *values: Value, **flags: Any) -> 
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), values, **flags)
 
 
-def _widest(kind: Any) -> Any:
+def _passed_as(kind: Any) -> Any:
     if isinstance(kind, types.Integer):
         return types.int64
-    return types.float32 if isinstance(kind, types.Float) else kind
+    if isinstance(kind, types.Float):
+        return types.float32
+    return kind

@@ -17,8 +17,13 @@ def run_blocks(
     collect: Callable[[Block, Result], None] = lambda block, result: None,
     report: Callable[[], None] = lambda: None,
 ) -> None:
-    """Give each worker a thread, and the next block whenever it is free. `collect` runs for one at a time."""
-    remaining, lock, stopped = iter(blocks), threading.Lock(), threading.Event()
+    """Give each worker a thread, and the next block whenever it is free.
+
+    `collect` gets each block's result, one at a time. `report` is called now and then on the caller's thread.
+    """
+    remaining = iter(blocks)
+    lock = threading.Lock()
+    stopped = threading.Event()
 
     def work(worker: Callable[[Block], Result]) -> None:
         while not stopped.is_set():
@@ -36,7 +41,7 @@ def run_blocks(
             while running:
                 finished, running = wait(running, REPORT_SECONDS, FIRST_EXCEPTION)
                 for future in finished:
-                    future.result()
+                    future.result()  # raises what the worker raised
                 report()
         finally:
             stopped.set()

@@ -16,9 +16,9 @@ from numba.core.codegen import get_host_cpu_features
 
 from firth.kernels.primitive import FloatsType, Value, call, define, primitive
 
-Floats = Any
-Address = Any
-Tile = Any
+Floats = Any  # a SIMD vector
+Address = Any  # a pointer into an array
+Tile = Any  # a tuple of addresses
 
 FEATURES = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
 LANES = 16 if "+avx512f" in FEATURES else 8  # elsewhere a tile of 16-float vectors would not fit the registers
@@ -27,12 +27,26 @@ REGISTERS = 32 if LANES == 16 else 16
 CACHE_LINE = 16  # floats
 ROUNDER = 1.5 * 2**23  # adding it to a float32 leaves the nearest whole number in the low bits
 
-_FLOAT, _INT = ir.FloatType(), ir.IntType(32)
-_lanes, _scores = FloatsType(LANES), FloatsType(TILE)
-_FUSE = ("contract",)
+_FLOAT = ir.FloatType()
+_INT = ir.IntType(32)
+_lanes = FloatsType(LANES)
+_scores = FloatsType(TILE)
+_FUSE = ("contract",)  # lets LLVM make one instruction of a product and a sum
+_SPARE_REGISTERS = 3
+
+# The fields of a float32.
+_MANTISSA_BITS = 23
+_MANTISSA_MASK = (1 << _MANTISSA_BITS) - 1
+_BITS_OF_ONE = 127 << _MANTISSA_BITS
+
+# The arguments of LLVM's prefetch.
+_FOR_WRITING = _INT(1)
+_INTO_ALL_CACHES = _INT(3)
+_AS_DATA = _INT(1)
 
 
 def _like(shape: Any, kind: Any) -> Any:
+    """The type `kind`, or a tuple of it if `shape` is a tuple."""
     return types.UniTuple(kind, len(shape)) if isinstance(shape, types.BaseTuple) else kind
 
 
@@ -41,14 +55,17 @@ def each(emit: Callable[..., Value], *values: Value) -> Value:
     sizes = [len(value) for value in values if isinstance(value, list)]
     if not sizes:
         return emit(*values)
-    return [emit(*(value[i] if isinstance(value, list) else value for value in values)) for i in range(sizes[0])]
+    columns = [value if isinstance(value, list) else [value] * sizes[0] for value in values]
+    return [emit(*row) for row in zip(*columns, strict=True)]
 
 
 def shuffle(builder: Any, first: Value, second: Value, order: list[int]) -> Value:
+    """Pick lanes of two vectors. Those of the second are numbered after those of the first."""
     return builder.shuffle_vector(first, second, ir.VectorType(_INT, len(order))(order))
 
 
 def _splat(builder: Any, value: Value, count: int) -> Value:
+    """A scalar in every lane. A vector stays as it is."""
     if isinstance(value.type, ir.VectorType):
         return value
     single = builder.insert_element(ir.VectorType(value.type, 1)(ir.Undefined), value, _INT(0))
@@ -86,7 +103,8 @@ def address(builder: Any, array: Value, index: Value) -> Value:
 @primitive(lambda matrix, rows, at, shape: _like(shape, types.CPointer(matrix.dtype)))
 def tile_of(builder: Any, matrix: Value, rows: Value, at: Value, shape: Value) -> Value:
     """The tile of `matrix[rows[at]]`, `matrix[rows[at + 1]]` and so on, as long as the tuple `shape`."""
-    indices = [builder.load(builder.gep(rows, [builder.add(at, at.type(i))])) for i in range(len(shape))]
+    places = [builder.gep(rows, [builder.add(at, at.type(i))]) for i in range(len(shape))]
+    indices = [builder.load(place) for place in places]
     return [_row(builder, matrix, builder.sext(index, at.type)) for index in indices]
 
 
@@ -116,7 +134,7 @@ def prefetch(builder: Any, where: Value, offset: Value) -> None:
 
     def fetch(row: Value) -> None:
         line = builder.bitcast(builder.gep(row, [offset]), ir.IntType(8).as_pointer())
-        call(builder, "llvm.prefetch.p0", ir.VoidType(), line, _INT(1), _INT(3), _INT(1))
+        call(builder, "llvm.prefetch.p0", ir.VoidType(), line, _FOR_WRITING, _INTO_ALL_CACHES, _AS_DATA)
 
     each(fetch, where)
 
@@ -131,7 +149,8 @@ def zeros(builder: Any, shape: Value) -> Value:
 def spread(builder: Any, where: Value, offset: Value, shape: Value) -> Value:
     """Successive floats, one for each row of a tile, each copied to all lanes."""
     first = builder.gep(where, [offset])
-    return [_splat(builder, builder.load(builder.gep(first, [_INT(i)])), LANES) for i in range(len(shape))]
+    places = [builder.gep(first, [_INT(i)]) for i in range(len(shape))]
+    return [_splat(builder, builder.load(place), LANES) for place in places]
 
 
 @primitive(lambda a, b, c: c)
@@ -160,12 +179,13 @@ def combine(builder: Any, weights: Value, rows: Value, start: Value) -> Value:
 
 
 def _room_for(size: int) -> int:
-    return min(size, REGISTERS - size - 3)
+    """How many rows of a tile fit the registers, beside a sum for each of its rows."""
+    return min(size, REGISTERS - size - _SPARE_REGISTERS)
 
 
 @primitive(lambda tile, offset: types.UniTuple(_lanes, _room_for(len(tile))))
 def hold(builder: Any, tile: Value, offset: Value) -> Value:
-    """Load as many of a tile's rows as fit the registers beside a sum for each row, and three spare."""
+    """Load as many of a tile's rows as can stay in registers."""
     return [_load(builder, row, offset) for row in tile[: _room_for(len(tile))]]
 
 
@@ -177,6 +197,7 @@ def refill(builder: Any, held: Value, tile: Value, offset: Value) -> Value:
 
 @primitive(types.float32)
 def total(builder: Any, value: Value) -> Value:
+    """The sum of a vector's lanes."""
     name = f"llvm.vector.reduce.fadd.v{value.type.count}f32"
     return call(builder, name, _FLOAT, _FLOAT(-0.0), value, fastmath=("reassoc",))
 
@@ -188,22 +209,38 @@ def largest(builder: Any, value: Value) -> Value:
 
 @primitive(_scores)
 def totals(builder: Any, vectors: Value) -> Value:
-    """The total of each vector of a tile, as one vector: a transposed reduction, within groups of four lanes first."""
+    """The total of each vector of a tile, as one vector.
+
+    Shuffles are cheapest within a group of four lanes. So two rounds first sum each group, and leave the sums of four
+    vectors side by side in it. Then the groups are added up.
+    """
     vectors = vectors + [vectors[0].type(None)] * (TILE - len(vectors))
-    groups = range(0, LANES, 4)
-    for low in ((0, LANES, 1, LANES + 1), (0, 1, LANES, LANES + 1)):
-        halves = [[group + half + lane for group in groups for lane in low] for half in (0, 2)]
-        vectors = [
-            builder.fadd(*(shuffle(builder, a, b, half) for half in halves))
-            for a, b in zip(vectors[::2], vectors[1::2], strict=True)
-        ]
-    parts = [[start + group + lane for start in (0, LANES) for lane in range(4)] for group in groups]
-    return reduce(builder.fadd, [shuffle(builder, vectors[0], vectors[1], part) for part in parts])
+    vectors = _fold_pairs(builder, vectors, picked=(0, LANES, 1, LANES + 1))
+    first_four, last_four = _fold_pairs(builder, vectors, picked=(0, 1, LANES, LANES + 1))
+    groups = []
+    for start in range(0, LANES, 4):
+        lanes = [*range(start, start + 4), *range(LANES + start, LANES + start + 4)]
+        groups.append(shuffle(builder, first_four, last_four, lanes))
+    return reduce(builder.fadd, groups)
+
+
+def _fold_pairs(builder: Any, vectors: list[Value], picked: tuple[int, ...]) -> list[Value]:
+    """Make one vector of each two: in every group of four, the `picked` lanes plus those that are two further on."""
+    low = [start + lane for start in range(0, LANES, 4) for lane in picked]
+    high = [lane + 2 for lane in low]
+    pairs = zip(vectors[::2], vectors[1::2], strict=True)
+    return [builder.fadd(shuffle(builder, a, b, low), shuffle(builder, a, b, high)) for a, b in pairs]
 
 
 @primitive(_scores)
 def load_scores(builder: Any, where: Value, offset: Value) -> Value:
+    """A float for each row of a full tile."""
     return _load(builder, where, offset, TILE)
+
+
+@primitive(_scores)
+def zero_scores(builder: Any) -> Value:
+    return ir.VectorType(_FLOAT, TILE)(None)
 
 
 @primitive(_scores)
@@ -216,8 +253,9 @@ def ones_at(builder: Any, bits: Value) -> Value:
 
 @primitive(lambda value, then, otherwise: value)
 def where_positive(builder: Any, value: Value, then: Value, otherwise: Value) -> Value:
-    choices = (_splat(builder, choice, value.type.count) for choice in (then, otherwise))
-    return builder.select(builder.fcmp_ordered(">", value, value.type(None)), *choices)
+    is_positive = builder.fcmp_ordered(">", value, value.type(None))
+    count = value.type.count
+    return builder.select(is_positive, _splat(builder, then, count), _splat(builder, otherwise, count))
 
 
 @primitive(lambda a, b: a)
@@ -244,7 +282,7 @@ def polynomial(builder: Any, x: Value, coefficients: Value) -> Value:
 def scale_by_power_of_two(builder: Any, value: Value, biased: Value) -> Value:
     """`value * 2 ** n`, where `n` is the whole number in the low bits of `biased`."""
     integers = ir.VectorType(_INT, value.type.count)
-    exponent = builder.shl(builder.bitcast(biased, integers), integers([23] * value.type.count))
+    exponent = builder.shl(builder.bitcast(biased, integers), integers([_MANTISSA_BITS] * value.type.count))
     return builder.bitcast(builder.add(builder.bitcast(value, integers), exponent), value.type)
 
 
@@ -252,31 +290,30 @@ def scale_by_power_of_two(builder: Any, value: Value, biased: Value) -> Value:
 def mantissa_and_exponent(builder: Any, value: Value) -> Value:
     """`m` from 1 to 2 and a whole `e`, such that a positive value is `m * 2 ** e`."""
     integers = ir.VectorType(_INT, value.type.count)
-    bits, (fraction, one, shift) = (
-        builder.bitcast(value, integers),
-        (integers([n] * integers.count) for n in ((1 << 23) - 1, 127 << 23, 23)),
-    )
-    exponent = builder.sitofp(builder.ashr(builder.sub(bits, one), shift), value.type)
-    return [builder.bitcast(builder.or_(builder.and_(bits, fraction), one), value.type), exponent]
+    one = integers([_BITS_OF_ONE] * integers.count)
+    bits = builder.bitcast(value, integers)
+    exponent = builder.ashr(builder.sub(bits, one), integers([_MANTISSA_BITS] * integers.count))
+    mantissa = builder.or_(builder.and_(bits, integers([_MANTISSA_MASK] * integers.count)), one)
+    return [builder.bitcast(mantissa, value.type), builder.sitofp(exponent, value.type)]
 
 
 def _define_arithmetic(function: Any, instruction: str) -> None:
+    """Let an operator take two vectors, or a vector and a scalar."""
+
     def result(*kinds: Any) -> Any:
         return next((kind for kind in kinds if isinstance(kind, FloatsType)), None)
 
-    def emit(builder: Any, *values: Value) -> Value:
-        count = max(getattr(value.type, "count", 0) for value in values)
-        return getattr(builder, instruction)(*(_splat(builder, value, count) for value in values), flags=_FUSE)
+    def emit(builder: Any, a: Value, b: Value) -> Value:
+        count = a.type.count if isinstance(a.type, ir.VectorType) else b.type.count
+        operation = getattr(builder, instruction)
+        return operation(_splat(builder, a, count), _splat(builder, b, count), flags=_FUSE)
 
     for accepted in ((FloatsType, FloatsType), (FloatsType, types.Float), (types.Float, FloatsType)):
         define(function, emit, result, *accepted)
 
 
-for _function, _instruction in (
-    (operator.add, "fadd"),
-    (operator.iadd, "fadd"),
-    (operator.sub, "fsub"),
-    (operator.mul, "fmul"),
-    (operator.truediv, "fdiv"),
-):
-    _define_arithmetic(_function, _instruction)
+_define_arithmetic(operator.add, "fadd")
+_define_arithmetic(operator.iadd, "fadd")
+_define_arithmetic(operator.sub, "fsub")
+_define_arithmetic(operator.mul, "fmul")
+_define_arithmetic(operator.truediv, "fdiv")

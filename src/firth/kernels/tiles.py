@@ -1,4 +1,7 @@
-"""The one step of training: a few input rows against a tile of output rows."""
+"""The arithmetic of a training step: a few input rows against a tile of output rows.
+
+Read `logistic_step` first. Negative sampling, NCE and hierarchical softmax all end in it.
+"""
 
 from typing import NamedTuple
 
@@ -19,13 +22,17 @@ from firth.kernels.simd import (
     hold,
     load,
     load_scores,
-    ones_at,
     refill,
     spread,
     store,
     totals,
+    zero_scores,
     zeros,
 )
+
+# Shapes for `tile_of`. Only their length matters.
+FULL_TILE = tuple(range(TILE))
+HALF_TILE = tuple(range(TILE // 2))
 
 
 class TileBatch(NamedTuple):
@@ -33,55 +40,66 @@ class TileBatch(NamedTuple):
 
     matrix: Float32s
     width: int
-    rows: Int64s
+    rows: Int64s  # of the matrix
     examples: Int64s  # for each input, a bit for each example
-    size: int
+    size: int  # the number of inputs
     gradient_shift: int  # an input's gradient is added this many rows further on: 0 updates it in place
-    errors: Float32s  # for each input and output, the rate times minus the loss's slope in their score
+    errors: Float32s  # for each input and output: first their score, then minus the rate times the loss's gradient
+
+
+@inline
+def logistic_step(
+    batch: TileBatch, tile: Tile, labels: Floats, offsets: Floats, meetings: Address, rate: float
+) -> Floats:
+    """One step of logistic regression, for every input against every row of the tile. Returns each row's loss.
+
+    For each row, `labels` has 1 or 0, and `offsets` what is added to its scores. `meetings` has `TILE` numbers for
+    each mask of examples: how often an input that belongs to those examples meets each row.
+    """
+    score(batch, tile, 0)
+    losses = zero_scores()
+    for i in range(batch.size):
+        errors = address(batch.errors, i)
+        weights = load_scores(meetings, batch.examples[i] * TILE)
+        scores = load_scores(errors, 0) + offsets
+        sigmoid, softplus = sigmoid_and_softplus(scores)
+        store(errors, 0, (labels - sigmoid) * (weights * rate))
+        losses += weights * (softplus - labels * scores)
+    descend(batch, tile, 0)
+    return losses
 
 
 @inline
 def score(batch: TileBatch, tile: Tile, column: int) -> None:
-    """Put the dot product of each input and each row of the tile in `batch.errors`."""
+    """Put the dot product of each input and each row of the tile in `batch.errors`, from `column` on."""
     for i in range(batch.size):
-        row, sums = address(batch.matrix, batch.rows[i]), zeros(tile)
+        row = address(batch.matrix, batch.rows[i])
+        sums = zeros(tile)
         for d in range(0, batch.width, LANES):
             sums = fma(load(row, d), load(tile, d), sums)
         store(address(batch.errors, i), column, totals(sums))
 
 
 @inline
-def logistic_errors(batch: TileBatch, offsets: Floats, truth: Floats, meetings: Address, rate: float) -> Floats:
-    """Turn scores into the errors of a logistic regression, and return the losses.
-
-    `meetings` has a row for each set of examples: how often an input that belongs to them meets each output.
-    """
-    losses = ones_at(0)
-    for i in range(batch.size):
-        row, weights = address(batch.errors, i), load_scores(meetings, batch.examples[i] * TILE)
-        scores = load_scores(row, 0) + offsets
-        sigmoid, softplus = sigmoid_and_softplus(scores)
-        store(row, 0, (truth - sigmoid) * (weights * rate))
-        losses += weights * (softplus - truth * scores)
-    return losses
-
-
-@inline
 def descend(batch: TileBatch, tile: Tile, column: int) -> None:
-    """Move inputs and outputs by their errors.
+    """For each input and output, `input += error * output` and `output += error * input`.
 
     Every change follows from the rows as they were. Updating them in turn is no faster, and costs a point on analogies.
     """
     shift = batch.gradient_shift * batch.width
     if batch.size == 1:  # the errors stay in registers while the outputs stream past
-        row, errors = address(batch.matrix, batch.rows[0]), spread(address(batch.errors, 0), column, tile)
+        row = address(batch.matrix, batch.rows[0])
+        errors = spread(address(batch.errors, 0), column, tile)
         for d in range(0, batch.width, LANES):
             add_to(row, d + shift, exchange(tile, d, load(row, d), errors))
         return
     for d in range(0, batch.width, LANES):  # the outputs stay in registers while the inputs stream past
-        held, changes = hold(tile, d), zeros(tile)
+        held = hold(tile, d)
+        changes = zeros(tile)
         for i in range(batch.size):
-            row, errors = address(batch.matrix, batch.rows[i]), spread(address(batch.errors, i), column, tile)
+            row = address(batch.matrix, batch.rows[i])
+            errors = spread(address(batch.errors, i), column, tile)
             changes = fma(load(row, d), errors, changes)
-            store(row, d + shift, combine(errors, refill(held, tile, d), load(row, d + shift)))
+            outputs = refill(held, tile, d)
+            store(row, d + shift, combine(errors, outputs, load(row, d + shift)))
         add_to(tile, d, changes)

@@ -6,9 +6,7 @@ and a passage is read only for a word that still lacks contexts. All of its word
 
 import math
 import time
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -28,20 +26,22 @@ from firth.models.vectors.vectors import Vectors
 from firth.runtime.machine import require_memory
 from firth.runtime.progress import progress_bar
 from firth.runtime.run import Run
+from firth.static.training.passages import needed_passages
 
-PASSAGE_WORDS, PASSAGES_AT_ONCE = 12, 256
+PASSAGES_AT_ONCE = 256
 DEPTH = 1 / 6  # of the default layer. Early layers keep most of a word's own meaning, and cost least
-USUAL_DIM, MOST_CONTEXTS = 256, 1000
-TOKENS_AT_ONCE = 1 << 20
+USUAL_DIM = 256
+MOST_CONTEXTS = 1000
+TINY_VARIANCE = 1e-12  # avoids a division by zero where all words have the same mean
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Distillation:
     """A run whose settings have been checked, before the text is read."""
 
     model: LanguageModel
     layer: Layer
-    width: int
+    width: int  # of that layer
     dim: int
     contexts: int
     run: Run
@@ -52,110 +52,93 @@ class Distillation:
             raise InvalidValueError("These vectors are static already. Distil a BERT, GPT, ELMo, RNNLM or NNLM.")
         if layer == "all":
             raise InvalidValueError(f"A word gets one vector. Set {option('layer')} to a number or to mean.")
-        layer = math.ceil(DEPTH * (model.info()["layers"] - 1)) if layer is None else layer
-        width = model.encode([[]], layer=layer)[0].matrix.shape[1]
-        return Distillation(
-            model,
-            layer,
-            width,
-            min(width, USUAL_DIM) if dim is None else check_integer("dim", dim, most=width),
-            check_integer("contexts", contexts, most=MOST_CONTEXTS),
-            run,
-        )
+        if layer is None:
+            layer = math.ceil(DEPTH * (model.info()["layers"] - 1))
+        (empty_text,) = model.encode([[]], layer=layer)
+        width = empty_text.matrix.shape[1]
+        dim = min(width, USUAL_DIM) if dim is None else check_integer("dim", dim, most=width)
+        contexts = check_integer("contexts", contexts, most=MOST_CONTEXTS)
+        return Distillation(model=model, layer=layer, width=width, dim=dim, contexts=contexts, run=run)
 
     def reading_options(self, **given: Any) -> dict[str, Any]:
         return reading_options(self.model.tokenizer, **given)
 
     def distill(self, corpus: Any) -> Vectors:
-        text, started = as_corpus(corpus, self.run.progress, **self.reading_options()).indexed, time.perf_counter()
+        text = as_corpus(corpus, self.run.progress, **self.reading_options()).indexed
+        started = time.perf_counter()
         if self.model.tokenizer.phrases:
             text = adopted(text, self.model.tokenizer).rechosen()
         purpose = f"{len(text.words):,} words of dim {self.width}"
         require_memory(8 * len(text.words) * self.width, purpose, f"Lower {option('max_words')}.")
-        spellings = text.spellings
-        if text.tokenizer.phrases and not self.model.tokenizer.phrases:
-            spellings = [word.replace("_", " ") for word in spellings]
+
         pieces = self.model.piece_vectors(self.layer)
-        sums, uses, record = self._read(text, spellings, started, self.run.progress)
-        if not (kept := np.flatnonzero(uses)).size:
-            raise InvalidValueError("The model knows no word of the corpus. Check its language and letter case.")
-        if len(kept) < len(uses):
-            warn(f"{len(uses) - len(kept):,} word(s) are left out: the model does not know them, or time ran out.")
+        deadline = started + 60 * (self.run.minutes or math.inf)
+        sums, uses, record = self._read(text, deadline)
+        kept = _words_that_were_read(uses)
         means = sums[kept] / uses[kept, None]
         axes = self._axes(means)
-        facts = {"tokens": len(text.ids), "seed": self.run.seed, "seconds": round(time.perf_counter() - started, 3)}
-        layer = self.layer if isinstance(self.layer, str) else np.asarray(self.layer).tolist()
-        static = StaticModel(
-            Vocabulary([text.words[row] for row in kept.tolist()], text.counts[kept]),
-            _projected(means, axes),
-            text.tokenizer,
-            "distilled",
-            {"source": self.model.info()["method"], "layer": layer, "contexts": self.contexts, "dim": self.dim},
-            [facts | record],
-        )
-        return Vectors.from_parts(
-            replace(static, pieces=pieces and PieceVectors(pieces[0], _projected(pieces[1], axes)))
-        )
 
-    def _read(
-        self, text: IndexedText, spellings: list[str], started: float, progress: bool
-    ) -> tuple[Float32s, Float32s, dict[str, Any]]:
-        """The sum of each word's vectors, and their number."""
-        size, deadline = len(text.words), started + 60 * (self.run.minutes or math.inf)
-        sums, uses = np.zeros((size, self.width), np.float32), np.zeros(size, np.float32)
-        passages, done = list(needed_passages(text, self.contexts, self.run.seed)), 0
-        remaining = (text.ids[passage] for passage in passages)
-        with progress_bar("Distilling", len(passages), progress) as report:
-            while (not done or time.perf_counter() < deadline) and (some := list(islice(remaining, PASSAGES_AT_ONCE))):
-                tokens = ([spellings[id] for id in ids.tolist()] for ids in some)
-                for ids, found in zip(some, self.model.iter_encode(tokens, self.layer), strict=True):
-                    counted = found.known & (ids < size)
-                    np.add.at(sums, ids[counted], found.matrix[counted])
+        facts = {"tokens": len(text.ids), "seed": self.run.seed, "seconds": round(time.perf_counter() - started, 3)}
+        vocabulary = Vocabulary([text.words[row] for row in kept.tolist()], text.counts[kept])
+        storage = _projected(means, axes)
+        static = StaticModel(vocabulary, storage, text.tokenizer, "distilled", self._settings(), [facts | record])
+        if pieces:
+            tokenizer_definition, piece_rows = pieces
+            static = replace(static, pieces=PieceVectors(tokenizer_definition, _projected(piece_rows, axes)))
+        return Vectors.from_parts(static)
+
+    def _settings(self) -> dict[str, Any]:
+        layer = self.layer if isinstance(self.layer, str) else np.asarray(self.layer).tolist()
+        return {"source": self.model.info()["method"], "layer": layer, "contexts": self.contexts, "dim": self.dim}
+
+    def _read(self, text: IndexedText, deadline: float) -> tuple[Float32s, Float32s, dict[str, Any]]:
+        """The sum of each word's vectors, their number, and a record of the reading."""
+        spellings = self._spellings(text)
+        words = len(text.words)
+        sums = np.zeros((words, self.width), np.float32)
+        uses = np.zeros(words, np.float32)
+        passages = list(needed_passages(text, self.contexts, self.run.seed))
+        done = 0
+        with progress_bar("Distilling", len(passages), self.run.progress) as report:
+            while done < len(passages):
+                batch = [text.ids[passage] for passage in passages[done : done + PASSAGES_AT_ONCE]]
+                tokens = ([spellings[word] for word in ids.tolist()] for ids in batch)
+                for ids, encoded in zip(batch, self.model.iter_encode(tokens, self.layer), strict=True):
+                    counted = encoded.known & (ids < words)
+                    np.add.at(sums, ids[counted], encoded.matrix[counted])
                     np.add.at(uses, ids[counted], 1)
-                report(done := done + len(some), f"{done:,} passages")
+                done += len(batch)
+                report(done, f"{done:,} passages")
+                if time.perf_counter() >= deadline:
+                    break
         return sums, uses, {"passages": done, "stopped": "contexts" if done == len(passages) else "minutes"}
+
+    def _spellings(self, text: IndexedText) -> list[str]:
+        """As the model should read them: one that knows no phrases gets their words apart."""
+        if text.tokenizer.phrases and not self.model.tokenizer.phrases:
+            return [word.replace("_", " ") for word in text.spellings]
+        return text.spellings
 
     def _axes(self, means: Float32s) -> Float32s:
         """The principal axes, each scaled down by its spread. Otherwise a few directions decide every cosine."""
-        covariance, centre = np.zeros((self.width, self.width)), means.mean(axis=0)
+        centre = means.mean(axis=0)
+        covariance = np.zeros((self.width, self.width))
         for block in in_blocks(len(means), self.width):
-            covariance += (rows := means[block] - centre).T @ rows
-        variances, axes = (part[..., ::-1][..., : self.dim] for part in np.linalg.eigh(covariance / len(means)))
-        return (axes / np.sqrt(variances + variances.mean() + 1e-12)).astype(np.float32)
+            centred = means[block] - centre
+            covariance += centred.T @ centred
+        variances, axes = np.linalg.eigh(covariance / len(means))  # the smallest first
+        variances = variances[::-1][: self.dim]
+        axes = axes[:, ::-1][:, : self.dim]
+        return (axes / np.sqrt(variances + variances.mean() + TINY_VARIANCE)).astype(np.float32)
 
 
-def needed_passages(text: IndexedText, contexts: int, seed: int) -> Iterator[slice]:
-    """In rounds, each of which gives every word one more context. A run that is cut short has served all alike."""
-    starts = np.append(_passage_starts(text.line_starts), len(text.ids))
-    places = _sampled_places(text, 2 * contexts, np.random.default_rng(seed))
-    offers = [iter(some.tolist()) for some in np.split(starts.searchsorted(places[0], "right") - 1, places[1])]
-    uses, taken = [0] * len(text.spellings), set[int]()
-    for wanted in range(1, contexts + 1):
-        for word in reversed(range(len(text.words))):  # the rarest first, whose passages serve the others too
-            if uses[word] < wanted and (number := next((n for n in offers[word] if n not in taken), None)) is not None:
-                taken.add(number)
-                yield (passage := slice(starts[number], starts[number + 1]))
-                for id in set(text.ids[passage].tolist()):
-                    uses[id] += 1
-
-
-def _passage_starts(line_starts: Int64s) -> Int64s:
-    """Each line is cut into equal parts."""
-    lengths = np.diff(line_starts)
-    parts = -(-lengths // PASSAGE_WORDS)
-    line = np.repeat(np.arange(len(parts)), parts)
-    part = np.arange(len(line)) - (np.cumsum(parts) - parts)[line]
-    return line_starts[line] + part * lengths[line] // parts[line]
-
-
-def _sampled_places(text: IndexedText, least: int, random: np.random.Generator) -> tuple[Int64s, Int64s]:
-    """Some places of each word in random order, word after word, and where each word's places end."""
-    chances = np.pad((least + 32) / text.counts, (0, len(text.spellings) - len(text.words)))
-    blocks = ((start, text.ids[start : start + TOKENS_AT_ONCE]) for start in range(0, len(text.ids), TOKENS_AT_ONCE))
-    places = np.concatenate([start + np.flatnonzero(random.random(len(ids)) < chances[ids]) for start, ids in blocks])
-    random.shuffle(places)
-    words = text.ids[places]
-    return places[np.argsort(words, kind="stable")], np.cumsum(np.bincount(words, minlength=len(text.words)))
+def _words_that_were_read(uses: Float32s) -> Int64s:
+    kept = np.flatnonzero(uses)
+    if not kept.size:
+        raise InvalidValueError("The model knows no word of the corpus. Check its language and letter case.")
+    if len(kept) < len(uses):
+        warn(f"{len(uses) - len(kept):,} word(s) are left out: the model does not know them, or time ran out.")
+    return kept
 
 
 def _projected(rows: Float32s, axes: Float32s) -> Dense:

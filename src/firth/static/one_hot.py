@@ -9,4 +9,4 @@ from firth.static.training.static_run import StaticRun
 
 
 def train(corpus: IndexedText, method: OneHot, run: StaticRun) -> StaticModel:
-    return run.result(corpus, method, Identity.of_size(len(corpus.words)), {}, pooler=Pooler("sum"))
+    return run.result(corpus, method, Identity.of_size(len(corpus.words)), record={}, pooler=Pooler("sum"))

@@ -21,26 +21,30 @@ from firth.static.counts.cooccurrence import Cooccurrence
 from firth.static.counts.svd import word_vectors
 from firth.static.training.static_run import StaticRun
 
+TINY_TOTAL = 1e-30  # of a word that is always alone, and so has no pairs
+
 
 def train(corpus: IndexedText, method: PPMI, run: StaticRun) -> StaticModel:
-    started, words = time.perf_counter(), len(corpus.words)
+    started = time.perf_counter()
+    words = len(corpus.words)
     if method.dim > words:
         raise InvalidValueError(
             f"PPMI of dim {method.dim} needs as many words, and the corpus has {words:,}. The largest "
             f"{option('dim')} that works is {words}. Lower {option('min_count')} for more words."
         )
     counted = run.counts(corpus, method)
-    method, ppmi = replace(method, window=counted.window), ppmi_matrix(counted, method, run.threads)
-    del counted
+    method = replace(method, window=counted.window)
+    ppmi = ppmi_matrix(counted, method, run.threads)
+    del counted  # the SVD needs the room
     if not ppmi.nnz:
         raise InvalidValueError(f"No pair of words has a PMI above log {method.shift:g}. Lower {option('shift')}.")
-    matrix, record = word_vectors(ppmi, ppmi.T.tocsr(), method.dim, method.exponent, run)
+    matrix, record = word_vectors(ppmi, ppmi.T.tocsr(), run, dim=method.dim, exponent=method.exponent)
     record = {"seconds": round(time.perf_counter() - started, 4), "pairs": ppmi.nnz, **record}
     return run.result(corpus, method, Dense(matrix), record)
 
 
 def ppmi_matrix(counted: Cooccurrence, method: PPMI, threads: int) -> csr_array:
-    totals = np.maximum(counted.pairs.totals, 1e-30)  # a word that is always alone has no pairs
+    totals = np.maximum(counted.pairs.totals, TINY_TOTAL)
     smoothed = totals**method.smoothing
     word_terms = np.log(totals * method.shift).astype(np.float32)
     context_terms = np.log(smoothed / smoothed.sum()).astype(np.float32)

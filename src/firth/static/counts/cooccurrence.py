@@ -16,14 +16,16 @@ from firth.runtime.machine import memory_limit, thread_count
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-    from firth.static.counts.counted_pairs import Pairs
+    from firth.static.counts.counted_pairs import CountedPairs
 
 
 class Cooccurrence(Copyable):
     """How often words stand near each other. Make one with `count`, and give it to `firth.train`."""
 
-    def __init__(self, corpus: Corpus, window: int, pairs: "Pairs") -> None:
-        self.corpus, self._window, self.pairs = corpus, window, pairs
+    def __init__(self, corpus: Corpus, window: int, pairs: "CountedPairs") -> None:
+        self.corpus = corpus
+        self.pairs = pairs
+        self._window = window
 
     @staticmethod
     def count(
@@ -34,13 +36,24 @@ class Cooccurrence(Copyable):
         threads: int | None = None,
         progress: bool = False,
     ) -> "Cooccurrence":
-        """Count each pair of words on a line by 1 / distance. Past `memory` gigabytes, counts go to a file."""
+        """Count each pair of words on a line by 1 / distance.
+
+        Args:
+            corpus: A `Corpus`, or paths or texts, which are read with the default options.
+            window: The farthest that two words may stand apart.
+            memory: Gigabytes of counts to keep in memory, and at most a quarter of what the process may use. The rest
+                go to a temporary file.
+            threads: By default every core that the process may use.
+            progress: Whether to show a progress bar on standard error.
+        """
         from firth.static.counts.counter import count_pairs  # loads Numba
 
-        window, threads = check_integer("window", window, most=MOST_WINDOW), thread_count(threads)
+        window = check_integer("window", window, most=MOST_WINDOW)
+        threads = thread_count(threads)
         budget = min(check_number("memory", memory, zero=True) * 1e9, memory_limit() / 4)
         read = as_corpus(corpus, progress)
-        return Cooccurrence(read, window, count_pairs(read.indexed, window, budget, threads, progress))
+        pairs = count_pairs(read.indexed, window=window, budget=budget, threads=threads, progress=progress)
+        return Cooccurrence(read, window, pairs)
 
     @property
     def words(self) -> list[str]:
@@ -49,6 +62,7 @@ class Cooccurrence(Copyable):
 
     @property
     def window(self) -> int:
+        """The farthest that two counted words stood apart."""
         return self._window
 
     @property

@@ -1,6 +1,6 @@
 """Blocks dealt out to all workers in a fixed order, with a merge after each round."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from itertools import islice
 from typing import Any, NamedTuple
@@ -8,87 +8,107 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from firth.base.arrays import Float64s
-from firth.kernels.rows import SharedTable
-from firth.runtime.checkpoints import NOT_DUE
+from firth.kernels.shared_rows import SharedTable
+from firth.runtime.run import Run
 from firth.static.distributed.merging import Merger, OnThreads
-from firth.static.sgd.block_schedule import History, WorkBlock
-from firth.static.training.static_run import StaticRun
+from firth.static.sgd.block_schedule import WorkBlock, Worker
+from firth.static.sgd.loss_history import LossHistory
 
 LEAST_ROUNDS = 32  # in an epoch
-GROWTH = 6  # rounds grow as the learning rate falls, to this over the workers: many copies drift too far apart
-MANY_WORKERS, LEAST_HOT = 8, 256
-# A network could not carry so many merges of a large corpus. So across processes its rounds grow with the corpus and
-# its hot words with the vocabulary, which merges a word of a given count as often as a small corpus would.
-LONG_ROUNDS, LONG_SPREAD = 64, 128  # in an epoch; words of the vocabulary, in place of `Cadence.spread`
-MOST_BLOCKS = 256  # for a worker in one round, so that a signal is heard in seconds
-
-Worker = Callable[[WorkBlock], tuple[float, int]]
-"""Trains on a block. Returns the summed loss, and the number of predictions behind it."""
+GROWTH = 6  # as the learning rate falls, rounds grow by up to this over the workers: many copies would drift apart
+MANY_WORKERS = 8  # more than these need no more hot words
+LEAST_HOT = 256  # words
 
 
 class Cadence(NamedTuple):
-    """How a method is merged. See `merging.py`."""
+    """How often a method is merged. See `merging.py`."""
 
-    round: int  # tokens or pairs of all workers, who take a block each at least
-    spread: int  # for every so many of those, one more word is hot for each worker, up to `MANY_WORKERS`
+    round_size: int  # tokens or pairs of all workers, who take a block each at least
+    size_per_hot_word: int  # for every so many of those, one more word is hot for each worker
     allowance: float  # times the learning rate
 
 
 class Rounds:
+    """`workers` are those of this process, one for each thread."""
+
     def __init__(
         self,
+        run: Run,
+        *,
         workers: list[Worker],
         tables: list[SharedTable],
-        history: History,
+        history: LossHistory,
         cadence: Cadence,
         on_threads: OnThreads,
-        run: StaticRun,
     ) -> None:
-        self._workers, self._history, self._on_threads, self._run = workers, history, on_threads, run
-        self._cluster, schedule = run.cluster, history.schedule
-        usual = cadence.round * (2 if run.workers == 2 else 1)  # each of two misses only half of the changes
-        round, many = min(usual, schedule.size // LEAST_ROUNDS), min(run.workers, MANY_WORKERS)
-        long_round = min(schedule.size // LONG_ROUNDS, MOST_BLOCKS * schedule.block_size * run.workers)
-        self._is_long = long_round > 2 * round and not run.deterministic
-        each = (long_round if self._is_long else round) // (schedule.block_size * run.workers)
-        self._size, self._allowance, self._merges = max(each, 1) * run.workers, cadence.allowance, 0
-        hot = self._size * schedule.block_size * many // cadence.spread
-        if self._is_long:
-            hot = min(hot, max(table.words for table in tables) * many // LONG_SPREAD)
-        self._merger = Merger(tables, max(hot, LEAST_HOT), self._cluster, run.threads, on_threads)
-        self._merger.merge(self._merger.rounds, 0.0)  # compiles, and waits for the other processes
-        self._merger.merge(1, 0.0)
-        self._merger.bytes = 0
+        self._run = run
+        self._cluster = run.cluster
+        self._workers = workers
+        self._all_workers = run.threads * run.cluster.size
+        self._history = history
+        self._allowance = cadence.allowance
+        self._on_threads = on_threads
+        self._merges = 0
+        self._first_round_blocks = self._blocks_in_first_round(cadence)
+
+        round_size = self._first_round_blocks * history.schedule.block_size
+        hot = round_size * min(self._all_workers, MANY_WORKERS) // cadence.size_per_hot_word
+        self._merger = Merger(
+            tables, hot=max(hot, LEAST_HOT), cluster=self._cluster, threads=run.threads, on_threads=on_threads
+        )
+        self._merger.warm_up()
 
     def advance(self, blocks: Iterator[WorkBlock]) -> int:
         """Train until every row has been merged. Returns the cause of a checkpoint, on which all processes agree."""
-        taken, results, cause = list[WorkBlock](), list[Float64s](), NOT_DUE
-        for round in range(1, self._merger.rounds + 1):
-            taken += (some := list(islice(blocks, self._next_size(len(taken)))))
-            results.append(np.zeros((len(some), 2)))
-            self._on_threads(partial(self._train, some, results[-1]))
-            ends = round == self._merger.rounds or self._history.blocks + len(taken) == self._history.schedule.count
-            if ends or self._is_long:  # short rounds keep their pattern, and so repeat exactly
-                cause = int(self._cluster.largest(np.array([self._run.checkpoints.cause]))[0])
-            is_last = ends or cause
-            self._merger.merge(self._merger.rounds if is_last else round, self._allowance * some[0].rate)
+        taken: list[WorkBlock] = []
+        results: list[Float64s] = []
+        for number in range(1, self._merger.cycle + 1):
+            in_round = list(islice(blocks, self._blocks_in_round(done=self._history.blocks + len(taken))))
+            taken += in_round
+            results.append(self._train(in_round))
+            is_last = self._history.blocks + len(taken) == self._history.schedule.total_blocks
+            self._merger.merge(self._merger.cycle if is_last else number, self._allowance * in_round[0].rate)
             self._merges += 1
             if is_last:
                 break
-        for block, (loss, predictions) in zip(taken, self._cluster.sum(np.concatenate(results)).tolist(), strict=True):
+
+        of_all_processes = self._cluster.sum(np.concatenate(results)).tolist()
+        for block, (loss, predictions) in zip(taken, of_all_processes, strict=True):
             self._history.record(block, (loss, int(predictions)))
-        return cause
+        (cause,) = self._cluster.largest(np.array([self._run.checkpoints.cause]))
+        return int(cause)
 
     def record(self) -> dict[str, Any]:
-        record = {"deterministic": self._run.deterministic, "merges": self._merges}
-        sent = {"processes": self._cluster.size, "bytes_per_merge": self._merger.bytes // max(self._merges, 1)}
-        return record | sent if self._cluster.size > 1 else record
+        """For the model's history."""
+        record: dict[str, Any] = {"deterministic": self._run.deterministic, "merges": self._merges}
+        if self._cluster.size > 1:
+            record["processes"] = self._cluster.size
+            record["bytes_per_merge"] = self._merger.bytes // max(self._merges, 1)
+        return record
 
-    def _next_size(self, taken: int) -> int:
-        left = 1 - (self._history.blocks + taken) / self._history.schedule.count
-        growth = 1 if self._is_long else max(1 / max(left, self._run.workers / GROWTH), 1)
-        return round(growth * self._size / self._run.workers) * self._run.workers
+    def _blocks_in_first_round(self, cadence: Cadence) -> int:
+        schedule = self._history.schedule
+        size = cadence.round_size
+        if self._all_workers == 2:
+            size *= 2  # each of two misses only half of the changes
+        size = min(size, schedule.size // LEAST_ROUNDS)
+        for_each = max(size // (schedule.block_size * self._all_workers), 1)
+        return for_each * self._all_workers
 
-    def _train(self, blocks: list[WorkBlock], results: Float64s, thread: int) -> None:
-        for i in range(self._cluster.rank * self._run.threads + thread, len(blocks), self._run.workers):
+    def _blocks_in_round(self, done: int) -> int:
+        """Of all workers, after `done` blocks. Rounds grow as the learning rate falls."""
+        share_left = 1 - done / self._history.schedule.total_blocks
+        growth = max(1 / max(share_left, self._all_workers / GROWTH), 1)
+        for_each = round(growth * self._first_round_blocks / self._all_workers)
+        return for_each * self._all_workers
+
+    def _train(self, blocks: list[WorkBlock]) -> Float64s:
+        """The loss and the predictions of each block, or zeros for a block of another process."""
+        results = np.zeros((len(blocks), 2))
+        self._on_threads(partial(self._train_share, blocks, results))
+        return results
+
+    def _train_share(self, blocks: list[WorkBlock], results: Float64s, thread: int) -> None:
+        first = self._cluster.rank * self._run.threads + thread
+        for i in range(first, len(blocks), self._all_workers):
             results[i] = self._workers[thread](blocks[i])

@@ -1,1 +1,1 @@
-"""Stochastic gradient descent over blocks of work, for word2vec, fastText and GloVe."""
+"""The kernels of word2vec and fastText, and the schedule of blocks that they share with GloVe."""

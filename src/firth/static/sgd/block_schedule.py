@@ -1,36 +1,44 @@
-"""The order and rate of a run's blocks, and the record of its loss."""
+"""The order of a run's blocks, and the learning rate of each."""
 
-import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from firth.base.arrays import Float32s, Int64s
-from firth.base.errors import InvalidValueError, option
+from firth.base.arrays import Int64s
 
 LOWEST_RATE = 1e-4  # of the first rate
+KEYS = 2**62  # that a block's key is drawn from
 
 
 class WorkBlock(NamedTuple):
+    """The tokens or pairs from `start` to `stop`."""
+
     epoch: int
     start: int
     stop: int
     rate: float
     epoch_key: int  # for draws on which neighbouring blocks must agree
-    key: int
+    key: int  # for all other draws
+
+    @property
+    def size(self) -> int:
+        return self.stop - self.start
 
 
-EMPTY_BLOCK = WorkBlock(0, 0, 0, 0.0, 0, 0)
+EMPTY_BLOCK = WorkBlock(epoch=0, start=0, stop=0, rate=0.0, epoch_key=0, key=0)
+
+Worker = Callable[[WorkBlock], tuple[float, int]]
+"""Trains on a block. Returns the summed loss, and the number of predictions behind it."""
 
 
 @dataclass(frozen=True)
 class BlockSchedule:
     """Every block follows from these numbers alone, whichever thread takes it."""
 
-    size: int
+    size: int  # tokens or pairs in an epoch
     block_size: int
     epochs: int
     learning_rate: float
@@ -38,88 +46,33 @@ class BlockSchedule:
     cuts: Int64s | None = None  # where blocks begin, if not every `block_size`
 
     @property
-    def count(self) -> int:
-        """Of all epochs' blocks."""
-        return self.epochs * (-(-self.size // self.block_size) if self.cuts is None else len(self.cuts))
+    def total_size(self) -> int:
+        return self.size * self.epochs
+
+    @property
+    def total_blocks(self) -> int:
+        return len(self._starts) * self.epochs
 
     def blocks(self, skipped: int = 0) -> Iterator[WorkBlock]:
         """Blocks are shuffled, so that a corpus sorted by topic does no harm and threads work on different topics."""
-        cuts = np.arange(0, self.size, self.block_size) if self.cuts is None else self.cuts
-        spans = np.stack([cuts, np.append(cuts[1:], self.size)], axis=1)
-        first, skipped = divmod(skipped, len(spans))
-        done = first * self.size
-        for epoch in range(first, self.epochs):
+        stops = np.append(self._starts[1:], self.size)
+        spans = np.stack([self._starts, stops], axis=1)
+        first_epoch, to_skip = divmod(skipped, len(spans))
+        done = first_epoch * self.size
+        for epoch in range(first_epoch, self.epochs):
             random = np.random.default_rng([self.seed, epoch])
             shuffled = spans[random.permutation(len(spans))].tolist()
-            epoch_key, *keys = random.integers(2**62, size=len(spans) + 1).tolist()
+            epoch_key, *keys = random.integers(KEYS, size=len(spans) + 1).tolist()
             for (start, stop), key in zip(shuffled, keys, strict=True):
-                rate = self.learning_rate * max(1 - done / (self.size * self.epochs), LOWEST_RATE)
-                if skipped <= 0:
-                    yield WorkBlock(epoch, start, stop, rate, epoch_key, key)
-                done, skipped = done + stop - start, skipped - 1
+                if to_skip:
+                    to_skip -= 1
+                else:
+                    yield WorkBlock(epoch, start, stop, rate=self._rate_after(done), epoch_key=epoch_key, key=key)
+                done += stop - start
 
+    @cached_property
+    def _starts(self) -> Int64s:
+        return np.arange(0, self.size, self.block_size) if self.cuts is None else self.cuts
 
-class History:
-    """The mean loss of each epoch. It ends a run whose loss has left the range that training can give."""
-
-    WORSE_THAN_UNTRAINED = 1.5  # times, over the last epoch
-
-    def __init__(
-        self, schedule: BlockSchedule, untrained_loss: float, unit: str = "words", hopeless: float = 100
-    ) -> None:
-        """`hopeless` is the most times the untrained loss that any one block may have."""
-        self.schedule, self._untrained_loss, self._unit, self._hopeless = schedule, untrained_loss, unit, hopeless
-        self._losses, self._predictions = [0.0] * schedule.epochs, [0] * schedule.epochs
-        self._epoch, self._seconds, self._started = 0, 0.0, time.perf_counter()
-        self.done = self.blocks = 0
-
-    @contextmanager
-    def timed(self) -> Iterator[None]:
-        self._started = time.perf_counter() - self._seconds
-        yield
-        self._seconds = time.perf_counter() - self._started
-
-    def state(self) -> list[Any]:
-        sums = np.array(self._losses), np.array(self._predictions, np.int64)
-        return [self.done, self.blocks, self._epoch, time.perf_counter() - self._started, *sums]
-
-    def restore(self, state: list[Any]) -> None:
-        self.done, self.blocks, self._epoch, self._seconds, losses, predictions = state
-        self._losses, self._predictions = losses.tolist(), predictions.tolist()
-
-    def record(self, block: WorkBlock, result: tuple[float, int]) -> None:
-        loss, predictions = result
-        if not loss <= self._hopeless * self._untrained_loss * predictions:
-            raise self.diverged()
-        self._losses[block.epoch] += loss
-        self._predictions[block.epoch] += predictions
-        self._epoch = max(self._epoch, block.epoch)
-        self.done, self.blocks = self.done + block.stop - block.start, self.blocks + 1
-
-    def note(self) -> str:
-        rate, loss = self.done / (time.perf_counter() - self._started), self._mean_loss(self._epoch)
-        return f"epoch {self._epoch + 1}/{self.schedule.epochs}  {rate / 1e6:.1f}M {self._unit}/s  loss {loss or 0:.3f}"
-
-    def finish(self, *weights: Float32s) -> dict[str, Any]:
-        if not any(self._predictions):
-            raise InvalidValueError(
-                f"Subsampling left no two words together. Raise {option('sample')}, or set it to 0."
-            )
-        finite = all(np.isfinite([matrix.min(), matrix.max()]).all() for matrix in weights)
-        if not finite or (self._mean_loss(-1) or 0) > self.WORSE_THAN_UNTRAINED * self._untrained_loss:
-            raise self.diverged()
-        return {
-            "seconds": round(self._seconds, 4),
-            "predictions": sum(self._predictions),
-            "losses": [self._mean_loss(epoch) for epoch in range(self.schedule.epochs)],
-        }
-
-    def diverged(self) -> InvalidValueError:
-        rate = self.schedule.learning_rate
-        return InvalidValueError(
-            f"Training diverged in epoch {self._epoch + 1}: the loss grew instead of falling. "
-            f"Lower {option('learning_rate')} from {rate:g}, to {min(rate / 4, 0.05):g} or less."
-        )
-
-    def _mean_loss(self, epoch: int) -> float | None:
-        return self._losses[epoch] / self._predictions[epoch] if self._predictions[epoch] else None
+    def _rate_after(self, done: int) -> float:
+        return self.learning_rate * max(1 - done / self.total_size, LOWEST_RATE)

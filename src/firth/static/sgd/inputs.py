@@ -1,19 +1,30 @@
-"""Where the training step finds a word's input vector, and where its change goes."""
+"""Where the training step finds a word's input vector, and where its change goes.
+
+Both kinds of inputs have the same three methods:
+
+    fetch()   gets the words of a step ready. It takes and returns how many words of the plan have been fetched
+    row_at()  the row of `matrix` that the step trains for a position of the plan
+    finish()  ends a block
+"""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from firth.base.arrays import Flags, Float32s, Int32s, Int64s
+from firth.kernels.bits import wrapped
 from firth.kernels.compiler import inline, inline_methods
-from firth.kernels.rows import ThreadRows, add_row, aligned_zeros, clear_row, local, prefetch_row
-from firth.kernels.simd import LANES, TILE, address, load, prefetch, store
-from firth.static.sgd.windows import HIGH, WindowPlan
+from firth.kernels.rows import CompiledWidth, add_row, aligned_zeros, clear_row, prefetch_row
+from firth.kernels.shared_rows import ThreadRows, local_row
+from firth.kernels.simd import LANES, Address, address, load, prefetch, store
+from firth.static.sgd.windows import HIGH, WindowPlan, most_words_in_step
 
-SLOTS = 64
-STAMPS = 1 << 13
-EMPTY = -1
-AHEAD = 2
+STEPS_AHEAD = 2  # that a word's own row is prefetched
+WORDS_AHEAD = 2  # that the parts of a word are prefetched; the list of them comes twice as early
+SLOTS = 64  # in the ring, at least
+EMPTY = -1  # the owner of a free slot
+STAMPS = 1 << 13  # words that agree in their low bits share a stamp
+CLOCK = STAMPS  # the place of the next stamp, behind those of the words
 
 
 @inline_methods
@@ -21,10 +32,10 @@ class OwnRows(NamedTuple):
     """word2vec: each word has a row, which the step updates in place."""
 
     matrix: Float32s
-    vectors: tuple[tuple[()], ...]  # see `compiled_width`
+    compiled_width: CompiledWidth
 
     def fetch(self, plan: WindowPlan, step: int, fetched: int, width: int) -> int:
-        while fetched < plan.steps[step + 2, HIGH]:
+        while fetched < plan.steps[step + STEPS_AHEAD, HIGH]:
             prefetch_row(address(self.matrix, plan.words[fetched]), width)
             fetched += 1
         return fetched
@@ -36,60 +47,80 @@ class OwnRows(NamedTuple):
         pass
 
 
-class Pieces(NamedTuple):
-    """Word `w` is the sum of `shares[i]` times row `rows[i]`, for `i` from `starts[w]` up to `starts[w + 1]`."""
+class Composition(NamedTuple):
+    """Word `w` is the sum of `shares[i]` times row `rows[i]`, for each part `i` from `starts[w]` to `starts[w + 1]`."""
 
     starts: Int64s
     rows: Int32s
     shares: Float32s
-    gains: Float32s  # the part of the word's change that the row takes
-    frozen: Flags
+    gains: Float32s  # how much of the word's change the row takes
+    frozen: Flags  # for each word, whether its change is dropped
 
     @staticmethod
-    def one_each(frozen: Flags) -> "Pieces":
-        ones = np.ones(words := len(frozen), np.float32)
-        return Pieces(np.arange(words + 1), np.arange(words, dtype=np.int32), ones, ones, frozen)
+    def one_row_each(frozen: Flags) -> "Composition":
+        words = len(frozen)
+        ones = np.ones(words, np.float32)
+        rows = np.arange(words, dtype=np.int32)
+        return Composition(starts=np.arange(words + 1), rows=rows, shares=ones, gains=ones, frozen=frozen)
 
 
 @inline_methods
 class ComposedRows(NamedTuple):
-    """fastText, and frozen words: a word is summed from its pieces into a slot, where the step trains it.
+    """fastText, and frozen words: a word is summed from its parts into a slot, where the step trains it.
 
-    When the slot is needed again, the word's whole change is added to each piece, as fastText adds the gradient.
-    Slots are taken in a ring, and a word that comes back soon finds its own still there.
+    When the slot is needed again, the word's whole change is added to each part, as fastText adds the gradient.
+    Slots are taken in a ring, and a word that comes back soon finds its own still there. A word's stamp says how
+    many slots had been taken before its own, and so tells both which slot that is and how old.
     """
 
     matrix: Float32s  # the slots, and then what each began as
-    vectors: tuple[tuple[()], ...]
-    table: ThreadRows
-    pieces: Pieces
+    compiled_width: CompiledWidth
+    table: ThreadRows  # the rows of the parts
+    composition: Composition
     owners: Int32s  # the word in each slot
-    stamps: Int64s  # by a word's low bits, how many slots had been taken before its own; last, how many have been now
-    lifetime: int  # of a slot for a new window, which must be done with it before the ring comes round
+    stamps: Int64s
+    lifetime: int  # an older slot serves no new window, because the ring would come round before that has ended
     slots: Int32s  # for each position of the plan
 
     @staticmethod
-    def of(table: ThreadRows, pieces: Pieces, plan: WindowPlan, window: int) -> "ComposedRows":
-        in_use = 2 * window + TILE + 1
-        size = max(SLOTS, 1 << (2 * in_use).bit_length())
-        matrix, owners = aligned_zeros(2 * size, table.matrix.shape[1]), np.full(size, EMPTY, np.int32)
-        stamps, slots = np.zeros(STAMPS + 1, np.int64), np.zeros_like(plan.words)
-        return ComposedRows(matrix, table.vectors, table, pieces, owners, stamps, size - in_use, slots)
+    def of(table: ThreadRows, composition: Composition, plan: WindowPlan, window: int) -> "ComposedRows":
+        in_use = most_words_in_step(window)
+        ring_size = max(SLOTS, 2 ** (2 * in_use).bit_length())
+        return ComposedRows(
+            matrix=aligned_zeros(2 * ring_size, table.matrix.shape[1]),
+            compiled_width=table.compiled_width,
+            table=table,
+            composition=composition,
+            owners=np.full(ring_size, EMPTY, np.int32),
+            stamps=np.zeros(STAMPS + 1, np.int64),
+            lifetime=ring_size - in_use,
+            slots=np.zeros_like(plan.words),
+        )
 
     def fetch(self, plan: WindowPlan, step: int, fetched: int, width: int) -> int:
+        ring_size = len(self.owners)
         while fetched < plan.steps[step, HIGH]:
-            word, upcoming = plan.words[fetched], plan.words[fetched + AHEAD]
-            _prefetch_list(self.pieces, plan.words[fetched + 2 * AHEAD])
-            wanted, end = self.pieces.starts[upcoming], self.pieces.starts[upcoming + 1]
-            wanted = end if _has_slot(self, upcoming) else wanted
+            word = plan.words[fetched]
+            upcoming = plan.words[fetched + WORDS_AHEAD]
+            _prefetch_list(self.composition, plan.words[fetched + 2 * WORDS_AHEAD])
+            # The parts from `wanted` to `end` are still to be prefetched.
+            wanted = self.composition.starts[upcoming]
+            end = self.composition.starts[upcoming + 1]
+            if _has_slot(self, upcoming):
+                wanted = end
+
             if not _has_slot(self, word):
-                self.stamps[word & STAMPS - 1] = taken = self.stamps[STAMPS]
-                self.stamps[STAMPS] += 1
-                wanted = _hand_back(self, taken & len(self.owners) - 1, width, wanted, end)
-                _compose(self, taken & len(self.owners) - 1, word, width)
+                stamp = self.stamps[CLOCK]
+                self.stamps[wrapped(word, STAMPS)] = stamp
+                self.stamps[CLOCK] += 1
+                slot = wrapped(stamp, ring_size)
+                wanted = _hand_back(self, slot, width, wanted, end)
+                _compose(self, slot, word, width)
+
             while wanted < end:
-                wanted = _prefetch(self, wanted, width)
-            self.slots[fetched] = self.stamps[word & STAMPS - 1] & len(self.owners) - 1
+                prefetch_row(_row_of_part(self, wanted), width)
+                wanted += 1
+            self.slots[fetched] = wrapped(self.stamps[wrapped(word, STAMPS)], ring_size)
             fetched += 1
         return fetched
 
@@ -98,55 +129,66 @@ class ComposedRows(NamedTuple):
 
     def finish(self, width: int) -> None:
         for slot in range(len(self.owners)):
-            _hand_back(self, slot, width, 0, 0)
-        self.stamps[STAMPS] += -self.stamps[STAMPS] % len(self.owners)  # so a resumed run adds in the same order
+            _hand_back(self, slot, width, wanted=0, end=0)
+        # Every block begins at slot 0, so that a resumed run adds in the same order.
+        self.stamps[CLOCK] += -self.stamps[CLOCK] % len(self.owners)
 
 
-Inputs = OwnRows | ComposedRows
+InputRows = OwnRows | ComposedRows
 
 
 @inline
 def _has_slot(inputs: ComposedRows, word: int) -> bool:
-    stamp = inputs.stamps[word & STAMPS - 1]
-    return inputs.stamps[STAMPS] - stamp < inputs.lifetime and inputs.owners[stamp & len(inputs.owners) - 1] == word
+    stamp = inputs.stamps[wrapped(word, STAMPS)]
+    age = inputs.stamps[CLOCK] - stamp
+    return age < inputs.lifetime and inputs.owners[wrapped(stamp, len(inputs.owners))] == word
+
+
+@inline
+def _row_of_part(inputs: ComposedRows, part: int) -> Address:
+    return address(inputs.table.matrix, local_row(inputs.table, inputs.composition.rows[part]))
 
 
 @inline
 def _compose(inputs: ComposedRows, slot: int, word: int, width: int) -> None:
-    pieces, table = inputs.pieces, inputs.table
-    row, before = address(inputs.matrix, slot), address(inputs.matrix, len(inputs.owners) + slot)
+    """Sum a word's parts into a slot."""
+    composition = inputs.composition
+    row = address(inputs.matrix, slot)
+    before = address(inputs.matrix, len(inputs.owners) + slot)
     clear_row(row, width)
-    for i in range(pieces.starts[word], pieces.starts[word + 1]):
-        add_row(row, address(table.matrix, local(table, pieces.rows[i])), pieces.shares[i], width)
+    for part in range(composition.starts[word], composition.starts[word + 1]):
+        add_row(row, _row_of_part(inputs, part), composition.shares[part], width)
     for d in range(0, width, LANES):
         store(before, d, load(row, d))
     inputs.owners[slot] = word
 
 
 @inline
-def _prefetch_list(pieces: Pieces, word: int) -> None:
-    for i in (pieces.starts[word], pieces.starts[word + 1] - 1):
-        prefetch(address(pieces.rows, i), 0)
-        prefetch(address(pieces.shares, i), 0)
-        prefetch(address(pieces.gains, i), 0)
-
-
-@inline
-def _prefetch(inputs: ComposedRows, piece: int, width: int) -> int:
-    prefetch_row(address(inputs.table.matrix, local(inputs.table, inputs.pieces.rows[piece])), width)
-    return piece + 1
-
-
-@inline
 def _hand_back(inputs: ComposedRows, slot: int, width: int, wanted: int, end: int) -> int:
-    """Between its rows, the pieces from `wanted` on are prefetched: a burst would stall. Returns the next of those."""
-    word, pieces, table = inputs.owners[slot], inputs.pieces, inputs.table
-    if word != EMPTY and not pieces.frozen[word]:
+    """Free a slot, and add the change of its word to that word's parts.
+
+    Meanwhile the parts from `wanted` to `end` are prefetched one by one, because a burst would stall. Returns the
+    first of them that is left.
+    """
+    composition = inputs.composition
+    word = inputs.owners[slot]
+    if word != EMPTY and not composition.frozen[word]:
         change = address(inputs.matrix, slot)
-        add_row(change, address(inputs.matrix, len(inputs.owners) + slot), -1.0, width)
-        for i in range(pieces.starts[word], pieces.starts[word + 1]):
-            add_row(address(table.matrix, local(table, pieces.rows[i])), change, pieces.gains[i], width)
+        before = address(inputs.matrix, len(inputs.owners) + slot)
+        add_row(change, before, -1.0, width)
+        for part in range(composition.starts[word], composition.starts[word + 1]):
+            add_row(_row_of_part(inputs, part), change, composition.gains[part], width)
             if wanted < end:
-                wanted = _prefetch(inputs, wanted, width)
+                prefetch_row(_row_of_part(inputs, wanted), width)
+                wanted += 1
     inputs.owners[slot] = EMPTY
     return wanted
+
+
+@inline
+def _prefetch_list(composition: Composition, word: int) -> None:
+    """Both ends of the list of a word's parts."""
+    for part in (composition.starts[word], composition.starts[word + 1] - 1):
+        prefetch(address(composition.rows, part), 0)
+        prefetch(address(composition.shares, part), 0)
+        prefetch(address(composition.gains, part), 0)

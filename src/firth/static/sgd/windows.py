@@ -5,13 +5,15 @@ from typing import NamedTuple
 import numpy as np
 
 from firth.base.arrays import Float64s, Int32s, Int64s
-from firth.base.errors import InvalidValueError, brief, option
-from firth.data.corpus.indexed import IndexedText
+from firth.kernels.bits import one_if
 from firth.kernels.compiler import inline, kernel
-from firth.kernels.random import RANGE, below, draw
+from firth.kernels.random import RANGE, below, chance_drawn, draw
+from firth.kernels.simd import TILE
 
-# The columns of a step: its centre words are `words[FIRST:LAST]`, and their windows cover `words[LOW:HIGH]`.
+# The columns of a step. Its centre words are `words[FIRST:LAST]`. The window of each goes `REACH` words to either side,
+# and together they cover `words[LOW:HIGH]`.
 FIRST, LAST, LOW, HIGH, REACH = range(5)
+STEP_COLUMNS = 5
 LOOK_AHEAD = 8  # steps and words that kernels may read past the end, to prefetch
 
 
@@ -23,37 +25,26 @@ def keep_chances(counts: Int64s, sample: float) -> Float64s:
     return np.minimum(np.sqrt(ratio) + ratio, 1)
 
 
-def require_pairs(corpus: IndexedText) -> None:
-    """Refuse text in which no word keeps the company of another."""
-    cure = f"Lower {option('min_count')}, or add text."
-    if len(corpus.words) == 1:
-        raise InvalidValueError(f"The vocabulary has only 1 word, {brief(corpus.words[0])}. {cure}")
-    if not _has_pair(corpus.ids, corpus.line_starts, len(corpus.words)):
-        raise InvalidValueError(
-            "No line has two words of the vocabulary, and a word is learnt from those beside it. "
-            f"Put a whole sentence on each line, check the {option('tokenizer')}, or lower {option('min_count')}."
-        )
-
-
-@kernel
-def _has_pair(ids: Int32s, line_starts: Int64s, words: int) -> bool:
-    for line in range(len(line_starts) - 1):
-        known = 0
-        for position in range(line_starts[line], line_starts[line + 1]):
-            known += ids[position] < words
-            if known == 2:
-                return True
-    return False
+def most_words_in_step(window: int) -> int:
+    """A step has up to `TILE` centre words, and a window on either side. One more is to spare."""
+    return 2 * window + TILE + 1
 
 
 class Text(NamedTuple):
+    """A corpus, with what subsampling needs to know."""
+
     ids: Int32s
     line_starts: Int64s
     keep: Int32s  # for each id, the highest draw that keeps it; -1 for words outside the vocabulary
 
     @staticmethod
     def of(ids: Int32s, line_starts: Int64s, chances: Float64s, left_out: int = 1) -> "Text":
-        return Text(ids, line_starts, (np.pad(chances, (0, left_out)) * RANGE - 1).astype(np.int32))
+        """`left_out` is the number of ids that follow those of the vocabulary."""
+        keep = np.pad(chances, (0, left_out)) * RANGE - 1
+        return Text(ids, line_starts, keep.astype(np.int32))
+
+    def line_of(self, position: int) -> int:
+        return int(self.line_starts.searchsorted(position, "right")) - 1
 
 
 class WindowPlan(NamedTuple):
@@ -64,13 +55,10 @@ class WindowPlan(NamedTuple):
 
     @staticmethod
     def for_blocks(tokens: int, window: int) -> "WindowPlan":
+        """Room for the plan of any block of so many tokens."""
         words = np.zeros(tokens + 2 * window + LOOK_AHEAD, np.int32)
-        return WindowPlan(words, np.zeros((tokens + LOOK_AHEAD, REACH + 1), np.int32))
-
-
-@inline
-def _is_kept(text: Text, key: int, position: int) -> bool:
-    return draw(key, position) & (RANGE - 1) <= text.keep[np.uint32(text.ids[position])]
+        steps = np.zeros((tokens + LOOK_AHEAD, STEP_COLUMNS), np.int32)
+        return WindowPlan(words, steps)
 
 
 @kernel
@@ -79,27 +67,45 @@ def plan_block(text: Text, line: int, start: int, stop: int, key: int, window: i
 
     Windows stop at line ends but not at the block's. The reach is drawn from 1 to `window` for each step.
     """
-    position, first = start, 0
-    while position > text.line_starts[line] and first < window:
+    # Go back over the words before the block that its first window can reach.
+    position = start
+    first_centre = 0
+    while position > text.line_starts[line] and first_centre < window:
         position -= 1
-        first += _is_kept(text, key, position)
-    size = steps = 0
+        first_centre += one_if(_is_kept(text, key, position))
+
+    size = 0
+    steps = 0
     while position < stop:
-        line_start, line_end, last = size, text.line_starts[line + 1], size
-        while position < line_end and (position < stop or size < last + window):
+        # Copy the kept words of a line, up to a window past the block's end.
+        line_start = size
+        centres_end = size
+        line_end = text.line_starts[line + 1]
+        while position < line_end and (position < stop or size < centres_end + window):
             plan.words[size] = text.ids[position]
-            size += _is_kept(text, key, position)
+            size += one_if(_is_kept(text, key, position))
             position += 1
             if position <= stop:
-                last = size
+                centres_end = size
+
         if size - line_start > 1:
-            for centre in range(first, last, span):
-                reach, end = 1 + below(draw(~key, start + steps), window), min(centre + span, last)
-                plan.steps[steps, FIRST], plan.steps[steps, LAST] = centre, end
-                plan.steps[steps, LOW] = max(centre - reach, line_start)
-                plan.steps[steps, HIGH] = min(end + reach, size)
+            for first in range(first_centre, centres_end, span):
+                reach = 1 + below(draw(~key, start + steps), window)  # `~key` gives other draws than subsampling's
+                last = min(first + span, centres_end)
+                plan.steps[steps, FIRST] = first
+                plan.steps[steps, LAST] = last
+                plan.steps[steps, LOW] = max(first - reach, line_start)
+                plan.steps[steps, HIGH] = min(last + reach, size)
                 plan.steps[steps, REACH] = reach
                 steps += 1
-        first, line = size, line + 1
+        first_centre = size
+        line += 1
     plan.words[size] = 0  # kernels read ahead, and a skipped word that stands here may have no row
     return steps
+
+
+@inline
+def _is_kept(text: Text, key: int, position: int) -> bool:
+    """The draw follows from the position, so neighbouring blocks agree on the words that they share."""
+    word = np.uint32(text.ids[position])  # Numba would test a signed index for being negative
+    return chance_drawn(draw(key, position)) <= text.keep[word]

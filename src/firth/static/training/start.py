@@ -21,30 +21,40 @@ from firth.models.vectors.output_layer import OutputLayer
 from firth.models.vectors.static_model import StaticModel
 from firth.models.vectors.storage import Dense, in_blocks, require_dense
 
+NEW = -1  # the row of a word that the start lacks
 
-class Earlier(NamedTuple):
+
+class EarlierVectors(NamedTuple):
     """What the start has for each word of a corpus."""
 
-    rows: Int64s  # -1 for a new word
+    rows: Int64s
     vectors: Float32s
     has_vector: Flags  # a new word may have one, from its n-grams
     frozen: Flags
 
+    @property
+    def is_old(self) -> Flags:
+        return self.rows != NEW
+
     def scale_to(self, norm: float) -> float:
         """The power of two that brings the vectors near a length. Scaling by it loses no bit."""
         lengths = np.linalg.norm(self.vectors[self.has_vector].astype(np.float64), axis=1)
-        return float(2 ** np.round(np.log2(norm / np.median(lengths[lengths > 0])))) if lengths.any() else 1.0
+        if not lengths.any():
+            return 1.0
+        usual_length = np.median(lengths[lengths > 0])
+        return float(2 ** np.round(np.log2(norm / usual_length)))
 
 
 @dataclass(frozen=True)
 class Start:
     model: StaticModel
-    frozen: Flags
+    frozen: Flags  # for each of its words
 
     @staticmethod
     def checked(model: StaticModel, method: Method, freeze: bool | Iterable[Word] | None) -> "Start":
         dim = require_dense(model.storage, "to go on from").dim
-        if (asked := getattr(method, "dim", None)) not in (None, dim):
+        asked = getattr(method, "dim", None)
+        if asked not in (None, dim):
             raise InvalidValueError(f"The start has dim {dim}, not {asked}. Leave out {option('dim')}.")
         model.verify()
         return Start(model, frozen_rows(model, freeze))
@@ -57,47 +67,69 @@ class Start:
         if is_counted and any(phrases not in text.tokenizer.phrases for phrases in self.model.tokenizer.phrases):
             raise InvalidValueError("The start has phrases that these counts lack. Train on the corpus itself.")
         text = adopted(text, self.model.tokenizer, is_guess=self.model.method is None)
-        text = text if is_counted else text.rechosen(self.model.vocabulary.rows)
+        if not is_counted:  # counts fix their vocabulary
+            text = text.rechosen(self.model.vocabulary.rows)
         if not any(word in self.model.vocabulary.rows for word in text.words):
             warn("The corpus has no word of the start, so nothing ties the new vectors to the old ones.")
         return text
 
-    def earlier(self, words: list[str]) -> Earlier:
+    def earlier(self, words: list[str]) -> EarlierVectors:
         rows = self._rows(words)
-        vectors, known = self.model.storage.rows(rows), rows >= 0
-        vectors[~known] = 0
+        is_old = rows != NEW
+        new = np.flatnonzero(~is_old)
+        vectors = self.model.storage.rows(rows)
+        vectors[new] = 0
+        has_vector = is_old.copy()
         if self.model.speller:
-            new = np.flatnonzero(~known)
-            vectors[new], known[new] = self.model.speller.vectors([words[i] for i in new.tolist()])
-        return Earlier(rows, vectors, known, (rows >= 0) & self.frozen[rows])
+            vectors[new], has_vector[new] = self.model.speller.vectors([words[i] for i in new.tolist()])
+        return EarlierVectors(rows, vectors, has_vector, frozen=is_old & self.frozen[rows])
 
     def output_for(self, loss: str) -> OutputLayer | None:
         """The start's output weights, if they serve this loss. A Huffman tree belongs to one corpus."""
         output = self.model.output
-        return output if output and output.branches is None and self.model.settings.get("loss") == loss else None
+        if output and output.branches is None and self.model.settings.get("loss") == loss:
+            return output
+        return None
 
     def joined(self, trained: StaticModel) -> StaticModel:
-        old, rows = self.model, self._rows(trained.vocabulary.words)
-        new = np.flatnonzero(rows < 0)
+        """The start's words and then the new ones, with their trained vectors."""
+        old = self.model
+        rows = self._rows(trained.vocabulary.words)  # of each trained word in the result
+        new = np.flatnonzero(rows == NEW)
         rows[new] = len(old.storage) + np.arange(len(new))
         words = old.vocabulary.words + [trained.vocabulary.words[i] for i in new.tolist()]
-        matrix = np.empty((len(words), old.storage.dim), np.float32)
-        for block in in_blocks(len(old.storage), old.storage.dim):
-            matrix[: len(old.storage)][block] = old.storage.rows(block)
-        moved = np.flatnonzero(~np.pad(self.frozen, (0, len(new)))[rows])
-        matrix[rows[moved]] = trained.storage.rows(moved)
-        counts = None
-        if old.vocabulary.counts is not None and trained.vocabulary.counts is not None:
-            counts = np.pad(old.vocabulary.counts, (0, len(new)))
-            counts[rows] += trained.vocabulary.counts
-        record = trained.history[0] | {"start": old.method or "imported", "new_words": len(new)}
+
+        output = trained.output
+        if output:
+            output = output.placed(rows, self.output_for(trained.settings["loss"]))
+        (record,) = trained.history
+        facts = {"start": old.method or "imported", "new_words": len(new), "frozen_words": int(self.frozen.sum())}
         return replace(
             trained,
-            vocabulary=Vocabulary(words, counts),
-            storage=Dense(matrix),
-            history=[*old.history, record | {"frozen_words": int(self.frozen.sum())}],
-            output=trained.output and trained.output.placed(rows, self.output_for(trained.settings["loss"])),
+            vocabulary=Vocabulary(words, self._joined_counts(trained, rows, len(new))),
+            storage=Dense(self._joined_matrix(trained, rows, len(new))),
+            history=[*old.history, record | facts],
+            output=output,
         )
 
+    def _joined_matrix(self, trained: StaticModel, rows: Int64s, new_words: int) -> Float32s:
+        old = self.model.storage
+        matrix = np.empty((len(old) + new_words, old.dim), np.float32)
+        old_part = matrix[: len(old)]
+        for block in in_blocks(len(old), old.dim):
+            old_part[block] = old.rows(block)
+        is_frozen = np.pad(self.frozen, (0, new_words))
+        moved = np.flatnonzero(~is_frozen[rows])
+        matrix[rows[moved]] = trained.storage.rows(moved)
+        return matrix
+
+    def _joined_counts(self, trained: StaticModel, rows: Int64s, new_words: int) -> Int64s | None:
+        old_counts = self.model.vocabulary.counts
+        if old_counts is None or trained.vocabulary.counts is None:
+            return None
+        counts = np.pad(old_counts, (0, new_words))
+        counts[rows] += trained.vocabulary.counts
+        return counts
+
     def _rows(self, words: list[str]) -> Int64s:
-        return np.array([self.model.vocabulary.rows.get(word, -1) for word in words], np.int64)
+        return np.array([self.model.vocabulary.rows.get(word, NEW) for word in words], np.int64)

@@ -1,5 +1,6 @@
 """A run as a static method's `train` function gets it, and what the result remembers of it."""
 
+import math
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -15,11 +16,13 @@ from firth.runtime.run import Run
 from firth.static.counts.cooccurrence import Cooccurrence
 from firth.static.training.start import Start
 
+EPOCHS_FOR_A_MILLION_TOKENS = 40
+
 
 @dataclass(frozen=True, kw_only=True)
 class StaticRun(Run):
     start: Start | None = None
-    counted: Cooccurrence | None = None  # by the user
+    counted: Cooccurrence | None = None  # if the user gave counts in place of a corpus
 
     @property
     def workers(self) -> int:
@@ -28,21 +31,29 @@ class StaticRun(Run):
 
     @property
     def copies(self) -> int:
-        """Of the weights, that this process trains."""
+        """How many copies of the weights this process trains."""
         return self.threads if self.deterministic else 1
 
     @property
     def merges(self) -> bool:
+        """Whether there are several copies, here or in other processes."""
         return self.copies * self.cluster.size > 1
+
+    @property
+    def copies_in_memory(self) -> int:
+        """Merging needs one more, to measure the changes against."""
+        return self.copies + 1 if self.merges else self.copies
 
     def block_size(self, usual: int) -> int:
         """A resumed run keeps its blocks, on any number of workers."""
         return self.checkpoints.saved["block_size"] if self.checkpoints.saved else usual
 
     def dim(self, asked: int | None) -> int:
-        return asked or (self.start.model.storage.dim if self.start else DIM)
+        usual = self.start.model.storage.dim if self.start else DIM
+        return asked or usual
 
     def counts(self, corpus: IndexedText, method: PairMethod) -> Cooccurrence:
+        """Those that the user gave, or fresh ones."""
         if self.counted is None:
             return Cooccurrence.count(
                 Corpus(corpus),
@@ -65,3 +76,9 @@ class StaticRun(Run):
         history = [{"tokens": len(corpus.ids), "threads": self.threads, "seed": self.seed, **record}]
         vocabulary = Vocabulary(corpus.words, corpus.counts)
         return StaticModel(vocabulary, storage, corpus.tokenizer, method.name, asdict(method), history, **parts)
+
+
+def usual_epochs(corpus: IndexedText, *, least: int, most: int) -> int:
+    """A small corpus needs more passes."""
+    epochs = round(EPOCHS_FOR_A_MILLION_TOKENS / math.sqrt(len(corpus.ids) / 1e6))
+    return min(max(epochs, least), most)

@@ -1,4 +1,8 @@
-"""Trains any static method, from nothing or on from earlier vectors."""
+"""Trains any static method, from nothing or on from earlier vectors.
+
+A method's dataclass names its `implementation`: a function `train(corpus, method, run)` that returns `run.result(...)`.
+`one_hot.py` is the shortest example. Nothing here names a method.
+"""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -48,10 +52,12 @@ class StaticTraining:
         run = replace(self.run, counted=counted)
         if self.method.learns_in_steps():
             run = _begun(run, text)
-        model = resolve_name(self.method.implementation)(text, self.method, run)
+        train_method = resolve_name(self.method.implementation)
+        model = train_method(text, self.method, run)
         return Vectors.from_parts(start.joined(model) if start else model)
 
     def _read(self, source: Any) -> tuple[IndexedText, Cooccurrence | None]:
+        """The text, and its counts if the source is a `Cooccurrence`."""
         run = self.run
         counted = source if isinstance(source, Cooccurrence) else None
         if counted and not isinstance(self.method, PairMethod):
@@ -59,7 +65,7 @@ class StaticTraining:
             raise InvalidValueError(f"{name} needs the text. Only GloVe and PPMI fit a Cooccurrence.")
         text = counted.corpus if counted else source
         corpus = as_corpus(text, run.progress, threads=run.threads, **self.reading_options())
-        if counted and corpus is not counted.corpus:  # it had to be split by older rules
+        if counted and corpus is not counted.corpus:  # a checkpoint or the start needs it split by other rules
             counted = Cooccurrence.count(corpus, window=counted.window, threads=run.threads)
         return corpus.indexed, counted
 
@@ -67,8 +73,8 @@ class StaticTraining:
 def _begun(run: StaticRun, text: IndexedText) -> StaticRun:
     """The run, once it agrees with its checkpoint and with the other processes."""
     # Machines differ in their cores, and every process must deal the blocks out alike.
-    (negative_threads,) = run.cluster.largest(np.array([-run.threads]))
-    run = replace(run, threads=-int(negative_threads))
+    (minus_fewest_threads,) = run.cluster.largest(np.array([-run.threads]))
+    run = replace(run, threads=-int(minus_fewest_threads))
     if run.deterministic:
         run.checkpoints.require(threads=run.threads, processes=run.cluster.size)
     run.checkpoints.require(**text.facts(), counts=run.counted.window if run.counted else None)

@@ -1,0 +1,30 @@
+"""The check that a corpus has a pair of words to learn from."""
+
+from firth.base.arrays import Int32s, Int64s
+from firth.base.errors import InvalidValueError, brief, option
+from firth.data.corpus.indexed import IndexedText
+from firth.kernels.compiler import kernel
+
+
+def require_pairs(corpus: IndexedText) -> None:
+    """Refuse text in which no word keeps the company of another."""
+    if len(corpus.words) == 1:
+        cure = f"Lower {option('min_count')}, or add text."
+        raise InvalidValueError(f"The vocabulary has only 1 word, {brief(corpus.words[0])}. {cure}")
+    if not _has_pair(corpus.ids, corpus.line_starts, len(corpus.words)):
+        raise InvalidValueError(
+            "No line has two words of the vocabulary, and a word is learnt from those beside it. "
+            f"Put a whole sentence on each line, check the {option('tokenizer')}, or lower {option('min_count')}."
+        )
+
+
+@kernel
+def _has_pair(ids: Int32s, line_starts: Int64s, words: int) -> bool:
+    for line in range(len(line_starts) - 1):
+        known = 0
+        for position in range(line_starts[line], line_starts[line + 1]):
+            if ids[position] < words:
+                known += 1
+            if known == 2:
+                return True
+    return False
