@@ -8,7 +8,7 @@ from firth.kernels.shared_rows import SharedRows
 from firth.static.sgd.inputs import OwnRows
 from firth.static.sgd.losses import objective
 from firth.static.sgd.steps import train_steps, window_model
-from firth.static.sgd.windows import FIRST, LAST, REACH, Text, WindowPlan, plan_block
+from firth.static.sgd.windows import FIRST, LAST, REACH, SubsampledText, WindowPlan, plan_block
 
 COUNTS = (3000 / 1.45 ** np.arange(21)).astype(np.int64) + 1  # steep, so that Huffman paths span several tiles
 WORDS = len(COUNTS)
@@ -35,7 +35,7 @@ class Experiment:
 
         self.loss = self.objective.for_thread(outputs.for_thread(0), len(line))
         self.plan = WindowPlan.for_blocks(len(line), WINDOW)
-        text = Text.of(line, np.array([0, len(line)]), np.ones(WORDS))
+        text = SubsampledText.of(line, np.array([0, len(line)]), np.ones(WORDS))
         span = len(self.loss.span)
         self.steps = plan_block(text, line=0, start=0, stop=len(line), key=5, window=WINDOW, span=span, plan=self.plan)
         model = window_model(

@@ -69,3 +69,11 @@ def test_links_lead_somewhere(page):
         assert target.exists()
         titles = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.MULTILINE) if anchor else [""]
         assert anchor in [re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles]
+
+
+def test_the_files_that_the_map_names_are_there():
+    text = (ROOT / "docs/internals.md").read_text("utf-8")
+    paths = re.findall(r"`(\w+/[\w/.]*)`", text)
+    assert "static/sgd/steps.py" in paths
+    bases = [ROOT, ROOT / "src", ROOT / "src/firth", ROOT / "src/firth/cli"]
+    assert [path for path in paths if not any((base / path).exists() for base in bases)] == []

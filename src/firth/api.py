@@ -113,7 +113,7 @@ def train(
         device=device,
         precision=precision,
         deterministic=deterministic,
-        checkpoints=open_checkpoints(checkpoint, minutes=checkpoint_minutes, resume=resume, talks=progress),
+        checkpoints=open_checkpoints(checkpoint, minutes=checkpoint_minutes, resume=resume, verbose=progress),
         progress=progress,
     )
     training = plan_training(method, run, start=start, freeze=freeze, dev=dev)
@@ -174,7 +174,7 @@ def finetune(
         minutes=minutes,
         device=device,
         precision=precision,
-        checkpoints=open_checkpoints(checkpoint, minutes=checkpoint_minutes, resume=resume, talks=progress),
+        checkpoints=open_checkpoints(checkpoint, minutes=checkpoint_minutes, resume=resume, verbose=progress),
         progress=progress,
     )
     training = plan_task(task, run, model=model, frozen=frozen)

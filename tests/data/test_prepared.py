@@ -13,7 +13,7 @@ from firth.formats import store
 from firth.methods import METHODS
 from firth.runtime import scratch
 from firth.static.sgd.block_schedule import BlockSchedule
-from firth.static.sgd.windows import Text, WindowPlan, plan_block
+from firth.static.sgd.windows import SubsampledText, WindowPlan, plan_block
 
 TEXT = "\n\n".join("\n".join(sample(4, i, CHINESE if i % 2 else SENTENCES)).title() + "." for i in range(100))
 TINY = {"dim": 8, "epochs": 1, "hidden": 8, "layers": 1}
@@ -149,7 +149,10 @@ def test_offsets_are_right_past_two_to_the_32(topics, monkeypatch):
     for text, start in (((near.ids, near.line_starts), 0), ((ids, starts), far)):
         plan = WindowPlan.for_blocks(500, 1)
         plans.append(plan)
-        assert plan_block(Text.of(*text, np.ones(len(near.words))), 1, start + 13, start + 513, 7, 1, 1, plan) == 500
+        assert (
+            plan_block(SubsampledText.of(*text, np.ones(len(near.words))), 1, start + 13, start + 513, 7, 1, 1, plan)
+            == 500
+        )
     assert all(map(np.array_equal, *plans))
     blocks = list(BlockSchedule(size, 2**30, 1, 0.1, 0).blocks())
     assert (max(block.stop for block in blocks), sum(block.stop - block.start for block in blocks)) == (size, size)

@@ -148,8 +148,8 @@ def test_a_draft_of_version_1_goes_too(trained, tmp_path, write):
 
 
 def test_a_finished_run_leaves_the_checkpoint_of_another(tmp_path):
-    first = open_checkpoints(tmp_path / "c", minutes=None, resume=False, talks=False)
-    second = open_checkpoints(tmp_path / "c", minutes=None, resume=False, talks=False)
+    first = open_checkpoints(tmp_path / "c", minutes=None, resume=False, verbose=False)
+    second = open_checkpoints(tmp_path / "c", minutes=None, resume=False, verbose=False)
     first.save(dict, 0.25, BY_TIME)
     second.save(dict, 0.5, BY_TIME)
     first.finish()

@@ -8,14 +8,14 @@ from hypothesis import strategies as st
 from firth.models.vectors.output_layer import OutputLayer
 from firth.static.sgd.block_schedule import BlockSchedule
 from firth.static.sgd.huffman import huffman_tree
-from firth.static.sgd.windows import Text, WindowPlan, keep_chances, plan_block
+from firth.static.sgd.windows import SubsampledText, WindowPlan, keep_chances, plan_block
 
 
 def planned(lengths, chance, window, span, block):
     """Each centre with its reach and its context. A token's id is its position."""
     starts = np.cumsum([0, *lengths])
     size = int(starts[-1])
-    text = Text.of(np.arange(size, dtype=np.int32), starts, np.full(size, chance))
+    text = SubsampledText.of(np.arange(size, dtype=np.int32), starts, np.full(size, chance))
     plan = WindowPlan.for_blocks(block, window)
     for start in range(0, size, block):
         stop = min(start + block, size)

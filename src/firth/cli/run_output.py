@@ -48,7 +48,7 @@ def output_of_run(
         if real_path(folder).is_relative_to(real_path(path)):
             raise InvalidValueError(f"{option('checkpoint')} must lie outside the output. Choose another folder.")
         checkpoints = open_checkpoints(
-            folder, minutes=options.checkpoint_minutes, resume=options.resume, overwrite=overwrite, talks=True
+            folder, minutes=options.checkpoint_minutes, resume=options.resume, overwrite=overwrite, verbose=True
         )
         yield RunOutput(path=path, overwrite=replaces, is_writer=is_writer, checkpoints=checkpoints)
 

@@ -20,7 +20,7 @@ _ARRAY = "array of the checkpoint"  # the key that marks an array's entry in the
 
 
 def open_checkpoints(
-    path: PathLike | None, *, minutes: float | None, resume: bool, overwrite: bool = False, talks: bool
+    path: PathLike | None, *, minutes: float | None, resume: bool, overwrite: bool = False, verbose: bool
 ) -> Checkpoints:
     """The checkpoints of a run that keeps them in the folder `path`, or of one that keeps none.
 
@@ -45,7 +45,7 @@ def open_checkpoints(
             f"{folder.path} holds an unfinished run. Go on with it by {option('resume')}, or delete that folder."
         )
     must_fit = resume or not overwrite
-    checkpoints = Checkpoints(folder, minutes=minutes, talks=talks, found=found, must_fit=must_fit)
+    checkpoints = Checkpoints(folder, minutes=minutes, verbose=verbose, found=found, must_fit=must_fit)
     if resume and not found:
         checkpoints.say(f"There is no checkpoint in {folder.path}, so the run starts from the beginning.")
     return checkpoints

@@ -69,7 +69,7 @@ class Checkpoints:
         store: CheckpointStore | None = None,
         *,
         minutes: float = CHECKPOINT_MINUTES,
-        talks: bool = False,
+        verbose: bool = False,
         found: Checkpoint | None = None,
         must_fit: bool = True,
     ) -> None:
@@ -78,7 +78,7 @@ class Checkpoints:
         self.text_rules = found.text_rules if found else RULES
         self._store = store
         self._seconds = 60 * minutes
-        self._talks = talks
+        self._verbose = verbose
         self._found = found
         self._must_fit = must_fit
         self._signal = NOT_DUE
@@ -92,7 +92,7 @@ class Checkpoints:
             if self._found and name in self._found.facts:
                 self._compare(name, self._found.facts[name])
 
-    def kept(self, name: str) -> Any:
+    def earlier_fact(self, name: str) -> Any:
         """A fact of the checkpoint that the run will go on from; None if there is none, or if it lacks that fact."""
         return self._found.facts.get(name) if self._found else None
 
@@ -141,7 +141,7 @@ class Checkpoints:
             self._store.put(Checkpoint(done, self._plain_facts, self.text_rules, state()))
         self._last_time = time.monotonic()
         if asks_to_stop(cause):
-            cluster.agreed(0)  # all wait here, or torchrun would end the first process while it writes
+            cluster.of_first(0)  # all wait here, or torchrun would end the first process while it writes
             self.say(f"Stopped at {done:.0%}. The same command with --resume goes on from {self._path}.")
             _stop_for(cause)
 
@@ -151,7 +151,7 @@ class Checkpoints:
             self._store.clear()
 
     def say(self, line: str) -> None:
-        if self._talks and Cluster.current().rank == 0:
+        if self._verbose and Cluster.current().rank == 0:
             announce(line)
 
     def _require_same_in_all_processes(self) -> None:

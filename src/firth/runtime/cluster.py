@@ -48,7 +48,7 @@ class Cluster:
         self._exchange(as_bytes, lambda distributed, tensor: distributed.broadcast(tensor, source))
         return array
 
-    def agreed(self, number: float) -> float:
+    def of_first(self, number: float) -> float:
         """The first process's number, for a clock or a score that all must act on alike."""
         return float(self.broadcast(np.array([number], np.float64))[0])
 
@@ -61,7 +61,7 @@ class Cluster:
         return self.broadcast(data, source).tobytes().decode()
 
     @contextmanager
-    def talking(self) -> Iterator[Any]:
+    def communicating(self) -> Iterator[Any]:
         """Gives torch.distributed, connected to the others. A lost connection becomes a `LostProcessError`."""
         try:
             yield _joined() if self.size > 1 else None
@@ -75,7 +75,7 @@ class Cluster:
 
     def _exchange(self, array: Array, collective: Callable[[Any, Any], object]) -> Array:
         if self.size > 1 and array.size:
-            with self.talking() as distributed:
+            with self.communicating() as distributed:
                 collective(distributed, distributed.torch.from_numpy(array))
         return array
 

@@ -17,7 +17,7 @@ MOST_IN_MEMORY = 1 << 27  # bytes of one array
 ITEMS_AT_ONCE = 1 << 20
 
 
-def stretches(size: int) -> Iterator[slice]:
+def slices_of(size: int) -> Iterator[slice]:
     """Slices that cover a long array, so that work on a whole corpus needs little memory at a time."""
     return (slice(start, min(start + ITEMS_AT_ONCE, size)) for start in range(0, size, ITEMS_AT_ONCE))
 

@@ -33,7 +33,7 @@ from firth.static.sgd.inputs import ComposedRows, Composition, InputRows, OwnRow
 from firth.static.sgd.loss_history import LossHistory
 from firth.static.sgd.losses import objective
 from firth.static.sgd.steps import train_steps, window_model
-from firth.static.sgd.windows import Text, WindowPlan, keep_chances, plan_block
+from firth.static.sgd.windows import SubsampledText, WindowPlan, keep_chances, plan_block
 from firth.static.training.loop import TRAINING, WARMING_UP, SgdLoop
 from firth.static.training.start import EarlierVectors
 from firth.static.training.static_run import StaticRun, usual_epochs
@@ -85,7 +85,9 @@ class Word2VecTrainer:
         self._dim = run.dim(method.dim)
         self._words = len(corpus.words)
         chances = keep_chances(corpus.counts, method.sample or 0)
-        self._text = Text.of(corpus.ids, corpus.line_starts, chances, left_out=len(corpus.spellings) - self._words)
+        self._text = SubsampledText.of(
+            corpus.ids, corpus.line_starts, chances, left_out=len(corpus.spellings) - self._words
+        )
         self._loss = objective(method, corpus.counts, kept_counts=corpus.counts * chances)
         self._block_size = run.block_size(self._usual_block_size())
 

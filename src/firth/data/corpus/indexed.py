@@ -14,7 +14,7 @@ from firth.base.digests import digest
 from firth.base.errors import InvalidValueError, check_integer, option
 from firth.base.options import MIN_COUNT
 from firth.data.text.tokenizer import Tokenizer
-from firth.runtime.scratch import large_zeros, stretches
+from firth.runtime.scratch import large_zeros, slices_of
 
 LONGEST_TOKEN = 1_000  # characters
 FORGOTTEN = ""  # the spelling of all words that counting pruned
@@ -101,7 +101,7 @@ class IndexedText:
             return self.ids
         places = places_in(order)
         ids = large_zeros(len(self.ids), np.int32)
-        for part in stretches(len(ids)):
+        for part in slices_of(len(ids)):
             ids[part] = places.take(self.ids[part])
         return ids
 
@@ -118,7 +118,7 @@ def lengths_of(words: list[str]) -> Int64s:
 
 def count_ids(ids: Int32s, size: int) -> Int64s:
     counts = np.zeros(size, np.int64)
-    for part in stretches(len(ids)):
+    for part in slices_of(len(ids)):
         np.add.at(counts, ids[part], 1)
     return counts
 

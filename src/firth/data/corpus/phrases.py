@@ -15,7 +15,7 @@ from firth.base.arrays import Int32s, Int64s
 from firth.data.corpus.indexed import FORGOTTEN, IndexedText, count_ids, numbering
 from firth.data.text.tokenizer import Phrases, phrase_of
 from firth.kernels.compiler import inline, kernel
-from firth.runtime.scratch import large_zeros, stretches
+from firth.runtime.scratch import large_zeros, slices_of
 
 LEAST_COUNT = 5  # of a pair: two words that were seen once, together, would score 1
 _ACROSS_LINES = -1  # the key of a bigram that does not count
@@ -49,7 +49,7 @@ def join_phrases(text: IndexedText, phrases: Phrases) -> IndexedText:
     _join(text.ids, text.line_starts, table, ids, line_starts)
 
     document_starts = large_zeros(len(text.document_starts), np.int64)
-    for part in stretches(len(document_starts)):
+    for part in slices_of(len(document_starts)):
         first_lines = text.line_starts.searchsorted(text.document_starts[part])
         document_starts[part] = line_starts[first_lines]
     return replace(
@@ -84,7 +84,7 @@ def _frequent_bigrams(text: IndexedText, least: int) -> tuple[Int64s, Int64s]:
     earlier = keys[: -(least - 1)]
     later = keys[least - 1 :]
     found = [np.zeros(0, np.int64)]
-    for part in stretches(len(earlier)):
+    for part in slices_of(len(earlier)):
         repeats = earlier[part] == later[part]
         found.append(np.unique(earlier[part][repeats]))
     frequent = np.unique(np.concatenate(found))
@@ -97,7 +97,7 @@ def _sorted_bigram_keys(text: IndexedText) -> Int64s:
     np.multiply(text.ids[:-1], len(text.spellings), out=keys, dtype=np.int64)
     keys += text.ids[1:]
     inner_starts = text.line_starts[1:-1]
-    for part in stretches(len(inner_starts)):
+    for part in slices_of(len(inner_starts)):
         keys[inner_starts[part] - 1] = _ACROSS_LINES
     keys.sort()
     return keys[keys.searchsorted(0) :]

@@ -15,7 +15,7 @@ from firth.data.corpus.written import KeptText, lacks_text
 from firth.data.text.tokenizer import Tokenizer
 from firth.formats import store
 from firth.formats.stored import Kind, Section, Stored
-from firth.runtime.scratch import stretches
+from firth.runtime.scratch import slices_of
 
 _ARRAYS = ("counts", "ids", "line_starts", "document_starts")
 
@@ -98,4 +98,4 @@ def _check_numbers(text: IndexedText) -> None:
 def _rises(starts: Int64s) -> bool:
     earlier = starts[:-1]
     later = starts[1:]
-    return all((later[part] > earlier[part]).all() for part in stretches(len(later)))
+    return all((later[part] > earlier[part]).all() for part in slices_of(len(later)))

@@ -18,7 +18,7 @@ from firth.data.text.tokenizer import Tokenizer
 from firth.data.text.vocabulary import Text, as_words
 from firth.runtime.machine import thread_count
 from firth.runtime.progress import Report, progress_bar
-from firth.runtime.scratch import Spool, stretches
+from firth.runtime.scratch import Spool, slices_of
 
 ITEMS_BETWEEN_REPORTS = 1000
 
@@ -158,7 +158,7 @@ def _starts(line_ends: Int64s, chosen: Flags | None = None) -> Int64s:
     starts = Spool(np.int64)
     last = 0
     starts.append(last)
-    for part in stretches(len(line_ends)):
+    for part in slices_of(len(line_ends)):
         ends = line_ends[part]
         if chosen is not None:
             ends = ends[chosen[part]]

@@ -9,7 +9,7 @@ import numpy as np
 from firth.base.arrays import Int32s, Int64s
 from firth.base.errors import option, warn
 from firth.data.corpus.indexed import FORGOTTEN, numbering, places_in
-from firth.runtime.scratch import Spool, stretches
+from firth.runtime.scratch import Spool, slices_of
 
 MOST_WORDS = 4_000_000  # or twice `max_words`
 
@@ -100,5 +100,5 @@ class WordCounter:
 
 
 def _renumber(ids: Int32s, places: Int32s) -> None:
-    for part in stretches(len(ids)):
+    for part in slices_of(len(ids)):
         ids[part] = places.take(ids[part])

@@ -15,7 +15,7 @@ from firth.base.options import Documents
 from firth.data.tables import read_column
 from firth.data.text.vocabulary import Text, as_string, as_words
 from firth.formats.saving.checksums import verify
-from firth.runtime.scratch import Spool, stretches
+from firth.runtime.scratch import Spool, slices_of
 
 Item = TypeVar("Item")
 NumberedLines = Iterator[tuple[int, str]]
@@ -128,7 +128,7 @@ def _can_be_read_again(path: Path) -> bool:
 
 
 def _blocks_of(data: Bytes) -> Iterator[bytes]:
-    return (data[part].tobytes() for part in stretches(len(data)))
+    return (data[part].tobytes() for part in slices_of(len(data)))
 
 
 def _grouped(written: Iterator[str], documents: Documents) -> Iterable[Iterable[str]]:

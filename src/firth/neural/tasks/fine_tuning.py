@@ -81,7 +81,7 @@ class FineTuning:
     def _check_settings(self) -> None:
         task = self.task
         settings = {"language_weight": task.language_weight, "layer_decay": task.layer_decay, "hidden": task.hidden}
-        if self.run.checkpoints.kept("hidden") == task.hidden:
+        if self.run.checkpoints.earlier_fact("hidden") == task.hidden:
             del settings["hidden"]  # a run must go on with the settings that it began with, even idle ones
         if self.start is None:
             refuse_unused(settings, {"hidden"}, "a frozen model")
@@ -118,7 +118,7 @@ class FineTuning:
 
     def _template_version(self) -> int:
         """A run goes on as it began."""
-        version = self.run.checkpoints.kept("template") or VERSION
+        version = self.run.checkpoints.earlier_fact("template") or VERSION
         self.run.checkpoints.require(template=version)
         return version
 

@@ -31,7 +31,7 @@ class GradientAccumulator:
         self._hardware = hardware
         self._cluster = cluster
         if cluster.size > 1:
-            with cluster.talking():
+            with cluster.communicating():
                 # A batch may leave a part of the network unused, such as a cluster of rare words.
                 self._loss = DistributedDataParallel(_NetworkWithLoss(network, loss), find_unused_parameters=True)
 
@@ -42,7 +42,7 @@ class GradientAccumulator:
         tokens_per_process = tokens / self._cluster.size  # the processes' gradients are averaged
         total = 0.0
         for number, batch in enumerate(batches, 1):
-            with self._cluster.talking(), self._exchange_if(number == len(batches)):
+            with self._cluster.communicating(), self._exchange_if(number == len(batches)):
                 with self._hardware.autocast():
                     loss, self.carried = self._loss(batch.to(self._hardware.device), self.carried)
                 (loss / tokens_per_process).backward()

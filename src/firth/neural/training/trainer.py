@@ -197,7 +197,7 @@ class Trainer:
         self._early_stopping.record(Validation(epoch=self._epochs_done(), loss=loss, dev_loss=dev_loss, score=score))
         self._running_loss = RunningLoss()
 
-        seconds = self._cluster.agreed(time.perf_counter() - started)
+        seconds = self._cluster.of_first(time.perf_counter() - started)
         self._schedule.reserve(seconds)
         self._validation_seconds += seconds
 
@@ -206,10 +206,10 @@ class Trainer:
         job = self._job
         if job.dev_score:
             score = job.dev_score(report)
-            return self._cluster.agreed(1 - (score["score"] or 0)), score
+            return self._cluster.of_first(1 - (score["score"] or 0)), score
         if job.dev_batches:
             dev_loss = mean_loss(job.network, job.loss, job.dev_batches(), self._hardware)
-            return self._cluster.agreed(dev_loss), None
+            return self._cluster.of_first(dev_loss), None
         return None, None
 
     def _validate_last_steps(self) -> None:
@@ -233,7 +233,7 @@ class Trainer:
         if self._cluster.rank > 0:  # each process needs dropout of its own
             random = np.random.default_rng([self._run.seed, self._cluster.rank, self._schedule.tokens])
             torch.manual_seed(int(random.integers(2**63)))
-        self._schedule.agree_on_time(self._cluster.agreed(self._schedule.clock))
+        self._schedule.agree_on_time(self._cluster.of_first(self._schedule.clock))
 
     def _sum_over_processes(self, number: float) -> Any:
         return self._cluster.sum(np.array([number])).item()

@@ -16,7 +16,7 @@ from firth.data.corpus.reading_options import ReadingOptions
 from firth.data.sources import names_files
 from firth.data.text.tokenizer import Tokenizer
 from firth.neural.word_level.streams import FIRST_WORD, MARK, Stream
-from firth.runtime.scratch import Spool, stretches
+from firth.runtime.scratch import Spool, slices_of
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ class Lexicon:
     def stream(self, text: IndexedText) -> Stream:
         own_ids, spellings = self.number(text.spellings)
         stream = Spool(np.int32)
-        for part in stretches(len(text.ids)):
+        for part in slices_of(len(text.ids)):
             first_line, end_line = text.line_starts.searchsorted([part.start, part.stop])
             line_starts = text.line_starts[first_line:end_line] - part.start
             stream.append(np.insert(own_ids[text.ids[part]], line_starts, MARK))

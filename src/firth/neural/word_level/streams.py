@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from firth.base.arrays import Int32s
-from firth.runtime.scratch import Spool, stretches
+from firth.runtime.scratch import Spool, slices_of
 
 MARK, UNKNOWN, FIRST_WORD = range(3)  # the ids
 
@@ -56,7 +56,7 @@ class Stream:
         for part in parts:
             if len(part) and part[0] == MARK:
                 part = part[1:]
-            for stretch in stretches(len(part)):
+            for stretch in slices_of(len(part)):
                 ids.append(part[stretch])
             if len(part) and part[-1] != MARK:
                 ids.append(MARK)

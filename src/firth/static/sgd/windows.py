@@ -30,7 +30,7 @@ def most_words_in_step(window: int) -> int:
     return 2 * window + TILE + 1
 
 
-class Text(NamedTuple):
+class SubsampledText(NamedTuple):
     """A corpus, with what subsampling needs to know."""
 
     ids: Int32s
@@ -38,10 +38,10 @@ class Text(NamedTuple):
     keep: Int32s  # for each id, the highest draw that keeps it; -1 for words outside the vocabulary
 
     @staticmethod
-    def of(ids: Int32s, line_starts: Int64s, chances: Float64s, left_out: int = 1) -> "Text":
+    def of(ids: Int32s, line_starts: Int64s, chances: Float64s, left_out: int = 1) -> "SubsampledText":
         """`left_out` is the number of ids that follow those of the vocabulary."""
         keep = np.pad(chances, (0, left_out)) * RANGE - 1
-        return Text(ids, line_starts, keep.astype(np.int32))
+        return SubsampledText(ids, line_starts, keep.astype(np.int32))
 
     def line_of(self, position: int) -> int:
         return int(self.line_starts.searchsorted(position, "right")) - 1
@@ -62,7 +62,9 @@ class WindowPlan(NamedTuple):
 
 
 @kernel
-def plan_block(text: Text, line: int, start: int, stop: int, key: int, window: int, span: int, plan: WindowPlan) -> int:
+def plan_block(
+    text: SubsampledText, line: int, start: int, stop: int, key: int, window: int, span: int, plan: WindowPlan
+) -> int:
     """Plan steps of `span` centre words for `text.ids[start:stop]`, which begins in `line`. Returns their number.
 
     Windows stop at line ends but not at the block's. The reach is drawn from 1 to `window` for each step.
@@ -105,7 +107,7 @@ def plan_block(text: Text, line: int, start: int, stop: int, key: int, window: i
 
 
 @inline
-def _is_kept(text: Text, key: int, position: int) -> bool:
+def _is_kept(text: SubsampledText, key: int, position: int) -> bool:
     """The draw follows from the position, so neighbouring blocks agree on the words that they share."""
     word = np.uint32(text.ids[position])  # Numba would test a signed index for being negative
     return chance_drawn(draw(key, position)) <= text.keep[word]

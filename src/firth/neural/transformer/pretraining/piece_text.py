@@ -9,7 +9,7 @@ import numpy as np
 from firth.base.arrays import Flags, Int32s, Int64s
 from firth.data.pieces.piece_tokenizer import Pieced, PieceTokenizer, UnknownTally
 from firth.data.text.tokenizer import Tokenizer
-from firth.runtime.scratch import Spool, stretches
+from firth.runtime.scratch import Spool, slices_of
 
 LINES_AT_ONCE = 2048
 SENTENCE_ENDS = ".!?。！？"
@@ -67,7 +67,7 @@ class PieceText:
         ids = Spool(np.int32)
         begins_sentence = Spool(bool)
         begins_word = Spool(bool)
-        for stretch in stretches(len(self.ids)):
+        for stretch in slices_of(len(self.ids)):
             part_of_piece = starts.searchsorted(np.arange(stretch.start, stretch.stop), "right") - 1
             kept = is_kept[part_of_piece]
             ids.append(self.ids[stretch][kept])
