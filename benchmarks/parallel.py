@@ -161,7 +161,7 @@ def kills(corpus, method, seeds):
         drafts = [*model.glob(".firth-*"), *checkpoint.glob(".firth-*")]
         counts["with a draft left"] += bool(drafts)
         if store.recognizes(checkpoint):
-            counts["with a checkpoint"] += bool(store.load(checkpoint).vectors)
+            counts["with a checkpoint"] += bool(store.load(checkpoint).arrays)
         np.testing.assert_array_equal(firth.load(model).matrix, expected)
     header(*counts)
     row(*counts.values())

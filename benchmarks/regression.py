@@ -21,6 +21,7 @@ CASES = {
 def command_at(commit, folder):
     timed("git", "-C", HERE.parent, "archive", "--output", folder / "earlier.tar", commit, "src")
     timed("tar", "-xf", folder / "earlier.tar", "-C", folder)
+    timed(sys.executable, "-m", "compileall", "-q", folder / "src", HERE.parent / "src")  # as an install does
     return ["env", f"PYTHONPATH={folder / 'src'}", sys.executable, "-m", "firth"]
 
 

@@ -49,7 +49,7 @@ def define(function: Any, emit: Callable[..., Value], result: Callable[..., Any]
     Integers arrive as int64, and floats as float32.
     """
 
-    class Template(AbstractTemplate):  # type: ignore[misc]
+    class PrimitiveTemplate(AbstractTemplate):  # type: ignore[misc]
         key = function
 
         def generic(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
@@ -69,7 +69,7 @@ def define(function: Any, emit: Callable[..., Value], result: Callable[..., Any]
             return context.make_tuple(builder, signature.return_type, value)
         return context.get_dummy_value() if value is None else value
 
-    infer_global(function, types.Function(Template))
+    infer_global(function, types.Function(PrimitiveTemplate))
     lower_builtin(function, *accepted)(lower)
 
 

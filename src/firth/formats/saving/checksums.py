@@ -1,11 +1,12 @@
 """Mapped files that know their checksum, so that an array can be checked through any view of it."""
 
+import hashlib
 import mmap
 from pathlib import Path
 from typing import Any
 
 from numpy.typing import NDArray
-from xxhash import xxh3_64_hexdigest
+from xxhash import xxh3_64, xxh3_64_hexdigest
 
 from firth.base.errors import InvalidValueError
 
@@ -38,8 +39,10 @@ class MappedFile(mmap.mmap):
 
 
 def checksum_of(path: Path) -> str:
-    with MappedFile.open(path) as mapped:
-        return xxh3_64_hexdigest(mapped)
+    """Read in blocks, since a mapping would add the whole file to the memory of a run that has just made it."""
+    hasher: Any = xxh3_64
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, hasher).hexdigest()
 
 
 def verify(*arrays: NDArray[Any] | None) -> None:
