@@ -6,10 +6,6 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 from firth.base.errors import FirthError, FirthWarning, require_extra
-from firth.methods.neural import NNLM, RNNLM, ELMo
-from firth.methods.static import CBOW, LSA, PPMI, FastText, GloVe, OneHot, SkipGram
-from firth.methods.tasks import Answer, Choice, Classify, Pair, Similarity, Tag
-from firth.methods.transformers import BERT, GPT
 from firth.runtime.forking import guard_forks
 
 if TYPE_CHECKING:
@@ -20,6 +16,10 @@ if TYPE_CHECKING:
     from firth.data.corpus.corpus import Corpus
     from firth.data.scores import Score
     from firth.evaluation.senses import Sense, senses
+    from firth.methods.neural import NNLM, RNNLM, ELMo
+    from firth.methods.static import CBOW, LSA, PPMI, FastText, GloVe, OneHot, SkipGram
+    from firth.methods.tasks import Answer, Choice, Classify, Pair, Similarity, Tag
+    from firth.methods.transformers import BERT, GPT
     from firth.models.encoder import Encoding, Perplexity
     from firth.models.language_model import LanguageModel
     from firth.models.loading import load
@@ -80,37 +80,30 @@ __all__ = [
     "train",
 ]
 
-# Imported on first use, so that `import firth` and `firth --help` do not wait for NumPy.
-_HOMES = {
-    "Cooccurrence": "static.counts.cooccurrence",
-    "Corpus": "data.corpus.corpus",
-    "Drift": "models.vectors.alignment",
-    "Encoding": "models.encoder",
-    "LanguageModel": "models.language_model",
-    "Perplexity": "models.encoder",
-    "ScalarMix": "neural.layers.scalar_mix",
-    "Neighbor": "models.vectors.search",
-    "Score": "data.scores",
-    "Sense": "evaluation.senses",
-    "senses": "evaluation.senses",
-    "Vectors": "models.vectors.vectors",
-    "evaluate": "api",
-    "load": "models.loading",
-    "train": "api",
-    "finetune": "api",
-    "distill": "api",
-    "compare": "comparison.running",
-    "ComparedModel": "comparison.rows",
-    "ComparedScore": "comparison.rows",
-    "Comparison": "comparison.results",
-    "Entity": "models.task_model",
-    "Prediction": "models.task_model",
-    "Rating": "models.task_model",
-    "Ratings": "models.task_model",
-    "Span": "models.task_model",
-    "Tagging": "models.task_model",
-    "TaskModel": "models.task_model",
+# Imported on first use, so that a program waits only for what it needs.
+_NAMES_BY_MODULE = {
+    "api": ["distill", "evaluate", "finetune", "train"],
+    "comparison.results": ["Comparison"],
+    "comparison.rows": ["ComparedModel", "ComparedScore"],
+    "comparison.running": ["compare"],
+    "data.corpus.corpus": ["Corpus"],
+    "data.scores": ["Score"],
+    "evaluation.senses": ["Sense", "senses"],
+    "methods.neural": ["ELMo", "NNLM", "RNNLM"],
+    "methods.static": ["CBOW", "FastText", "GloVe", "LSA", "OneHot", "PPMI", "SkipGram"],
+    "methods.tasks": ["Answer", "Choice", "Classify", "Pair", "Similarity", "Tag"],
+    "methods.transformers": ["BERT", "GPT"],
+    "models.encoder": ["Encoding", "Perplexity"],
+    "models.language_model": ["LanguageModel"],
+    "models.loading": ["load"],
+    "models.task_model": ["Entity", "Prediction", "Rating", "Ratings", "Span", "Tagging", "TaskModel"],
+    "models.vectors.alignment": ["Drift"],
+    "models.vectors.search": ["Neighbor"],
+    "models.vectors.vectors": ["Vectors"],
+    "neural.layers.scalar_mix": ["ScalarMix"],
+    "static.counts.cooccurrence": ["Cooccurrence"],
 }
+_HOMES = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names}
 
 guard_forks()  # now, since the program may use PyTorch itself and fork before it loads a model
 

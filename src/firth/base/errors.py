@@ -85,6 +85,10 @@ def check_integer(keyword: str, value: object, least: int = 1, most: int | None 
     raise InvalidValueError(f"{option(keyword)} must be a whole number {allowed}, not {brief(value)}.")
 
 
+def optional_integer(keyword: str, value: int | None, least: int = 1, most: int | None = None) -> int | None:
+    return None if value is None else check_integer(keyword, value, least, most)
+
+
 def check_number(keyword: str, value: object, *, zero: bool = False, most: float = math.inf) -> float:
     """A finite number above 0. It may be 0 too if `zero` is set."""
     if isinstance(value, Real) and not isinstance(value, bool):

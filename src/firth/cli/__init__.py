@@ -27,7 +27,6 @@ from firth.cli.commands import (
     eval,
     explore,
     fill_mask,
-    finetune,
     generate,
     index,
     info,
@@ -38,7 +37,6 @@ from firth.cli.commands import (
     prepare,
     senses,
     similar,
-    train,
 )
 
 # Exit statuses. As in a shell, that of a signal is 128 plus its number.
@@ -66,7 +64,6 @@ def _app() -> App:
     )
     commands: list[Any] = [
         demo.demo,
-        train.app(),
         prepare.prepare,
         similar.similar,
         analogy.analogy,
@@ -77,7 +74,6 @@ def _app() -> App:
         fill_mask.fill_mask,
         next_sentence.next_sentence,
         senses.senses,
-        finetune.app(),
         predict.predict,
         compare.compare,
         distill.distill,
@@ -90,6 +86,9 @@ def _app() -> App:
     ]
     for command in commands:
         app.command(command)
+    # These two have a command for each method or task, which takes a while to build. By name, they wait until used.
+    app.command("firth.cli.commands.train:app", name="train", help="Train a model on your text.")
+    app.command("firth.cli.commands.finetune:app", name="finetune", help="Train any model on your labelled examples.")
     return app
 
 

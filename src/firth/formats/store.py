@@ -6,8 +6,8 @@ of several saves, a ledger in it lists their names. No other file is ever delete
 """
 
 import json
+import os
 import re
-import secrets
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -57,7 +57,7 @@ def folder_kind(kind: str = Kind.VECTORS) -> FolderKind:
 def save(folder: Path, stored: Stored, overwrite: bool) -> str:
     """Returns the name of the save."""
     verify(*stored.every_array())  # or damage would get a checksum of its own
-    name = secrets.token_hex(4)
+    name = os.urandom(4).hex()
     target = real_path(folder)
     with drafting(folder, overwrite, folder_kind(stored.kind)) as draft:
         folder_exists = draft.parent == target
@@ -87,9 +87,7 @@ def recognizes(folder: Path) -> bool:
 
 def load(folder: Path) -> Stored:
     if not recognizes(folder):
-        raise InvalidValueError(
-            f"{folder} has no {MANIFEST} or config.json. Name a model's folder or a file of vectors."
-        )
+        raise holds_no_model(folder)
     try:
         version, settings, parts = _open_one_save(folder)
         _require_known_kind(folder, settings.get("kind"))
@@ -108,6 +106,10 @@ def load(folder: Path) -> Stored:
         raise FileError(f"{error.filename} cannot be read: {error.strerror}.") from error
     except (OSError, ValueError, LookupError, TypeError, AttributeError, SafetensorError) as error:
         raise damaged(folder, error) from error
+
+
+def holds_no_model(folder: Path) -> InvalidValueError:
+    return InvalidValueError(f"{folder} has no {MANIFEST} or config.json. Name a model's folder or a file of vectors.")
 
 
 def damaged(folder: Path, error: Exception) -> InvalidValueError:

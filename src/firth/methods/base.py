@@ -4,7 +4,6 @@ from dataclasses import dataclass, fields
 from types import ModuleType
 from typing import Annotated, Any, ClassVar
 
-from firth.base.errors import check_integer
 from firth.methods.bounds import Bounds, checked
 
 MOST_WINDOW = 10_000
@@ -39,7 +38,3 @@ def named_in(module: ModuleType) -> dict[str, Any]:
     """The methods or tasks of a module, by their names, in the order in which it defines them."""
     classes = [value for value in vars(module).values() if isinstance(value, type) and issubclass(value, Method)]
     return {kind.name: kind for kind in classes if "name" in vars(kind)}
-
-
-def optional_integer(keyword: str, value: int | None, least: int = 1, most: int | None = None) -> int | None:
-    return None if value is None else check_integer(keyword, value, least, most)

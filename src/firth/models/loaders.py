@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 from firth.base.errors import InvalidValueError, option, require_extra
 from firth.base.options import ComputePrecision, TokenizerName
 from firth.formats import store
-from firth.formats.huggingface import model_config
 from firth.formats.stored import Kind, Stored
 
 
@@ -44,11 +43,6 @@ STORED = {
     Kind.TASK: Loader("firth.neural.tasks.task_loaders:restore", ("torch",)),
 }
 
-# Of other tools' folders. Each is a function of the folder and the `LoadOptions`.
-TRANSFORMER = Loader("firth.neural.transformer.transformer_loaders:read_published", ("torch",))
-TASK_MODEL = Loader("firth.neural.tasks.task_loaders:read_published", ("torch",))
-ELMO = Loader("firth.neural.word_level.word_loaders:read_published", ("h5py", "torch"))
-
 
 def restore(folder: Path, stored: Stored, options: LoadOptions) -> Any:
     """Open a saved model, or an encoder within a task model."""
@@ -61,14 +55,3 @@ def restore(folder: Path, stored: Stored, options: LoadOptions) -> Any:
             f"{folder} keeps the tokenizer it was trained with. Leave out {option('tokenizer')} and lowercase."
         )
     return loader.function()(folder, stored, options)
-
-
-def read_huggingface(folder: Path, options: LoadOptions) -> Any:
-    """A model with a task's head becomes a task model, unless `tokenizer` asks for its words' vectors."""
-    if options.tokenizer is None and model_config.task_head(model_config.read_config(folder)):
-        return TASK_MODEL.function()(folder, options)
-    return TRANSFORMER.function()(folder, options)
-
-
-def read_allennlp(folder: Path, options: LoadOptions) -> Any:
-    return ELMO.function()(folder, options)

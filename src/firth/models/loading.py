@@ -1,20 +1,17 @@
 """From a path or a Hugging Face id to a model, whichever kind and format it has."""
 
 import os
-from pathlib import Path
 from typing import Any, get_args
 
 from firth.base.errors import InvalidValueError, check_choice, option
 from firth.base.files import PathLike, as_path
 from firth.base.options import ComputePrecision, TokenizerName
-from firth.formats import allennlp, store
-from firth.formats.huggingface import export_folder, hub, model_config
+from firth.formats import store
 from firth.formats.stored import Kind
 from firth.models import loaders
 from firth.models.encoder import Encoder, is_encoder
 from firth.models.language_model import LanguageModel
 from firth.models.task_model import TaskModel, encoder_of
-from firth.models.vectors import vectors_loaders
 from firth.models.vectors.vectors import Vectors
 
 
@@ -45,14 +42,12 @@ def load(
     options = loaders.LoadOptions(tokenizer=tokenizer, lowercase=lowercase, device=device, precision=precision)
     if precision is not None:
         check_choice("precision", precision, get_args(ComputePrecision))
-    source = _local_copy(path)
-    if not os.path.isdir(source):  # Path.is_dir raises for a name that is too long
-        return vectors_loaders.read_file(source, encoding, options)
-    if not store.recognizes(source):
-        if model_config.recognizes(source):
-            return export_folder.read_one_export(source, lambda folder: loaders.read_huggingface(folder, options))
-        if allennlp.recognizes(source):
-            return loaders.read_allennlp(source, options)
+    source = as_path(path)
+    is_folder = os.path.isdir(source)  # Path.is_dir raises for a name that is too long
+    if not (is_folder and store.recognizes(source)):
+        from firth.models import foreign_models  # so that firth's own models open sooner
+
+        return foreign_models.read(path, encoding, options)
     stored = store.load(source)
     if stored.kind in (Kind.CORPUS, Kind.CHECKPOINT):
         cure = "Train on it." if stored.kind == Kind.CORPUS else f"Finish its run with {option('resume')}."
@@ -66,9 +61,3 @@ def load_encoder(model: Any, device: str | None, precision: ComputePrecision | N
     if not is_loaded:
         model = load(model, device=device, precision=precision)
     return encoder_of(model)
-
-
-def _local_copy(path: PathLike) -> Path:
-    source = as_path(path)
-    model_id = hub.id_named(path) if isinstance(path, str) else None
-    return hub.download(model_id, check=model_config.read_config) if model_id else source

@@ -14,13 +14,6 @@ from firth.cli.run_output import output_of_run
 from firth.methods.tasks import TASKS, Task
 
 
-def app() -> App:
-    finetune = App(name="finetune", help="Train any model on your labelled examples.")
-    for kind in TASKS.values():
-        finetune.command(_command(kind), name=kind.name, help=kind.__doc__)
-    return finetune
-
-
 def _command(kind: type[Task]) -> Callable[..., None]:
     usual_task = kind()
 
@@ -83,3 +76,8 @@ def _report(facts: dict[str, Any], output: str, *, seconds: float, as_json: bool
                 print_scores([run["dev"]])
     if run["stopped"] == "interrupted":
         raise KeyboardInterrupt
+
+
+app = App(name="finetune")
+for _kind in TASKS.values():
+    app.command(_command(_kind), name=_kind.name, help=_kind.__doc__)

@@ -60,13 +60,6 @@ class NeuralOptions:
 USUAL_NEURAL_OPTIONS = NeuralOptions()
 
 
-def app() -> App:
-    train = App(name="train", help="Train a model on your text.")
-    for kind in METHODS.values():
-        train.command(_command(kind), name=kind.name, help=kind.__doc__)
-    return train
-
-
 def _command(kind: type[Method]) -> Callable[..., None]:
     """Every method parses every option, so that `refuse_unused` can say what it is for. Its help shows only its own."""
     usual_method = kind()
@@ -184,3 +177,8 @@ def _print_validation(run: dict[str, Any]) -> None:
     elif run.get("dev_losses"):
         perplexity = math.exp(min(run["dev_losses"]))
         print_text(f"Perplexity on the validation text: {perplexity:,.1f}")
+
+
+app = App(name="train")
+for _kind in METHODS.values():
+    app.command(_command(_kind), name=_kind.name, help=_kind.__doc__)

@@ -1,6 +1,5 @@
 """Mapped files that know their checksum, so that an array can be checked through any view of it."""
 
-import hashlib
 import mmap
 from pathlib import Path
 from typing import Any
@@ -9,6 +8,7 @@ from numpy.typing import NDArray
 from xxhash import xxh3_64, xxh3_64_hexdigest
 
 from firth.base.errors import InvalidValueError
+from firth.base.files import BLOCK_BYTES
 
 
 class ChecksumError(InvalidValueError):
@@ -40,9 +40,11 @@ class MappedFile(mmap.mmap):
 
 def checksum_of(path: Path) -> str:
     """Read in blocks, since a mapping would add the whole file to the memory of a run that has just made it."""
-    hasher: Any = xxh3_64
+    hasher = xxh3_64()
     with path.open("rb") as file:
-        return hashlib.file_digest(file, hasher).hexdigest()
+        while block := file.read(BLOCK_BYTES):
+            hasher.update(block)
+    return hasher.hexdigest()
 
 
 def verify(*arrays: NDArray[Any] | None) -> None:

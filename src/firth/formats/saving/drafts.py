@@ -6,7 +6,6 @@ a draft whose lock is free belongs to nobody.
 
 import os
 import re
-import secrets
 import shutil
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -46,7 +45,7 @@ def sole_writer(target: Path, waits: bool) -> Iterator[Path]:
 @contextmanager
 def draft_under(lock: Path) -> Iterator[Path]:
     """An empty folder, which goes afterwards with whatever is left in it."""
-    draft = lock.with_name(f"{lock.stem}-{secrets.token_hex(4)}.tmp")
+    draft = lock.with_name(f"{lock.stem}-{os.urandom(4).hex()}.tmp")
     try:
         draft.mkdir()
         yield draft

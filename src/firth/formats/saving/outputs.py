@@ -3,7 +3,6 @@
 import errno
 import os
 import re
-import secrets
 import shutil
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
@@ -52,7 +51,7 @@ def check_output(path: Path, overwrite: bool, kind: FolderKind | None = None, in
 
 def check_writable(folder: Path) -> None:
     _require_folder(folder)
-    probe = folder / secrets.token_hex(8)
+    probe = folder / os.urandom(8).hex()
     with write_errors(folder), sole_writer(probe, waits=True) as lock, draft_under(lock) as draft:
         (draft / probe.name).write_bytes(bytes(_PROBE_BYTES))
 

@@ -6,10 +6,9 @@ from typing import cast, get_args
 import numpy as np
 
 from firth.base.arrays import Float32s, Int64s
-from firth.base.errors import InvalidValueError, brief, check_choice, check_integer, option, warn
+from firth.base.errors import InvalidValueError, brief, check_choice, check_integer, option, optional_integer, warn
 from firth.base.options import Precision
 from firth.data.text.vocabulary import Vocabulary
-from firth.methods.base import optional_integer
 from firth.models.vectors.lookup import Lookup
 from firth.models.vectors.static_model import StaticModel
 from firth.models.vectors.storage import Dense, Identity, in_blocks, require_dense

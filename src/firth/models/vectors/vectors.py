@@ -30,7 +30,6 @@ from firth.formats.extensions import format_for
 from firth.formats.saving.pickling import Copyable
 from firth.formats.stored import Section, Stored
 from firth.models.encoder import Encoding
-from firth.models.vectors import peer_files
 from firth.models.vectors.alignment import Drift, aligned, most_drifted
 from firth.models.vectors.display import summary_html
 from firth.models.vectors.finder import NeighborFinder, Query, SignedTerms, Term, as_terms, best_words
@@ -338,6 +337,8 @@ class Vectors(Copyable):
         if format == "firth":
             self.save(target, overwrite=overwrite)
         else:
+            from firth.models.vectors import peer_files  # a lookup should not wait for it
+
             peer_files.write(self.parts, target, format, overwrite)
 
     @property

@@ -1,10 +1,9 @@
-"""Static vectors from firth's folders and from other tools' files."""
+"""Static vectors from firth's folders."""
 
 from pathlib import Path
 
 from firth.formats.stored import Section, Stored
 from firth.models.loaders import LoadOptions
-from firth.models.vectors import peer_files
 from firth.models.vectors.index import NeighborIndex
 from firth.models.vectors.static_model import StaticModel
 from firth.models.vectors.vectors import Vectors
@@ -14,7 +13,3 @@ def restore(folder: Path, stored: Stored, options: LoadOptions) -> Vectors:
     index_arrays = stored.sections.get(Section.INDEX)
     index = NeighborIndex.restore(folder, index_arrays) if index_arrays else None
     return Vectors.from_parts(StaticModel.restore(folder, stored), index)
-
-
-def read_file(path: Path, encoding: str | None, options: LoadOptions) -> Vectors:
-    return Vectors.from_parts(peer_files.read(path, encoding, options.tokenizer or "words", options.lowercase))

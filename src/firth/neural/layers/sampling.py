@@ -5,8 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from firth.base.arrays import Float64s
-from firth.base.errors import check_number
-from firth.methods.base import optional_integer
+from firth.base.errors import check_number, optional_integer
 
 LEAST_TEMPERATURE = 1e-6  # below it, the likeliest token is always taken
 
