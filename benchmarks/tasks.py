@@ -37,7 +37,6 @@ class Case(NamedTuple):
     train: str
     dev: str | None
     metric: str
-    target: float | str
     epochs: int | None = None
     test: str | None = None  # scored once, and never used to choose an epoch
 
@@ -47,22 +46,22 @@ CONLL = ("conll2003/eng.train", "conll2003/eng.testa", "f1")
 STS = ("stsb/sts-train.csv", "stsb/sts-dev.csv", "spearman")
 COPA = ("copa/copa-dev.xml", None, "accuracy")
 CASES = {
-    "sst2": Case("classify", BERT, *SST, 91, epochs=1),
-    "mrpc": Case("pair", BERT, "mrpc/train.tsv", "mrpc/dev.tsv", "f1", 88),
-    "rte": Case("pair", BERT, "rte/train.tsv", "rte/dev.tsv", "accuracy", 64),
-    "stsb": Case("similarity", BERT, *STS, 87.5),
-    "conll": Case("tag", CASED, *CONLL, 93.5),
-    "copa": Case("choice", BERT, *COPA, 60, test="copa/copa-test.xml"),
-    "squad": Case("answer", BERT, "squad/train-subset-v1.1.json", "squad/dev-v1.1.json", "f1", 72, epochs=1),
-    "chnsenticorp": Case("classify", CHINESE, "chnsenticorp/train.tsv", "chnsenticorp/dev.tsv", "accuracy", 92, 1),
+    "sst2": Case("classify", BERT, *SST, epochs=1),
+    "mrpc": Case("pair", BERT, "mrpc/train.tsv", "mrpc/dev.tsv", "f1"),
+    "rte": Case("pair", BERT, "rte/train.tsv", "rte/dev.tsv", "accuracy"),
+    "stsb": Case("similarity", BERT, *STS),
+    "conll": Case("tag", CASED, *CONLL),
+    "copa": Case("choice", BERT, *COPA, test="copa/copa-test.xml"),
+    "squad": Case("answer", BERT, "squad/train-subset-v1.1.json", "squad/dev-v1.1.json", "f1", epochs=1),
+    "chnsenticorp": Case("classify", CHINESE, "chnsenticorp/train.tsv", "chnsenticorp/dev.tsv", "accuracy", epochs=1),
     "peoples-daily": Case(
-        "tag", CHINESE, "peoples-daily-ner/example.dev", None, "f1", 88, test="peoples-daily-ner/example.test"
+        "tag", CHINESE, "peoples-daily-ner/example.dev", None, "f1", test="peoples-daily-ner/example.test"
     ),
-    "gpt-stsb": Case("similarity", GPT, *STS, 80),
-    "gpt-copa": Case("choice", GPT, *COPA, 60, test="copa/copa-test.xml"),
-    "frozen-sst2": Case("classify", "skipgram", *SST, 79),
-    "frozen-conll": Case("tag", "skipgram", *CONLL, 80),
-    "frozen-conll-elmo": Case("tag", "skipgram elmo", *CONLL, "frozen-conll + 1"),
+    "gpt-stsb": Case("similarity", GPT, *STS),
+    "gpt-copa": Case("choice", GPT, *COPA, test="copa/copa-test.xml"),
+    "frozen-sst2": Case("classify", "skipgram", *SST),
+    "frozen-conll": Case("tag", "skipgram", *CONLL),
+    "frozen-conll-elmo": Case("tag", "skipgram elmo", *CONLL),
 }
 
 
@@ -122,7 +121,7 @@ def run(name, folder, arguments):
     score = next(score["score"] for score in scores if score["metric"] == case.metric)
     note = firth.load(output).predict([(QUESTION, PASSAGE)])[0].text if case.task == "answer" else ""
     costs = f"{timing.seconds / 60:.1f}", f"{history['tokens_per_second']:,}", history["precision"]
-    row(name, case.metric, f"{100 * score:.1f}", case.target, *costs, note)
+    row(name, case.metric, f"{100 * score:.1f}", *costs, note)
 
 
 def speed(folder, arguments):
@@ -182,7 +181,7 @@ if __name__ == "__main__":
     with workspace() as folder:
         torch.set_num_threads(THREADS)
         if set(arguments.cases) - set(races):
-            header("", "metric", "score", "target", "minutes", "tokens/s", "precision", "")
+            header("", "metric", "score", "minutes", "tokens/s", "precision", "")
         for name in arguments.cases:
             if name in races:
                 races[name](folder, arguments)

@@ -43,6 +43,10 @@ class Cluster:
 
         return self._exchange(array, keep_largest)
 
+    def smallest(self, number: int) -> int:
+        (negated,) = self.largest(np.array([-number]))
+        return -int(negated)
+
     def broadcast(self, array: Array, source: int = 0) -> Array:
         as_bytes = array.reshape(-1).view(np.uint8)
         self._exchange(as_bytes, lambda distributed, tensor: distributed.broadcast(tensor, source))

@@ -1,4 +1,4 @@
-"""Brings what an earlier release stored up to today's format. No other code knows an earlier one."""
+"""Brings what an earlier release stored up to today's format. No other code reads an earlier one."""
 
 from collections.abc import Callable
 

@@ -9,8 +9,6 @@ from dataclasses import dataclass, replace
 from pkgutil import resolve_name
 from typing import Any
 
-import numpy as np
-
 from firth.base.errors import InvalidValueError
 from firth.data.corpus.adoption import as_in_run
 from firth.data.corpus.corpus import as_corpus
@@ -73,8 +71,7 @@ class StaticTraining:
 def _begun(run: StaticRun, text: IndexedText) -> StaticRun:
     """The run, once it agrees with its checkpoint and with the other processes."""
     # Machines differ in their cores, and every process must deal the blocks out alike.
-    (minus_fewest_threads,) = run.cluster.largest(np.array([-run.threads]))
-    run = replace(run, threads=-int(minus_fewest_threads))
+    run = replace(run, threads=run.cluster.smallest(run.threads))
     if run.deterministic:
         run.checkpoints.require(threads=run.threads, processes=run.cluster.size)
     run.checkpoints.require(**text.facts(), counts=run.counted.window if run.counted else None)
