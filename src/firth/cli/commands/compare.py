@@ -20,7 +20,7 @@ from firth.cli.arguments import (
     Threads,
     layer_named,
 )
-from firth.cli.option_groups import USUAL_READING, CorpusOptions
+from firth.cli.corpus_options import USUAL_READING, CorpusOptions
 from firth.cli.output import after_saving, print_json, print_text
 from firth.cli.output_guard import guarded
 from firth.methods.applicability import COMPARING, refuse_unused

@@ -7,7 +7,7 @@ from cyclopts import Parameter
 
 from firth.base.options import CONTEXTS, SEED
 from firth.cli.arguments import OUTPUT_NAMES, Device, Files, Json, Layer, Model, Overwrite, Precision, layer_named
-from firth.cli.option_groups import USUAL_READING, CorpusOptions
+from firth.cli.corpus_options import USUAL_READING, CorpusOptions
 from firth.cli.output import print_saved
 from firth.cli.output_guard import guarded_folder
 

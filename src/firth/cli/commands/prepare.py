@@ -13,7 +13,7 @@ from firth.cli.arguments import (
     Sources,
     Threads,
 )
-from firth.cli.option_groups import USUAL_READING, CorpusOptions
+from firth.cli.corpus_options import USUAL_READING, CorpusOptions
 from firth.cli.output import print_saved
 from firth.cli.output_guard import guarded_folder
 

@@ -23,12 +23,8 @@ from firth.cli.arguments import (
     Threads,
     words_in,
 )
-from firth.cli.option_groups import (
-    USUAL_CHECKPOINTS,
-    USUAL_READING,
-    CheckpointOptions,
-    CorpusOptions,
-)
+from firth.cli.corpus_options import USUAL_READING, CorpusOptions
+from firth.cli.option_groups import USUAL_CHECKPOINTS, CheckpointOptions
 from firth.cli.output import (
     after_saving,
     print_json,
