@@ -18,6 +18,8 @@ class CorpusOptions:
     """By default on, except with the whitespace tokenizer."""
     dictionary: str | None = None
     """A file of terms to keep whole, one to a line."""
+    stop_words: str | None = None
+    """A file of words that get no vector, one to a line or between commas. Not for language models."""
     encoding: Encoding = None
     column: Column = None
     documents: Documents = "blank-lines"
@@ -32,6 +34,11 @@ class CorpusOptions:
     """The least NPMI of a phrase, up to 1. Higher gives fewer phrases."""
     phrase_rounds: int = 1
     """Each further round joins the phrases into longer ones."""
+
+    @property
+    def files(self) -> list[str | None]:
+        """Those that the options name, which no output may replace."""
+        return [self.dictionary, self.stop_words]
 
 
 USUAL_READING = CorpusOptions()

@@ -10,7 +10,7 @@ from firth.base.errors import InvalidValueError, brief, check_flag, option, requ
 from firth.base.files import PathLike
 from firth.data.text.vocabulary import Word, as_word_list
 from firth.methods import METHODS
-from firth.methods.applicability import refuse_unused
+from firth.methods.applicability import Purpose, refuse_unused
 from firth.methods.base import Method
 from firth.methods.tasks import TASKS, Task
 from firth.models.encoder import Encoder
@@ -84,6 +84,11 @@ def plan_task(task: Task, run: Run, *, model: Any, frozen: bool | None) -> TaskT
     _require_same_settings(task, run)
     run.checkpoints.require(frozen=training.frozen, model=lambda: _digest_of(models))
     return training
+
+
+def refuse_stop_words(reading_options: Mapping[str, Any], language_model: str) -> None:
+    purposes = {"stop_words": Purpose("static vectors: a language model predicts every word of a sentence")}
+    refuse_unused({"stop_words": reading_options.get("stop_words")}, (), language_model, purposes)
 
 
 def _require_one_of(kinds: Mapping[str, type[Method]], given: object, keyword: str) -> None:

@@ -46,7 +46,7 @@ def distill(
     from firth.static.distillation import Distillation
 
     started = time.perf_counter()
-    with guarded_folder(output, overwrite, inputs=[model, *corpus, reading.dictionary]):
+    with guarded_folder(output, overwrite, inputs=[model, *corpus, *reading.files]):
         run = Run.checked(seed=seed, minutes=minutes, device=device, precision=precision, progress=True)
         source = load_encoder(model, device, precision)
         distillation = Distillation.planned(source, run, layer=layer_named(layer), dim=dim, contexts=contexts)

@@ -36,7 +36,7 @@ def prepare(
         text: Keep the text as it was written too. Only GPT and BERT need it.
     """
     started = time.perf_counter()
-    with guarded_folder(output, overwrite, inputs=[*corpus, reading.dictionary], holds_corpus=True):
+    with guarded_folder(output, overwrite, inputs=[*corpus, *reading.files], holds_corpus=True):
         prepared = firth.Corpus.read(corpus, **vars(reading), threads=threads, progress=True)
         prepared.save(output, text=text, overwrite=overwrite)
     seconds = time.perf_counter() - started

@@ -99,7 +99,7 @@ def _command(kind: type[Method]) -> Callable[..., None]:
         from firth.runtime.run import Run
 
         started = time.perf_counter()
-        inputs = [*corpus, start, neural.dev, freeze_words, reading.dictionary]
+        inputs = [*corpus, start, neural.dev, freeze_words, *reading.files]
         with output_of_run(output, overwrite, checkpoints, inputs=inputs) as target:
             frozen = _frozen_words(freeze, freeze_words)
             run = Run.checked(

@@ -11,7 +11,7 @@ from firth.data.text.tokenizer import Tokenizer
 
 def reading_options(old: Tokenizer, /, **given: Any) -> dict[str, Any]:
     """The reading options that give this tokenizer, unless others are given."""
-    options = given | {"model_rules": old.rules}
+    options = given | {"model_rules": old.rules, "model_stop_words": old.stop_words}
     if given.get("tokenizer") in (None, old.name):
         options["tokenizer"] = old.name
         options["model_terms"] = old.terms
@@ -21,12 +21,12 @@ def reading_options(old: Tokenizer, /, **given: Any) -> dict[str, Any]:
 
 
 def adopted(text: IndexedText, old: Tokenizer, is_guess: bool = False) -> IndexedText:
-    """The text with the model's phrases joined. Its vocabulary must be chosen again afterwards.
+    """The text with the model's phrases joined, and its stop words. Its vocabulary must be chosen again afterwards.
 
     `old` is the model's tokenizer. For imported vectors it `is_guess`, so the text's may differ from it.
     """
     missing = [phrases for phrases in old.phrases if phrases not in text.tokenizer.phrases]
-    tokenizer = _agreed(old, text.tokenizer, is_guess)
+    tokenizer = _agreed(old, text.tokenizer, is_guess).with_stop_tokens([*old.stop_words, *text.tokenizer.stop_words])
     if old.matching == "longest" and tokenizer.name != "characters":  # its words stay, and texts must find them
         tokenizer = replace(tokenizer, matching="longest")
     text = replace(text, tokenizer=tokenizer)
@@ -35,6 +35,19 @@ def adopted(text: IndexedText, old: Tokenizer, is_guess: bool = False) -> Indexe
 
         text = join_phrases(text, phrases)
     return text
+
+
+def with_every_word(text: IndexedText, method: str) -> IndexedText:
+    """For a language model, which predicts stop words too."""
+    if not text.tokenizer.stop_words:
+        return text
+    warn_of_kept_stop_words(text, method)
+    return replace(text, tokenizer=text.tokenizer.without_stop_words()).rechosen()
+
+
+def warn_of_kept_stop_words(text: IndexedText, method: str) -> None:
+    if text.tokenizer.stop_words:
+        warn(f"{method} learns from whole sentences, so it reads the corpus's {option('stop_words')} too.")
 
 
 def as_in_run(text: IndexedText, run_rules: int) -> IndexedText:

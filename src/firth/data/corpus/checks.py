@@ -110,6 +110,14 @@ def warn_of_unused_terms(terms: tuple[str, ...], words: list[str], source: str) 
         )
 
 
+def warn_of_unused_stop_words(tokenizer: Tokenizer, words: list[str], source: str) -> None:
+    if tokenizer.stop_words and tokenizer.stop_set.isdisjoint(words):
+        warn(
+            f"None of the {len(tokenizer.stop_words):,} {option('stop_words')} occurs in {source}. One was read as "
+            f"{brief(tokenizer.stop_words[-1])}. Put one on each line, and check their letter case and encoding."
+        )
+
+
 def warn_of_long_tokens(counts: Int64s, lengths: Int64s, source: str) -> None:
     dropped = counts[lengths > LONGEST_TOKEN].sum()
     if dropped:

@@ -18,6 +18,7 @@ from firth.data.corpus.reading_options import ReadingOptions
 from firth.data.corpus.written import KeptText, NumberedLines, WrittenText, lacks_text
 from firth.data.sources import Sources, find_files, names_files
 from firth.data.tables import refuse_tables
+from firth.data.text.stop_words import StopWords
 from firth.data.text.vocabulary import Text, as_texts
 from firth.formats import store
 from firth.formats.saving.checksums import verify
@@ -47,6 +48,7 @@ class Corpus(Copyable):
         tokenizer: TokenizerName | None = None,
         lowercase: bool | None = None,
         dictionary: PathLike | Iterable[str] | None = None,
+        stop_words: StopWords | None = None,
         encoding: str | None = None,
         column: str | None = None,
         documents: Documents = "blank-lines",
@@ -65,7 +67,8 @@ class Corpus(Copyable):
             tokenizer: `words` (the default), `whitespace` or `characters`.
             lowercase: Whether to lower the case. By default that is done for all tokenizers but `whitespace`.
             dictionary: Terms to keep whole, as a list or as a file with one on each line.
-            encoding: That of the files and of the dictionary. By default UTF-8.
+            stop_words: Words that get no vector, as a list or as a file. A model remembers them.
+            encoding: That of the files, the dictionary and the stop words. By default UTF-8.
             column: The column that holds the text, in CSV, TSV or JSON Lines files.
             documents: What ends a document: `blank-lines`, `lines` or `files`.
             min_count: Rarer words get no vector. By default 5.
@@ -80,6 +83,7 @@ class Corpus(Copyable):
             tokenizer=tokenizer,
             lowercase=lowercase,
             dictionary=dictionary,
+            stop_words=stop_words,
             encoding=encoding,
             column=column,
             documents=documents,
@@ -100,6 +104,7 @@ class Corpus(Copyable):
         tokenizer: TokenizerName | None = None,
         lowercase: bool | None = None,
         dictionary: PathLike | Iterable[str] | None = None,
+        stop_words: StopWords | None = None,
         min_count: int | None = None,
         max_words: int | None = None,
         phrases: bool = False,
@@ -115,6 +120,7 @@ class Corpus(Copyable):
             tokenizer: `words` (the default), `whitespace` or `characters`.
             lowercase: Whether to lower the case. By default that is done except for `whitespace` and lists of tokens.
             dictionary: Terms to keep whole, as a list or as a UTF-8 file with one on each line.
+            stop_words: Words that get no vector, as a list or as a UTF-8 file. A model remembers them.
             min_count: Rarer words get no vector. By default 5.
             max_words: Keep only so many of the most frequent words.
             phrases: Whether to join collocations into one token, such as `new_york`.
@@ -127,6 +133,7 @@ class Corpus(Copyable):
             tokenizer=tokenizer,
             lowercase=lowercase,
             dictionary=dictionary,
+            stop_words=stop_words,
             min_count=min_count,
             max_words=max_words,
             phrases=phrases,
@@ -163,7 +170,7 @@ class Corpus(Copyable):
 
     @property
     def tokens(self) -> int:
-        """The number of tokens read, rare ones included."""
+        """The number of tokens read, rare ones and stop words included."""
         return len(self.indexed.ids)
 
     @property

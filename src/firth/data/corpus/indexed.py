@@ -1,7 +1,7 @@
 """Text as flat word ids, and the choice of which words get a vector."""
 
 from collections import defaultdict
-from collections.abc import Container, Sequence
+from collections.abc import Collection, Container, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from itertools import count
@@ -31,19 +31,27 @@ class VocabularyLimits:
             max_words=self.max_words if max_words is None else check_integer("max_words", max_words),
         )
 
-    def rank(self, spellings: list[str], counts: Int64s, source: str, known: Container[str] = ()) -> tuple[Int64s, int]:
+    def rank(
+        self, spellings: list[str], counts: Int64s, source: str, stop_set: Collection[str], known: Container[str] = ()
+    ) -> tuple[Int64s, int]:
         """All words with the vocabulary first, by falling count, and its size. `known` words need no `min_count`."""
         lengths = lengths_of(spellings)
         fits = (lengths > 0) & (lengths <= LONGEST_TOKEN)
         if not fits.any():
             cure = f"Give it some text, or try another {option('tokenizer')}."
             raise InvalidValueError(f"The corpus is empty: there are 0 words in {source}. {cure}")
+        if stop_set:
+            fits &= np.array([word not in stop_set for word in spellings])
+            if not fits.any():
+                raise InvalidValueError(f"Every word of {source} is one of the {option('stop_words')}. Give fewer.")
         least = np.where([word in known for word in spellings], 1, self.min_count) if known else self.min_count
         eligible = fits & (counts >= least)
         if not eligible.any():
+            no_word = "No word but stop words" if stop_set else "No word"
             raise InvalidValueError(
-                f"No word occurs {self.min_count} times in {source}: of {counts.sum():,} tokens and {len(spellings):,} "
-                f"distinct words, the commonest has {counts[fits].max()}. Lower {option('min_count')}, or add text."
+                f"{no_word} occurs {self.min_count} times in {source}: of {counts.sum():,} tokens and "
+                f"{len(spellings):,} distinct words, the commonest has {counts[fits].max()}. "
+                f"Lower {option('min_count')}, or add text."
             )
         # The rest are sorted too, so that another `min_count` leaves every id as it is.
         priorities = np.where(fits, counts, 0)
@@ -54,7 +62,7 @@ class VocabularyLimits:
 
 @dataclass(frozen=True)
 class IndexedText:
-    spellings: list[str]  # of every id: the vocabulary, most frequent first, and then the words left out
+    spellings: list[str]  # of every id: the vocabulary, most frequent first, and then rare words and stop words
     counts: Int64s  # of the vocabulary
     tokenizer: Tokenizer
     limits: VocabularyLimits
@@ -84,6 +92,7 @@ class IndexedText:
             "tokenizer": self.tokenizer.name,
             "lowercase": self.tokenizer.lowercase,
             "dictionary": lambda: digest(self.tokenizer.terms),
+            "stop_words": lambda: digest(self.tokenizer.stop_words) if self.tokenizer.stop_words else None,
             "phrases": bool(self.tokenizer.phrases),
             **asdict(self.limits),
             "corpus": self.digest,
@@ -92,7 +101,7 @@ class IndexedText:
     def rechosen(self, known: Container[str] = ()) -> "IndexedText":
         """The same text with its vocabulary chosen afresh."""
         counts = count_ids(self.ids, len(self.spellings))
-        order, size = self.limits.rank(self.spellings, counts, "the corpus", known)
+        order, size = self.limits.rank(self.spellings, counts, "the corpus", self.tokenizer.stop_set, known)
         spellings = [self.spellings[i] for i in order.tolist()]
         return replace(self, spellings=spellings, counts=counts[order[:size]], ids=self._ids_in(order))
 

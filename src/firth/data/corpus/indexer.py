@@ -32,7 +32,7 @@ class Indexer:
     """
 
     def __init__(self, tokenizer: Tokenizer, counter: WordCounter, threads: int) -> None:
-        may_keep_punctuation = tokenizer.name == "whitespace" or tokenizer.terms
+        may_keep_punctuation = tokenizer.name == "whitespace" or tokenizer.kept_whole
         self._cuts = _CUTS if may_keep_punctuation else _CUTS + _CHINESE_CUTS
         self._counter = counter
         self._pool = SplitterPool(tokenizer, threads)

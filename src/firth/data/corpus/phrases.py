@@ -74,7 +74,8 @@ def _collocations(text: IndexedText, threshold: float) -> Phrases:
     is_phrase = npmi > threshold
     chosen = zip(firsts[is_phrase].tolist(), seconds[is_phrase].tolist(), strict=True)
     pairs = ((text.spellings[first], text.spellings[second]) for first, second in chosen)
-    return tuple(sorted(pair for pair in pairs if FORGOTTEN not in pair))
+    never_joined = text.tokenizer.stop_set | {FORGOTTEN}
+    return tuple(sorted(filter(never_joined.isdisjoint, pairs)))
 
 
 def _frequent_bigrams(text: IndexedText, least: int) -> tuple[Int64s, Int64s]:

@@ -8,6 +8,7 @@ import numpy as np
 from firth.base.arrays import Int64s
 from firth.base.errors import InvalidValueError, option
 from firth.base.options import Documents
+from firth.data.corpus.adoption import adopted
 from firth.data.corpus.indexed import IndexedText, VocabularyLimits
 from firth.data.corpus.reader import open_reader
 from firth.data.corpus.reading_options import ReadingOptions
@@ -41,14 +42,32 @@ def load(folder: Path, options: ReadingOptions) -> tuple[IndexedText, KeptText |
     _check_documents(folder, text, options.documents)
     limits = options.limits(text.limits)
     tokenizer = options.new_tokenizer(text.tokenizer)
-    wanted = options.with_model_terms(tokenizer)
+    wanted = options.with_model_words(tokenizer)
     if wanted.choices() != replace(text.tokenizer, phrases=()).choices():
         if tokenizer.name == text.tokenizer.name:
             tokenizer = replace(tokenizer, matching=text.tokenizer.matching)
         text = split_again(str(folder), kept, tokenizer, replace(options, **asdict(limits)))
+    elif wanted.stop_words != text.tokenizer.stop_words:
+        text = _with_other_stop_words(str(folder), replace(text, limits=limits), kept, wanted, options)
     elif limits != text.limits:
         text = replace(text, limits=limits).rechosen()
     return text, kept
+
+
+def _with_other_stop_words(
+    source: str, text: IndexedText, kept: KeptText | None, wanted: Tokenizer, options: ReadingOptions
+) -> IndexedText:
+    """The ids serve as they are, unless a stop word has several words or stands in a phrase."""
+    old = text.tokenizer
+    new = replace(old, stop_words=wanted.stop_words)
+    phrases = old.phrases
+    if options.stop_words:  # else they are a model's, whose phrases may hold them
+        rounds = (tuple(filter(new.stop_set.isdisjoint, pairs)) for pairs in old.phrases)
+        phrases = tuple(filter(None, rounds))
+    if new.kept_whole == old.kept_whole and phrases == old.phrases:
+        return replace(text, tokenizer=new).rechosen()
+    again = split_again(source, kept, replace(new, phrases=()), replace(options, **asdict(text.limits)))
+    return adopted(again, replace(again.tokenizer, phrases=phrases)).rechosen()
 
 
 def split_again(source: str, kept: KeptText | None, tokenizer: Tokenizer, options: ReadingOptions) -> IndexedText:

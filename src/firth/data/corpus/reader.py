@@ -25,7 +25,7 @@ ITEMS_BETWEEN_REPORTS = 1000
 
 @contextmanager
 def open_reader(options: ReadingOptions, tokenizer: Tokenizer) -> Iterator["CorpusReader"]:
-    """`tokenizer` is the one that the options make, without a model's terms."""
+    """`tokenizer` is the one that the options make, without a model's terms and stop words."""
     with (
         progress_bar("Reading", None, options.progress) as report,
         closing(CorpusReader(options, tokenizer, report)) as reader,
@@ -41,7 +41,7 @@ class CorpusReader:
         self._report = report
         self._limits = options.limits()
         self._own_terms = tokenizer.terms
-        self._tokenizer = options.with_model_terms(tokenizer)
+        self._tokenizer = options.with_model_words(tokenizer)
         self._counter = WordCounter(self._limits.max_words)
         self._indexer = Indexer(self._tokenizer, self._counter, thread_count(options.threads))
         self._sample = TextSample()
@@ -84,11 +84,14 @@ class CorpusReader:
         line_ends, is_blank = self._indexer.finish()
         words, counts = self._counter.words_and_counts()
         self._check_tokens(words, counts, source)
-        order, size = self._limits.rank(words, counts, source)
+        tokenizer = self._resulting_tokenizer()
+        if self._options.stop_words:
+            checks.warn_of_unused_stop_words(tokenizer, words, source)
+        order, size = self._limits.rank(words, counts, source, tokenizer.stop_set)
         return IndexedText(
             spellings=[words[i] for i in order.tolist()],
             counts=counts[order[:size]],
-            tokenizer=self._resulting_tokenizer(),
+            tokenizer=tokenizer,
             limits=self._limits,
             ids=self._counter.renumbered(order),
             line_starts=_starts(line_ends),
@@ -132,11 +135,19 @@ class CorpusReader:
         """The words of token lists did not come from the tokenizer, so a text must search for them."""
         options = self._options
         tokenizer = self._tokenizer
-        if not self._has_token_lists or options.tokenizer in ("whitespace", "characters"):
+        if not self._has_token_lists:
             return tokenizer
+        if options.tokenizer in ("whitespace", "characters"):
+            return self._with_listed_stop_words(tokenizer)
         if not self._has_text and options.tokenizer is None and options.dictionary is None:
-            tokenizer = replace(tokenizer, name="whitespace", lowercase=bool(options.lowercase))
-        return replace(tokenizer, matching="longest")
+            lowercase = bool(options.lowercase)
+            tokenizer = replace(tokenizer, name="whitespace", lowercase=lowercase, stop_words=options.model_stop_words)
+        return replace(self._with_listed_stop_words(tokenizer), matching="longest")
+
+    def _with_listed_stop_words(self, tokenizer: Tokenizer) -> Tokenizer:
+        """They are spelled as the tokens of a list are."""
+        entries = self._options.stop_entries
+        return tokenizer.with_stop_tokens(map(str.lower, entries) if self._options.lowercase else entries)
 
     def _check_tokens(self, words: list[str], counts: Int64s, source: str) -> None:
         tokenizer = self._tokenizer

@@ -3,13 +3,14 @@
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import get_args
+from typing import cast, get_args
 
 from firth.base.errors import InvalidValueError, brief, check_choice, check_integer, check_number, option
 from firth.base.files import PathLike
 from firth.base.options import PHRASE_THRESHOLD, RULES, Documents, TokenizerName
 from firth.data.corpus.indexed import IndexedText, VocabularyLimits
 from firth.data.text.dictionary import read_terms
+from firth.data.text.stop_words import StopWords, read_stop_words
 from firth.data.text.tokenizer import Tokenizer
 
 MOST_PHRASE_ROUNDS = 5
@@ -22,6 +23,7 @@ class ReadingOptions:
     tokenizer: TokenizerName | None = None
     lowercase: bool | None = None
     dictionary: PathLike | Iterable[str] | None = None
+    stop_words: StopWords | None = None
     encoding: str | None = None
     column: str | None = None
     documents: Documents = "blank-lines"
@@ -34,6 +36,7 @@ class ReadingOptions:
     progress: bool = False
 
     model_terms: tuple[str, ...] = ()  # of the model that the text is read for
+    model_stop_words: tuple[str, ...] = ()  # of that model
     model_rules: int = RULES  # of that model
     run_rules: int = RULES  # of the version that began the run, if it goes on from a checkpoint
     learns_words: bool = True  # False if the text is only scored, or is read as word pieces
@@ -44,6 +47,8 @@ class ReadingOptions:
         if self.column is not None and not isinstance(self.column, str):
             raise InvalidValueError(f"{option('column')} is the name of a column, not {brief(self.column)}.")
         self._check_phrases()
+        if self.stop_words is not None:  # read once, since they may come from an iterator or a pipe
+            object.__setattr__(self, "stop_words", tuple(read_stop_words(self.stop_words, self.encoding)))
 
     def _check_phrases(self) -> None:
         if not isinstance(self.phrases, bool):
@@ -59,6 +64,10 @@ class ReadingOptions:
         return min(self.model_rules, self.run_rules)
 
     @property
+    def stop_entries(self) -> tuple[str, ...]:
+        return cast(tuple[str, ...], self.stop_words or ())
+
+    @property
     def has_dictionary_file(self) -> bool:
         return isinstance(self.dictionary, str | os.PathLike)
 
@@ -66,7 +75,16 @@ class ReadingOptions:
         return (usual or VocabularyLimits()).unless_given(self.min_count, self.max_words)
 
     def new_tokenizer(self, usual: Tokenizer | None = None) -> Tokenizer:
-        """A tokenizer without the model's terms. What is not given is as in `usual`, if that is of the same kind."""
+        """A tokenizer without the model's terms and stop words. What is not given is as in `usual`."""
+        tokenizer = self._splitting_tokenizer(usual)
+        if self.stop_words is not None or usual is None:
+            return tokenizer.with_stop_words(self.stop_entries)
+        if (tokenizer.name, tokenizer.lowercase) == (usual.name, usual.lowercase):
+            return tokenizer.with_stop_tokens(usual.stop_words)
+        return tokenizer.with_stop_words(usual.stop_words)
+
+    def _splitting_tokenizer(self, usual: Tokenizer | None) -> Tokenizer:
+        """The letter case and the terms of `usual` hold only for a tokenizer of its kind."""
         if usual is None or self.tokenizer not in (None, usual.name):
             usual = Tokenizer.create("words" if self.tokenizer is None else self.tokenizer)
         lowercase = usual.lowercase if self.lowercase is None else bool(self.lowercase)
@@ -77,7 +95,8 @@ class ReadingOptions:
             return plain.with_terms(usual.terms)
         return plain
 
-    def with_model_terms(self, tokenizer: Tokenizer) -> Tokenizer:
+    def with_model_words(self, tokenizer: Tokenizer) -> Tokenizer:
+        tokenizer = tokenizer.with_stop_tokens(self.model_stop_words)
         return tokenizer.with_terms(self.model_terms) if self.model_terms else tokenizer
 
     def with_learnt_phrases(self, text: IndexedText) -> IndexedText:

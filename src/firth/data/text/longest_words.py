@@ -41,7 +41,7 @@ class LongestWords:
     def __init__(self, spellings: Spellings, parts_of: Callable[[str, Span], list[Span]]) -> None:
         self._spellings = spellings
         self._parts_of = parts_of
-        self._chunk_pattern = _LINES if spellings.tokenizer.terms else BETWEEN_SPACES  # a term may hold a space
+        self._chunk_pattern = _LINES if spellings.tokenizer.kept_whole else BETWEEN_SPACES  # a term may hold a space
         self._cache: dict[str, list[Match]] = {}
 
     def words(self, text: str) -> list[str]:

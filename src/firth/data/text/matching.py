@@ -31,8 +31,10 @@ class WordMatcher:
         self._finds_longest = tokenizer.matching == "longest"
         # A model of token lists has never split a text, so it has no way of its own to do that.
         is_of_lists = self._finds_longest and tokenizer.name == "whitespace"
-        self._tokenizer = replace(tokenizer, name="words") if is_of_lists else tokenizer
-        self._without_terms = replace(self._tokenizer, terms=())
+        self._tokenizer = replace(tokenizer, name="words", stop_words=()) if is_of_lists else tokenizer
+        self._without_terms = replace(self._tokenizer, terms=(), stop_words=())
+        if tokenizer.stop_words:  # they are found whole too, or their parts would stand in for them
+            vocabulary = dict.fromkeys([*vocabulary, *sorted(tokenizer.stop_set)])
         self._terms = frozenset(tokenizer.terms)
         self._vocabulary = vocabulary
         self._spells = spells

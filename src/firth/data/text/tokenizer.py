@@ -54,6 +54,7 @@ class Tokenizer(Copyable):
     phrases: tuple[Phrases, ...] = ()  # for each round
     rules: int = RULES  # a version in rules.py
     matching: Matching = "parts"
+    stop_words: tuple[str, ...] = ()  # tokens like any other, which get no vector
 
     @staticmethod
     def create(
@@ -75,6 +76,32 @@ class Tokenizer(Copyable):
         spellings = {" ".join(self.normalize(term).split()) for term in terms}
         return replace(self, terms=tuple(sorted({*self.terms, *spellings} - {""})))
 
+    def with_stop_words(self, entries: Iterable[str]) -> "Tokenizer":
+        """With these too, spelled as its tokens are."""
+        return self.with_stop_tokens(map(self._stop_spelling, entries))
+
+    def with_stop_tokens(self, tokens: Iterable[str]) -> "Tokenizer":
+        return replace(self, stop_words=tuple(sorted({*self.stop_words, *tokens} - {""})))
+
+    def without_stop_words(self) -> "Tokenizer":
+        """It makes the same tokens."""
+        return replace(self, terms=self.kept_whole, stop_words=())
+
+    @cached_property
+    def stop_set(self) -> frozenset[str]:
+        """The tokens that are stop words. In cased prose, a word is the same one at the start of a sentence."""
+        if self.lowercase or self.name != "words":
+            return frozenset(self.stop_words)
+        return frozenset([*self.stop_words, *map(_capitalized, self.stop_words)])
+
+    @cached_property
+    def kept_whole(self) -> tuple[str, ...]:
+        """The terms, and stop words such as `as well as`. A Chinese one might begin inside a word, so jieba decides."""
+        if self.name != "words" or not self.stop_words:
+            return self.terms
+        several = [word for word in self.stop_set if not HAN.search(word) and len(self._split_plain(word)) > 1]
+        return tuple(sorted({*self.terms, *several}))
+
     @staticmethod
     def from_settings(settings: dict[str, Any]) -> "Tokenizer":
         phrases = tuple(tuple((first, second) for first, second in pairs) for pairs in settings["phrases"])
@@ -88,17 +115,19 @@ class Tokenizer(Copyable):
             phrases=phrases,
             rules=rules,
             matching=settings["matching"],
+            stop_words=tuple(settings["stop_words"]),
         )
 
     def settings(self) -> dict[str, Any]:
-        return self.choices() | {"rules": self.rules, "matching": self.matching}
+        return self.choices() | {"rules": self.rules, "matching": self.matching, "stop_words": self.stop_words}
 
     def choices(self) -> dict[str, Any]:
-        """What follows from the user's options."""
+        """The user's options that decide how a text is split."""
         return {"name": self.name, "lowercase": self.lowercase, "terms": self.terms, "phrases": self.phrases}
 
     def info(self) -> dict[str, Any]:
-        return self.settings() | {"terms": len(self.terms), "phrases": sum(map(len, self.phrases))}
+        sizes = {"terms": len(self.terms), "phrases": sum(map(len, self.phrases)), "stop_words": len(self.stop_words)}
+        return self.settings() | sizes
 
     def normalize(self, text: str) -> str:
         """One spelling for composed and decomposed accents, full-width letters, apostrophes and letter case."""
@@ -185,13 +214,21 @@ class Tokenizer(Copyable):
         return tokens, items
 
     def split_normalized(self, text: str) -> list[str]:
-        if not self.terms:
+        if not self.kept_whole:
             return self._split_plain(text)
         tokens = []
         for number, piece in enumerate(self._around_terms(text)):
             is_term = number % 2 == 1
             tokens += [piece] if is_term else self._split_plain(piece)
         return tokens
+
+    def _stop_spelling(self, entry: str) -> str:
+        """`Etc.` is the token `etc`."""
+        if self.name == "whitespace":
+            return self.normalize(entry)
+        normal = " ".join(self.normalize(entry).split())
+        tokens = self.split_normalized(normal)
+        return tokens[0] if len(tokens) == 1 else normal
 
     def _split_plain(self, text: str) -> list[str]:
         if self.name == "whitespace":
@@ -219,11 +256,15 @@ class Tokenizer(Copyable):
 
     @cached_property
     def _finder(self) -> TermFinder:
-        return TermFinder(self.terms)
+        return TermFinder(self.kept_whole)
 
     @cached_property
     def _has_spaced_terms(self) -> bool:
-        return any(" " in term for term in self.terms)
+        return any(" " in term for term in self.kept_whole)
+
+
+def _capitalized(word: str) -> str:
+    return word[:1].upper() + word[1:]
 
 
 def _join_pairs(

@@ -17,6 +17,7 @@ def _word_model(stored: Stored) -> None:
     tokenizer.setdefault("phrases", [])
     tokenizer["rules"] = FIRST_RULES
     tokenizer["matching"] = "exact"
+    tokenizer["stop_words"] = []
 
 
 def _task(stored: Stored) -> None:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from firth.base.arrays import Flags, Float32s
-from firth.base.errors import UnknownWordError, brief, warn
+from firth.base.errors import UnknownWordError, brief, option, warn
 from firth.data.text.vocabulary import Word, as_word_list
 from firth.models.vectors.static_model import StaticModel
 
@@ -34,10 +34,10 @@ class Lookup:
         others = []
         for word in dict.fromkeys(words):
             row = self.row(word)
-            if row is None:
-                others.append(word)
-            else:
+            if row is not None:
                 rows[word] = row
+            elif not self._is_stop_word(word):
+                others.append(word)
         model = self._model
         if model.speller is None or not others:
             return FoundRows(rows, np.zeros((0, model.storage.dim), np.float32))
@@ -74,7 +74,18 @@ class Lookup:
         return matrix
 
     def unknown(self, word: str) -> UnknownWordError:
+        if self._is_stop_word(word):
+            cure = f"To give it one, train without it among the {option('stop_words')}."
+            return UnknownWordError(f"{brief(word)} is a stop word of this model, and has no vector. {cure}")
         return self._model.vocabulary.unknown(word, self._model.subwords is not None)
+
+    def _is_stop_word(self, unseen: str) -> bool:
+        """In any letter case, so that no form of it gets a vector from n-grams."""
+        stop_set = self._model.tokenizer.stop_set
+        if not stop_set:
+            return False
+        normal = self._model.tokenizer.normalize(unseen)
+        return not stop_set.isdisjoint([unseen, normal, normal.lower()])
 
 
 def frozen_rows(model: StaticModel, freeze: bool | Iterable[Word] | None) -> Flags:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from firth.base.arrays import Float32s, Float64s, Int32s, Int64s
+from firth.base.arrays import Flags, Float32s, Float64s, Int32s, Int64s
 from firth.formats.saving.checksums import verify
 
 
@@ -35,6 +35,14 @@ class OutputLayer:
             bias = np.append(self.bias, earlier.bias[others])
         weights = np.concatenate([self.weights, earlier.weights[others]])
         return OutputLayer(weights, bias, rows=np.append(rows, earlier.word_rows()[others]))
+
+    def among(self, is_kept: Flags) -> "OutputLayer":
+        """A layer without a tree, for a vocabulary that keeps only some of its rows."""
+        verify(self.weights)
+        stays = is_kept[self.word_rows()]
+        new_rows = np.cumsum(is_kept) - 1
+        bias = None if self.bias is None else self.bias[stays]
+        return OutputLayer(self.weights[stays], bias, rows=new_rows[self.word_rows()[stays]])
 
     def word_rows(self) -> Int64s:
         return np.arange(len(self.weights)) if self.rows is None else self.rows

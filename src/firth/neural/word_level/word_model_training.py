@@ -10,7 +10,7 @@ import torch
 
 from firth.base.digests import digest
 from firth.base.errors import InvalidValueError, option
-from firth.data.corpus.adoption import adopted, as_in_run, reading_options
+from firth.data.corpus.adoption import adopted, as_in_run, reading_options, with_every_word
 from firth.data.corpus.corpus import as_corpus
 from firth.data.corpus.indexed import IndexedText, count_ids
 from firth.data.text.tokenizer import Tokenizer
@@ -18,6 +18,7 @@ from firth.data.text.vocabulary import Word
 from firth.methods.neural import WordModelMethod
 from firth.models.encoder import Encoder
 from firth.models.lookup_tables import table_of
+from firth.models.planning import refuse_stop_words
 from firth.neural.engines.hardware import Hardware
 from firth.neural.layers.softmax import cluster_starts
 from firth.neural.training.job import Job
@@ -65,6 +66,7 @@ class WordModelTraining:
         return replace(training, start_table=StartTable.of(start, freeze))
 
     def reading_options(self, **given: Any) -> dict[str, Any]:
+        refuse_stop_words(given, self.method.name)
         given["run_rules"] = self.run.checkpoints.text_rules
         tokenizer = self._start_tokenizer()
         return reading_options(tokenizer, **given) if tokenizer else given
@@ -95,11 +97,12 @@ class WordModelTraining:
         if self.earlier:
             return self.earlier.lexicon.tokenizer
         if self.start_table:
-            return self.start_table.model.tokenizer
+            return self.start_table.model.tokenizer.without_stop_words()
         return None
 
     def _read(self, corpus: Any) -> tuple[IndexedText, Lexicon]:
         text = as_corpus(corpus, self.run.progress, threads=self.run.threads, **self.reading_options()).indexed
+        text = with_every_word(text, self.method.name)
         if self.earlier:
             old = self.earlier.lexicon
             text = adopted(text, old.tokenizer).rechosen(old.ids)

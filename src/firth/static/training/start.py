@@ -6,6 +6,7 @@ result is then joined to the start: old words keep their rows, and new ones foll
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -69,9 +70,29 @@ class Start:
         text = adopted(text, self.model.tokenizer, is_guess=self.model.method is None)
         if not is_counted:  # counts fix their vocabulary
             text = text.rechosen(self.model.vocabulary.rows)
+        elif not text.tokenizer.stop_set.isdisjoint(text.words):
+            raise InvalidValueError("The start has stop words that these counts hold. Train on the corpus itself.")
         if not any(word in self.model.vocabulary.rows for word in text.words):
             warn("The corpus has no word of the start, so nothing ties the new vectors to the old ones.")
         return text
+
+    def without(self, stop_set: frozenset[str]) -> "Start":
+        """The start less its words that have become stop words."""
+        model = self.model
+        vocabulary = model.vocabulary
+        if not any(word in vocabulary.rows for word in stop_set):
+            return self
+        is_kept = np.array([word not in stop_set for word in vocabulary.words])
+        if not is_kept.any():
+            raise InvalidValueError(f"Every word of the start is one of the {option('stop_words')}. Give fewer.")
+        counts = None if vocabulary.counts is None else vocabulary.counts[is_kept]
+        smaller = replace(
+            model,
+            vocabulary=Vocabulary(list(compress(vocabulary.words, is_kept)), counts),
+            storage=model.storage.take(np.flatnonzero(is_kept)),
+            output=model.output.among(is_kept) if model.output and model.output.branches is None else None,
+        )
+        return Start(smaller, self.frozen[is_kept])
 
     def earlier(self, words: list[str]) -> EarlierVectors:
         rows = self._rows(words)

@@ -46,8 +46,9 @@ class StaticTraining:
         start = self.run.start
         if start:
             text = start.adopt(text, is_counted=counted is not None)
+            start = start.without(text.tokenizer.stop_set)
         text = as_in_run(text, self.run.checkpoints.text_rules)
-        run = replace(self.run, counted=counted)
+        run = replace(self.run, start=start, counted=counted)
         if self.method.learns_in_steps():
             run = _begun(run, text)
         train_method = resolve_name(self.method.implementation)

@@ -12,10 +12,12 @@ from torch import Tensor
 from firth.base.digests import digest
 from firth.base.errors import InvalidValueError, option
 from firth.base.options import MIN_COUNT
+from firth.data.corpus.adoption import warn_of_kept_stop_words
 from firth.data.corpus.corpus import Corpus, as_corpus
 from firth.data.text.vocabulary import Word
 from firth.methods.transformers import SIZES, TransformerMethod
 from firth.models.encoder import Encoder
+from firth.models.planning import refuse_stop_words
 from firth.neural.engines.hardware import Hardware
 from firth.neural.training.job import Job
 from firth.neural.training.trainer import Trainer, usual_epochs
@@ -72,6 +74,7 @@ class Pretraining:
         return replace(self, start=start.parts)
 
     def reading_options(self, **given: Any) -> dict[str, Any]:
+        refuse_stop_words(given, self.method.name)
         for name, harmless in _WORD_OPTIONS.items():
             if given.get(name) not in harmless:
                 raise InvalidValueError(f"{self.method.name} reads word pieces. Leave out {option(name)}.")
@@ -132,6 +135,7 @@ class Pretraining:
     def _read(self, source: Any, dev_source: Any) -> tuple[Corpus, Corpus | None]:
         options = self.reading_options()
         corpus = as_corpus(source, self.run.progress, threads=self.run.threads, **options)
+        warn_of_kept_stop_words(corpus.indexed, self.method.name)
         if dev_source is None:
             self._require_documents(corpus, LEAST_DOCUMENTS)
             return corpus, None
