@@ -12,7 +12,7 @@ project = tomllib.loads((Path(__file__).parents[1] / "pyproject.toml").read_text
 extras = [line for name, lines in project["optional-dependencies"].items() if name != "dev" for line in lines]
 faults = []
 for requirement in map(Requirement, project["dependencies"] + extras):
-    if requirement.name == project["name"]:
+    if requirement.name == project["name"] or (requirement.marker and not requirement.marker.evaluate()):
         continue
     installed = version(requirement.name)
     floors = [Version(bound.version) for bound in requirement.specifier if bound.operator == ">="]

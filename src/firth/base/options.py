@@ -5,6 +5,9 @@ from typing import Literal
 TokenizerName = Literal["words", "whitespace", "characters"]
 Documents = Literal["blank-lines", "lines", "files"]
 Format = Literal["firth", "word2vec-text", "word2vec-binary", "glove", "fasttext", "projector", "huggingface", "onnx"]
+InputFormat = Literal[
+    "text", "csv", "tsv", "json", "jsonl", "parquet", "excel", "conll", "conllu", "fasttext", "wikiextractor"
+]
 Pooling = Literal["mean", "sif", "cls"]
 WORD_POOLINGS = ("mean", "sif")
 Weighting = Literal["log-entropy", "tf-idf"]

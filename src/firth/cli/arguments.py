@@ -5,7 +5,7 @@ from typing import Annotated, cast
 from cyclopts import Parameter
 
 from firth.base.errors import InvalidValueError, brief, option
-from firth.base.options import ComputePrecision
+from firth.base.options import ComputePrecision, InputFormat
 from firth.base.options import Layer as LayerChoice
 
 
@@ -36,7 +36,11 @@ K = Annotated[int, Parameter(name=K_NAMES, help="How many words to show.")]
 Exact = Annotated[bool, Parameter(help="Pass by the approximate index, if the model has one.")]
 Threads = Annotated[int | None, Parameter(help="By default, every core that firth may use.")]
 Encoding = Annotated[str | None, Parameter(help="Of text that is not UTF-8: gbk, big5, utf-16, latin-1...")]
-Column = Annotated[str | None, Parameter(help="The column of a CSV, TSV or JSON Lines file that holds the text.")]
+Column = Annotated[str | None, Parameter(help="The column of a table that holds the text.")]
+IdColumn = Annotated[str | None, Parameter(help="A column of your own ids, which is carried into the output.")]
+InputFormatOption = Annotated[
+    InputFormat | None, Parameter(help="The kind of the files. By default their extension or their signature tells.")
+]
 Device = Annotated[str | None, Parameter(help="Where a network runs: cpu, cuda or mps. By default a GPU, if any.")]
 Precision = Annotated[
     ComputePrecision | None,

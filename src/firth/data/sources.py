@@ -4,10 +4,12 @@ import glob
 import os
 import re
 from collections.abc import Iterable, Iterator
+from fnmatch import fnmatch
 from pathlib import Path
 
+from firth.base.archives import split_member
 from firth.base.errors import FileError, InvalidValueError, MissingFileError, brief
-from firth.base.files import PathLike, as_path, is_standard_input
+from firth.base.files import PathLike, as_path, is_standard_input, zip_members
 from firth.formats import store
 from firth.formats.stored import Kind
 
@@ -20,6 +22,7 @@ LONGEST_SHOWN = 200  # characters of a missing path
 def find_files(sources: Sources) -> list[Path]:
     """Files, folders and globs, in the order given; within a folder or a glob, by name. Each file comes once.
 
+    A zip archive is like a folder, and its files are listed as `archive.zip/member`.
     One of firth's own folders, such as a prepared corpus, is listed as it is.
     """
     if isinstance(sources, str | os.PathLike) or not isinstance(sources, Iterable):
@@ -34,7 +37,7 @@ def names_files(item: object) -> bool:
     """Whether an item is a path rather than a text: it exists, or it is one word that ends like a file's name."""
     if not isinstance(item, str):
         return isinstance(item, os.PathLike)
-    exists = bool(item.strip(".")) and os.path.exists(item)  # a text may be "." or ".."
+    exists = bool(item.strip(".")) and os.path.exists(split_member(Path(item))[0])  # a text may be "." or ".."
     return exists or bool(_LIKE_A_PATH.fullmatch(item))
 
 
@@ -43,6 +46,8 @@ def _expand(path: Path) -> list[Path]:
         return [path]
     pattern = str(path)
     matches = [pattern] if os.path.lexists(pattern) else sorted(glob.glob(pattern, recursive=True))
+    if not matches and split_member(path)[1]:
+        return _members_matching(path)
     if not matches:
         cure = "For texts held in memory, use Corpus.from_texts." if " " in pattern else "Check the path."
         raise MissingFileError(f"No file, folder or glob match is called {brief(pattern, LONGEST_SHOWN)}. {cure}")
@@ -52,9 +57,18 @@ def _expand(path: Path) -> list[Path]:
     return files
 
 
+def _members_matching(path: Path) -> list[Path]:
+    """A folder or a glob within an archive. Any other name is left to the reader, which knows sheets too."""
+    members = zip_members(split_member(path)[0]) or []
+    if path in members:
+        return [path]
+    pattern = str(path)
+    return [member for member in members if path in member.parents or fnmatch(str(member), pattern)] or [path]
+
+
 def _walk(path: Path, above: frozenset[Path] = frozenset()) -> Iterator[Path]:
     if not path.is_dir():
-        yield path
+        yield from zip_members(path) or [path]
         return
     folder = path.resolve()
     if folder in above:  # a link back to a parent

@@ -5,10 +5,10 @@ import json
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from pathlib import Path
-from typing import NamedTuple
 
 from firth.base.errors import InvalidValueError, brief, option
 from firth.base.files import content_suffix, fault, read_lines
+from firth.data.records import HeaderReading as HeaderReading
 
 JSON_SUFFIXES = (".jsonl", ".ndjson")
 TABLE_SUFFIXES = (".csv", ".tsv", *JSON_SUFFIXES)
@@ -16,14 +16,6 @@ SEPARATORS = "\t,;|"
 HEADER_WITHIN = 50  # lines; a title may stand above the header
 LONGEST_CELL = 2**31 - 1
 MOST_LISTED = 40  # columns in a message
-
-
-class HeaderReading(NamedTuple):
-    """A line that may be the header, cut at one separator."""
-
-    at: int  # counted from 0
-    separator: str
-    cells: list[str]
 
 
 def is_table(path: Path) -> bool:

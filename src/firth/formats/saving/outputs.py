@@ -9,11 +9,12 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import IO, NamedTuple
 
+from firth.base.archives import COMPRESSED
 from firth.base.errors import FileError, InvalidValueError, MissingFileError, OutputExistsError, option
-from firth.base.files import COMPRESSED, STANDARD_INPUT, through_compression, write_errors
+from firth.base.files import STANDARD_INPUT, through_compression, write_errors
 from firth.formats.saving.drafts import draft_under, is_draft_or_lock, sole_writer
 
-ARCHIVES = (".zip", ".zst", ".7z", ".lz4", ".tar", ".tgz")
+ARCHIVES = (".zip", ".7z", ".lz4", ".tar", ".tgz")
 _STANDARD_INPUT_DESCRIPTOR = 0
 _PROBE_BYTES = 4096  # an empty file would fit on a full disk
 _SYSTEM_FILE = re.compile(
@@ -95,7 +96,7 @@ def writing_together(paths: Sequence[Path], overwrite: bool) -> Iterator[list[IO
             for path, draft in zip(paths, drafts, strict=True):
                 stored = files.enter_context(draft.open("xb"))
                 copy_permissions(path, draft)
-                streams.append(files.enter_context(through_compression(stored, path, "wb")))
+                streams.append(files.enter_context(through_compression(stored, path)))
             yield streams
         for path, draft in zip(paths, drafts, strict=True):
             flush_to_disk(draft)
