@@ -202,3 +202,49 @@ def test_cased_vectors_keep_the_case_of_queries(write):
     assert vectors.embed(["Apple!", "apple"]).tolist() == [[1, 0], [0, 1]]
     assert "APPLE" not in vectors
     assert "APPLE" in firth.load(write("apple 0 1\n"))
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "3 2\nsun 1 2\n  3 4\nmoon 5 6\n",
+        "3 2\r\n 3 4\r\nsun 1 2\r\nmoon 5 6\r\n",
+        "\n  3 4\nsun 1 2\nmoon 5 6\n",
+        "sun\t1\t2\nmoon\t5\t6\n\t3\t4",
+        b"3 2\n" + record(b"sun", 1, 2) + record(b"", 3, 4) + record(b"moon", 5, 6),
+    ],
+)
+def test_a_blank_word_is_left_out(write, content):
+    with warned("left out 1 vector.* blank word"):
+        assert contents(firth.load(write(content))) == {"sun": [1, 2], "moon": [5, 6]}
+
+
+@pytest.mark.parametrize("row", ["1990 3", "  star 3", "  3"])
+def test_a_short_row_is_no_blank_word(write, row):
+    with refused("line 3.*cut off"):
+        firth.load(write(f"3 2\nsun 1 2\n{row}\nmoon 5 6\n"))
+
+
+@pytest.mark.parametrize("header", ["", "2 10\n", "2 200000\n"])
+def test_sparse_vectors_are_refused_by_name(write, header):
+    with refused("sparse vectors"):
+        firth.load(write(f"{header}山 0:1.5 9:0.25\n水 3:0.5 7:0.25 8:1\n"))
+
+
+@pytest.mark.parametrize("name", ["out.tsv", "out.tsv.gz"])
+@pytest.mark.parametrize("matrix", [random_vectors(3).matrix, np.abs(random_vectors(3).matrix), np.eye(3)])
+def test_the_projectors_file_is_refused_by_name(tmp_path, name, matrix):
+    firth.Vectors(["a", "b", "c"], matrix).export(tmp_path / name)
+    with refused("projector"):
+        firth.load(tmp_path / name)
+
+
+def test_so_is_a_bare_matrix(tmp_path):
+    np.savetxt(tmp_path / "matrix.txt", random_vectors().matrix)
+    with refused("numbers without words"):
+        firth.load(tmp_path / "matrix.txt")
+
+
+@pytest.mark.parametrize("content", ["7\t1\t2\n8\t5\t6\n", "250.01 1 2\n401.9 5 6\n", "2 2\n-1\t1\t2\n0.5\t5\t6\n"])
+def test_words_may_be_numbers(write, content):
+    assert firth.load(write(content)).matrix.tolist() == [[1, 2], [5, 6]]

@@ -20,6 +20,9 @@ from firth.runtime.machine import thread_count
 
 SAMPLE_LINES = 20  # from which the number of dimensions is judged
 LEAST_BYTES_PER_FIELD = 2  # one character and a separator
+_BLANK_LINES = re.compile(rb"\A[ \t\n]*\n")
+_INDENTS = (b" ", b"\t")
+_INDEX_AND_VALUE = re.compile(rb"\d+:[-+]?[\d.][-+.\deE]*")
 _FIELD = re.compile(rb"[^ \t]+")
 _NUMBER = re.compile(rb"[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|nan|inf(?:inity)?)", re.IGNORECASE)
 
@@ -44,14 +47,19 @@ def read(path: Path, data: Iterable[bytes]) -> WordTable:
     """`data` is the file in UTF-8, in blocks that end anywhere."""
     blocks = _whole_lines(data)
     first = next(blocks, b"")
-    body = first.lstrip(b" \t\n")
+    body = _BLANK_LINES.sub(b"", first)
     line = 1 + first.count(b"\n", 0, len(first) - len(body))  # on which `body` begins
     header = read_header(body)
     if header:
-        check_header(path, header, LEAST_BYTES_PER_FIELD)
         body = body[header.length :] or next(blocks, b"")
         line += 1
-    dim = _dimension(path, body, line, claimed=header.dim if header else None)
+    sample = [row for row in body.split(b"\n", SAMPLE_LINES)[:SAMPLE_LINES] if row.strip()]
+    _refuse_sparse_rows(path, sample)
+    if header:
+        check_header(path, header, LEAST_BYTES_PER_FIELD)
+    else:
+        _refuse_rows_without_words(path, sample)
+    dim = _dimension(path, sample, line, claimed=header.dim if header else None)
 
     spellings: list[bytes] = []
     numbers = bytearray()
@@ -80,10 +88,32 @@ def _count_numbers(line: bytes) -> int:
     return len(list(takewhile(_NUMBER.fullmatch, reversed(fields))))
 
 
-def _dimension(path: Path, body: bytes, line: int, claimed: int | None) -> int:
+def _refuse_sparse_rows(path: Path, sample: list[bytes]) -> None:
+    ends = [fields[-1] for fields in map(_FIELD.findall, sample) if len(fields) > 1]
+    if ends and all(map(_INDEX_AND_VALUE.fullmatch, ends)):
+        cause = f"these are sparse vectors, in index:value pairs such as {brief(ends[0].decode())}"
+        raise fault(path, None, f"{cause}, and firth reads only dense ones. Use the dense version of these vectors.")
+
+
+def _refuse_rows_without_words(path: Path, sample: list[bytes]) -> None:
+    """Ids and codes such as 250.01 may be words, but they are not negative and do not repeat."""
+    firsts = [_FIELD.findall(row)[0] for row in sample]
+    if not firsts or not all(map(_NUMBER.fullmatch, firsts)):
+        return
+    are_values = len(set(firsts)) < len(firsts) or any(first.startswith(b"-") for first in firsts)
+    cure = "If the first column does hold the words, put a line above it with their number and the dim."
+    if b"\t" in sample[0] and (are_values or not all(map(bytes.isdigit, firsts))):
+        cause = "this is the embedding projector's TSV, which has no words, and which firth only writes"
+        raise fault(path, None, f"{cause}. Load the model that it came from. {cure}")
+    if are_values:
+        cause = "these rows are numbers without words. Use firth.Vectors(words, numpy.loadtxt(path))"
+        raise fault(path, None, f"{cause}. {cure}")
+
+
+def _dimension(path: Path, rows: list[bytes], line: int, claimed: int | None) -> int:
     """The header's number of dimensions, or else the one that most of the first lines have."""
-    first_lines = body.split(b"\n", SAMPLE_LINES)[:SAMPLE_LINES]
-    sample = [_count_numbers(row) for row in first_lines if row.strip()]
+    with_words = [row for row in rows if not row.startswith(_INDENTS)]  # an indented row's word may be blank
+    sample = list(map(_count_numbers, with_words or rows))
     usual = Counter(sample).most_common(1)[0][0] if sample else 0
     if claimed is None and not usual:
         cure = "Each line should hold a word and its numbers, with spaces between them and a point for decimals."
@@ -134,7 +164,7 @@ def _parse(path: Path, block: bytes, first_line: int, dim: int) -> _ParsedBlock:
     spellings = [block[start:end] for start, end in spans[:rows].tolist()]
     doubtful = []
     for row in np.flatnonzero(~parsed[:rows]).tolist():
-        start = spans[row, 0]
+        start = block.rfind(b"\n", 0, spans[row, 0]) + 1
         end = block.index(b"\n", start)
         try:
             spellings[row], matrix[row] = _parse_slowly(block[start:end], dim)
@@ -147,9 +177,10 @@ def _parse(path: Path, block: bytes, first_line: int, dim: int) -> _ParsedBlock:
 
 
 def _parse_slowly(line: bytes, dim: int) -> tuple[bytes, Float32s]:
-    """The word is all that stands before the last `dim` numbers."""
+    """The word is all that stands before the last `dim` numbers. If that is only white space, the word is empty."""
     fields = list(_FIELD.finditer(line))
-    if len(fields) <= dim:
+    has_blank_word = len(fields) == dim and line.startswith(_INDENTS) and _NUMBER.fullmatch(fields[0][0])
+    if len(fields) <= dim and not has_blank_word:
         raise ValueError(
             f"a word and {dim} numbers are expected, and there are {len(fields) - 1}. Is the file cut off?"
         )
@@ -159,5 +190,4 @@ def _parse_slowly(line: bytes, dim: int) -> tuple[bytes, Float32s]:
     if not np.isfinite(vector).all():
         bad = numbers[np.isfinite(vector).argmin()].decode(errors="replace")
         raise ValueError(f"{brief(bad)} stands where one of {dim} finite numbers is expected.")
-    word_end = fields[-dim - 1].end()
-    return line[:word_end], vector
+    return line[: fields[-dim].start()].strip(b" \t"), vector

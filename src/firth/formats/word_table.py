@@ -64,20 +64,26 @@ def checked_table(path: Path, spellings: list[bytes], numbers: bytearray, encodi
 
 
 def distinct_words(path: Path, spellings: list[bytes], encoding: str | None) -> tuple[list[str], slice | list[int]]:
-    """Decode the words, and keep the first of any that stand twice. Also returns the rows to keep."""
+    """Decode the words, without blank ones and with the first of any that stand twice. Also returns the rows kept."""
     words = _decode(path, spellings, encoding or "utf-8")
-    if len(set(words)) == len(words):
+    if len(set(words)) == len(words) and all(words):
         return words, slice(None)
     first_row: dict[str, int] = {}
     repeated = []
     for row, word in enumerate(words):
         if word in first_row:
             repeated.append(word)
-        else:
+        elif word:
             first_row[word] = row
-    warn(
-        f"{path}: {len(repeated):,} duplicate word(s), such as {brief(repeated[0])}. The first vector of each is kept."
-    )
+    if not first_row:
+        raise fault(path, None, "no row has a word. Each should hold a word and then its numbers.")
+    if not all(words):
+        warn(
+            f"{path}: left out {words.count(''):,} vector(s) of a blank word, such as number {words.index('') + 1:,}."
+        )
+    if repeated:
+        example = brief(repeated[0])
+        warn(f"{path}: {len(repeated):,} duplicate word(s), such as {example}. The first vector of each is kept.")
     return list(first_row), list(first_row.values())
 
 
