@@ -44,6 +44,8 @@ def write_files(data, folder):
         entities: ["eng.train", "train.conll", "dev.conll", "test.conll"],
         "id,body\n" + "1,No sound\n" * 9: ["tickets.csv"],
         "king,man,5\ncat,dog,7\nsun,car,1\n": ["my-pairs.csv"],
+        "the\nof\n": ["stop.txt"],
+        "user,item,time\n" + "".join(f"u{i % 6},SKU-{i % 5:04},{i}\n" for i in range(60)): ["clicks.csv"],
     }
     for text, names in names_by_text.items():
         for name in names:

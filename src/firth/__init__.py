@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from firth.comparison.running import compare
     from firth.data.corpus.corpus import Corpus
     from firth.data.scores import Score
+    from firth.data.terms.finding import terms
     from firth.evaluation.senses import Sense, senses
     from firth.methods.neural import NNLM, RNNLM, ELMo
     from firth.methods.static import CBOW, LSA, PPMI, FastText, GloVe, OneHot, SkipGram
@@ -77,6 +78,7 @@ __all__ = [
     "finetune",
     "load",
     "senses",
+    "terms",
     "train",
 ]
 
@@ -88,6 +90,7 @@ _NAMES_BY_MODULE = {
     "comparison.running": ["compare"],
     "data.corpus.corpus": ["Corpus"],
     "data.scores": ["Score"],
+    "data.terms.finding": ["terms"],
     "evaluation.senses": ["Sense", "senses"],
     "methods.neural": ["ELMo", "NNLM", "RNNLM"],
     "methods.static": ["CBOW", "FastText", "GloVe", "LSA", "OneHot", "PPMI", "SkipGram"],

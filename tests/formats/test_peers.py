@@ -209,7 +209,7 @@ def test_cased_vectors_keep_the_case_of_queries(write):
     [
         "3 2\nsun 1 2\n  3 4\nmoon 5 6\n",
         "3 2\r\n 3 4\r\nsun 1 2\r\nmoon 5 6\r\n",
-        "\n  3 4\nsun 1 2\nmoon 5 6\n",
+        "\n  0.3 4\nsun 1 2\nmoon 5 6\n",
         "sun\t1\t2\nmoon\t5\t6\n\t3\t4",
         b"3 2\n" + record(b"sun", 1, 2) + record(b"", 3, 4) + record(b"moon", 5, 6),
     ],

@@ -37,6 +37,7 @@ from firth.cli.commands import (
     prepare,
     senses,
     similar,
+    terms,
 )
 
 # Exit statuses. As in a shell, that of a signal is 128 plus its number.
@@ -65,6 +66,7 @@ def _app() -> App:
     commands: list[Any] = [
         demo.demo,
         prepare.prepare,
+        terms.terms,
         similar.similar,
         analogy.analogy,
         embed.embed,

@@ -46,7 +46,7 @@ def require_folder_name(path: Path) -> None:
     if store.recognizes(path):
         return
     _refuse_standard_output(path)
-    if is_compressed(path) or _is_file_suffix(path.suffix.lower()):
+    if is_compressed(path) or is_file_suffix(path.suffix.lower()):
         raise InvalidValueError(
             f"{path} would be a folder, not a {path.suffix} file. Save to a folder with a plain name. "
             "Then firth convert can write a file of vectors from a model."
@@ -56,11 +56,11 @@ def require_folder_name(path: Path) -> None:
 def require_suffix(path: Path, suffix: str) -> None:
     """Refuse a name that promises another kind of file."""
     found = content_suffix(path)
-    if found != suffix and _is_file_suffix(found):
+    if found != suffix and is_file_suffix(found):
         raise InvalidValueError(f"{path} would be a {suffix} file, not a {found} one. End its name in {suffix}.")
 
 
-def _is_file_suffix(suffix: str) -> bool:
+def is_file_suffix(suffix: str) -> bool:
     return suffix in _FORMATS or suffix in _OTHER_FILES
 
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from firth.base.arrays import Int32s, Int64s
+from firth.base.arrays import Float64s, Int32s, Int64s
 from firth.data.corpus.indexed import FORGOTTEN, IndexedText, count_ids, numbering
 from firth.data.text.tokenizer import Phrases, phrase_of
 from firth.kernels.compiler import inline, kernel
@@ -62,25 +62,15 @@ def join_phrases(text: IndexedText, phrases: Phrases) -> IndexedText:
     )
 
 
-def _collocations(text: IndexedText, threshold: float) -> Phrases:
-    tokens = len(text.ids)
-    words = len(text.spellings)
-    keys, counts = _frequent_bigrams(text, least=max(text.limits.min_count, LEAST_COUNT))
-    firsts, seconds = np.divmod(keys, words)
-    together = counts / tokens
-    alone = count_ids(text.ids, words) / tokens
-    npmi = np.log(together / (alone[firsts] * alone[seconds])) / -np.log(together)
-
-    is_phrase = npmi > threshold
-    chosen = zip(firsts[is_phrase].tolist(), seconds[is_phrase].tolist(), strict=True)
-    pairs = ((text.spellings[first], text.spellings[second]) for first, second in chosen)
-    never_joined = text.tokenizer.stop_set | {FORGOTTEN}
-    return tuple(sorted(filter(never_joined.isdisjoint, pairs)))
+def npmi(together: Int64s, first: Int64s, second: Int64s, tokens: int) -> Float64s:
+    """From the counts of pairs and of their two parts, in a text of so many tokens."""
+    share = together / tokens
+    scores: Float64s = np.log(share / ((first / tokens) * (second / tokens))) / -np.log(share)
+    return scores
 
 
-def _frequent_bigrams(text: IndexedText, least: int) -> tuple[Int64s, Int64s]:
-    """The keys of the bigrams that occur `least` times or more, and their counts."""
-    keys = _sorted_bigram_keys(text)
+def frequent_keys(keys: Int64s, least: int) -> tuple[Int64s, Int64s]:
+    """Those of the sorted `keys` that occur `least` times or more, and their counts. `least` is 2 or more."""
     # In sorted order, such a key is the same as the one `least - 1` places further on.
     earlier = keys[: -(least - 1)]
     later = keys[least - 1 :]
@@ -90,6 +80,20 @@ def _frequent_bigrams(text: IndexedText, least: int) -> tuple[Int64s, Int64s]:
         found.append(np.unique(earlier[part][repeats]))
     frequent = np.unique(np.concatenate(found))
     return frequent, keys.searchsorted(frequent, "right") - keys.searchsorted(frequent)
+
+
+def _collocations(text: IndexedText, threshold: float) -> Phrases:
+    tokens = len(text.ids)
+    words = len(text.spellings)
+    keys, counts = frequent_keys(_sorted_bigram_keys(text), least=max(text.limits.min_count, LEAST_COUNT))
+    firsts, seconds = np.divmod(keys, words)
+    alone = count_ids(text.ids, words)
+
+    is_phrase = npmi(counts, alone[firsts], alone[seconds], tokens) > threshold
+    chosen = zip(firsts[is_phrase].tolist(), seconds[is_phrase].tolist(), strict=True)
+    pairs = ((text.spellings[first], text.spellings[second]) for first, second in chosen)
+    never_joined = text.tokenizer.stop_set | {FORGOTTEN}
+    return tuple(sorted(filter(never_joined.isdisjoint, pairs)))
 
 
 def _sorted_bigram_keys(text: IndexedText) -> Int64s:
