@@ -78,7 +78,8 @@ def distinct_words(path: Path, spellings: list[bytes], encoding: str | None) -> 
     if not first_row:
         raise fault(path, None, "no row has a word. Each should hold a word and then its numbers.")
     if not all(words):
-        warn(f"{path}: left out {words.count(''):,} vector(s) of a blank word, such as number {words.index('') + 1:,}.")
+        first_blank = words.index("") + 1
+        warn(f"{path}: left out {words.count(''):,} vector(s) of a blank word. The first is vector {first_blank:,}.")
     if repeated:
         example = brief(repeated[0])
         warn(f"{path}: {len(repeated):,} duplicate word(s), such as {example}. The first vector of each is kept.")

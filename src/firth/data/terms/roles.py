@@ -1,6 +1,6 @@
 """What each word can be in a term."""
 
-from collections.abc import Callable, Container
+from collections.abc import Callable
 from enum import IntEnum, auto
 from functools import cache
 
@@ -11,6 +11,7 @@ from firth.base.arrays import Int32s
 from firth.data.terms import function_words
 from firth.data.terms.punctuation import LINK
 from firth.data.text.chinese import HAN
+from firth.data.text.tokenizer import Tokenizer
 
 _WORD = regex.compile(r"\p{L}[\p{L}\p{M}\d\u200c\u200d]*(?:[' ][\p{L}\p{M}\d]+)*")
 _NUMERAL = "[〇零一二三四五六七八九十百千万亿两]"
@@ -37,13 +38,13 @@ FIRST = (*LAST, Role.POSSESSIVE)
 JOINING = (*FIRST, Role.CONNECTIVE)
 
 
-def roles_of(words: list[str], vocabulary: int, stop_words: Container[str]) -> Int32s:
+def roles_of(words: list[str], vocabulary: int, tokenizer: Tokenizer) -> Int32s:
     """Only the first `vocabulary` words may be in a term."""
-    roles = (_role(word, stop_words, is_rare=rank >= vocabulary) for rank, word in enumerate(words))
+    roles = (_role(word, tokenizer, is_rare=rank >= vocabulary) for rank, word in enumerate(words))
     return np.fromiter(roles, np.int32, len(words))
 
 
-def _role(word: str, stop_words: Container[str], is_rare: bool) -> Role:
+def _role(word: str, tokenizer: Tokenizer, is_rare: bool) -> Role:
     lower = word.lower()
     if word[:1].isnumeric() and not HAN.match(word):
         return Role.NUMBER
@@ -53,15 +54,23 @@ def _role(word: str, stop_words: Container[str], is_rare: bool) -> Role:
         return Role.EXCLUDED if word == LINK else Role.BOUNDARY
     if lower in function_words.CONNECTIVES:
         return Role.CONNECTIVE
-    if word in stop_words:
+    if word in tokenizer.stop_set:
         return Role.BOUNDARY
     if is_rare:
         return Role.EXCLUDED
     if HAN.search(word):
-        return _chinese_role(_simplifier()(word))
+        simplified = _simplifier()(word)
+        return _character_role(simplified) if tokenizer.name == "characters" else _chinese_role(simplified)
     if lower.removesuffix(_POSSESSIVE) in function_words.ENGLISH or lower.endswith(function_words.CONTRACTIONS):
         return Role.BOUNDARY
     return Role.POSSESSIVE if lower.endswith(_POSSESSIVE) else Role.CONTENT
+
+
+def _character_role(character: str) -> Role:
+    """Its tag as a word says little of a character within one."""
+    if _CHINESE_NUMBER.fullmatch(character):
+        return Role.NUMBER
+    return Role.BOUNDARY if character in function_words.PARTICLES else Role.CONTENT
 
 
 def _chinese_role(word: str) -> Role:
