@@ -1,7 +1,9 @@
 import gzip
 import pickle
 import struct
+import tarfile
 import tracemalloc
+import zipfile
 
 import numpy as np
 import pytest
@@ -152,7 +154,6 @@ def test_other_encodings_are_refused_until_named(write, encoding):
         (pickle.dumps({"cat": 1}), "pickle.*save_word2vec_format"),
         ("<!DOCTYPE html>\n<html><body>404</body></html>", "HTML"),
         ("version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 36\n", "Git LFS"),
-        (gzip.compress(ROWS.encode(), mtime=0), r"gzip.*\.gz"),
     ],
     ids=lambda value: ascii(value)[:30],
 )
@@ -248,3 +249,66 @@ def test_so_is_a_bare_matrix(tmp_path):
 @pytest.mark.parametrize("content", ["7\t1\t2\n8\t5\t6\n", "250.01 1 2\n401.9 5 6\n", "2 2\n-1\t1\t2\n0.5\t5\t6\n"])
 def test_words_may_be_numbers(write, content):
     assert firth.load(write(content)).matrix.tolist() == [[1, 2], [5, 6]]
+
+
+def zipped(path, members):
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in members.items():
+            archive.writestr(name, content)
+    return path
+
+
+@pytest.mark.parametrize("format", [*GENSIM_OPTIONS, "fasttext"])
+def test_zstandard_and_an_archive_of_one_file(tmp_path, format):
+    vectors = random_vectors(5000)
+    vectors.export(tmp_path / "plain", format)
+    vectors.export(tmp_path / "packed.zst", format)
+    assert (tmp_path / "packed.zst").read_bytes().startswith(b"\x28\xb5\x2f\xfd")
+    members = {"in/vectors.txt": (tmp_path / "plain").read_bytes(), "__MACOSX/in/._vectors.txt": "x"}
+    for path in (tmp_path / "packed.zst", zipped(tmp_path / "one.zip", members)):
+        assert contents(firth.load(path)) == contents(vectors)
+
+
+def test_compression_is_known_without_its_extension(write):
+    assert firth.load(write(gzip.compress(ROWS.encode()))).words == ["cat", "dog"]
+
+
+def test_of_several_files_in_an_archive_one_is_named(tmp_path, monkeypatch, cli):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("firth.formats.huggingface.hub.download", None)
+    zipped("glove.6B.zip", {"glove.6B.2d.txt": ROWS, "glove.6B.3d.txt": "cat 1 2 3\n"})
+    with refused("glove.6B.zip/glove.6B.2d.txt.*glove.6B.3d.txt"):
+        firth.load("glove.6B.zip")
+    with refused("no file .*9d.*2d.*3d"):
+        firth.load("glove.6B.zip/glove.6B.9d.txt")
+    assert contents(firth.load("glove.6B.zip/glove.6B.3d.txt")) == {"cat": [1, 2, 3]}
+    assert cli("info", "glove.6B.zip/glove.6B.2d.txt", "--json")["dim"] == 2
+    assert cli("convert", "glove.6B.zip/glove.6B.2d.txt", "out.vec.zst", "--json")["format"] == "word2vec-text"
+    assert firth.load("out.vec.zst").words == ["cat", "dog"]
+
+
+@pytest.mark.parametrize("encoding", [None, "latin-1"])
+@pytest.mark.parametrize(
+    ("name", "kind"),
+    [("a.parquet", "Parquet"), ("a.feather", "Arrow"), ("a.xlsx", "workbook"), ("a.json", "JSON"), ("a.csv", "CSV")],
+)
+def test_a_table_is_no_model(tmp_path, name, kind, encoding):
+    import pandas as pd
+
+    frame = pd.DataFrame({"word": ["cat", "dog"], "x": [1.0, 0.25], "y": [0.5, -2.0]})
+    path = tmp_path / name
+    getattr(frame, "to_excel" if kind == "workbook" else f"to_{path.suffix[1:]}")(path)
+    with refused(f"{kind}.*not a model"):
+        firth.load(path, encoding=encoding)
+
+
+def test_vectors_may_be_named_as_a_table(write):
+    assert firth.load(write(ROWS.replace(" ", "\t"), "a.tsv")).words == ["cat", "dog"]
+    assert firth.load(write(f"2 2\n{ROWS}", "a.csv")).words == ["cat", "dog"]
+
+
+def test_a_tar_archive_is_refused_by_name(write, tmp_path):
+    with tarfile.open(tmp_path / "a.tar.gz", "w:gz") as archive:
+        archive.add(write(ROWS), "vectors.txt")
+    with refused("tar archive"):
+        firth.load(tmp_path / "a.tar.gz")

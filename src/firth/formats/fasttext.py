@@ -11,9 +11,8 @@ import numpy as np
 
 from firth.base.arrays import Float32s
 from firth.base.errors import InvalidValueError
-from firth.base.files import fault
+from firth.base.files import fault, plain_size
 from firth.formats.saving.outputs import writing
-from firth.formats.word_table import known_size
 from firth.runtime.machine import require_memory
 
 MAGIC = struct.pack("<i", 793712314)
@@ -207,7 +206,7 @@ class _FastTextReader:
     def matrix(self, dim: int) -> Float32s:
         rows, columns = self.unpack(_SHAPE)
         size = _FLOAT.itemsize * rows * dim
-        file_size = known_size(self._path)
+        file_size = plain_size(self._path)
         if columns != dim or size < 0 or (file_size is not None and size > file_size):
             raise self.damaged(f"it claims a matrix of {rows:,} by {columns:,}")
         require_memory(size, f"{self._path}", "Load the .vec file that is published beside it.")

@@ -6,27 +6,12 @@ from functools import partial
 from itertools import chain
 from pathlib import Path
 
-from firth.base.errors import option
-from firth.base.files import BLOCK_BYTES, check_encoding, fault, read_blocks, reading
+from firth.base.files import BLOCK_BYTES, check_encoding, decoded, reading
 from firth.base.options import Format
 from firth.formats import fasttext, word2vec_binary
+from firth.formats.not_vectors import refuse_other_file
 from firth.formats.word_table import Header, WordTable, read_header
 
-_GENSIM_EXPORT = 'KeyedVectors.load(path).save_word2vec_format("vectors.bin", binary=True)'
-# How the files begin that users may take for vectors, and what to tell them.
-_OTHER_FILES = {
-    rb"\x80[\x02-\x05]": "a Python pickle, which firth never opens, as it can run code. If it is a gensim model that "
-    f"you trust, export it there: {_GENSIM_EXPORT}, or Word2Vec.load(path).wv for a whole model.",
-    rb"(?i)\s*(<!doctype\s+html|<html[\s>]\D|<\?xml\s+v|<head>\s*<)": "an HTML page. Download the file again.",
-    rb"version https://git-lfs": "a Git LFS pointer, not the file itself. Fetch that with `git lfs pull`.",
-    rb"\x1f\x8b": "compressed with gzip. End its name in .gz.",
-    rb"BZh\d1AY": "compressed with bzip2. End its name in .bz2.",
-    rb"\xfd7zXZ": "compressed with xz. End its name in .xz.",
-    rb"PK\x03\x04": "a zip archive. Unpack it, and name the file of vectors inside.",
-    rb"\x93NUMPY": "a NumPy array, which has no words. Use firth.Vectors(words, numpy.load(path)).",
-    rb"\xff\xfe|\xfe\xff": f"UTF-16 text. Set {option('encoding')} to utf-16.",
-    rb"\s*\Z": "empty.",
-}
 _CONTROL_BYTE = re.compile(rb"[\x00-\x08\x0e-\x1f]")
 _FIRST_WORD = re.compile(rb"\A[^ \t]*[ \t]")
 _ONLY_NUMBERS = re.compile(rb"[-+.\deE \t]+")
@@ -47,9 +32,9 @@ def read(path: Path, encoding: str | None) -> WordTable | fasttext.FastTextFile:
 
         from firth.formats import word2vec_text  # loads Numba
 
+        refuse_other_file(path, start, encoding)
         if encoding:
-            return word2vec_text.read(path, map(str.encode, read_blocks(path, encoding)))
-        _refuse_other_file(path, start)
+            return word2vec_text.read(path, map(str.encode, decoded(path, blocks, encoding)))
         return word2vec_text.read(path, blocks)
 
 
@@ -62,12 +47,6 @@ def write(path: Path, table: WordTable, format: Format, overwrite: bool) -> None
     if format == "projector":
         return projector.write(path, table, overwrite)
     return word2vec_text.write(path, table, overwrite, header=format == "word2vec-text")
-
-
-def _refuse_other_file(path: Path, start: bytes) -> None:
-    for signature, description in _OTHER_FILES.items():
-        if re.match(signature, start):
-            raise fault(path, None, f"this file is {description}")
 
 
 def _is_binary(header: Header, start: bytes) -> bool:

@@ -9,7 +9,7 @@ import numpy as np
 
 from firth.base.arrays import Float32s
 from firth.base.errors import InvalidValueError, brief, option, warn
-from firth.base.files import fault, is_compressed
+from firth.base.files import fault, plain_size
 
 ROWS_AT_ONCE = 4096
 MOST_SHORTFALL = 10  # a file up to so many times too small is left to its reader, which can say where it goes wrong
@@ -42,16 +42,11 @@ def read_header(start: bytes) -> Header | None:
     return Header(rows=int(match[1]), dim=int(match[2]), length=match.end())
 
 
-def known_size(path: Path) -> int | None:
-    """The number of bytes that reading will give; None for a pipe or a compressed file."""
-    return path.stat().st_size if path.is_file() and not is_compressed(path) else None
-
-
 def check_header(path: Path, header: Header, bytes_per_number: int) -> None:
     claim = f"the header claims {header.rows:,} words of dim {header.dim:,}"
     if not header.rows or not header.dim:
         raise fault(path, 1, f"{claim}, so the file holds no vectors.")
-    size = known_size(path)
+    size = plain_size(path)
     least_needed = header.rows * header.dim * bytes_per_number
     if size is not None and least_needed > MOST_SHORTFALL * size:
         raise fault(path, 1, f"{claim}, which {size:,} bytes cannot hold. The file is cut off, or the header is wrong.")

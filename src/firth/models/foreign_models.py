@@ -4,7 +4,8 @@ import os
 from pathlib import Path
 from typing import Any
 
-from firth.base.files import PathLike, as_path
+from firth.base.archives import split_member
+from firth.base.files import PathLike, as_path, zip_members
 from firth.formats import allennlp, store
 from firth.formats.huggingface import export_folder, hub, model_config
 from firth.models.loaders import Loader, LoadOptions
@@ -29,7 +30,9 @@ def read(path: PathLike, encoding: str | None, options: LoadOptions) -> Any:
 
 
 def _local_copy(path: PathLike) -> Path:
-    model_id = hub.id_named(path) if isinstance(path, str) else None
+    file, member = split_member(as_path(path))  # `glove.6B.zip/glove.6B.50d.txt` has the form of an id too
+    is_in_archive = member is not None and zip_members(file) is not None
+    model_id = hub.id_named(path) if isinstance(path, str) and not is_in_archive else None
     return hub.download(model_id, check=model_config.read_config) if model_id else as_path(path)
 
 

@@ -28,6 +28,7 @@ def load(
 
     Args:
         path: A folder, a file of vectors, or a Hugging Face id. A file's format is known from its content.
+            It may be compressed, or in a zip archive: `glove.6B.zip/glove.6B.50d.txt`.
         encoding: The encoding of the words in another tool's file of vectors. By default UTF-8.
         tokenizer: How another tool's model, or a BERT or GPT, splits a text into words: `words`, `whitespace` or
             `characters`. Other models in firth's format keep the tokenizer that they were trained with.

@@ -40,7 +40,7 @@ def convert(
     """Write a model in another format, or a smaller copy of it.
 
     Args:
-        output: Compressed if it ends in .gz, .bz2 or .xz.
+        output: Compressed if it ends in .gz, .bz2, .xz or .zst.
         format: By default as the output's extension says: .vec, .txt, .bin, .tsv or .onnx. Without one, firth.
         max_words: Keep only so many of the most frequent words.
         words: A file of the words to keep, one to a line.

@@ -325,7 +325,7 @@ class Vectors(Copyable):
         """Write the words and their vectors for another tool.
 
         Args:
-            path: The file to write. It is compressed if its name ends in .gz, .bz2 or .xz.
+            path: The file to write. It is compressed if its name ends in .gz, .bz2, .xz or .zst.
             format: `word2vec-text`, `word2vec-binary`, `glove`, `fasttext`, `projector` or `firth`. By default it is
                 the one that the extension names, or else `word2vec-text`.
             overwrite: Replace an output that is there.
