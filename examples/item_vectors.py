@@ -1,13 +1,11 @@
-"""Vectors for products from click sessions: items that are browsed together end up close."""
+"""Vectors for products from a log with the columns user, item and time: item_vectors.py LOG ITEM"""
 
-import random
+import sys
 
 import firth
 
-random.seed(0)
-shelves = [range(start, start + 20) for start in (1000, 2000, 3000)]
-sessions = (random.sample(random.choice(shelves), 6) for _ in range(5000))  # yours come from a log
-
-vectors = firth.train(firth.Corpus.from_texts(sessions), firth.SkipGram(dim=16))
-for item, score in vectors.most_similar(2007, k=3):
-    print(item, f"{score:.2f}")
+log, item = sys.argv[1:]
+sessions = firth.Corpus.read(log, column="item", group_by="user", order_by="time")
+vectors = firth.train(sessions, firth.SkipGram(dim=16))
+for neighbor, score in vectors.most_similar(item, k=3):
+    print(neighbor, f"{score:.2f}")

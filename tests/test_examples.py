@@ -12,8 +12,11 @@ def printed(script, *arguments):
     return done.stdout.splitlines()
 
 
-def test_items_of_one_shelf_are_neighbours():
-    assert [int(line.split()[0]) // 1000 for line in printed("item_vectors.py")] == [2, 2, 2]
+def test_items_of_one_shelf_are_neighbours(write):
+    baskets = enumerate(map(str.split, topic_lines()))
+    clicks = [f"{user},{item},{time}" for user, items in baskets for time, item in enumerate(items)]
+    lines = printed("item_vectors.py", write("\n".join(["user,item,time", *clicks]), "clicks.csv"), "cat")
+    assert {line.split()[0] for line in lines} < set(TOPICS[0])
 
 
 def test_a_dictionary_grows_within_its_topic(write):

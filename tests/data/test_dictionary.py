@@ -1,5 +1,5 @@
 import pytest
-from helpers import lines_of, read, warned
+from helpers import lines_of, read, refused, warned
 
 import firth
 
@@ -109,3 +109,13 @@ def test_a_term_may_hold_a_separator(write):
 def test_a_dictionary_of_which_no_term_occurs_is_warned_of(write):
     with warned("None of the 2 term.*'los angeles'"):
         read(write(TEXT), dictionary=["Los Angeles", "san jose"])
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [("t.json", '["new york"]'), ("t.json", '[{"term": "new york", "count": 9}]'), ("t.jsonl", '{"term": "new york"}')],
+)
+def test_terms_in_json(write, name, content):
+    assert read(write("in New York"), dictionary=write(content, name)).words == ["in", "new york"]
+    with refused("t.json, record 1.*no term"):
+        read(write("in New York"), dictionary=write('[{"word": "new york"}]', "t.json"))

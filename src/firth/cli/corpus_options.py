@@ -6,7 +6,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from firth.base.options import PHRASE_THRESHOLD, Documents, TokenizerName
-from firth.cli.arguments import Column, Encoding
+from firth.cli.arguments import Column, Encoding, InputFormatOption
 
 
 @Parameter(name="*", group="Corpus")
@@ -21,7 +21,12 @@ class CorpusOptions:
     stop_words: str | None = None
     """A file of words that get no vector, one to a line or between commas. Not for language models."""
     encoding: Encoding = None
+    input_format: InputFormatOption = None
     column: Column = None
+    group_by: str | None = None
+    """For a log with a row for each event: the column, such as the user, whose rows make one sequence of ids."""
+    order_by: str | None = None
+    """The column of numbers or times that orders each sequence. By default the order of the rows."""
     documents: Documents = "blank-lines"
     """What ends a document."""
     min_count: int | None = None

@@ -9,8 +9,9 @@ import numpy as np
 
 from firth.base.arrays import Float32s, Int64s
 from firth.base.errors import InvalidValueError, brief, check_integer, option
-from firth.base.options import MOST_USES, SEED, Layer
+from firth.base.options import MOST_USES, SEED, InputFormat, Layer
 from firth.data.corpus.lines import written_lines
+from firth.data.corpus.reading_options import ReadingOptions
 from firth.data.sources import Sources
 from firth.data.text.tokenizer import Tokenizer
 from firth.data.text.vocabulary import Text, as_word
@@ -47,13 +48,14 @@ def senses(
     seed: int = SEED,
     encoding: str | None = None,
     column: str | None = None,
+    input_format: InputFormat | None = None,
 ) -> list[Sense]:
     """Group a sample of the word's uses by k-means, largest group first.
 
     Args:
         model: A language model, such as a BERT, GPT or ELMo.
         word: One word. Its uses count in any letter case.
-        corpus: Files, folders or globs; or texts.
+        corpus: Files, folders or globs; a frame; or texts.
         k: How many groups. By default as many as stand apart, up to 8.
         sentences: How many to give of each group.
         max_uses: A word with more uses is sampled.
@@ -61,6 +63,7 @@ def senses(
         seed: Of the sample and of k-means.
         encoding: Of files that are not UTF-8.
         column: The column of a table that holds the text.
+        input_format: The kind of the files. By default their extension or their signature tells.
     """
     if not isinstance(model, LanguageModel):
         raise InvalidValueError("Static vectors are the same in every sentence. Senses need a BERT, GPT or ELMo.")
@@ -73,7 +76,8 @@ def senses(
     seed = check_integer("seed", seed, least=0)
 
     finder = _UseFinder(model, as_word(word))
-    sample = _reservoir_sample(finder.sentences(written_lines(corpus, encoding, column)), max_uses, seed)
+    lines = written_lines(corpus, ReadingOptions(encoding=encoding, column=column, input_format=input_format))
+    sample = _reservoir_sample(finder.sentences(lines), max_uses, seed)
     texts, rows = finder.first_uses(sample, layer)
     if len(rows) < (k or 1):
         cure = f"Lower {option('k')}." if rows else "Check its spelling, and that it is one word."

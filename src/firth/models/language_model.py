@@ -9,7 +9,7 @@ import numpy as np
 from firth.base.arrays import Float32s
 from firth.base.errors import InvalidValueError
 from firth.base.files import PathLike, as_path
-from firth.base.options import MAX_TOKENS, Format, Layer, Pooling
+from firth.base.options import MAX_TOKENS, Format, InputFormat, Layer, Pooling
 from firth.data.text.matching import WordMatcher
 from firth.data.text.tokenizer import Tokenizer
 from firth.data.text.vocabulary import Text
@@ -73,14 +73,20 @@ class LanguageModel(ABC):
 
     @abstractmethod
     def perplexity(
-        self, texts: "Corpus | Sources | Iterable[Text]", *, encoding: str | None = None, column: str | None = None
+        self,
+        texts: "Corpus | Sources | Iterable[Text]",
+        *,
+        encoding: str | None = None,
+        column: str | None = None,
+        input_format: InputFormat | None = None,
     ) -> Perplexity:
         """The perplexity over every word and line end. For ELMo, that of both directions together.
 
         Args:
-            texts: A corpus, files, or texts. One string is a text, unless it names a file.
+            texts: A corpus, files, a frame, or texts. One string is a text, unless it names a file.
             encoding: The files' encoding. By default UTF-8.
             column: The column that holds the text, if the files are tables.
+            input_format: The kind of the files. By default their extension or their signature tells.
         """
 
     @abstractmethod

@@ -2,7 +2,7 @@
 
 from dataclasses import asdict, astuple
 
-from firth.cli.arguments import Column, Encoding, Files, Json, Model
+from firth.cli.arguments import Column, Encoding, Files, InputFormatOption, Json, Model
 from firth.cli.loading import USUAL_LOADING, Loading
 from firth.cli.output import print_json, print_table
 
@@ -14,6 +14,7 @@ def perplexity(
     *,
     column: Column = None,
     encoding: Encoding = None,
+    input_format: InputFormatOption = None,
     loading: Loading = USUAL_LOADING,
     json: Json = False,
 ) -> None:
@@ -22,7 +23,8 @@ def perplexity(
     Args:
         files: Files, folders or globs; - is standard input.
     """
-    result = loading.language_model(model).perplexity(files, encoding=encoding or "utf-8-sig", column=column)
+    scorer = loading.language_model(model)
+    result = scorer.perplexity(files, encoding=encoding or "utf-8-sig", column=column, input_format=input_format)
     if json:
         print_json(asdict(result))
     else:

@@ -7,7 +7,7 @@ from cyclopts import Parameter
 
 import firth
 from firth.base.options import MOST_USES, SEED
-from firth.cli.arguments import K_NAMES, Column, Encoding, Files, Json, Layer, Model, layer_named
+from firth.cli.arguments import K_NAMES, Column, Encoding, Files, InputFormatOption, Json, Layer, Model, layer_named
 from firth.cli.loading import USUAL_LOADING, Loading
 from firth.cli.output import print_json, print_text
 
@@ -25,6 +25,7 @@ def senses(
     seed: int = SEED,
     column: Column = None,
     encoding: Encoding = None,
+    input_format: InputFormatOption = None,
     loading: Loading = USUAL_LOADING,
     json: Json = False,
 ) -> None:
@@ -47,6 +48,7 @@ def senses(
         seed=seed,
         encoding=encoding or "utf-8-sig",
         column=column,
+        input_format=input_format,
     )
     if json:
         print_json([asdict(sense) for sense in found])

@@ -13,6 +13,8 @@ from firth.methods.applicability import Purpose, refuse_unused
 
 _OF_TRAINING = Purpose("a corpus that is trained on")
 _UNUSED = {
+    "group_by": _OF_TRAINING,
+    "order_by": _OF_TRAINING,
     "documents": _OF_TRAINING._replace(default="blank-lines"),
     "phrases": _OF_TRAINING._replace(default=False),
     "phrase_rounds": _OF_TRAINING._replace(default=1),

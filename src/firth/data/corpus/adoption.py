@@ -12,6 +12,8 @@ from firth.data.text.tokenizer import Tokenizer
 def reading_options(old: Tokenizer, /, **given: Any) -> dict[str, Any]:
     """The reading options that give this tokenizer, unless others are given."""
     options = given | {"model_rules": old.rules, "model_stop_words": old.stop_words}
+    if given.get("group_by") and old.name != "whitespace":  # a log's ids stay as they are
+        return options
     if given.get("tokenizer") in (None, old.name):
         options["tokenizer"] = old.name
         options["model_terms"] = old.terms

@@ -48,8 +48,9 @@ def refuse_split_ids(sample: str, tokenizer: Tokenizer, source: str) -> None:
     cure = f"set {option('tokenizer')} to whitespace"
     if len(_filled_lines(sample)) >= MOSTLY * len(items):
         raise InvalidValueError(
-            f"{cause}. And with one to a row, an id has no company to be learnt from. Put the ids that belong "
-            f"together, such as one user's, on one line, and {cure}."
+            f"{cause}. And with one to a row, an id has no company to be learnt from. For a log of events, set "
+            f"{option('group_by')} to the column of the user or the session, and {option('order_by')} to that of the "
+            f"time. Or put the ids that belong together on one line, and {cure}."
         )
     between_spaces = list(filter(is_numbered_code, sample.split()))
     if len(between_spaces) < MOSTLY * len(ids):

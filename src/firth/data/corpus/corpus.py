@@ -7,19 +7,21 @@ from itertools import chain, islice
 from typing import Any
 
 from firth.base.arrays import Int64s
-from firth.base.errors import InvalidValueError, check_flag
-from firth.base.files import PathLike, as_path, name_of
-from firth.base.options import PHRASE_THRESHOLD, Documents, TokenizerName
+from firth.base.errors import InvalidValueError, check_flag, option
+from firth.base.files import PathLike, as_path
+from firth.base.options import PHRASE_THRESHOLD, Documents, InputFormat, TokenizerName
 from firth.data.corpus import prepared
 from firth.data.corpus.adoption import adopted
+from firth.data.corpus.events import sequences_of
 from firth.data.corpus.indexed import IndexedText
+from firth.data.corpus.inputs import Input, described, is_table, open_files, open_frame
 from firth.data.corpus.reader import open_reader
 from firth.data.corpus.reading_options import ReadingOptions
 from firth.data.corpus.written import KeptText, NumberedLines, WrittenText, lacks_text
+from firth.data.records import is_frame
 from firth.data.sources import Sources, find_files, names_files
-from firth.data.tables import refuse_tables
 from firth.data.text.stop_words import StopWords
-from firth.data.text.vocabulary import Text, as_texts
+from firth.data.text.vocabulary import Frame, Text, as_texts
 from firth.formats import store
 from firth.formats.saving.checksums import verify
 from firth.formats.saving.outputs import check_output
@@ -43,14 +45,17 @@ class Corpus(Copyable):
 
     @staticmethod
     def read(
-        paths: Sources,
+        paths: Sources | Frame,
         *,
         tokenizer: TokenizerName | None = None,
         lowercase: bool | None = None,
         dictionary: PathLike | Iterable[str] | None = None,
         stop_words: StopWords | None = None,
         encoding: str | None = None,
+        input_format: InputFormat | None = None,
         column: str | None = None,
+        group_by: str | None = None,
+        order_by: str | None = None,
         documents: Documents = "blank-lines",
         min_count: int | None = None,
         max_words: int | None = None,
@@ -60,16 +65,21 @@ class Corpus(Copyable):
         threads: int | None = None,
         progress: bool = False,
     ) -> "Corpus":
-        """Read text files, or open a prepared corpus.
+        """Read text files or tables, or open a prepared corpus.
 
         Args:
-            paths: Files, folders and globs, or one prepared corpus. `-` is standard input.
+            paths: Files, folders and globs, or one prepared corpus. `-` is standard input. Or a pandas or Polars
+                frame, or a Hugging Face data set.
             tokenizer: `words` (the default), `whitespace` or `characters`.
             lowercase: Whether to lower the case. By default that is done for all tokenizers but `whitespace`.
             dictionary: Terms to keep whole, as a list or as a file with one on each line.
             stop_words: Words that get no vector, as a list or as a file. A model remembers them.
             encoding: That of the files, the dictionary and the stop words. By default UTF-8.
-            column: The column that holds the text, in CSV, TSV or JSON Lines files.
+            input_format: The kind of the files, such as `text`, `csv` or `jsonl`. By default their extension or their
+                signature tells.
+            column: The column of a table that holds the text, or the id of each event.
+            group_by: For a log with a row for each event, the column whose rows make one sequence, such as the user.
+            order_by: The column of numbers or times that orders each sequence. By default the order of the rows.
             documents: What ends a document: `blank-lines`, `lines` or `files`.
             min_count: Rarer words get no vector. By default 5.
             max_words: Keep only so many of the most frequent words.
@@ -85,7 +95,10 @@ class Corpus(Copyable):
             dictionary=dictionary,
             stop_words=stop_words,
             encoding=encoding,
+            input_format=input_format,
             column=column,
+            group_by=group_by,
+            order_by=order_by,
             documents=documents,
             min_count=min_count,
             max_words=max_words,
@@ -222,11 +235,14 @@ class Corpus(Copyable):
 
 
 def as_corpus(source: Any, progress: bool, **given: Any) -> Corpus:
+    return read_source(source, ReadingOptions(progress=progress, **given))
+
+
+def read_source(source: Any, options: ReadingOptions) -> Corpus:
     """One string is a path. An iterable holds paths if its first item names a file, and otherwise texts."""
-    options = ReadingOptions(progress=progress, **given)
     if isinstance(source, Corpus):
         return source.under_rules_of(options)
-    if isinstance(source, str | os.PathLike):
+    if isinstance(source, str | os.PathLike) or options.describes_files:
         return read_files(source, options)
     items: Any = iter(as_texts(source))
     head = list(islice(items, 1))
@@ -236,29 +252,36 @@ def as_corpus(source: Any, progress: bool, **given: Any) -> Corpus:
     return read_texts(items, options)
 
 
-def read_files(paths: Sources, options: ReadingOptions) -> Corpus:
+def read_files(paths: Sources | Frame, options: ReadingOptions) -> Corpus:
+    if is_frame(paths):
+        return _read_inputs([open_frame(paths, options)], options)
     files = find_files(paths)
     folder = prepared.folder_among(files)
-    if folder:
-        text, kept = prepared.load(folder, options)
-        return Corpus(options.with_learnt_phrases(text), kept, options).under_rules_of(options)
+    if folder is None:
+        return _read_inputs(open_files(files, options), options)
+    if options.group_by is not None:
+        raise InvalidValueError(f"{folder} is {store.described(folder)}, not a log. Leave out {option('group_by')}.")
+    text, kept = prepared.load(folder, options)
+    return Corpus(options.with_learnt_phrases(text), kept, options).under_rules_of(options)
 
-    written = WrittenText(options.encoding, options.column, options.documents)
+
+def _read_inputs(sources: list[Input], options: ReadingOptions) -> Corpus:
+    if options.group_by is not None:
+        return read_texts(sequences_of(sources, options), options, described(sources))
+    written = WrittenText(options.column, options.documents)
     with open_reader(options, options.new_tokenizer()) as reader:
-        if options.column is None:
-            refuse_tables(files, options.encoding)
-            for path in files:
-                reader.add_file(written.blocks(path))
-        else:
-            for path in files:
-                reader.add_items(written.rows(path))
-        text = reader.finish(name_of(files[0]) if len(files) == 1 else f"the {len(files):,} files")
+        for source in sources:
+            if is_table(source):
+                reader.add_items(written.rows(source))
+            else:
+                reader.add_file(written.blocks(source))
+        text = reader.finish(described(sources))
     return Corpus(options.with_learnt_phrases(text), written, options)
 
 
-def read_texts(texts: Iterable[Text], options: ReadingOptions) -> Corpus:
-    written = WrittenText(encoding=None, column=None, documents="blank-lines")
+def read_texts(texts: Iterable[Text], options: ReadingOptions, name: str = "the texts") -> Corpus:
+    written = WrittenText(column=None, documents="blank-lines")
     with open_reader(options, options.new_tokenizer()) as reader:
         reader.add_items(written.items(as_texts(texts)))
-        text = reader.finish("the texts")
+        text = reader.finish(name)
     return Corpus(options.with_learnt_phrases(text), written, options)

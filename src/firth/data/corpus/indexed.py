@@ -121,7 +121,7 @@ def numbering(words: Sequence[str] = ()) -> defaultdict[str, int]:
     return defaultdict(new_ids.__next__, zip(words, count()))
 
 
-def lengths_of(words: list[str]) -> Int64s:
+def lengths_of(words: Sequence[str]) -> Int64s:
     return np.fromiter(map(len, words), np.int64, len(words))
 
 

@@ -53,6 +53,19 @@ class Indexer:
         for start in range(0, len(text), 2 * BATCH):
             self._add_piece(text[start : start + 2 * BATCH])
 
+    def add_texts(self, joined: str, ends: Int64s) -> None:
+        """As `add_text` of each text in turn, since the words that counting prunes depend on where batches end."""
+        self._flush_tokens()
+        done = 0
+        while done < len(joined):
+            filling = ends.searchsorted(done + max(BATCH - self._waiting_characters, 1))
+            last = min(int(filling), len(ends) - 1)
+            last_start = int(ends[last - 1]) if last else 0
+            self._waiting_text.append(joined[done:last_start])
+            self._waiting_characters += last_start - done
+            done = int(ends[last])
+            self.add_text(joined[last_start:done])
+
     def add_tokens(self, tokens: Iterable[str]) -> None:
         self._flush_text()
         self._waiting_ids.extend(self._ids_of(filter(None, tokens)))

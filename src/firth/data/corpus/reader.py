@@ -1,9 +1,10 @@
 """One pass over a corpus: its lines and documents, and then the choice of its vocabulary."""
 
-from array import array
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import replace
+from itertools import groupby, repeat
+from typing import Any
 
 import numpy as np
 
@@ -19,8 +20,6 @@ from firth.data.text.vocabulary import Text, as_words
 from firth.runtime.machine import thread_count
 from firth.runtime.progress import Report, progress_bar
 from firth.runtime.scratch import Spool, slices_of
-
-ITEMS_BETWEEN_REPORTS = 1000
 
 
 @contextmanager
@@ -48,11 +47,9 @@ class CorpusReader:
 
         self._has_text = False
         self._has_token_lists = False
-        self._has_items = False
+        self._item_lines: list[slice] = []
         self._lines = 0
-        # The last line of each file and item. A Spool is slow to take one number, so they wait in an array.
-        self._last_lines = Spool(np.int64)
-        self._waiting_last_lines = array("q")
+        self._last_lines = Spool(np.int64)  # of each file and item
 
     def close(self) -> None:
         self._indexer.close()
@@ -64,20 +61,18 @@ class CorpusReader:
         self._add_text("\n")
         self._end_document()
 
-    def add_items(self, texts: Iterable[Text]) -> None:
-        self._has_items = True
-        for number, text in enumerate(texts):
-            if isinstance(text, str):
-                self._add_text(f"{text}\n".replace("\r\n", "\n").replace("\r", "\n"))
-            else:
-                self._add_token_list(as_words(text))
-            if self._options.documents != "files":
-                self._end_document()
-            if number % ITEMS_BETWEEN_REPORTS == 0:
-                self._flush_last_lines()
-                self._show_progress()
-        if self._lines:
+    def add_items(self, batches: Iterable[Sequence[Text]]) -> None:
+        """Each item is a document. They come in batches, since a call for each short one would be slow."""
+        first_line = self._lines
+        for batch in batches:
+            for items in _runs_of_one_type(batch):
+                last_lines = self._add_texts(items) if isinstance(items[0], str) else self._add_token_lists(items)
+                if self._options.documents != "files":
+                    self._last_lines.append(last_lines)
+            self._show_progress()
+        if self._lines > first_line:
             self._end_document()
+            self._item_lines.append(slice(first_line, self._lines))
 
     def finish(self, source: str) -> IndexedText:
         """`source` names the text in messages."""
@@ -104,27 +99,46 @@ class CorpusReader:
         self._lines += text.count("\n")
         self._has_text = True
 
-    def _add_token_list(self, tokens: list[str]) -> None:
-        self._indexer.add_tokens(map(str.lower, tokens) if self._options.lowercase else tokens)
-        self._lines += 1
+    def _add_texts(self, texts: Sequence[str]) -> Int64s:
+        """Returns the last line of each."""
+        joined = "\n".join([*texts, ""])
+        if "\r" in joined:
+            texts = [text.removesuffix("\r").replace("\r\n", "\n").replace("\r", "\n") for text in texts]
+            joined = "\n".join([*texts, ""])
+        self._indexer.add_texts(joined, ends=np.cumsum(lengths_of(texts) + 1))
+        self._sample.add(joined)
+        self._has_text = True
+
+        lines = np.ones(len(texts), np.int64)
+        if joined.count("\n") > len(texts):
+            lines += np.fromiter(map(str.count, texts, repeat("\n")), np.int64, len(texts))
+        return self._counted(lines)
+
+    def _add_token_lists(self, lists: Sequence[Text]) -> Int64s:
+        """Returns the line of each."""
+        for tokens in map(as_words, lists):
+            self._indexer.add_tokens(map(str.lower, tokens) if self._options.lowercase else tokens)
         self._has_token_lists = True
+        return self._counted(np.ones(len(lists), np.int64))
+
+    def _counted(self, lines_of_items: Int64s) -> Int64s:
+        last_lines = self._lines + np.cumsum(lines_of_items) - 1
+        self._lines = int(last_lines[-1]) + 1
+        return last_lines
 
     def _end_document(self) -> None:
-        self._waiting_last_lines.append(self._lines - 1)
-
-    def _flush_last_lines(self) -> None:
-        self._last_lines.append(self._waiting_last_lines)
-        self._waiting_last_lines = array("q")
+        self._last_lines.append(self._lines - 1)
 
     def _ends_document(self, is_blank: Flags) -> Flags:
         """Whether each line ends a document. The answer overwrites `is_blank`, which may be too large to copy."""
         ends_document = is_blank
-        if self._has_items or self._options.documents == "files":
-            ends_document[:] = False
-        elif self._options.documents == "lines":
-            ends_document[:] = True
-        self._flush_last_lines()
-        ends_document[self._last_lines.finish()] = True
+        if self._options.documents != "blank-lines":
+            ends_document[:] = self._options.documents == "lines"
+        for lines in self._item_lines:
+            ends_document[lines] = False
+        last_lines = self._last_lines.finish()
+        for part in slices_of(len(last_lines)):
+            ends_document[last_lines[part]] = True
         return ends_document
 
     def _show_progress(self) -> None:
@@ -162,6 +176,13 @@ class CorpusReader:
                 checks.refuse_split_ids(sample, tokenizer, source)
             checks.warn_of_unused_terms(self._own_terms, words, source)
         checks.warn_of_long_tokens(counts, lengths, source)
+
+
+def _runs_of_one_type(batch: Sequence[Text]) -> list[Sequence[Any]]:
+    """Strings apart from lists of tokens."""
+    if len(set(map(type, batch))) == 1:
+        return [batch]
+    return [list(run) for _, run in groupby(batch, type)]
 
 
 def _starts(line_ends: Int64s, chosen: Flags | None = None) -> Int64s:

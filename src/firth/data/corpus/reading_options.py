@@ -7,13 +7,21 @@ from typing import cast, get_args
 
 from firth.base.errors import InvalidValueError, brief, check_choice, check_integer, check_number, option
 from firth.base.files import PathLike
-from firth.base.options import PHRASE_THRESHOLD, RULES, Documents, TokenizerName
+from firth.base.options import PHRASE_THRESHOLD, RULES, Documents, InputFormat, TokenizerName
 from firth.data.corpus.indexed import IndexedText, VocabularyLimits
 from firth.data.text.dictionary import read_terms
 from firth.data.text.stop_words import StopWords, read_stop_words
 from firth.data.text.tokenizer import Tokenizer
+from firth.methods.applicability import Purpose, refuse_unused
 
 MOST_PHRASE_ROUNDS = 5
+
+_PURPOSES = {
+    "order_by": Purpose("the events of a log"),
+    "tokenizer": Purpose("text", default="whitespace"),
+    "dictionary": Purpose("text"),
+    "documents": Purpose("text", default="blank-lines"),
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,7 +33,10 @@ class ReadingOptions:
     dictionary: PathLike | Iterable[str] | None = None
     stop_words: StopWords | None = None
     encoding: str | None = None
+    input_format: InputFormat | None = None
     column: str | None = None
+    group_by: str | None = None
+    order_by: str | None = None
     documents: Documents = "blank-lines"
     min_count: int | None = None
     max_words: int | None = None
@@ -44,11 +55,23 @@ class ReadingOptions:
     def __post_init__(self) -> None:
         self.limits()  # checks min_count and max_words
         check_choice("documents", self.documents, get_args(Documents))
-        if self.column is not None and not isinstance(self.column, str):
-            raise InvalidValueError(f"{option('column')} is the name of a column, not {brief(self.column)}.")
+        self._check_columns()
         self._check_phrases()
         if self.stop_words is not None:  # read once, since they may come from an iterator or a pipe
             object.__setattr__(self, "stop_words", tuple(read_stop_words(self.stop_words, self.encoding)))
+
+    def _check_columns(self) -> None:
+        for keyword, name in {"column": self.column, "group_by": self.group_by, "order_by": self.order_by}.items():
+            if name is not None and not isinstance(name, str):
+                raise InvalidValueError(f"{option(keyword)} is the name of a column, not {brief(name)}.")
+        if self.group_by is None:
+            refuse_unused({"order_by": self.order_by}, (), f"a corpus without {option('group_by')}", _PURPOSES)
+            return
+        unused = {"tokenizer": self.tokenizer, "dictionary": self.dictionary, "documents": self.documents}
+        refuse_unused(unused, (), f"{option('group_by')}, which takes ids as they are", _PURPOSES)
+        if self.column is not None and self.column.casefold() == self.group_by.casefold():
+            cure = "Group by the column of the user, the session or the basket."
+            raise InvalidValueError(f"{option('column')} and {option('group_by')} are the same. {cure}")
 
     def _check_phrases(self) -> None:
         if not isinstance(self.phrases, bool):
@@ -62,6 +85,11 @@ class ReadingOptions:
     @property
     def rules(self) -> int:
         return min(self.model_rules, self.run_rules)
+
+    @property
+    def describes_files(self) -> bool:
+        """Then strings are paths, and never texts."""
+        return bool(self.encoding or self.input_format or self.column)
 
     @property
     def stop_entries(self) -> tuple[str, ...]:

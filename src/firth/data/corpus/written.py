@@ -1,18 +1,19 @@
 """A corpus's text as it was written, for the models that split it in their own way."""
 
 import codecs
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from copy import copy
 from itertools import chain, groupby
-from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from firth.base.arrays import Bytes
 from firth.base.errors import InvalidValueError
-from firth.base.files import as_lines, is_standard_input, read_blocks, read_lines
+from firth.base.files import as_lines
 from firth.base.options import Documents
-from firth.data.tables import read_column
+from firth.data.corpus.inputs import Input, is_table, text_batches
+from firth.data.records import InputFile, read_texts
 from firth.data.text.vocabulary import Text, as_string, as_words
 from firth.formats.saving.checksums import verify
 from firth.runtime.scratch import Spool, slices_of
@@ -23,6 +24,7 @@ NumberedLines = Iterator[tuple[int, str]]
 
 BYTES_IN_MEMORY = 1 << 20  # of a copy, which most methods never read
 BYTES_AT_ONCE = 1 << 20
+BATCH_LENGTH = 1 << 16  # characters or tokens
 
 
 class _Copy(NamedTuple):
@@ -38,29 +40,30 @@ class _Copy(NamedTuple):
 class WrittenText:
     """The text of a corpus that was just read. Files are read again, and anything else is copied as it passes."""
 
-    def __init__(self, encoding: str | None, column: str | None, documents: Documents) -> None:
-        self._encoding = encoding
+    def __init__(self, column: str | None, documents: Documents) -> None:
         self._column = column
         self._documents = documents
-        self._sources: list[Path | _Copy] = []
+        self._sources: list[InputFile | _Copy] = []
 
-    def blocks(self, path: Path) -> Iterator[str]:
-        blocks = read_blocks(path, self._encoding)
-        if not _can_be_read_again(path):
-            return self._copied(blocks, str, self._documents)
-        self._sources.append(path.absolute())
-        return blocks
+    def blocks(self, file: InputFile) -> Iterator[str]:
+        if not file.can_be_read_again:
+            return self._copied(file.blocks(), str, self._documents)
+        self._sources.append(_absolute(file))
+        return file.blocks()
 
-    def rows(self, path: Path) -> Iterator[Text]:
-        rows = read_column(path, self._column, self._encoding)
-        if not _can_be_read_again(path):
-            return self.items(rows)
-        self._sources.append(path.absolute())
-        return rows
+    def rows(self, source: Input) -> Iterator[Sequence[Text]]:
+        """In batches. A frame is copied, since its owner may change it."""
+        batches = text_batches(source, self._column)
+        if not (isinstance(source, InputFile) and source.can_be_read_again):
+            return self.items(chain.from_iterable(batches))
+        self._sources.append(_absolute(source))
+        return batches
 
-    def items(self, texts: Iterable[Text]) -> Iterator[Text]:
+    def items(self, texts: Iterable[Text]) -> Iterator[Sequence[Text]]:
+        """In batches."""
         listed = (text if isinstance(text, str) else as_words(text) for text in texts)  # tokens may be an iterator
-        return self._copied(listed, _as_paragraph, "files" if self._documents == "files" else "blank-lines")
+        copied = self._copied(listed, _as_paragraph, "files" if self._documents == "files" else "blank-lines")
+        return _in_batches(copied)
 
     def lines(self) -> NumberedLines:
         documents = chain.from_iterable(map(self._documents_of, self._sources))
@@ -73,12 +76,12 @@ class WrittenText:
             yield item
         self._sources.append(_Copy(spool.finish(), documents))
 
-    def _documents_of(self, source: Path | _Copy) -> Iterable[Iterable[str]]:
+    def _documents_of(self, source: InputFile | _Copy) -> Iterable[Iterable[str]]:
         if isinstance(source, _Copy):
             return _grouped(source.lines(), source.documents)
-        if self._column is None:
-            return _grouped(read_lines(source, self._encoding), self._documents)
-        rows = (_filled_lines(as_string(row)) for row in read_column(source, self._column, self._encoding))
+        if not is_table(source):
+            return _grouped(source.lines(), self._documents)
+        rows = (_filled_lines(as_string(row)) for row in read_texts(source, self._column))
         return [chain.from_iterable(rows)] if self._documents == "files" else rows
 
 
@@ -123,8 +126,24 @@ def lacks_text(purpose: str) -> InvalidValueError:
     )
 
 
-def _can_be_read_again(path: Path) -> bool:
-    return not is_standard_input(path) and path.is_file()
+def _absolute(file: InputFile) -> InputFile:
+    """The working folder may change before it is read again."""
+    kept = copy(file)
+    kept.path = file.path.absolute()
+    return kept
+
+
+def _in_batches(texts: Iterable[str | list[str]]) -> Iterator[Sequence[Text]]:
+    batch: list[Text] = []
+    length = 0
+    for text in texts:
+        batch.append(text)
+        length += len(text) + 1
+        if length >= BATCH_LENGTH:
+            yield batch
+            batch = []
+            length = 0
+    yield batch
 
 
 def _blocks_of(data: Bytes) -> Iterator[bytes]:

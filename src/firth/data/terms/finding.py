@@ -7,7 +7,7 @@ from typing import Any
 
 from firth.base.errors import check_number, option, optional_integer, warn
 from firth.base.files import PathLike
-from firth.base.options import PHRASE_THRESHOLD, TokenizerName
+from firth.base.options import PHRASE_THRESHOLD, InputFormat, TokenizerName
 from firth.data.corpus import prepared
 from firth.data.corpus.corpus import Corpus, read_files, read_texts
 from firth.data.corpus.indexed import IndexedText
@@ -29,6 +29,7 @@ def terms(
     dictionary: PathLike | Iterable[str] | None = None,
     stop_words: StopWords | None = None,
     encoding: str | None = None,
+    input_format: InputFormat | None = None,
     column: str | None = None,
     min_count: int | None = None,
     max_words: int | None = None,
@@ -46,6 +47,7 @@ def terms(
         dictionary: Terms that you have already. Each counts as one word, and is not found again.
         stop_words: More words that no term may hold, as a list or as a file. Those such as `of` may stand inside one.
         encoding: That of the files, the dictionary and the stop words. By default UTF-8.
+        input_format: The kind of the files. By default their extension or their signature tells.
         column: The column of a table that holds the text.
         min_count: Rarer terms are left out. By default 5, or one for each million tokens if that is more.
         max_words: Only so many of the most frequent words may be in a term.
@@ -66,6 +68,7 @@ def terms(
         dictionary=dictionary,
         stop_words=stop_words,
         encoding=encoding,
+        input_format=input_format,
         column=column,
         min_count=min_count,
         max_words=max_words,

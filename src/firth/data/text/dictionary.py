@@ -8,13 +8,15 @@ import csv
 import os
 import re
 from collections.abc import Iterable
+from pathlib import Path
 
 import regex
 
 from firth.base.errors import InvalidValueError, brief, option, warn
-from firth.base.files import PathLike, as_path, read_lines
+from firth.base.files import PathLike, as_path, content_suffix, read_lines
 from firth.base.options import FIRST_RULES, RULES
 
+_JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 _SEPARATORS = "\t;|，,"  # the comma comes last, since it may be a decimal one
 _NUMBER = r"[-+]?(?:\d+(?:[.,]\d+)*|\.\d+)(?:[eE][-+]?\d+)?%?"
 _JIEBA_TAG = r"(?:[a-z]|a[dgn]|d[fg]|m[gq]|n[grstxz]|nrt|nrfg|r[grz]|tg|u[dgjlvz]|v[dginq]|zg|eng)"
@@ -39,7 +41,10 @@ def read_terms(dictionary: PathLike | Iterable[str], encoding: str | None, rules
     """The terms of a list, or of a file with one to a line."""
     if not isinstance(dictionary, str | os.PathLike):
         return _listed_terms(dictionary)
-    stripped = map(str.strip, read_lines(as_path(dictionary), encoding))
+    path = as_path(dictionary)
+    if rules > FIRST_RULES and content_suffix(path) in _JSON_SUFFIXES:
+        return _terms_of_json(path, encoding)
+    stripped = map(str.strip, read_lines(path, encoding))
     lines = list(filter(None, stripped))
     if not lines:
         warn(f"The {option('dictionary')} {dictionary} is empty.")
@@ -53,6 +58,21 @@ def _listed_terms(dictionary: Iterable[str]) -> list[str]:
     for term in terms:
         if not isinstance(term, str):
             raise InvalidValueError(f"{option('dictionary')} takes a file or a list of strings, not {brief(term)}.")
+    return terms
+
+
+def _terms_of_json(path: Path, encoding: str | None) -> list[str]:
+    """Strings, or records as `firth terms --json` prints them."""
+    from firth.data.records import json_items, json_unit, open_input  # a query need not wait for it
+
+    file = open_input(path, encoding=encoding)
+    terms = []
+    for number, item in json_items(file, ["term"]):
+        term = item.get("term") if isinstance(item, dict) else item
+        if not isinstance(term, str):
+            cure = f'A {option("dictionary")} in JSON holds strings, or records such as {{"term": "new york"}}.'
+            raise InvalidValueError(f"{file.name}, {json_unit(file)} {number:,}: {brief(item)} is no term. {cure}")
+        terms.append(term)
     return terms
 
 

@@ -44,9 +44,8 @@ def read_stop_words(stop_words: StopWords, encoding: str | None) -> list[str]:
 
 
 def _listed(words: Iterable[Word]) -> list[str]:
-    if not hasattr(words, "columns"):  # a frame would give their names
-        with suppress(InvalidValueError):
-            return as_words(words)
+    with suppress(InvalidValueError):
+        return as_words(words)
     raise InvalidValueError(f"{option('stop_words')} takes a file or a list of words, not {brief(words)}.")
 
 

@@ -1,14 +1,17 @@
 """The words that have rows, and how often each was seen."""
 
 import difflib
+import math
 from collections.abc import Iterable
 from functools import cached_property
 from numbers import Integral
+from typing import Any
 
 import numpy as np
 
 from firth.base.arrays import Int64s
 from firth.base.errors import InvalidValueError, UnknownWordError, brief
+from firth.base.files import listed
 
 Word = str | int
 """An integer is an item id, the same word as its digits. It is never a row number."""
@@ -16,12 +19,17 @@ Word = str | int
 Text = str | Iterable[Word]
 """Raw text, or tokens that are taken as they are."""
 
+Frame = Any
+"""A pandas or Polars frame, an Arrow table or a Hugging Face data set."""
+
 SUGGESTED_AMONG = 300_000  # commonest words
 MOST_SUGGESTIONS = 5
 MOST_CANDIDATES = 20
 MOST_LENGTH_DIFFERENCE = 3
 LEAST_LIKENESS = 0.7
 LEAST_OTHER_LIKENESS = 0.5  # outside ASCII, where a word may have only two characters
+
+_COLUMN_CLASSES = ("Series", "Column", "IterableColumn")  # of pandas and Polars, and of Hugging Face
 
 
 def as_word(word: object) -> str:
@@ -31,8 +39,10 @@ def as_word(word: object) -> str:
 
 
 def as_words(tokens: Iterable[object]) -> list[str]:
-    if isinstance(tokens, bytes | bytearray | dict) or not isinstance(tokens, Iterable):
-        raise InvalidValueError(f"A text is a string or a list of tokens, not {brief(tokens)}.")
+    if type(tokens) is not list:
+        _refuse_frame(tokens)
+        if isinstance(tokens, bytes | bytearray | dict) or not isinstance(tokens, Iterable):
+            raise InvalidValueError(f"A text is a string or a list of tokens, not {brief(tokens)}.")
     return [token if type(token) is str else as_word(token) for token in tokens]
 
 
@@ -51,10 +61,32 @@ def as_texts(texts: Iterable[Text]) -> Iterable[Text]:
     """One string is one text, never a list of letters."""
     if isinstance(texts, str):
         return [texts]
-    # A table or a mapping would give the names of its columns.
-    if isinstance(texts, bytes | dict) or hasattr(texts, "columns") or not isinstance(texts, Iterable):
+    _refuse_frame(texts)
+    if isinstance(texts, bytes | dict) or not isinstance(texts, Iterable):  # a mapping would give its keys
         raise InvalidValueError(f"Expected a list or another iterable of texts, not {type(texts).__name__}.")
-    return texts
+    is_column = type(texts).__name__ in _COLUMN_CLASSES
+    return map(_empty_if_missing, texts) if is_column else texts
+
+
+def _empty_if_missing(cell: Any) -> Any:
+    """As in a file, so that each row has its result."""
+    is_missing = cell is None or type(cell).__name__ == "NAType" or (isinstance(cell, float) and math.isnan(cell))
+    return "" if is_missing else cell
+
+
+def _refuse_frame(source: Any) -> None:
+    """Going through a frame gives the names of its columns. Any class with `columns` counts, whoever made it."""
+    attribute = next((name for name in ("column_names", "columns") if hasattr(type(source), name)), None)
+    if attribute is None:
+        return
+    if isinstance(source, dict):
+        raise InvalidValueError(f"The data set has the splits {listed(source)}. Give one of them, as data[name].")
+    names = source.collect_schema() if hasattr(type(source), "collect_schema") else getattr(source, attribute)
+    columns = "" if names is None else f", with the columns {listed(map(str, names))}"
+    raise InvalidValueError(
+        f"Expected texts, not a whole {type(source).__name__}{columns}. Give one column, as table[name]; "
+        "or to train on it, firth.Corpus.read(table, column=name)."
+    )
 
 
 class Vocabulary:

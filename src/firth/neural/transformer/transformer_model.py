@@ -11,9 +11,10 @@ import numpy as np
 from firth.base.arrays import Float32s
 from firth.base.errors import InvalidValueError, check_choice, check_integer, option, require_extra
 from firth.base.files import PathLike, as_path
-from firth.base.options import MAX_TOKENS, Format, Layer, Pooling
+from firth.base.options import MAX_TOKENS, Format, InputFormat, Layer, Pooling
 from firth.data.corpus.corpus import Corpus
 from firth.data.corpus.lines import written_lines
+from firth.data.corpus.reading_options import ReadingOptions
 from firth.data.sources import Sources
 from firth.data.text.matching import WordMatcher
 from firth.data.text.tokenizer import Tokenizer
@@ -88,10 +89,16 @@ class TransformerModel(LanguageModel, HoldsNetwork):
         return tokenizer.definition, np.concatenate(rows)
 
     def perplexity(
-        self, texts: Corpus | Sources | Iterable[Text], *, encoding: str | None = None, column: str | None = None
+        self,
+        texts: Corpus | Sources | Iterable[Text],
+        *,
+        encoding: str | None = None,
+        column: str | None = None,
+        input_format: InputFormat | None = None,
     ) -> Perplexity:
         self._require_causal("gives a text no probability")
-        return causal.perplexity(self.parts, self._float32_engine, written_lines(texts, encoding, column))
+        lines = written_lines(texts, ReadingOptions(encoding=encoding, column=column, input_format=input_format))
+        return causal.perplexity(self.parts, self._float32_engine, lines)
 
     def generate(
         self,

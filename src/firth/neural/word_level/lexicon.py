@@ -10,7 +10,7 @@ import numpy as np
 from firth.base.arrays import Int32s, Int64s
 from firth.base.files import STANDARD_INPUT
 from firth.data.corpus.adoption import adopted, reading_options
-from firth.data.corpus.corpus import as_corpus, read_files
+from firth.data.corpus.corpus import read_source
 from firth.data.corpus.indexed import IndexedText
 from firth.data.corpus.reading_options import ReadingOptions
 from firth.data.sources import names_files
@@ -69,14 +69,11 @@ class Lexicon:
         stream.append(MARK)
         return Stream(stream.finish(), spellings)
 
-    def read(self, source: Any, encoding: str | None = None, column: str | None = None) -> Stream:
+    def read(self, source: Any, **of_files: Any) -> Stream:
         """Files or texts, split as the model's own corpus was. One string is a text, unless it names a file."""
-        options: dict[str, Any] = reading_options(self.tokenizer) | {"min_count": 1, "learns_words": False}
-        if encoding or column:
-            corpus = read_files(source, ReadingOptions(encoding=encoding, column=column, **options))
-        else:
-            is_text = isinstance(source, str) and source != STANDARD_INPUT and not names_files(source)
-            corpus = as_corpus([source] if is_text else source, progress=False, **options)
+        options = ReadingOptions(**reading_options(self.tokenizer, **of_files), min_count=1, learns_words=False)
+        is_text = isinstance(source, str) and source != STANDARD_INPUT and not names_files(source)
+        corpus = read_source([source] if is_text else source, options)
         return self.stream(adopted(corpus.indexed, self.tokenizer))
 
     @cached_property

@@ -12,7 +12,7 @@ import torch
 
 from firth.base.arrays import Float32s
 from firth.base.errors import InvalidValueError, check_choice, check_integer, option, warn
-from firth.base.options import MAX_TOKENS, WORD_POOLINGS, Layer, Pooling
+from firth.base.options import MAX_TOKENS, WORD_POOLINGS, InputFormat, Layer, Pooling
 from firth.data.corpus.corpus import Corpus
 from firth.data.sources import Sources
 from firth.data.text.matching import WordMatcher
@@ -71,7 +71,12 @@ class WordModel(LanguageModel, HoldsNetwork):
         return Vectors.from_parts(model)
 
     def perplexity(
-        self, texts: Corpus | Sources | Iterable[Text], *, encoding: str | None = None, column: str | None = None
+        self,
+        texts: Corpus | Sources | Iterable[Text],
+        *,
+        encoding: str | None = None,
+        column: str | None = None,
+        input_format: InputFormat | None = None,
     ) -> Perplexity:
         if self.parts.is_published:
             raise InvalidValueError(
@@ -80,7 +85,7 @@ class WordModel(LanguageModel, HoldsNetwork):
             )
         network = self.parts.network
         lexicon = self.parts.lexicon
-        stream = lexicon.read(texts, encoding, column)
+        stream = lexicon.read(texts, encoding=encoding, column=column, input_format=input_format)
         batches = network.batches(stream, BATCH_TOKENS, None)
         loss = mean_loss(network, network.loss, batches, replace(self._hardware, precision="float32"))
         perplexity = math.exp(min(loss, MOST_LOSS))

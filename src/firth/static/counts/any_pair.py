@@ -14,7 +14,8 @@ def require_pairs(corpus: IndexedText) -> None:
     if not _has_pair(corpus.ids, corpus.line_starts, len(corpus.words)):
         raise InvalidValueError(
             "No line has two words of the vocabulary, and a word is learnt from those beside it. "
-            f"Put a whole sentence on each line, check the {option('tokenizer')}, or lower {option('min_count')}."
+            f"Put a whole sentence on each line, check the {option('tokenizer')}, or lower {option('min_count')}. "
+            f"For a log with a row for each event, set {option('group_by')}."
         )
 
 
