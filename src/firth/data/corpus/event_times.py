@@ -23,6 +23,9 @@ DAY = 86_400_000_000  # microseconds
 PLACES = 32  # for each of the first two numbers of a date whose year comes last
 LARGEST = 2**63 - 1
 
+_MONTH_NAMES = "january february march april may june july august september october november december"
+_MONTH_OF = {short: month for month, name in enumerate(_MONTH_NAMES.split(), 1) for short in (name, name[:3], name[:4])}
+
 _EPOCH = datetime(1970, 1, 1)
 _UTC_EPOCH = _EPOCH.replace(tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
@@ -33,9 +36,14 @@ _CLOCK = (
     r"(?P<hour>\d\d?):(?P<minute>\d\d?)(?::(?P<second>\d\d?)(?P<decimals>[.,]\d+)?)?"
     r"\s*(?P<half>[AP]M)?\s*(?:UTC|GMT(?=[-+]))?(?P<offset>Z|GMT|(?<=UTC)|[-+]\d\d(?::?\d\d)?)?"
 )
-_AND_CLOCK = rf"(?:[T\s,]+{_CLOCK})?"
+_AND_CLOCK = rf"(?:[T\s,:]+{_CLOCK})?"
 _YEAR_FIRST = re.compile(rf"(?i)(?P<year>\d{{4}})[-/.年](?P<month>\d\d?)[-/.月](?P<day>\d\d?)日?{_AND_CLOCK}")
 _YEAR_LAST = re.compile(rf"(?i)(?P<first>\d\d?)[-/.](?P<next>\d\d?)[-/.](?P<year>\d{{4}}){_AND_CLOCK}")
+_DAY_AND_NAME = r"(?P<day>\d\d?)[-/ ](?P<name>[a-z]+)"
+_NAME_AND_DAY = r"(?P<name>[a-z]+)\.? (?P<day>\d\d?)"
+_WITH_MONTH_NAME = [
+    re.compile(rf"(?i){start}[-/ ,.]+(?P<year>\d{{4}}){_AND_CLOCK}") for start in (_DAY_AND_NAME, _NAME_AND_DAY)
+]
 _CLOCK_ALONE = re.compile(_CLOCK, re.IGNORECASE)
 _ISO_CURE = "Write times as numbers, or with the year first, as in 2024-01-31 09:30:00."
 
@@ -194,6 +202,11 @@ def _key_of_typed_text(text: str, fraction: float) -> _Key:
         date(year, min(first, following), max(first, following))  # refuses what is no date either way
         days = (year * PLACES + first) * PLACES + following
         return TimeKind.YEAR_LAST, days * DAY + _since_midnight(found), fraction
+    for pattern in _WITH_MONTH_NAME:
+        found = pattern.fullmatch(text)
+        if found and found["name"].lower() in _MONTH_OF:
+            day = date(int(found["year"]), _MONTH_OF[found["name"].lower()], int(found["day"]))
+            return _key_of_moment(datetime.combine(day, _clock(found)), fraction)
     found = _CLOCK_ALONE.fullmatch(text)
     if found:
         return TimeKind.CLOCK, _since_midnight(found), fraction

@@ -25,7 +25,7 @@ from firth.runtime.progress import progress_bar
 SEQUENCES_AT_ONCE = 4096
 LARGEST_EXACT_FLOAT = 2**53
 # As databases, R, pandas and Excel write a missing value. An item may be called so, but not all anonymous users.
-MISSING = frozenset(["", r"\N", "NULL", "null", "NA", "N/A", "#N/A", "<NA>", "NaN", "nan", "NaT", "None"])
+MISSING = frozenset(["", r"\N", "NULL", "null", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NaT", "None"])
 
 
 def sequences_of(sources: Sequence[Input], options: ReadingOptions) -> Iterator[list[str]]:
