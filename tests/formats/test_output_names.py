@@ -38,9 +38,7 @@ def test_a_compressed_name_never_becomes_a_folder_by_default():
         format_for(Path("out.gz"), None, usual="huggingface")
 
 
-@pytest.mark.parametrize(
-    "name", ["out.vec", "OUT.BIN", "out.txt.gz", "out.zst", "out.zip", "out.safetensors"]
-)
+@pytest.mark.parametrize("name", ["out.vec", "OUT.BIN", "out.txt.gz", "out.zst", "out.zip", "out.safetensors"])
 def test_a_commands_folder_is_not_named_as_a_file_unless_it_is_a_model_already(name):
     with refused("would be a folder.*firth convert"):
         require_folder_name(Path(name))

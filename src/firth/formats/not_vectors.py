@@ -42,4 +42,4 @@ def refuse_other_file(path: Path, start: bytes, encoding: str | None) -> None:
         text = start.decode(encoding or "utf-8", "replace")
         first_line = text.lstrip().replace("\r", "\n").partition("\n")[0]
         if not _ENDS_IN_NUMBER.search(first_line):
-            raise fault(path, None, f"this file is a {kind} table, {_NO_MODEL}")
+            raise fault(path, 1, f"this is no word with its numbers, so the file is a {kind} table, {_NO_MODEL}")
