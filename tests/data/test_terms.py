@@ -1,6 +1,9 @@
+import io
+import json
 import random
 import re
 
+import pandas as pd
 import pytest
 from helpers import refused, warned
 
@@ -105,7 +108,8 @@ def test_every_kind_of_corpus_gives_the_same(write, tmp_path):
     corpus.save(tmp_path / "prepared")
     for source in (path, [path], corpus, tmp_path / "prepared", iter(lines)):
         assert firth.terms(source) == {"new york": 20}
-    assert firth.terms(table, column="body") == {"new york": 20}
+    for source in (table, pd.read_csv(table)):
+        assert firth.terms(source, column="body") == {"new york": 20}
 
 
 def test_a_corpus_in_scratch_files_and_many_slices_gives_the_same(monkeypatch):
@@ -148,10 +152,11 @@ def test_so_is_what_the_command_prints(write, cli):
     assert_reads_back(corpus, write(cli("terms", corpus), "terms.txt"))
     records = cli("terms", corpus, "--json")
     assert records == [{"term": term, "count": count} for term, count in firth.terms(corpus).items()]
+    assert_reads_back(corpus, write(json.dumps(records), "terms.json"))
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "gbk", "utf-16"])
-@pytest.mark.parametrize("name", ["terms", "terms.txt", "terms.csv", "terms.tsv.gz"])
+@pytest.mark.parametrize("name", ["terms", "terms.txt", "terms.csv", "terms.tsv.gz", "terms.json", "terms.jsonl"])
 def test_so_is_what_it_writes(tmp_path, cli, name, encoding):
     corpus = tmp_path / "corpus.txt"
     corpus.write_text("\n".join(MIXED), encoding)
@@ -167,6 +172,12 @@ def test_the_output_is_guarded(write, cli, tmp_path):
     assert "is an input too" in cli("terms", corpus, "--dictionary", known, "-o", known, "--overwrite", fails=True)
     assert "no terms as .xlsx" in cli("terms", corpus, "-o", tmp_path / "terms.xlsx", fails=True)
     assert cli("terms", corpus, "-o", known, "--overwrite", "-k", 2, "--json") == {"output": str(known), "terms": 2}
+
+
+def test_arguments_are_files_and_never_texts(cli, monkeypatch):
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO("\n".join(among_words("new york")).encode())))
+    assert cli("terms", "-") == "new york\t20\n"
+    assert "No file" in cli("terms", "missing", fails=True)
 
 
 def test_options_of_training_are_refused(write, cli):

@@ -41,10 +41,11 @@ def terms(
     from firth.base.files import STANDARD_INPUT, as_path
     from firth.data.terms import term_files
 
+    paths = list(map(as_path, corpus))  # strings might be taken for texts
     options = dict(vars(reading))
     refuse_unused({name: options.pop(name) for name in _UNUSED}, (), "terms", _UNUSED)
     if output is None or output == STANDARD_INPUT:
-        found = firth.terms(corpus, k=k, **options, threads=threads, progress=True)
+        found = firth.terms(paths, k=k, **options, threads=threads, progress=True)
         if json:
             print_json(term_files.as_records(found))
         else:
@@ -54,6 +55,6 @@ def terms(
     path = as_path(output)
     term_files.check_name(path)
     with guarded(path, overwrite, inputs=[*corpus, *reading.files]):
-        found = firth.terms(corpus, k=k, **options, threads=threads, progress=True)
+        found = firth.terms(paths, k=k, **options, threads=threads, progress=True)
         count = term_files.write(path, found, reading.encoding, overwrite)
     print_saved(f"Saved {output}: {count:,} terms.", {"output": output, "terms": count}, json)

@@ -1,27 +1,27 @@
 """`firth.terms`."""
 
-import os
 from collections.abc import Iterable
-from itertools import chain, islice
+from dataclasses import asdict, replace
+from itertools import islice
 from typing import Any
 
 from firth.base.errors import check_number, option, optional_integer, warn
 from firth.base.files import PathLike
 from firth.base.options import PHRASE_THRESHOLD, InputFormat, TokenizerName
 from firth.data.corpus import prepared
-from firth.data.corpus.corpus import Corpus, read_files, read_texts
+from firth.data.corpus.corpus import Corpus, read_source
 from firth.data.corpus.indexed import IndexedText
 from firth.data.corpus.written import KeptText
-from firth.data.sources import Sources, names_files
+from firth.data.sources import Sources
 from firth.data.terms.punctuation import MarkingOptions
 from firth.data.text.stop_words import StopWords
-from firth.data.text.vocabulary import Text, as_texts
+from firth.data.text.vocabulary import Frame, Text
 
 TOKENS_PER_COUNT = 1_000_000  # so the table of repeated runs stops growing with the corpus
 
 
 def terms(
-    corpus: Corpus | Sources | Iterable[Text],
+    corpus: Corpus | Sources | Iterable[Text] | Frame,
     *,
     k: int | None = None,
     tokenizer: TokenizerName | None = None,
@@ -40,7 +40,7 @@ def terms(
     """Find the phrases and the new Chinese words that a corpus holds.
 
     Args:
-        corpus: Files, folders or globs, texts, or a `Corpus`.
+        corpus: Files, folders or globs, texts, a frame, or a `Corpus`.
         k: The most terms to return. By default all.
         tokenizer: `words` (the default), `whitespace` or `characters`.
         lowercase: Whether to lower the case. By default that is done for all tokenizers but `whitespace`.
@@ -91,10 +91,6 @@ def terms(
 def _marked_text(source: Any, options: MarkingOptions) -> IndexedText:
     if isinstance(source, Corpus):
         tokenizer = options.new_tokenizer(source.indexed.tokenizer)
+        options = replace(options, **asdict(options.limits(source.indexed.limits)))
         return prepared.split_again("the corpus", KeptText.of(source.written_lines()), tokenizer, options)
-    if isinstance(source, str | os.PathLike):
-        return read_files(source, options).indexed
-    items: Any = iter(as_texts(source))
-    head = list(islice(items, 1))
-    read = read_files if head and names_files(head[0]) else read_texts
-    return read(chain(head, items), options).indexed
+    return read_source(source, options).indexed
