@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, get_args, overload
 
 from firth.base.errors import InvalidValueError, brief, check_choice, check_integer
 from firth.base.files import PathLike
-from firth.base.options import CONTEXTS, RESTRICT, SEED, AnalogyRule, ComputePrecision, Layer
+from firth.base.options import CONTEXTS, RESTRICT, SEED, AnalogyRule, ComputePrecision, InputFormat, Layer
 from firth.data.corpus.corpus import Corpus
 from firth.data.sources import Sources
 from firth.data.text.vocabulary import Text, Word
@@ -130,10 +130,12 @@ def finetune(
     dev: Examples | None = None,
     frozen: bool | None = None,
     encoding: str | None = None,
+    input_format: InputFormat | None = None,
     column: str | None = None,
     second_column: str | None = None,
     label_column: str | None = None,
     option_columns: Sequence[str] | None = None,
+    label_names: Sequence[str] | PathLike | None = None,
     threads: int | None = None,
     seed: int = SEED,
     minutes: float | None = None,
@@ -149,15 +151,17 @@ def finetune(
     Args:
         model: A model or its path, or a list of several.
         task: Such as `firth.Classify()`.
-        train: A file of labelled examples, or records. Columns are found by their usual names.
+        train: A file of labelled examples, a data frame, a data set or records. Columns are found by their names.
         dev: The examples that choose the best epoch. By default a tenth is held out.
         frozen: Leave the model as it is, and train a small BiLSTM on its vectors. Only a single BERT or GPT can do
             without.
         encoding: Of files that are not UTF-8.
+        input_format: The files' kind, such as `csv` or `conll`, if their names do not tell it.
         column: The name or number of the column with the text, the first of two, the context, or the question.
         second_column: That with the second text, or the passage.
         label_column: That with the label, the score, the tags or the answer.
         option_columns: Those with the options of a choice.
+        label_names: The names of labels or tags that are numbers from 0, or a file with one to a line.
         threads: By default, every core that firth may use.
         seed: Of the split, the batches and the new weights.
         minutes: A time budget, to which the schedule is fitted.
@@ -182,10 +186,12 @@ def finetune(
         train,
         dev,
         encoding,
+        input_format,
         column=column,
         second_column=second_column,
         label_column=label_column,
         option_columns=option_columns,
+        label_names=label_names,
     )
     run.checkpoints.finish()
     return trained
@@ -238,10 +244,12 @@ def evaluate(
     subwords: bool = True,
     layer: Layer | None = None,
     encoding: str | None = None,
+    input_format: InputFormat | None = None,
     column: str | None = None,
     second_column: str | None = None,
     label_column: str | None = None,
     option_columns: Sequence[str] | None = None,
+    label_names: Sequence[str] | PathLike | None = None,
     progress: bool = False,
 ) -> "Score":
     """Score a model on a benchmark of words, or a task model on labelled examples.
@@ -256,10 +264,12 @@ def evaluate(
         layer: Of a language model. By default 0 for single words, and for words in context the one that does best on
             the training split.
         encoding: Of a file that is not UTF-8.
+        input_format: The file's kind, such as `csv` or `conll`, if its name does not tell it.
         column: For a task model, the column with the text, the first of two, the context, or the question.
         second_column: That with the second text, or the passage.
         label_column: That with the label, the score, the tags or the answer.
         option_columns: Those with the options of a choice.
+        label_names: The names of labels or tags that are numbers from 0, or a file with one to a line.
         progress: Show a task model's progress on a terminal.
     """
     from firth.evaluation.in_context import score_in_context
@@ -273,11 +283,12 @@ def evaluate(
         "second_column": second_column,
         "label_column": label_column,
         "option_columns": option_columns,
+        "label_names": label_names,
     }
     if isinstance(model, TaskModel):
         word_options = {"restrict": restrict, "rule": rule, "subwords": subwords, "layer": layer}
         refuse_unused(word_options, taken=(), subject="a task model")
-        return model.score(benchmark, progress, encoding=encoding, **columns)
+        return model.score(benchmark, progress, encoding=encoding, input_format=input_format, **columns)
     refuse_unused(columns, taken=(), subject="a benchmark of words")
     if not isinstance(benchmark, str | os.PathLike):
         raise InvalidValueError(f"A benchmark is a name or a path, not {brief(benchmark)}.")

@@ -5,24 +5,10 @@ import json
 import numpy as np
 import pytest
 from helpers import refused, warned
+from task_reading import learnt, read
 
-from firth.base.options import RULES
 from firth.data.labelled import record_sources, usual_columns
 from firth.data.labelled.columns import Columns
-from firth.methods.tasks import TASKS
-from firth.neural.tasks.task_parts import problem_kind
-
-
-def learnt(task, source, **columns):
-    kind = problem_kind(TASKS[task]())
-    records = record_sources.read(source, Columns(kind.layout, True, Columns.asked_for(**columns)), None)
-    problem = kind.learnt_from(records, RULES)
-    return problem, problem.examples(records, labelled=True)
-
-
-def read(task, source, **columns):
-    _, examples = learnt(task, source, **columns)
-    return [(*example.texts, example.target) for example in examples]
 
 
 @pytest.mark.parametrize(
@@ -89,8 +75,8 @@ def test_options_name_other_columns(write):
         ("classify", "text,stars,mood\na,1,x\n", "holds the label.*--label-column.*'mood'"),
         ("classify", "Betreff,Art\n" + "a b,x\nc d,y\n" * 9, "holds the text.*'Betreff'"),
         ("classify", "just some text\nand more\n", "not a table"),
-        ("classify", '{"text": "a", "label": 1}\n{"text"\n', "line 2: this is not JSON"),
-        ("classify", '{"text": "a", "label": [1, 2]}\n', "expected one text or label"),
+        ("classify", '{"text": "a", "label": 1}\n{"text": "b", "label": 2}\n{"text"\n', "line 3: this is not JSON"),
+        ("classify", '{"text": "a", "label": [1, 2]}\n', "line 1: this text has several labels"),
         ("similarity", "s1,s2,score\na,b,high\n", "line 2: the score must be a number"),
         ("choice", "context,a,b,c,label\nq,x,y,z,1\nq,x,y,z,2\n", "count from 0 or from 1"),
         ("choice", "context,a,b,label\nq,x,y,A\nq,x,y,C\n", "line 3: the label 'C'"),

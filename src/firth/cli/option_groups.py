@@ -24,6 +24,8 @@ class TextColumns:
 class TaskColumns(TextColumns):
     label_column: str | None = None
     """That with the label, the score, the tags or the answer."""
+    label_names: Annotated[list[str] | None, Parameter(consume_multiple=True, negative_iterable=())] = None
+    """The names of labels or tags that are numbers from 0, or a file with one to a line."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -16,6 +16,7 @@ from firth.comparison.trials import ProbeExample, Trial, all_tags
 from firth.data.labelled import entities, record_sources, tagged, usual_columns
 from firth.data.labelled.columns import Columns
 from firth.data.labelled.records import SECOND, Record, distinct_labels
+from firth.data.records import open_input
 from firth.data.text.chinese import HAN
 from firth.evaluation.in_context_files import read_splits
 from firth.evaluation.named import SOURCES, find_benchmark
@@ -103,7 +104,9 @@ class BenchmarkReader:
         return self._labelled(name, path)
 
     def _may_hold_words(self, path: Path) -> bool:
-        if self.task or self.asked_columns or file_kinds.is_json(path) or file_kinds.is_named_as_conll(path):
+        if self.task or self.asked_columns or file_kinds.is_json(path):
+            return False
+        if open_input(path, encoding=self.encoding).format not in (None, "csv", "tsv"):
             return False
         return file_kinds.has_short_lines(file_kinds.first_lines(path, self.encoding))
 
@@ -137,7 +140,7 @@ class BenchmarkReader:
     def _task_of(self, source: Any) -> str:
         """The first task as whose examples the source can be read, from the most particular to the least."""
         is_file = isinstance(source, Path)
-        if is_file and file_kinds.holds_tagged_sentences(source, file_kinds.first_lines(source, self.encoding)):
+        if is_file and file_kinds.holds_tagged_sentences(open_input(source, encoding=self.encoding)):
             return "tag"
         with suppress(InvalidValueError):
             sample = self._first_records(source, "similarity")

@@ -10,6 +10,7 @@ from typing import Any
 from firth.base.files import content_suffix, read_lines
 from firth.data.labelled import conll
 from firth.data.labelled.records import SECOND, TEXT, Record, as_number
+from firth.data.records import GRID_FORMATS, InputFile, open_grid
 from firth.data.tables import JSON_SUFFIXES
 from firth.data.text.tokenizer import Tokenizer
 from firth.evaluation.analogy import Question
@@ -31,16 +32,19 @@ def is_json(path: Path) -> bool:
     return content_suffix(path) in (".json", *JSON_SUFFIXES)
 
 
-def is_named_as_conll(path: Path) -> bool:
-    return content_suffix(path) in conll.SUFFIXES
+def is_named_as_conll(file: InputFile) -> bool:
+    return file.format in ("conll", "conllu")
 
 
-def holds_tagged_sentences(path: Path, lines: list[str]) -> bool:
+def holds_tagged_sentences(file: InputFile) -> bool:
     """Columns without blank lines between sentences may be another table."""
-    if not conll.recognizes(path, lines):
+    grid = open_grid(file) if file.format in GRID_FORMATS else None
+    if file.format not in (None, "conll", "conllu", *GRID_FORMATS) or not conll.recognizes(file, grid):
         return False
-    has_sentence_breaks = any(line.strip() and not before.strip() for before, line in pairwise(lines))
-    return has_sentence_breaks or is_named_as_conll(path)
+    if is_named_as_conll(file) or file.format == "excel":
+        return True
+    lines = first_lines(file.path, file.encoding)
+    return any(line.strip() and not before.strip() for before, line in pairwise(lines))
 
 
 def has_short_lines(lines: list[str]) -> bool:
@@ -86,7 +90,11 @@ def have_ratings(records: list[Record]) -> bool:
 
 
 def have_tags(records: list[Record]) -> bool:
-    return any(isinstance(record.structure("label"), list | dict) for record in records)
+    """As against lists that hold a text's one class."""
+    labels = [record.structure("label") for record in records]
+    lists = [label for label in labels if isinstance(label, list)]
+    has_tags = any(len(label) > 1 or any(isinstance(item, list | tuple | dict) for item in label) for label in lists)
+    return has_tags or any(isinstance(label, dict) for label in labels)
 
 
 def _are_labels(cells: Sequence[str]) -> bool:

@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import math
 import re
 import tempfile
 from collections.abc import Iterable, Iterator
@@ -34,6 +35,22 @@ def as_record(result: Any) -> Record:
     if "entities" in record:
         record["entities"] = list(map(as_record, record["entities"]))
     return record
+
+
+def as_record_with_id(identified: tuple[Any, Any]) -> Record:
+    given_id, result = identified
+    return {"id": _plain_id(given_id), **as_record(result)}
+
+
+def _plain_id(value: Any) -> Any:
+    """An id for which JSON has no type, such as a date, is written as text."""
+    if isinstance(value, float) and not math.isfinite(value):
+        return None
+    if isinstance(value, bytes):
+        return value.hex()
+    if isinstance(value, list | dict):
+        return json.dumps(value, ensure_ascii=False, default=str)
+    return value if value is None or isinstance(value, str | int | float) else str(value)
 
 
 def json_lines(records: Iterable[Record]) -> Iterator[str]:

@@ -8,6 +8,7 @@ from typing import Any, Protocol
 from firth.base.digests import digest
 from firth.base.errors import InvalidValueError, brief, check_flag, option, require_extra
 from firth.base.files import PathLike
+from firth.base.options import InputFormat
 from firth.data.text.vocabulary import Word, as_word_list
 from firth.methods import METHODS
 from firth.methods.applicability import Purpose, refuse_unused
@@ -42,7 +43,14 @@ class TaskTraining(Protocol):
     @property
     def frozen(self) -> bool: ...
 
-    def train(self, train: Examples, dev: Examples | None, encoding: str | None, **columns: Any) -> TaskModel: ...
+    def train(
+        self,
+        train: Examples,
+        dev: Examples | None,
+        encoding: str | None,
+        input_format: InputFormat | None,
+        **columns: Any,
+    ) -> TaskModel: ...
 
 
 def plan_training(

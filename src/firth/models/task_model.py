@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from firth.base.files import PathLike
-from firth.base.options import Format
+from firth.base.options import Format, InputFormat
 from firth.models.encoder import Encoder
 
 if TYPE_CHECKING:
     from firth.data.scores import Score
 
 Examples = PathLike | Iterable[Any]
-"""A file, or records: mappings, or tuples with the label last."""
+"""A file, a data frame, a data set of Hugging Face, or records: mappings, or tuples with the label last."""
 
 
 @dataclass(frozen=True)
@@ -80,23 +80,37 @@ class TaskModel(ABC):
         inputs: Examples,
         *,
         encoding: str | None = None,
+        input_format: InputFormat | None = None,
         column: str | None = None,
         second_column: str | None = None,
         option_columns: Sequence[str] | None = None,
+        id_column: str | None = None,
         progress: bool = False,
     ) -> list[Any]:
         """A result for each input, in order. Its class depends on the task, such as `Prediction` or `Tagging`.
 
         Args:
-            inputs: Texts, tuples of texts, mappings, or a file as a `pathlib.Path`. One string alone is one text.
+            inputs: Texts, tuples of texts, mappings, a data frame or a data set, or a file as a `pathlib.Path`. One
+                string alone is one text.
             encoding: The file's encoding. By default UTF-8.
+            input_format: The file's kind, such as `csv` or `text`, if its name does not tell it.
             column: The column that holds the text, or the first of two texts.
             second_column: The column that holds the second text.
             option_columns: For `Choice`, the columns that hold the options.
+            id_column: The column that holds your ids. Then each item of the list is `(id, result)`.
             progress: Show a progress bar on a terminal.
         """
-        columns = {"column": column, "second_column": second_column, "option_columns": option_columns}
-        return list(self.iter_predict(inputs, encoding=encoding, progress=progress, **columns))
+        results = self.iter_predict(
+            inputs,
+            encoding=encoding,
+            input_format=input_format,
+            column=column,
+            second_column=second_column,
+            option_columns=option_columns,
+            id_column=id_column,
+            progress=progress,
+        )
+        return list(results)
 
     @abstractmethod
     def info(self) -> dict[str, Any]:
@@ -123,12 +137,26 @@ class TaskModel(ABC):
 
     @abstractmethod
     def iter_predict(
-        self, inputs: Examples, *, encoding: str | None = None, progress: bool = False, **columns: Any
+        self,
+        inputs: Examples,
+        *,
+        encoding: str | None = None,
+        input_format: InputFormat | None = None,
+        progress: bool = False,
+        **keywords: Any,
     ) -> Iterator[Any]:
         """For firth's own use: the results of `predict`, with one block of the inputs in memory at a time."""
 
     @abstractmethod
-    def score(self, examples: Examples, progress: bool, **reading: Any) -> "Score":
+    def score(
+        self,
+        examples: Examples,
+        progress: bool,
+        *,
+        encoding: str | None = None,
+        input_format: InputFormat | None = None,
+        **keywords: Any,
+    ) -> "Score":
         """For firth's own use: what `firth.evaluate` gives."""
 
     def __repr__(self) -> str:

@@ -7,7 +7,7 @@ from cyclopts import Parameter
 
 import firth
 from firth.base.options import RESTRICT, AnalogyRule
-from firth.cli.arguments import Encoding, Files, Json, Layer, Model, layer_named
+from firth.cli.arguments import Encoding, Files, InputFormatOption, Json, Layer, Model, layer_named
 from firth.cli.loading import USUAL_LOADING, Loading
 from firth.cli.option_groups import USUAL_TASK_COLUMNS, TaskColumns
 from firth.cli.output import print_scores
@@ -23,6 +23,7 @@ def eval(
     subwords: Annotated[bool, Parameter(negative="--no-subwords")] = True,
     layer: Layer = None,
     encoding: Encoding = None,
+    input_format: InputFormatOption = None,
     columns: TaskColumns = USUAL_TASK_COLUMNS,
     loading: Loading = USUAL_LOADING,
     json: Json = False,
@@ -47,6 +48,7 @@ def eval(
             subwords=subwords,
             layer=layer_named(layer),
             encoding=encoding,
+            input_format=input_format,
             progress=True,
             **vars(columns),
         )

@@ -7,7 +7,17 @@ from typing import Annotated, Any
 from cyclopts import App, Parameter
 
 from firth.base.options import SEED
-from firth.cli.arguments import OUTPUT_NAMES, Device, Encoding, File, Json, Overwrite, Precision, Threads
+from firth.cli.arguments import (
+    OUTPUT_NAMES,
+    Device,
+    Encoding,
+    File,
+    InputFormatOption,
+    Json,
+    Overwrite,
+    Precision,
+    Threads,
+)
 from firth.cli.option_groups import USUAL_CHECKPOINTS, USUAL_TASK_COLUMNS, CheckpointOptions, TaskColumns
 from firth.cli.output import after_saving, print_json, print_scores, print_text
 from firth.cli.run_output import output_of_run
@@ -21,7 +31,7 @@ def _command(kind: type[Task]) -> Callable[..., None]:
         models: Annotated[list[str], Parameter(help="The model to start from, or several to keep frozen.")],
         /,
         *,
-        train: Annotated[File, Parameter(help="CSV, TSV, JSON, JSON Lines, CoNLL columns or SQuAD.")],
+        train: Annotated[File, Parameter(help="A table, CoNLL columns, SQuAD, or a labelling tool's export.")],
         output: Annotated[str, Parameter(name=OUTPUT_NAMES, help="The folder to save the model as.")],
         dev: Annotated[str | None, Parameter(help="Examples to choose the best epoch on. By default a tenth.")] = None,
         frozen: Annotated[
@@ -30,6 +40,7 @@ def _command(kind: type[Task]) -> Callable[..., None]:
         task: Task = usual_task,
         columns: TaskColumns = USUAL_TASK_COLUMNS,
         encoding: Encoding = None,
+        input_format: InputFormatOption = None,
         minutes: Annotated[float | None, Parameter(help="A time budget, to which the schedule is fitted.")] = None,
         device: Device = None,
         precision: Precision = None,
@@ -54,7 +65,7 @@ def _command(kind: type[Task]) -> Callable[..., None]:
                 progress=True,
             )
             training = plan_task(task, run, model=models, frozen=True if frozen else None)
-            model = training.train(train, dev, encoding, **vars(columns))
+            model = training.train(train, dev, encoding, input_format, **vars(columns))
             if not target.is_writer:
                 return
             target.save(model)

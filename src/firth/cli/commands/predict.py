@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 
 from cyclopts import Parameter
 
-from firth.cli.arguments import OUTPUT_NAMES, Encoding, File, Json, Model, Overwrite
+from firth.cli.arguments import OUTPUT_NAMES, Encoding, File, IdColumn, InputFormatOption, Json, Model, Overwrite
 from firth.cli.loading import USUAL_LOADING, Loading
 from firth.cli.option_groups import USUAL_TEXT_COLUMNS, TextColumns
 from firth.cli.output import print_bytes, print_json_list, print_saved, print_table
@@ -18,6 +18,9 @@ from firth.methods.tasks import Choice
 ResultFormat = Literal["jsonl", "csv"]
 ResultRecord = dict[str, Any]
 
+ENTITY_FIELDS = ("text", "start", "end", "probability", "label")
+WORD_FIELDS = ("word", "tag", "probability")
+
 
 def predict(
     model: Model,
@@ -27,7 +30,9 @@ def predict(
     output: Annotated[str | None, Parameter(name=OUTPUT_NAMES)] = None,
     format: ResultFormat | None = None,
     columns: TextColumns = USUAL_TEXT_COLUMNS,
+    id_column: IdColumn = None,
     encoding: Encoding = None,
+    input_format: InputFormatOption = None,
     loading: Loading = USUAL_LOADING,
     overwrite: Overwrite = False,
     json: Json = False,
@@ -51,9 +56,15 @@ def predict(
         facts = task_model.info()
         streams_to_terminal = not target and (format or json) and sys.stdout.isatty()  # where a bar would be in the way
         results = task_model.iter_predict(
-            as_path(file), encoding=encoding, progress=not streams_to_terminal, **vars(columns)
+            as_path(file),
+            encoding=encoding,
+            input_format=input_format,
+            id_column=id_column,
+            progress=not streams_to_terminal,
+            **vars(columns),
         )
-        records = predictions.Counted(map(predictions.as_record, results))
+        as_record = predictions.as_record if id_column is None else predictions.as_record_with_id
+        records = predictions.Counted(map(as_record, results))
         if target:
             format = format or ("csv" if content_suffix(target) == ".csv" else "jsonl")
             with writing(target, overwrite) as stream:
@@ -81,16 +92,20 @@ def _encoded_lines(records: Iterable[ResultRecord], format: ResultFormat, task: 
 def _print_as_table(records: Iterable[ResultRecord], has_entities: bool) -> None:
     rows = []
     for number, record in enumerate(records, start=1):
-        rows += [{"input": number, **row} for row in _table_rows(record, has_entities)]
+        source: ResultRecord = {"input": number}
+        if "id" in record:
+            given_id = record.pop("id")
+            source = {"id": None if given_id is None else str(given_id)}  # as a number it would be rounded or grouped
+        rows += [source | row for row in _table_rows(record, has_entities)]
     header = list(rows[0]) if rows else []
     print_table([list(row.values()) for row in rows], header)
 
 
 def _table_rows(record: ResultRecord, has_entities: bool) -> list[ResultRecord]:
-    """One row; but of a tagged text, one for each entity or each word."""
+    """One row; but of a tagged text, one for each entity or each word, or an empty one if it has none."""
     if "tags" not in record:
         return [{name: value for name, value in record.items() if name != "probabilities"}]
     if has_entities:
-        return record["entities"]
+        return record["entities"] or [dict.fromkeys(ENTITY_FIELDS)]
     tagged_words = zip(record["words"], record["tags"], record["probabilities"], strict=True)
-    return [{"word": word, "tag": tag, "probability": probability} for word, tag, probability in tagged_words]
+    return [dict(zip(WORD_FIELDS, cells, strict=True)) for cells in tagged_words] or [dict.fromkeys(WORD_FIELDS)]

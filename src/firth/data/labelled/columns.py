@@ -1,5 +1,6 @@
 """Finds the column of each role: by the user's word, by a usual name, or by content in a table without names."""
 
+import os
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -8,22 +9,35 @@ from statistics import mean
 from typing import Any
 
 from firth.base.errors import InvalidValueError, brief, option
-from firth.data.labelled.records import LABEL, OPTIONS, SECOND, TEXT, ColumnLayout, as_list, as_number
+from firth.base.files import as_path, read_lines
+from firth.data.labelled.records import (
+    ID,
+    LABEL,
+    OPTIONS,
+    SECOND,
+    TEXT,
+    ColumnLayout,
+    Record,
+    as_label,
+    as_list,
+    as_number,
+)
+from firth.data.labelled.unknown_headers import begins_with_name, may_be_header
 
-KEYWORDS = {TEXT: "column", SECOND: "second_column", OPTIONS: "option_columns", LABEL: "label_column"}
+KEYWORDS = {TEXT: "column", SECOND: "second_column", OPTIONS: "option_columns", LABEL: "label_column", ID: "id_column"}
+LABEL_NAMES = "label_names"  # its keyword, and its key beside the roles
 ID_NAMES = ("id", "idx", "index")
 SAMPLE = 1000  # rows
 NUMBER_SAMPLE = 20  # cells that must all be numbers in a column of scores
 MOST_LISTED_NAMES = 40  # in a message
 
 _OPTION_NAME = re.compile(r"(choice|option|ending|alternative|answer|sol|a)?(\d|[a-h])")
-_ONE_WORD = re.compile(r"[\w#.-]{1,30}")
 
 Places = dict[str, list[int]]
 """The columns of each role, counted from 0. Only the options have more than one."""
 
 NamedColumns = dict[str, list[str]]
-"""The names, or the numbers from 1, that the user gave for some roles."""
+"""The names, or the numbers from 1, that the user gave for some roles; and any names of the labels."""
 
 
 def name_key(name: object) -> str:
@@ -39,6 +53,7 @@ class Columns:
     labelled: bool
     asked: NamedColumns
     remembered: NamedColumns = field(default_factory=dict)  # as they were asked for in training
+    known_labels: Sequence[str] = ()  # those of the model, once there is one
 
     @staticmethod
     def asked_for(**keywords: Any) -> NamedColumns:
@@ -47,12 +62,21 @@ class Columns:
             given = keywords.get(keyword)
             if given is not None:
                 asked[role] = [str(name) for name in as_list(given)]
+        if keywords.get(LABEL_NAMES) is not None:
+            asked[LABEL_NAMES] = _checked_label_names(keywords[LABEL_NAMES])
         return asked
 
     def __post_init__(self) -> None:
-        unused = [role for role in self.asked if role not in self.layout.needed]
+        taken = [*self.layout.needed, ID]
+        if self.layout.has_classes or self.layout.has_tags:
+            taken.append(LABEL_NAMES)
+        unused = [KEYWORDS.get(key, key) for key in self.asked if key not in taken]
         if unused:
-            raise InvalidValueError(f"This task has no use for {option(KEYWORDS[unused[0]])}. Leave it out.")
+            raise InvalidValueError(f"This task has no use for {option(unused[0])}. Leave it out.")
+
+    @property
+    def asked_columns(self) -> NamedColumns:
+        return {role: names for role, names in self.asked.items() if role in KEYWORDS}
 
     @property
     def roles(self) -> list[str]:
@@ -61,8 +85,17 @@ class Columns:
     @property
     def known_names(self) -> set[str]:
         """The keys of all names by which a header can be told from a row."""
-        names = chain(*self.layout.usual_names.values(), *self.asked.values(), *self.remembered.values())
+        given = [names for named in (self.asked, self.remembered) for role, names in named.items() if role in KEYWORDS]
+        names = chain(*self.layout.usual_names.values(), *given)
         return {name_key(name) for name in names if not name.isdigit()}
+
+    def is_label_name(self, name: object) -> bool:
+        names = [*self.asked.get(LABEL, []), *self.remembered.get(LABEL, []), *self.layout.usual_names[LABEL]]
+        return name_key(name) in map(name_key, names)
+
+    def to_remember(self, first: Record) -> NamedColumns:
+        """What a model keeps, from the first record of its training data."""
+        return self.asked | ({LABEL_NAMES: list(first.label_names)} if first.label_names else {})
 
     def roles_of(self, item: Any) -> list[str]:
         """The roles of the values in an item that is not a mapping."""
@@ -86,6 +119,7 @@ class Columns:
             if len(options) > 1:
                 places[OPTIONS] = options
 
+        places |= self._id_place(source, names, width=len(names))  # last, since the text may serve as its own id
         missing = self._missing_roles(places)
         left_over = [column for column, key in _free_keys(keys, places).items() if key not in ID_NAMES]
         if len(missing) == 1 and len(left_over) == 1:
@@ -99,12 +133,15 @@ class Columns:
         sample = rows[:SAMPLE]
         width = min(map(len, sample))
         cells = [[row[column].strip() for row in sample] for column in range(width)]
-        places = self._asked_places(source, [], width=width)
+        places = self._asked_places(source, [], width=width) | self._id_place(source, [], width)
 
         text_roles = [role for role in self._missing_roles(places) if role in (TEXT, SECOND)]
         by_length = sorted(_free(range(width), places), key=lambda column: -_mean_text_length(cells[column]))
         longest = by_length[: len(text_roles)]
         others = by_length[len(text_roles) :]
+        has_name_above = any(begins_with_name(cells[column]) for column in longest)
+        if longest and (has_name_above or may_be_header(sample)):
+            raise _not_found(source, text_roles[0], rows[0])
         for role, column in zip(text_roles, sorted(longest), strict=False):
             places[role] = [column]
         if self.labelled and LABEL not in places:
@@ -115,8 +152,6 @@ class Columns:
         missing = self._missing_roles(places)
         if missing:
             raise _not_found(source, missing[0], rows[0])
-        if any(_begins_with_name(cells[column]) for column in longest):
-            raise _not_found(source, text_roles[0], rows[0])
         return places
 
     def _missing_roles(self, places: Places) -> list[str]:
@@ -131,12 +166,30 @@ class Columns:
             return columns
         return [column for column in columns if _has_few_values(cells[column])]
 
+    def _id_place(self, source: str, names: list[str], width: int) -> Places:
+        if ID not in self.asked:
+            return {}
+        return {ID: [_asked_column(source, ID, self.asked[ID][0], names, width)]}
+
     def _asked_places(self, source: str, names: list[str], width: int) -> Places:
         places = {}
         for role in self.roles:
             if role in self.asked:
                 places[role] = [_asked_column(source, role, name, names, width) for name in self.asked[role]]
         return places
+
+
+def _checked_label_names(given: Any) -> list[str]:
+    """A single name would be no use, so one item is a file with a name to a line, or names with commas."""
+    names = list(as_list(given))
+    if len(names) == 1 and isinstance(names[0], str | os.PathLike):
+        is_list_of_names = "," in str(names[0]) and not os.path.exists(names[0])
+        lines = str(names[0]).split(",") if is_list_of_names else read_lines(as_path(names[0]))
+        names = [line for line in lines if line.strip()]
+    labels = [as_label(str(name)) for name in names]
+    if len(labels) < 2 or not all(labels):
+        raise InvalidValueError(f"{option(LABEL_NAMES)} takes two names or more, or their file; not {brief(given)}.")
+    return labels
 
 
 def _asked_column(source: str, role: str, asked: str, names: list[str], width: int) -> int:
@@ -186,12 +239,6 @@ def _mean_text_length(cells: list[str]) -> float:
 
 def _has_few_values(cells: list[str]) -> bool:
     return 1 < len(set(cells)) <= len(cells) / 2
-
-
-def _begins_with_name(cells: list[str]) -> bool:
-    """A single word above a column of sentences is a header, with a name that firth does not know."""
-    single_words = [cell for cell in cells[1:] if _ONE_WORD.fullmatch(cell)]
-    return bool(_ONE_WORD.fullmatch(cells[0])) and len(single_words) < len(cells) / 10
 
 
 def _not_found(source: str, role: str, names: Sequence[str], cause: str | None = None) -> InvalidValueError:

@@ -1,43 +1,46 @@
 """CoNLL's columns: a word to a row, in a text file or a table. A blank row or a new number ends a sentence."""
 
 import re
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 from itertools import groupby, pairwise
-from pathlib import Path
+from typing import Any
 
 from firth.base.errors import InvalidValueError, brief, option
-from firth.base.files import content_suffix, fault, name_of
 from firth.data.labelled import conll_rows
 from firth.data.labelled.columns import KEYWORDS, Columns, name_key
-from firth.data.labelled.conll_rows import SAMPLE, WordRow
-from firth.data.labelled.records import LABEL, TEXT, Record
+from firth.data.labelled.conll_rows import ENTITY_TAG, NEARLY_ALL, SAMPLE, WordRow
+from firth.data.labelled.entities import OUTSIDE
+from firth.data.labelled.exports import conllu
+from firth.data.labelled.records import ID, LABEL, TEXT, Record
+from firth.data.labelled.tag_notations import usual_spellings
 from firth.data.labelled.usual_columns import SENTENCE, WORD_NAMES, WORD_ROWS
-from firth.data.tables import is_table
+from firth.data.records import Grid, InputFile
 
-SUFFIXES = (".conll", ".conllu", ".bio", ".iob", ".bioes", ".bmes")
-NEARLY_ALL = 0.9
-UNIVERSAL_PLACES = {TEXT: 1, LABEL: 3}  # CoNLL-U's word and its universal part of speech
 LAST_COLUMN = -1
 
 _WORD = re.compile(r"(?!\[.)\S{0,20}|\w+:? \d+")  # or a sentence's number
-_ENTITY_TAG = re.compile(r"(?i)o|[BIESMLU]-.+")
+_SURE_TAG = re.compile(r"O|[BIESMLU][-_][A-Z]{2}.*|[BI]-.+")  # unlike `e-mail` or `U-turn`
+_BRAT_ROW = re.compile(r"T\d+\t\S+ \d+ \d+(;\d+ \d+)*\t.*")
 
 
-def recognizes(path: Path, lines: list[str], columns: Columns | None = None) -> bool:
-    """Whether the file has a word to a row, and not a text. Labelled data needs less proof."""
-    if content_suffix(path) in SUFFIXES:
+def recognizes(file: InputFile, grid: Grid | None, columns: Columns | None = None) -> bool:
+    """Whether the file has a word to a row, and not a text. Labelled data needs less proof.
+
+    `grid` is given for a file that is named as a table.
+    """
+    if file.format == "conll" or conllu.recognizes(file):
         return True
     is_labelled = columns is not None and columns.labelled
-    may_be_table = is_table(path) or (columns is not None and _asks_by_name(columns))
+    may_be_table = grid is not None or (columns is not None and _asks_by_name(columns))
     if is_labelled and not may_be_table:
         return True
 
-    try:
-        rows = conll_rows.read_rows(path, lines[:SAMPLE])
-    except InvalidValueError:  # the sample ends within a cell of several lines
-        return False
+    rows = conll_rows.first_rows(file, grid)
     header = conll_rows.find_header(rows, columns) if columns else None
+    if columns and not may_be_table:
+        return _end_in_tags(conll_rows.below_title(rows, header), columns.known_labels)
     if header and any(name_key(cell) in WORD_NAMES.split() for cell in header.cells):
         return True
 
@@ -49,38 +52,57 @@ def recognizes(path: Path, lines: list[str], columns: Columns | None = None) -> 
     return header is not None or is_labelled or _look_like_tags(tags, only_entities=may_be_table)
 
 
-def read(path: Path, lines: list[str], columns: Columns) -> Iterator[Record]:
+def read(file: InputFile, grid: Grid | None, columns: Columns) -> Iterator[Record]:
     """A record for each sentence, whose values are lists."""
-    rows = conll_rows.read_rows(path, lines)
+    if conllu.recognizes(file):
+        return conllu.read(file, columns)
+    return _read_columns(file, grid, columns)
+
+
+def _read_columns(file: InputFile, grid: Grid | None, columns: Columns) -> Iterator[Record]:
+    if file.format != "excel" and any(map(_BRAT_ROW.fullmatch, file.head())):
+        cure = "Convert it and its text to CoNLL's columns, or to JSON Lines with spans."
+        raise file.fault(None, f"this is a file of brat's annotations, which lacks their text. {cure}")
+    rows = conll_rows.read_rows(file, grid)
     header = conll_rows.find_header(rows, columns)
     rows = conll_rows.below_title(rows, header)
-    if content_suffix(path) == ".conllu":
-        rows = [row for row in rows if row.cells[0].isdecimal()]  # other rows hold no word of their own
-        places = dict(UNIVERSAL_PLACES)
-    elif header:
-        places = _places_by_name(path, header, columns)
-    else:
-        places = _places_by_content(rows[:SAMPLE])
+    places = _places_by_name(file.name, header, columns) if header else _places_by_content(rows)
     places |= _places_by_number(columns, has_header=header is not None)
+
+    def place(number: int) -> str:
+        return grid.place(number) if grid else f"{file.name}, line {number:,}"
 
     needed = _needed_width(places, columns)
     widest = max(len(header.cells) if header else conll_rows.usual_width(rows), needed)
     narrowest = widest
-    if header and is_table(path):  # other columns may be empty, or filled beside a blank row
+    if header and grid:  # other columns may be empty, or filled beside a blank row
         rows = conll_rows.with_blocks([row for row in rows if row.cell(places[TEXT]) or row.cell(places.get(LABEL))])
         narrowest = needed
     for row in rows:
         if not narrowest <= len(row.cells) <= widest:
             cause = f"expected {widest} columns, a word and its tags"
-            raise fault(path, row.line, f"{cause}, not {brief(lines[row.line - 1])}.")
+            raise InvalidValueError(f"{place(row.line)}: {cause}, not {brief(' '.join(row.cells))}.")
 
+    label_column = header.cell(places.get(LABEL)) if header else ""
     for sentence in _sentences(rows, places.get(SENTENCE)):
-        values = {role: [row.cells[places[role]] for row in sentence] for role in columns.roles}
-        yield Record(f"{name_of(path)}, line {sentence[0].line:,}", values)
+        values: dict[str, Any] = {role: [row.cells[places[role]] for row in sentence] for role in columns.roles}
+        if ID in places:
+            values[ID] = sentence[0].cell(places[ID])
+        yield Record(place(sentence[0].line), values, label_column)
 
 
 def _asks_by_name(columns: Columns) -> bool:
-    return any(not names[0].isdecimal() for names in columns.asked.values())
+    return any(not names[0].isdecimal() for names in columns.asked_columns.values())
+
+
+def _end_in_tags(rows: list[WordRow], known_tags: Collection[str]) -> bool:
+    """The proof that a file which may be prose is none: rows of one width, whose last cells are tags that recur."""
+    width = conll_rows.usual_width(rows)
+    ends = [row.cells[-1] for row in rows if width > 1 and len(row.cells) == width]
+    spellings = usual_spellings(Counter(ends), known_tags=())
+    tags = [end for end in ends if end in known_tags or end in spellings or _SURE_TAG.fullmatch(end)]
+    has_letters = any(map(str.isalpha, "".join(tags)))  # a full stop is a tag too
+    return has_letters and len(tags) > NEARLY_ALL * len(rows) and len(set(tags)) < len(tags)
 
 
 def _holds_single_words(row: WordRow, width: int) -> bool:
@@ -91,7 +113,7 @@ def _look_like_tags(cells: list[str], only_entities: bool) -> bool:
     """Tags recur. Parts of speech have no small letters, but neither has a table's column of numbers."""
 
     def is_tag(cell: str) -> bool:
-        if _ENTITY_TAG.fullmatch(cell):
+        if ENTITY_TAG.fullmatch(cell):
             return True
         return not only_entities and not re.search("[a-z]", cell)
 
@@ -99,26 +121,37 @@ def _look_like_tags(cells: list[str], only_entities: bool) -> bool:
     return len(tags) > NEARLY_ALL * len(cells) and len(set(cells)) < len(cells) / 2
 
 
-def _places_by_name(path: Path, header: WordRow, columns: Columns) -> dict[str, int]:
-    places = replace(columns, layout=WORD_ROWS).by_name(name_of(path), header.cells)
+def _places_by_name(source: str, header: WordRow, columns: Columns) -> dict[str, int]:
+    places = replace(columns, layout=WORD_ROWS).by_name(source, header.cells)
     return {role: column for role, (column,) in places.items()}
 
 
 def _places_by_content(rows: list[WordRow]) -> dict[str, int]:
     """A first column of numbers counts the words, or the sentences if its numbers repeat."""
-    is_numbered = len(rows) > 1 and all(row.cells[0].isdecimal() and len(row.cells) > 2 for row in rows)
+    sample = rows[:SAMPLE]
+    is_numbered = len(sample) > 1 and all(row.cells[0].isdecimal() and len(row.cells) > 2 for row in sample)
     if not is_numbered:
         return {TEXT: 0, LABEL: LAST_COLUMN}
-    places = {TEXT: 1, LABEL: LAST_COLUMN}
-    repeats = [below for above, below in pairwise(rows) if above.cells[0] == below.cells[0]]
-    if len(repeats) >= len(rows) / 2:
+    places = {TEXT: 1, LABEL: LAST_COLUMN - 1 if _end_in_nested_entities(rows) else LAST_COLUMN}
+    repeats = [below for above, below in pairwise(sample) if above.cells[0] == below.cells[0]]
+    if len(repeats) >= len(sample) / 2:
         places[SENTENCE] = 0
     return places
 
 
+def _end_in_nested_entities(rows: list[WordRow]) -> bool:
+    """As in GermEval, where the last column has only the few entities that lie within those of the one before."""
+    if not all(len(row.cells) > 3 and all(map(ENTITY_TAG.fullmatch, row.cells[-2:])) for row in rows):
+        return False
+    outer = [row.cells[-2] for row in rows if row.cells[-2] != OUTSIDE]
+    inner = [row.cells[-1] for row in rows if row.cells[-1] != OUTSIDE]
+    share_types = not inner or not {tag[2:] for tag in inner}.isdisjoint(tag[2:] for tag in outer)
+    return share_types and len(inner) < len(outer) / 2
+
+
 def _places_by_number(columns: Columns, has_header: bool) -> dict[str, int]:
     """The columns that the user gave by number. That of the labels is remembered from training."""
-    given = {LABEL: columns.remembered.get(LABEL, [""])} | columns.asked
+    given = {LABEL: columns.remembered.get(LABEL, [""])} | columns.asked_columns
     places = {}
     for role, (name, *_) in given.items():
         if name.isdecimal() and int(name) > 0:

@@ -7,19 +7,21 @@ from firth.base.errors import InvalidValueError
 from firth.data.labelled import usual_columns
 from firth.data.labelled.columns import ID_NAMES, Columns, NamedColumns, Places, name_key
 from firth.data.labelled.records import SECOND, TEXT, is_list
-from firth.data.tables import header_readings
+from firth.data.records import header_readings
 
 _FIRST_OF_TWO = set(usual_columns.FIRST_NAMES.split()) - {"text"}
 _LABELS = {*usual_columns.LABEL_NAMES.split(), *usual_columns.SCORE_NAMES.split()}
 
 
-def columns_for(is_regression: bool, labelled: bool, asked: NamedColumns) -> Columns:
+def columns_for(is_regression: bool, labelled: bool, asked: NamedColumns, known_labels: list[str]) -> Columns:
     single_layout = usual_columns.RATING if is_regression else usual_columns.CLASSIFY
     pair_layout = usual_columns.SIMILARITY if is_regression else usual_columns.PAIR
-    pair = Columns(pair_layout, labelled, asked)
+    pair = Columns(pair_layout, labelled, asked, known_labels=known_labels)
     if SECOND in asked:
         return pair
-    return EitherColumns(single_layout, labelled, asked, pair=pair, prefers_pairs=is_regression)
+    return EitherColumns(
+        single_layout, labelled, asked, known_labels=known_labels, pair=pair, prefers_pairs=is_regression
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,7 +41,9 @@ class EitherColumns(Columns):
 
     def takes_lines(self, head: list[str]) -> bool:
         has_tabbed_pairs = self.prefers_pairs and all("\t" in line for line in head if line.strip())
-        has_header = any(self._names_pair(reading.cells) for reading in header_readings(head[:1]))
+        lines = [line for line in head if line.strip()]
+        firsts = [first for first in header_readings(lines[:1]) if all(first.separator in line for line in lines)]
+        has_header = any(_has_both_names(first.cells) and self._names_pair(first.cells) for first in firsts)
         return super().takes_lines(head) and not has_header and not has_tabbed_pairs
 
     def by_name(self, source: str, names: list[str]) -> Places:
@@ -70,6 +74,12 @@ class EitherColumns(Columns):
         if self.prefers_pairs:
             return first not in _LABELS and second not in _LABELS
         return is_second_named and first in usual_columns.FIRST_NAMES.split()
+
+
+def _has_both_names(cells: list[str]) -> bool:
+    """A line of prose may well begin with one of them, as in "First, we left"."""
+    keys = set(map(name_key, cells))
+    return all(keys.intersection(usual_columns.PAIR.usual_names[role]) for role in (TEXT, SECOND))
 
 
 def _key_of(role: str, places: Places, names: list[str]) -> str:

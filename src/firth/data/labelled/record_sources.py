@@ -2,117 +2,81 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import chain, islice
-from pathlib import Path
 from typing import Any
 
-from firth.base.errors import InvalidValueError, brief
-from firth.base.files import as_path, name_of, read_lines
-from firth.data.labelled import conll, conll_rows, delimited, json_items
-from firth.data.labelled.columns import SAMPLE, Columns, Places
-from firth.data.labelled.json_items import PlacedItems
-from firth.data.labelled.records import OPTIONS, TEXT, Record, is_list
-from firth.data.tables import is_table
+from firth.base.errors import InvalidValueError, brief, option
+from firth.base.files import as_path, content_suffix
+from firth.base.options import InputFormat
+from firth.data.labelled import conll, grid_rows, item_records
+from firth.data.labelled.columns import Columns
+from firth.data.labelled.exports import fasttext_lines
+from firth.data.labelled.plain_labels import with_plain_labels
+from firth.data.labelled.records import TEXT, Record
+from firth.data.records import (
+    GRID_FORMATS,
+    JSON_FORMATS,
+    InputFile,
+    begins_like_table,
+    is_frame,
+    open_grid,
+    open_input,
+    open_table,
+)
+from firth.data.records.kinds import PLAIN_TEXT
 
 
-def read(source: Any, columns: Columns, encoding: str | None) -> list[Record]:
-    return list(stream(source, columns, encoding))
+def read(source: Any, columns: Columns, encoding: str | None, input_format: InputFormat | None = None) -> list[Record]:
+    """All records. Their labels, if they are wanted, are checked together and brought to one form."""
+    records = list(stream(source, columns, encoding, input_format))
+    return with_plain_labels(records, columns) if columns.labelled else records
 
 
-def stream(source: Any, columns: Columns, encoding: str | None) -> Iterator[Record]:
-    """Only CoNLL's columns and a JSON file that is one value are read whole."""
+def stream(
+    source: Any, columns: Columns, encoding: str | None, input_format: InputFormat | None = None
+) -> Iterator[Record]:
+    """Without labels, there is a record for each row, even an empty one."""
     if isinstance(source, str | os.PathLike):
-        return _from_file(as_path(source), columns, encoding)
-    is_data_frame = hasattr(source, "columns") and hasattr(source, "to_dict")
-    items = source.to_dict("records") if is_data_frame else source
+        return _from_file(open_input(as_path(source), input_format, encoding), columns)
+    if is_frame(source):
+        return item_records.from_table(open_table(source), columns)
+    is_other_frame = hasattr(source, "columns") and hasattr(source, "to_dict")
+    items = source.to_dict("records") if is_other_frame else source
     if isinstance(items, Mapping | bytes) or not isinstance(items, Iterable):
         raise InvalidValueError(f"Expected a file or a list of records, not {brief(source)}.")
     placed = ((f"Record {number:,}", item) for number, item in enumerate(items, 1))
-    return _from_items("The records", placed, columns)
+    return item_records.from_items("The records", placed, columns)
 
 
 def name_of_source(source: Any) -> str:
     return os.fspath(source) if isinstance(source, str | os.PathLike) else "the records"
 
 
-def _from_file(path: Path, columns: Columns, encoding: str | None) -> Iterator[Record]:
-    rest = read_lines(path, encoding)
-    name = name_of(path)
-    head = _take_head(rest)
-    lines = chain(head, rest)
-    if not any(line.strip() for line in head):
-        return iter(())
-    if json_items.recognizes(path, head):
-        return _from_items(name, json_items.read(path, head, lines), columns)
-    if columns.layout.reads_conll and conll.recognizes(path, head, columns):
-        return conll.read(path, list(lines), columns)
-    if not is_table(path) and columns.takes_lines(head):
-        return (Record(f"{name}, line {number:,}", {TEXT: line}) for number, line in enumerate(lines, 1))
-    places, rows = delimited.read(path, lines, columns)
-    records = (_record(f"{name}, line {number:,}", cells, places) for number, cells in rows)
-    return map(_with_tokens, records) if columns.layout.reads_conll else records
+def _from_file(file: InputFile, columns: Columns) -> Iterator[Record]:
+    if file.format in JSON_FORMATS:
+        return item_records.from_json(file, columns)
+    if file.format in ("parquet", "wikiextractor"):
+        return item_records.from_table(open_table(file), columns)
+    if file.format == "text":
+        return _from_lines(file, columns)
+    if fasttext_lines.recognizes(file):
+        return fasttext_lines.read(file, columns)
+
+    grid = open_grid(file) if file.format in GRID_FORMATS else None
+    if columns.layout.has_tags and conll.recognizes(file, grid, columns):
+        return conll.read(file, grid, columns)
+    if _is_raw_text(file, columns):
+        return _from_lines(file, columns)
+    return grid_rows.read(grid or open_grid(file), columns)
 
 
-def _take_head(lines: Iterator[str]) -> list[str]:
-    """Takes enough lines to tell a file's kind by."""
-    head = []
-    filled = 0
-    for line in lines:
-        head.append(line)
-        if line.strip():
-            filled += 1
-        if filled == conll_rows.SAMPLE:
-            break
-    return head
+def _is_raw_text(file: InputFile, columns: Columns) -> bool:
+    if file.format in GRID_FORMATS:
+        return False
+    head = file.head()
+    return columns.takes_lines(head) and (content_suffix(file.path) == PLAIN_TEXT or not begins_like_table(head))
 
 
-def _with_tokens(record: Record) -> Record:
-    """A table's cell may spell a list of tokens."""
-    tokens = record.structure(TEXT)
-    if is_list(tokens) and tokens and all(isinstance(token, str) for token in tokens):
-        return record._replace(values=record.values | {TEXT: tokens})
-    return record
-
-
-def _from_items(source: str, items: PlacedItems, columns: Columns) -> Iterator[Record]:
-    sample = list(islice(items, SAMPLE))
-    if sample and all(isinstance(item, Mapping) for _, item in sample):
-        names = list(dict.fromkeys(name for _, item in sample for name in item))
-        yield from _from_mappings(source, chain(sample, items), names, columns)
-    else:
-        yield from _from_tuples(chain(sample, items), columns)
-
-
-def _from_tuples(items: PlacedItems, columns: Columns) -> Iterator[Record]:
-    """Where there is one role, the item is its value."""
-    for place, item in items:
-        roles = columns.roles_of(item)
-        values = [item] if len(roles) == 1 else item
-        if not is_list(values) or len(values) != len(roles):
-            raise InvalidValueError(f"{place}: expected a mapping or ({', '.join(roles)}), not {brief(item)}.")
-        yield Record(place, dict(zip(roles, values, strict=True)))
-
-
-def _from_mappings(source: str, items: PlacedItems, names: list[Any], columns: Columns) -> Iterator[Record]:
-    """`names` are the keys of the first items. Later ones may add to them."""
-    places = columns.by_name(source, list(map(str, names)))
-    for place, item in items:
-        if not isinstance(item, Mapping):
-            raise InvalidValueError(f"{place}: expected a mapping like those before it, not {brief(item)}.")
-        new_names = [name for name in item if name not in names]
-        if new_names:
-            names = names + new_names
-            earlier = places
-            places = columns.by_name(source, list(map(str, names)))
-            if any(places.get(role) != earlier[role] for role in earlier if role != OPTIONS):
-                cure = "Give all records the same keys, or name the columns."
-                raise InvalidValueError(f"{place}: {brief(new_names[0])} takes the place of an earlier key. {cure}")
-        yield _record(place, [item.get(name) for name in names], places)
-
-
-def _record(place: str, cells: list[Any], places: Places) -> Record:
-    values = {}
-    for role, columns in places.items():
-        found = [cells[column] if column < len(cells) else None for column in columns]
-        values[role] = found if len(found) > 1 else found[0]
-    return Record(place, values)
+def _from_lines(file: InputFile, columns: Columns) -> Iterator[Record]:
+    if columns.roles != [TEXT] or columns.asked:
+        raise file.fault(None, f"plain text has no columns, and here some are needed. Change {option('input_format')}.")
+    return (Record(f"{file.name}, line {number:,}", {TEXT: line}) for number, line in enumerate(file.lines(), 1))

@@ -6,20 +6,21 @@ import math
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeGuard
 
 import numpy as np
 
-from firth.base.errors import InvalidValueError, brief, warn
+from firth.base.errors import InvalidValueError, brief, option, warn
 
 # The roles of a record's values.
 TEXT = "text"
 SECOND = "second"
 OPTIONS = "options"
 LABEL = "label"
+ID = "id"
 
 MOST_LABELS = 2000
 COMMON_COUNT = 10  # where all other labels have so many examples, a label with a single one is suspect
@@ -27,6 +28,9 @@ LARGEST_SCORE = 1e30
 
 # A quoted or numeric item of a list, and the gap after it if another item follows without a comma.
 _LIST_ITEM = re.compile(r"""(?P<item>'(?:[^'\\]|\\.)*'?|"(?:[^"\\]|\\.)*"?|\d+)(?P<gap>\s+(?=['"\d]))?""")
+
+PlacedItems = Iterator[tuple[str, Any]]
+"""Each item comes after the words that say where it stands."""
 
 
 @dataclass(frozen=True)
@@ -36,7 +40,9 @@ class ColumnLayout:
     needed: dict[str, str]  # in the order of a tuple's items
     optional: dict[str, str] = field(default_factory=dict)
     has_numbers: bool = False  # as its labels
-    reads_conll: bool = False
+    has_classes: bool = False  # one for a text or a pair
+    has_tags: bool = False  # one for each word, or else spans
+    has_spans: bool = False  # as entities or as answers
 
     @property
     def usual_names(self) -> dict[str, list[str]]:
@@ -49,6 +55,8 @@ class ColumnLayout:
 class Record(NamedTuple):
     place: str  # where it stands, for messages
     values: dict[str, Any]
+    label_column: str = ""  # its name, if it has one
+    label_names: tuple[str, ...] = ()  # for which the labels, as numbers from 0, stand or stood
 
     def fault(self, message: str) -> InvalidValueError:
         return InvalidValueError(f"{self.place}: {message}")
@@ -62,6 +70,15 @@ class Record(NamedTuple):
 
     def texts(self) -> tuple[str, ...]:
         return tuple(self.text(role) for role in (TEXT, SECOND) if role in self.values)
+
+    def is_empty(self) -> bool:
+        cells = [cell for role, value in self.values.items() if role != ID for cell in as_list(value)]
+        return all(is_missing(cell) or not str(cell).strip() for cell in cells)
+
+    def id(self) -> Any:
+        if ID not in self.values:
+            raise self.fault(f"it has no columns, so it has no id. Leave out {option('id_column')}.")
+        return self.values[ID]
 
     def label(self) -> str:
         return self.checked_label(self.values.get(LABEL))
@@ -137,6 +154,11 @@ def as_number(text: str) -> float | None:
     except ValueError:
         return None
     return number if math.isfinite(number) else None
+
+
+def warn_of_left_out(places: list[str], what: str) -> None:
+    if places:
+        warn(f"{len(places):,} {what}, and are left out. First: {places[0]}.")
 
 
 def distinct_labels(labels: Iterable[str]) -> list[str]:

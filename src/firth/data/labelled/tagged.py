@@ -1,10 +1,11 @@
 """A record's words and tags, from tokens with a tag each or from a text with labelled spans."""
 
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 from firth.base.errors import brief
 from firth.data.labelled.entities import Chunk, tags_of
-from firth.data.labelled.records import LABEL, TEXT, Record, as_list, is_list
+from firth.data.labelled.records import LABEL, TEXT, Record, is_list
+from firth.data.labelled.spans import spans_of
 from firth.data.labelled.word_offsets import Offsets, character_offsets, cut_at, plain_words, word_offsets
 from firth.data.text.chinese import HAN
 
@@ -13,11 +14,6 @@ TaggedUnit = Literal["words", "characters"]
 UNIT_SAMPLE = 2000  # records
 NEARLY_ALL = 0.9
 HAN_VOTES = 3  # so that a raw text counts as Chinese if a third of it is
-
-# The keys under which labelling tools export a span.
-_START_KEYS = ("start", "start_offset")
-_END_KEYS = ("end", "end_offset")
-_LABEL_KEYS = ("label", "labels", "type", "entity", "tag")
 
 
 class Tagged(NamedTuple):
@@ -32,18 +28,12 @@ class Tagged(NamedTuple):
         return [self.text[start:end] for start, end in self.offsets]
 
 
-class LabelledSpan(NamedTuple):
-    start: int
-    end: int
-    label: str
-
-
 def unit_of(records: list[Record]) -> TaggedUnit:
     """Characters are tagged if the tokens are such, or if spans lie in Chinese, where a segmenter would cut them."""
     votes = 0
     total = 0
     for record in records[:UNIT_SAMPLE]:
-        tokens = _given_tokens(record, _given_tags(record))
+        tokens = _given_tokens(record, given_tags(record))
         if tokens is None:
             characters = "".join(record.text(TEXT).split())
             votes += HAN_VOTES * len(HAN.findall(characters))
@@ -55,7 +45,7 @@ def unit_of(records: list[Record]) -> TaggedUnit:
 
 
 def read(record: Record, unit: str, rules: int, labelled: bool) -> Tagged:
-    tags = _given_tags(record) if labelled else None
+    tags = given_tags(record) if labelled else None
     tokens = _given_tokens(record, tags)
     if tokens is None:
         found = _split(record.text(TEXT), unit, rules)
@@ -68,7 +58,7 @@ def read(record: Record, unit: str, rules: int, labelled: bool) -> Tagged:
     return found
 
 
-def _given_tags(record: Record) -> list[str] | None:
+def given_tags(record: Record) -> list[str] | None:
     """It is None if the record has spans."""
     given = record.structure(LABEL)
     if isinstance(given, str):
@@ -111,7 +101,7 @@ def _join(tokens: list[str], tags: list[str] | None, gap: str) -> Tagged:
 def _tag_spans(record: Record, untagged: Tagged) -> Tagged:
     """A word is cut where a span begins or ends within it."""
     text = untagged.text
-    spans = _given_spans(record, len(text))
+    spans = spans_of(record)
     offsets = cut_at(untagged.offsets, [span.start for span in spans] + [span.end for span in spans])
     chunks: list[Chunk] = []
     for start, end, label in spans:
@@ -121,27 +111,3 @@ def _tag_spans(record: Record, untagged: Tagged) -> Tagged:
             raise record.fault(f"the span {brief(text[start:end])} at {start} {cause}. Mend or remove it.")
         chunks.append(Chunk(inside[0], inside[-1] + 1, label))
     return Tagged(text, offsets, tags_of(chunks, len(offsets)))
-
-
-def _given_spans(record: Record, text_length: int) -> list[LabelledSpan]:
-    given = record.structure(LABEL) or []
-    if isinstance(given, dict):
-        given = given.get("entities", [given])
-    return sorted({_checked_span(record, span, text_length) for span in as_list(given)})
-
-
-def _checked_span(record: Record, span: Any, text_length: int) -> LabelledSpan:
-    parts = []
-    if isinstance(span, dict):
-        parts = [_first_value(span, keys) for keys in (_START_KEYS, _END_KEYS, _LABEL_KEYS)]
-    elif is_list(span):
-        parts = list(span)
-    match parts:
-        case [int(start), int(end), [label] | label] if 0 <= start < end <= text_length:
-            return LabelledSpan(start, end, record.checked_label(label))
-    form = f"a span is [start, end, label] within the text's {text_length:,} characters"
-    raise record.fault(f"{form}, not {brief(span)}.")
-
-
-def _first_value(mapping: dict[str, Any], keys: tuple[str, ...]) -> Any:
-    return next((mapping[key] for key in keys if key in mapping), None)

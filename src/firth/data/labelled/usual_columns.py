@@ -9,11 +9,11 @@ LABEL_NAMES = "label goldlabel class category target quality sentiment isduplica
 SCORE_NAMES = "score similarity similarityscore relatednessscore rating label target sim y 分数 相似度"
 TAG_NAMES = "tags tag nertags nertag labels label entities spans ner upos postags pos 标签"
 
-CLASSIFY = ColumnLayout({TEXT: TEXT_NAMES, LABEL: LABEL_NAMES})
-PAIR = ColumnLayout({TEXT: FIRST_NAMES, SECOND: SECOND_NAMES, LABEL: LABEL_NAMES})
+CLASSIFY = ColumnLayout({TEXT: TEXT_NAMES, LABEL: LABEL_NAMES}, has_classes=True)
+PAIR = ColumnLayout({TEXT: FIRST_NAMES, SECOND: SECOND_NAMES, LABEL: LABEL_NAMES}, has_classes=True)
 SIMILARITY = ColumnLayout({TEXT: FIRST_NAMES, SECOND: SECOND_NAMES, LABEL: SCORE_NAMES}, has_numbers=True)
 RATING = ColumnLayout({TEXT: TEXT_NAMES, LABEL: SCORE_NAMES}, has_numbers=True)
-TAG = ColumnLayout({TEXT: f"{TEXT_NAMES} tokens words", LABEL: TAG_NAMES}, reads_conll=True)
+TAG = ColumnLayout({TEXT: f"{TEXT_NAMES} tokens words", LABEL: TAG_NAMES}, has_tags=True, has_spans=True)
 
 # Of a file with a word to a row.
 SENTENCE = "sentence"  # the role of a column that numbers the sentences

@@ -1,11 +1,13 @@
 """Fine-tunes a model on a task, or trains a small network on frozen ones."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import chain
 from typing import Any
 
 from firth.base.digests import digest
 from firth.base.errors import InvalidValueError, option
+from firth.base.options import InputFormat
 from firth.data.labelled import record_sources
 from firth.data.labelled.columns import Columns
 from firth.data.pieces.template import VERSION
@@ -64,10 +66,28 @@ class FineTuning:
     def frozen(self) -> bool:
         return self.start is None
 
-    def train(self, train: Examples, dev: Examples | None, encoding: str | None, **columns: Any) -> TrainedTask:
-        asked = Columns.asked_for(**columns)
-        reading = Columns(problem_kind(self.task).layout, labelled=True, asked=asked)
-        problem, examples, dev_examples = self._read(train, dev, reading, encoding)
+    def train(
+        self,
+        train: Examples,
+        dev: Examples | None,
+        encoding: str | None,
+        input_format: InputFormat | None = None,
+        **keywords: Any,
+    ) -> TrainedTask:
+        read = partial(record_sources.read, encoding=encoding, input_format=input_format)
+        columns = Columns(problem_kind(self.task).layout, labelled=True, asked=Columns.asked_for(**keywords))
+        records = read(train, columns)
+        require_some(records, train)
+        remembered = columns.to_remember(records[0])
+        problem = problem_kind(self.task).learnt_from(records, self.run.checkpoints.text_rules)
+        examples = labelled_examples(problem, records, train)
+        del records
+        if dev is None:
+            examples, dev_examples = hold_out(problem, examples, self.run.seed)
+        else:
+            dev_columns = problem.columns(labelled=True, asked=columns.asked, remembered=remembered)
+            dev_examples = labelled_examples(problem, read(dev, dev_columns), dev)
+
         self.run.checkpoints.require(
             train=lambda: digest([*examples, problem.own_facts()]),
             dev=lambda: digest(dev_examples),
@@ -75,7 +95,7 @@ class FineTuning:
         with self.hardware.reserved(self.run):
             network = self._network(problem)
             task, history = self._fit(network, examples, dev_examples)
-        parts = TaskParts(task, network.requires_grad_(False), columns=asked, history=[history])
+        parts = TaskParts(task, network.requires_grad_(False), columns=remembered, history=[history])
         return TrainedTask(parts, self.hardware)
 
     def _check_settings(self) -> None:
@@ -93,20 +113,6 @@ class FineTuning:
             refuse_unused(settings, {"layer_decay"}, "a BERT that is fine-tuned")
         if task.window and task.window > shape.positions:
             raise InvalidValueError(f"The model reads {shape.positions} pieces at once. Lower {option('window')}.")
-
-    def _read(
-        self, train: Examples, dev: Examples | None, columns: Columns, encoding: str | None
-    ) -> tuple[Problem, list[Example], list[Example]]:
-        """The problem that the training records pose, their examples, and those of dev."""
-        records = record_sources.read(train, columns, encoding)
-        require_some(records, train)
-        problem = problem_kind(self.task).learnt_from(records, self.run.checkpoints.text_rules)
-        examples = labelled_examples(problem, records, train)
-        if dev is None:
-            examples, dev_examples = hold_out(problem, examples, self.run.seed)
-        else:
-            dev_examples = labelled_examples(problem, record_sources.read(dev, columns, encoding), dev)
-        return problem, examples, dev_examples
 
     def _network(self, problem: Problem) -> TaskNetwork:
         if self.start is None:

@@ -1,5 +1,6 @@
 """The task model that fine-tuning gives."""
 
+from collections import deque
 from collections.abc import Iterable, Iterator, Mapping, Sized
 from copy import deepcopy
 from dataclasses import asdict, dataclass
@@ -9,9 +10,10 @@ from typing import Any, TypeVar
 
 from firth.base.errors import check_choice, warn
 from firth.base.files import PathLike, as_path
-from firth.base.options import Format
+from firth.base.options import Format, InputFormat
 from firth.data.labelled import record_sources
 from firth.data.labelled.columns import Columns
+from firth.data.labelled.records import ID, Record
 from firth.data.scores import Score
 from firth.formats import store
 from firth.formats.extensions import format_for
@@ -67,19 +69,37 @@ class TrainedTask(TaskModel, HoldsNetwork):
             head_export.write_huggingface(self.parts, target, overwrite)
 
     def iter_predict(
-        self, inputs: Examples, *, encoding: str | None = None, progress: bool = False, **columns: Any
+        self,
+        inputs: Examples,
+        *,
+        encoding: str | None = None,
+        input_format: InputFormat | None = None,
+        progress: bool = False,
+        **keywords: Any,
     ) -> Iterator[Any]:
         problem = self._network.problem
         source = [inputs] if isinstance(inputs, str | Mapping) else inputs
-        records = record_sources.stream(source, self._columns(columns, labelled=False), encoding)
+        columns = self._columns(keywords, labelled=False)
+        records = record_sources.stream(source, columns, encoding, input_format)
+        ids: deque[Any] = deque()
+        if ID in columns.asked:
+            records = _noting_ids(records, ids)
         blocks = (problem.examples(block, labelled=False) for block in _blocks(records))
         total = len(source) if isinstance(source, Sized) else None
-        return self._results(blocks, total, progress)
+        results = self._results(blocks, total, progress)
+        return ((ids.popleft(), result) for result in results) if ID in columns.asked else results
 
-    def score(self, examples: Examples, progress: bool, **reading: Any) -> Score:
+    def score(
+        self,
+        examples: Examples,
+        progress: bool,
+        *,
+        encoding: str | None = None,
+        input_format: InputFormat | None = None,
+        **keywords: Any,
+    ) -> Score:
         problem = self._network.problem
-        encoding = reading.pop("encoding", None)
-        records = record_sources.read(examples, self._columns(reading, labelled=True), encoding)
+        records = record_sources.read(examples, self._columns(keywords, labelled=True), encoding, input_format)
         labelled = labelled_examples(problem, records, examples)
         results = list(self._results(_blocks(labelled), len(labelled), progress))
         return problem.score(record_sources.name_of_source(examples), labelled, results)
@@ -133,6 +153,12 @@ def _report_share(report: Report, share: float, *, done: int, block: int, total:
     """A bar without a total shows a count."""
     reached = done + share * block
     report(reached, "" if total else f"{reached:,.0f} done")
+
+
+def _noting_ids(records: Iterator[Record], ids: deque[Any]) -> Iterator[Record]:
+    for record in records:
+        ids.append(record.id())
+        yield record
 
 
 def _blocks(values: Iterable[T]) -> Iterator[list[T]]:

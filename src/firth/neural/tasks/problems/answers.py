@@ -18,9 +18,9 @@ from torch import Tensor
 from torch.nn import functional
 
 from firth.base.arrays import Flags, Float32s, Int64s
-from firth.base.errors import InvalidValueError, warn
+from firth.base.errors import InvalidValueError
 from firth.data.labelled.answer_spans import START, answers_of, locate_first
-from firth.data.labelled.records import LABEL, SECOND, TEXT, ColumnLayout, Record
+from firth.data.labelled.records import LABEL, SECOND, TEXT, ColumnLayout, Record, warn_of_left_out
 from firth.data.labelled.word_offsets import Offsets, answer_offsets
 from firth.data.scores import Score, answer_match, scored
 from firth.models.task_model import Span
@@ -84,6 +84,7 @@ class Answers(Problem):
             LABEL: "answers answer answertext label 答案",
         },
         optional={START: "answerstart start offset"},
+        has_spans=True,
     )
     pools = False
 
@@ -116,9 +117,7 @@ class Answers(Problem):
                 left_out.append(record.place)
             else:
                 examples.append(Example((record.text(TEXT), passage), span, [answer.text for answer in answers]))
-        if left_out:
-            count = len(left_out)
-            warn(f"{count:,} question(s) have no answer in their passage, and are left out. First: {left_out[0]}.")
+        warn_of_left_out(left_out, "question(s) have no answer in their passage")
         return examples
 
     def items(self, example: Example, units: list[Units], backbone: Backbone) -> list[Item]:

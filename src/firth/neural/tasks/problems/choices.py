@@ -60,7 +60,7 @@ class Choices(Problem):
     def examples(self, records: list[Record], labelled: bool) -> list[Example]:
         examples = []
         for record in records:
-            options = _options(record)
+            options = [] if record.is_empty() and not labelled else _options(record)
             names = _option_names(self.first_option, options)
             target = _right_option(record, names) if labelled else None
             examples.append(Example((_context(record), *options), target, names))
@@ -68,6 +68,8 @@ class Choices(Problem):
 
     def items(self, example: Example, units: list[Units], backbone: Backbone) -> list[Item]:
         context, *options = units
+        if not options:
+            return []
         return [Item([backbone.joined(context.values, option.values) for option in options], example.target)]
 
     def loss(self, scores: Tensor, items: list[Item]) -> Tensor:
@@ -75,6 +77,8 @@ class Choices(Problem):
         return functional.cross_entropy(by_option, targets_of(items, scores.device))
 
     def result(self, example: Example, items: list[Item], scores: list[Float32s]) -> Prediction:
+        if not scores:  # of an empty row
+            return Prediction("", 0.0, {})
         (rows,) = scores
         return prediction(example.extra, rows[:, 0])
 

@@ -33,6 +33,10 @@ class LabelProblem(Problem):
     def outputs(self) -> int:
         return len(self.labels)
 
+    @property
+    def known_labels(self) -> list[str]:
+        return self.labels
+
     @cached_property
     def label_ids(self) -> dict[str, int]:
         return {label: number for number, label in enumerate(self.labels)}

@@ -91,6 +91,10 @@ class Problem(ABC):
     @abstractmethod
     def score(self, name: str, examples: list[Example], results: list[Any]) -> Score: ...
 
+    @property
+    def known_labels(self) -> list[str]:
+        return []
+
     def facts(self) -> dict[str, Any]:
         """The keywords that make this problem again."""
         return self.own_facts() | {"rules": self.rules}
@@ -106,8 +110,8 @@ class Problem(ABC):
 
     def columns(self, *, labelled: bool, asked: NamedColumns, remembered: NamedColumns) -> Columns:
         if self.reads_pairs:
-            return one_or_two_texts.columns_for(self.layout.has_numbers, labelled, asked)
-        return Columns(self.layout, labelled, asked, remembered)
+            return one_or_two_texts.columns_for(self.layout.has_numbers, labelled, asked, self.known_labels)
+        return Columns(self.layout, labelled, asked, remembered, self.known_labels)
 
     def is_guess(self, example: Example, units: list[Units]) -> bool:
         """Whether the result rests on a text in which the model knows no word."""
