@@ -242,21 +242,26 @@ def read_lines(path: Path, encoding: str | None = None) -> Iterator[str]:
 
 def as_lines(blocks: Iterator[str]) -> Iterator[str]:
     """The lines of a text whose blocks may end anywhere."""
+    return chain.from_iterable(as_line_lists(blocks))
+
+
+def as_line_lists(blocks: Iterable[str]) -> Iterator[list[str]]:
+    """The same, a list for each block in which a line ends."""
     unfinished: list[str] = []
     for block in blocks:
         *lines, rest = block.split("\n")
         if lines:
             lines[0] = "".join([*unfinished, lines[0]])
             unfinished.clear()
-        yield from lines
+            yield lines
         unfinished.append(rest)
     last = "".join(unfinished)
     if last:
-        yield last
+        yield [last]
 
 
 def as_lines_with_ends(blocks: Iterable[str]) -> Iterator[str]:
-    """The same for blocks whose line ends are as written. Each line keeps its end."""
+    """The lines of blocks whose line ends are as written. Each line keeps its end."""
     unfinished: list[str] = []
     for block in blocks:
         lines = io.StringIO(block, newline="").readlines()

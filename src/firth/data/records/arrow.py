@@ -40,6 +40,12 @@ class ParquetTable(Table):
             )
             yield from _numbered([batch.column(name) for name in names] for batch in batches)
 
+    def arrow_type(self, column: str) -> Any:
+        from pyarrow.types import is_dictionary
+
+        stored = self._parquet.schema_arrow.types[self.index_of(column)]
+        return stored.value_type if is_dictionary(stored) else stored
+
     def _open(self, file: InputFile) -> Iterator[Any]:
         from pyarrow.parquet import ParquetFile
 

@@ -2,21 +2,26 @@
 
 import json
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, islice
-from typing import Any
+from contextlib import suppress
+from itertools import chain
+from operator import itemgetter
+from typing import Any, NamedTuple
 
 from firth.base.errors import brief
-from firth.base.files import listed, plain_size
+from firth.base.files import as_line_lists, listed, plain_size
 from firth.data.records.input_file import InputFile
-from firth.data.records.table import RowBatch, Rows, Table, in_batches, places_of
+from firth.data.records.table import BATCH_ROWS, RowBatch, Table, places_of
 
 MOST_JSON_BYTES = 500_000_000
-NAMING_RECORDS = 100  # whose keys are the table's names
-MOST_RECORDS_WITHOUT_KEY = 100_000  # before a column counts as missing
+NAMING_RECORDS = 1000  # whose keys are the table's names
+MOST_RECORDS_WITHOUT_KEY = 10_000  # before a column counts as missing
 USUAL_WRAPPER = "data"
 ONLY_COLUMN = "text"  # of an array of strings
 
-Items = Iterator[tuple[int, Any]]
+
+class ItemBatch(NamedTuple):
+    numbers: Sequence[int]
+    items: list[Any]
 
 
 def json_unit(file: InputFile) -> str:
@@ -24,28 +29,53 @@ def json_unit(file: InputFile) -> str:
     return "line" if file.format == "jsonl" else "record"
 
 
-def json_items(file: InputFile, wanted: Sequence[str] = (), by_columns: bool = False) -> Items:
+def json_items(file: InputFile, wanted: Sequence[str] = (), by_columns: bool = False) -> Iterator[tuple[int, Any]]:
     """The values on the lines, in the array, or in the array that an object wraps.
 
     An object with a `wanted` key is a record itself. With `by_columns`, lists under such keys are columns.
     """
+    batches = _item_batches(file, wanted, by_columns)
+    return chain.from_iterable(zip(*batch, strict=True) for batch in batches)
+
+
+def _item_batches(file: InputFile, wanted: Sequence[str], by_columns: bool) -> Iterator[ItemBatch]:
+    """No batch is empty."""
     if file.format == "jsonl":
-        return _from_lines(file, file.lines())
+        return _from_lines(file, as_line_lists(file.blocks()))
     return _from_whole(file, wanted, by_columns)
 
 
-def _from_lines(file: InputFile, lines: Iterable[str]) -> Items:
-    for number, line in enumerate(lines, 1):
+def _from_lines(file: InputFile, line_lists: Iterable[list[str]]) -> Iterator[ItemBatch]:
+    first = 1
+    for lines in line_lists:
+        numbers = range(first, first + len(lines))
+        batch = _parsed_together(numbers, lines) or _parsed_singly(file, numbers, lines)
+        if batch.items:
+            yield batch
+        first += len(lines)
+
+
+def _parsed_together(numbers: range, lines: list[str]) -> ItemBatch | None:
+    """Several times as fast for short lines. None if one is blank or faulty."""
+    with suppress(ValueError, RecursionError):
+        items = json.loads("[" + "\n,".join(lines) + "]")
+        if len(items) == len(lines):
+            return ItemBatch(numbers, items)
+    return None
+
+
+def _parsed_singly(file: InputFile, numbers: range, lines: list[str]) -> ItemBatch:
+    filled = {number: line for number, line in zip(numbers, lines, strict=True) if line.strip()}
+    items = []
+    for number, line in filled.items():
         try:
-            item = json.loads(line)
+            items.append(json.loads(line))
         except (ValueError, RecursionError):
-            if not line.strip():
-                continue
             raise file.fault(number, "this is not JSON. JSON Lines has one whole record on each line.") from None
-        yield number, item
+    return ItemBatch(list(filled), items)
 
 
-def _from_whole(file: InputFile, wanted: Sequence[str], by_columns: bool) -> Items:
+def _from_whole(file: InputFile, wanted: Sequence[str], by_columns: bool) -> Iterator[ItemBatch]:
     text = _whole_text(file)
     if not text or text.isspace():
         return iter(())
@@ -54,11 +84,14 @@ def _from_whole(file: InputFile, wanted: Sequence[str], by_columns: bool) -> Ite
     except (ValueError, RecursionError) as error:
         cause = getattr(error, "msg", "too deep or too long")
         if cause.startswith("Extra data"):
-            return _from_lines(file, text.split("\n"))
+            return _from_lines(file, [text.split("\n")])
         raise file.fault(getattr(error, "lineno", None), f"this is not JSON ({cause}). Mend it.") from None
     if isinstance(whole, dict):
         whole = _unwrapped(file, whole, wanted, by_columns)
-    return enumerate(whole if isinstance(whole, list) else [whole], 1)
+    items = whole if isinstance(whole, list) else [whole]
+    numbers = range(1, len(items) + 1)
+    parts = (slice(start, start + BATCH_ROWS) for start in range(0, len(items), BATCH_ROWS))
+    return (ItemBatch(numbers[part], items[part]) for part in parts)
 
 
 def _whole_text(file: InputFile) -> str:
@@ -112,55 +145,63 @@ class JsonTable(Table):
     """Records may have different keys. `names` are those of the first ones, and `batches` finds later ones too."""
 
     def __init__(self, file: InputFile, wanted: Sequence[str]) -> None:
-        items = json_items(file, wanted, by_columns=True)
-        sample = list(islice(items, NAMING_RECORDS))
-        names = dict.fromkeys(name for _, item in sample if isinstance(item, dict) for name in item)
-        super().__init__(file.name, list(names), json_unit(file))
+        super().__init__(file.name, [], json_unit(file))
         self.may_be_text = True
-        self._items: Items = chain(sample, items)
-        if sample and isinstance(sample[0][1], str):
+        self._batches = _item_batches(file, wanted, by_columns=True)
+        first = next(self._batches, None)
+        if first is None:
+            return
+        self._batches = chain([first], self._batches)
+        if isinstance(first.items[0], str):
             self.names = [ONLY_COLUMN]
             self.text_column = ONLY_COLUMN
-            self._items = ((number, {ONLY_COLUMN: item}) for number, item in self._items)
-        elif sample and not names:
-            self._check_object(*sample[0])
-            self.names = list(wanted)  # of empty objects
+            self._batches = (
+                ItemBatch(numbers, [{ONLY_COLUMN: item} for item in items]) for numbers, items in self._batches
+            )
+            return
+        self._check_object(first.numbers[0], first.items[0])
+        objects = [item for item in first.items[:NAMING_RECORDS] if isinstance(item, dict)]
+        self.names = list(dict.fromkeys(chain.from_iterable(objects))) or [""]
 
     def batches_at(self, places: list[int]) -> Iterator[RowBatch]:
         return self.batches([self.names[place] for place in places])
 
     def batches(self, columns: Sequence[str], keywords: Sequence[str] = ()) -> Iterator[RowBatch]:
-        return in_batches(self._rows_of(columns, keywords or ["column"] * len(columns)), range(len(columns)))
+        keyword_of = dict(zip(columns, keywords or ["column"] * len(columns), strict=True))
+        unseen = list(keyword_of)
+        count = 0
+        first_batches = []
+        for batch in self._batches:
+            first_batches.append(self._selected(batch, columns))
+            unseen = [column for column in unseen if not _has_key(batch.items, column)]
+            count += len(batch.items)
+            if not unseen or count > MOST_RECORDS_WITHOUT_KEY:
+                break
+        if unseen and count:
+            raise self.lacks(unseen[0], keyword_of[unseen[0]])
+        return chain(first_batches, (self._selected(batch, columns) for batch in self._batches))
 
-    def _rows_of(self, columns: Sequence[str], keywords: Sequence[str]) -> Rows:
-        unseen = {column for column in columns if not places_of(column, self.names)}
-        unseen_count = 0
-        for number, item in self._items:
-            try:
-                cells = [item[column] for column in columns]
-                unseen.clear()
-            except (KeyError, TypeError):
-                self._check_object(number, item)
-                cells = [self._loose_cell(number, item, column, unseen) for column in columns]
-            if unseen:
-                unseen_count += 1
-                if unseen_count > MOST_RECORDS_WITHOUT_KEY:
-                    break
-            yield number, cells
-        for column, keyword in zip(columns, keywords, strict=True):
-            if column in unseen and unseen_count:
-                raise self.lacks(column, keyword)
+    def _selected(self, batch: ItemBatch, columns: Sequence[str]) -> RowBatch:
+        return RowBatch(batch.numbers, [self._cells(batch, column) for column in columns])
 
-    def _loose_cell(self, number: int, item: dict[str, Any], column: str, unseen: set[str]) -> Any:
+    def _cells(self, batch: ItemBatch, column: str) -> list[Any]:
+        for key in (column, self.spelling_of(column)):
+            with suppress(KeyError, TypeError):
+                return list(map(itemgetter(key), batch.items))
+        return [self._loose_cell(number, item, column) for number, item in zip(*batch, strict=True)]
+
+    def _loose_cell(self, number: int, item: Any, column: str) -> Any:
+        self._check_object(number, item)
         keys = list(item)
         places = places_of(column, keys)
         if len(places) > 1:
             raise self.fault(number, f"{len(places)} columns are called {brief(column)}. Rename all but one.")
-        if not places:
-            return None
-        unseen.discard(column)
-        return item[keys[places[0]]]
+        return item[keys[places[0]]] if places else None
 
     def _check_object(self, number: int, item: object) -> None:
         if not isinstance(item, dict):
-            raise self.fault(number, f'expected a JSON object such as {{"text": ...}}, not {brief(item)}.') from None
+            raise self.fault(number, f'expected a JSON object such as {{"text": ...}}, not {brief(item)}.')
+
+
+def _has_key(items: list[Any], column: str) -> bool:
+    return any(isinstance(item, dict) and places_of(column, list(item)) for item in items)

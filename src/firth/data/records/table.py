@@ -65,6 +65,15 @@ class Table(ABC):
             raise self.fault(None, f"{len(places)} columns are called {brief(column)}. Rename all but one.")
         return places[0]
 
+    def arrow_type(self, column: str) -> Any:
+        """None, unless the table has Arrow's types."""
+        return None
+
+    def spelling_of(self, column: str) -> str:
+        """The name as the table has it."""
+        places = places_of(column, self.names)
+        return self.names[places[0]].strip() if places else column
+
     def column_of_texts(self, column: str | None) -> str:
         """The one that was asked for, or else the format's own. Without either, the error lists the columns."""
         if column is None:
@@ -75,6 +84,8 @@ class Table(ABC):
 
     def texts(self, column: str, numbers: Sequence[int], cells: list[Any]) -> list[CellText]:
         """One column of a batch as texts. A missing value is an empty text."""
+        if set(map(type, cells)) <= {str}:
+            return cells
         return [
             cell if type(cell) is str else self._as_text(column, number, cell)
             for number, cell in zip(numbers, cells, strict=True)
