@@ -272,6 +272,7 @@ def evaluate(
         label_names: The names of labels or tags that are numbers from 0, or a file with one to a line.
         progress: Show a task model's progress on a terminal.
     """
+    from firth.data.records import is_frame, open_input
     from firth.evaluation.in_context import score_in_context
     from firth.evaluation.in_context_files import read_splits
     from firth.evaluation.named import find_benchmark
@@ -290,15 +291,17 @@ def evaluate(
         refuse_unused(word_options, taken=(), subject="a task model")
         return model.score(benchmark, progress, encoding=encoding, input_format=input_format, **columns)
     refuse_unused(columns, taken=(), subject="a benchmark of words")
-    if not isinstance(benchmark, str | os.PathLike):
-        raise InvalidValueError(f"A benchmark is a name or a path, not {brief(benchmark)}.")
+    if not isinstance(benchmark, str | os.PathLike) and not is_frame(benchmark):
+        raise InvalidValueError(f"A benchmark is a name, a path or a data frame, not {brief(benchmark)}.")
     if not is_encoder(model):
         raise InvalidValueError(f"evaluate takes a model, as firth.load gives one, not {brief(model)}.")
     check_choice("rule", rule, get_args(AnalogyRule))
     require_one_layer(layer)
     scoring = WordScoring(restrict=check_integer("restrict", restrict), rule=rule, subwords=subwords, layer=layer)
+    if not isinstance(benchmark, str | os.PathLike):
+        return score_words("your words", read_benchmark(benchmark), model, scoring)
     name = os.fspath(benchmark)
     path = find_benchmark(benchmark)
     if path.is_dir():
         return score_in_context(name, read_splits(path, encoding), model, layer)
-    return score_words(name, read_benchmark(path, encoding), model, scoring)
+    return score_words(name, read_benchmark(open_input(path, input_format, encoding)), model, scoring)

@@ -4,6 +4,7 @@ import re
 from itertools import combinations
 
 import numpy as np
+import pandas as pd
 import pytest
 from helpers import TOPICS, random_vectors, refused, topic_lines, warned
 from scipy.stats import spearmanr
@@ -215,3 +216,26 @@ def test_a_kept_transformer_is_scored_again_in_the_same_precision(tmp_path, writ
     for rating in (1, 2):
         firth.compare(gpt, benchmark=write(f"cat dog {rating}\ncat fox 3\ndog fox 4\n"), **run)
     assert [model.info()["precision"] for model in loaded] == ["int16"]
+
+
+@pytest.mark.parametrize("suffix", ["xlsx", "parquet", "json", "frame"])
+@pytest.mark.parametrize(("rows", "names"), [(PAIRS, ["a", "b", "score"]), (LABELLED, ["text", "label"])], ids=len)
+def test_any_kind_of_table_is_a_benchmark(trained, write, tmp_path, suffix, rows, names):
+    frame = pd.DataFrame(rows, columns=names)
+    path = tmp_path / f"rows.{suffix}"
+    if suffix == "xlsx":
+        frame.to_excel(path, index=False)
+    elif suffix == "parquet":
+        frame.to_parquet(path)
+    else:
+        frame.to_json(path, orient="records")
+    sources = [frame if suffix == "frame" else path, write(table(rows), "clean.tsv")]
+    found, clean = (firth.compare([trained], benchmark=source).rows[0].scores[0] for source in sources)
+    assert (found.metric, found.score) == (clean.metric, clean.score)
+
+
+def test_the_format_of_a_benchmark_may_be_given(trained, write, tmp_path, cli):
+    trained.save(tmp_path / "model")
+    path = write(json.dumps(PAIRS), "pairs.data")
+    for flag in ("--input-format", "--benchmark-format"):
+        assert "spearman" in json.dumps(cli("compare", tmp_path / "model", "--benchmark", path, flag, "json", "--json"))

@@ -4,6 +4,7 @@ import http.server
 import threading
 
 import numpy as np
+import pandas as pd
 import pytest
 from helpers import random_vectors, refused, to_gensim
 
@@ -168,3 +169,41 @@ def test_ratings_may_be_full_width(write):
     plain = write("w0,w1,3.5\nw1,w2,3\nw2,w3,4\n", "plain.csv")
     wide = write("w0,w1,３．５\nw1,w2,3\nw2,w3,4\n", "wide.csv")
     assert firth.evaluate(random_vectors(), wide).score == firth.evaluate(random_vectors(), plain).score
+
+
+@pytest.mark.parametrize("suffix", ["xlsx", "parquet", "json", "jsonl", "csv.zip", "frame"])
+@pytest.mark.parametrize("order", [["word1", "word2", "score"], ["pos", "score", "word1", "word2", "votes"]])
+def test_pairs_in_any_kind_of_table_give_the_same_score(write, tmp_path, suffix, order):
+    clean = write(PAIRS, "clean.tsv")
+    frame = pd.read_csv(clean, sep="\t", names=["word1", "word2", "score"]).assign(pos="N", votes=3)[order]
+    path = tmp_path / f"pairs.{suffix}"
+    if suffix == "xlsx":
+        frame.to_excel(path, index=False, startrow=2, startcol=1)
+    elif suffix == "parquet":
+        frame.to_parquet(path)
+    elif suffix == "csv.zip":
+        frame.to_csv(path, index=False)
+    else:
+        frame.to_json(path, orient="records", lines=suffix == "jsonl")
+    source = frame if suffix == "frame" else path
+    assert summary(firth.evaluate(VECTORS, source)) == summary(firth.evaluate(VECTORS, clean))
+
+
+def test_a_benchmark_in_json_has_no_header_and_may_hold_lists(write):
+    questions = write('[["w11", "w2", "w3", "w4"], ["w5", "w6", "w7", "w8"]]', "questions.data")
+    assert firth.evaluate(VECTORS, questions, input_format="json").total == 2
+    with refused("line 1: two words and a rating"):
+        firth.evaluate(VECTORS, write('{"a": "w0", "b": "w1", "y": "high"}\n{"a": "w1", "b": "w2", "y": 3}'))
+
+
+def test_a_vague_first_rating_between_spaces_is_no_title(write):
+    with refused("line 1: two words and a rating"):
+        firth.evaluate(VECTORS, write("w0 w1 about 7\nw1 w2 3\nw2 w3 4\nw3 w4 5\n"))
+
+
+def test_numbered_questions_under_names_are_not_taken_for_rated_pairs(write):
+    table = (
+        ",type,word1,word2,word3,target\n0,first,w11,w2,w3,w4\n1,first,w5,w6,w7,none\n2,second,w1,w3,w5,w7\n3,,,,,\n"
+    )
+    clean = firth.evaluate(VECTORS, write(QUESTIONS, "clean.txt"))
+    assert summary(firth.evaluate(VECTORS, write(table, "t.csv"))) == summary(clean)

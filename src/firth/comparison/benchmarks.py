@@ -10,13 +10,13 @@ from typing import Any, get_args
 
 from firth.base.errors import InvalidValueError, check_choice, check_integer, option
 from firth.base.files import STANDARD_INPUT
-from firth.base.options import RULES, ProbeTask
+from firth.base.options import RULES, InputFormat, ProbeTask
 from firth.comparison import file_kinds, probe, trials
 from firth.comparison.trials import ProbeExample, Trial, all_tags
 from firth.data.labelled import entities, record_sources, tagged, usual_columns
 from firth.data.labelled.columns import Columns
 from firth.data.labelled.records import SECOND, Record, distinct_labels
-from firth.data.records import open_input
+from firth.data.records import JSON_FORMATS, InputFile, is_frame, open_input
 from firth.data.text.chinese import HAN
 from firth.evaluation.in_context_files import read_splits
 from firth.evaluation.named import SOURCES, find_benchmark
@@ -43,7 +43,7 @@ def benchmarks_in(given: Any) -> list[Any]:
     """From the `benchmark` of `firth.compare`. A list of records, or a data frame, is one benchmark."""
     if given is None:
         return []
-    is_data_frame = hasattr(given, "columns")
+    is_data_frame = is_frame(given) or hasattr(given, "columns")
     if is_data_frame or isinstance(given, str | os.PathLike | Mapping) or not isinstance(given, Iterable):
         return [given]
     items = list(given)
@@ -61,12 +61,19 @@ class BenchmarkReader:
     task: ProbeTask | None
     asked_columns: dict[str, list[str]]
     encoding: str | None
+    input_format: InputFormat | None
     max_examples: int
     seed: int
 
     @staticmethod
     def checked(
-        *, task: ProbeTask | None, columns: Mapping[str, Any], encoding: str | None, max_examples: int, seed: int
+        *,
+        task: ProbeTask | None,
+        columns: Mapping[str, Any],
+        encoding: str | None,
+        input_format: InputFormat | None,
+        max_examples: int,
+        seed: int,
     ) -> "BenchmarkReader":
         if task is not None:
             check_choice("task", task, get_args(ProbeTask))
@@ -74,6 +81,7 @@ class BenchmarkReader:
             task=task,
             asked_columns=Columns.asked_for(**columns),
             encoding=encoding,
+            input_format=input_format,
             max_examples=check_integer("max_examples", max_examples, least=LEAST_EXAMPLES),
             seed=check_integer("seed", seed, least=0),
         )
@@ -87,6 +95,8 @@ class BenchmarkReader:
         return [replace(trial, name=name) for trial, name in zip(found, short_names, strict=True)]
 
     def _trial(self, benchmark: Any) -> Trial:
+        if is_frame(benchmark):
+            return self._of_table("your records", benchmark)
         if not isinstance(benchmark, str | os.PathLike):
             return self._labelled("your records", benchmark)
         name = os.fspath(benchmark)
@@ -96,26 +106,25 @@ class BenchmarkReader:
         if path.is_dir():
             return trials.in_context(name, read_splits(path, self.encoding), self.seed)
         if is_named(benchmark):
-            return trials.of_words(name, read_benchmark(path, encoding=None), self.seed)
+            return trials.of_words(name, read_benchmark(open_input(path)), self.seed)
+        file = open_input(path, self.input_format, self.encoding)
+        if not file.can_be_read_again:
+            raise InvalidValueError("A benchmark is read more than once, so it cannot be a pipe. Name a file.")
+        return self._of_table(name, file)
+
+    def _of_table(self, name: str, source: InputFile | Any) -> Trial:
         if self.task == "words":
-            return trials.of_words(name, read_benchmark(path, self.encoding), self.seed)
-        if self._may_hold_words(path):
-            return self._words_or_labelled(name, path)
-        return self._labelled(name, path)
+            return trials.of_words(name, read_benchmark(source), self.seed)
+        if not self.task and not self.asked_columns and file_kinds.may_hold_words(source):
+            return self._words_or_labelled(name, source)
+        return self._labelled(name, source)
 
-    def _may_hold_words(self, path: Path) -> bool:
-        if self.task or self.asked_columns or file_kinds.is_json(path):
-            return False
-        if open_input(path, encoding=self.encoding).format not in (None, "csv", "tsv"):
-            return False
-        return file_kinds.has_short_lines(file_kinds.first_lines(path, self.encoding))
-
-    def _words_or_labelled(self, name: str, path: Path) -> Trial:
+    def _words_or_labelled(self, name: str, source: InputFile | Any) -> Trial:
         try:
-            items = read_benchmark(path, self.encoding)
+            items = read_benchmark(source)
         except InvalidValueError as as_words:
             try:
-                trial = self._labelled(name, path)
+                trial = self._labelled(name, source)
             except InvalidValueError as as_texts:
                 raise InvalidValueError(f"Read as words: {as_words}\nRead as labelled texts: {as_texts}") from None
             first_texts = [example.texts[0] for example in trial.items]
@@ -124,7 +133,7 @@ class BenchmarkReader:
             return trial
         if file_kinds.are_words(items):
             return trials.of_words(name, items, self.seed)
-        return self._labelled(name, path)
+        return self._labelled(name, source)
 
     def _labelled(self, name: str, source: Any) -> Trial:
         task = self.task if self.task in LAYOUTS else self._task_of(source)
@@ -139,8 +148,8 @@ class BenchmarkReader:
 
     def _task_of(self, source: Any) -> str:
         """The first task as whose examples the source can be read, from the most particular to the least."""
-        is_file = isinstance(source, Path)
-        if is_file and file_kinds.holds_tagged_sentences(open_input(source, encoding=self.encoding)):
+        is_file = isinstance(source, InputFile)
+        if is_file and file_kinds.holds_tagged_sentences(source):
             return "tag"
         with suppress(InvalidValueError):
             sample = self._first_records(source, "similarity")
@@ -149,7 +158,7 @@ class BenchmarkReader:
         with suppress(InvalidValueError):
             if self._are_pairs(self._first_records(source, "pair")):
                 return "pair"
-        may_hold_lists = not is_file or file_kinds.is_json(source)
+        may_hold_lists = not is_file or source.format in (*JSON_FORMATS, "parquet")
         with suppress(InvalidValueError):
             if may_hold_lists and file_kinds.have_tags(self._first_records(source, "tag")):
                 return "tag"
@@ -167,7 +176,9 @@ class BenchmarkReader:
 
     def _records(self, source: Any, task: str) -> list[Record]:
         columns = Columns(LAYOUTS[task], labelled=True, asked=self.asked_columns)
-        return record_sources.read(source, columns, self.encoding)
+        if isinstance(source, InputFile):
+            source = source.path if source.sheet is None else source.path / source.sheet
+        return record_sources.read(source, columns, self.encoding, self.input_format)
 
 
 def _examples(task: str, records: list[Record]) -> list[ProbeExample]:

@@ -1,19 +1,18 @@
-"""Signs by which the kind of a user's benchmark is told from its content."""
+"""Signs by which the task of a user's benchmark is told from its content."""
 
 from collections import Counter
 from collections.abc import Sequence
-from itertools import dropwhile, islice, pairwise
-from pathlib import Path
+from itertools import dropwhile, pairwise
 from statistics import fmean, median
 from typing import Any
 
-from firth.base.files import content_suffix, read_lines
-from firth.data.labelled import conll
+from firth.data.labelled import conll, usual_columns
+from firth.data.labelled.columns import name_key
 from firth.data.labelled.records import SECOND, TEXT, Record, as_number
 from firth.data.records import GRID_FORMATS, InputFile, open_grid
-from firth.data.tables import JSON_SUFFIXES
 from firth.data.text.tokenizer import Tokenizer
 from firth.evaluation.analogy import Question
+from firth.evaluation.word_rows import read_rows
 from firth.evaluation.words import WordItems
 
 SAMPLED_ROWS = 300
@@ -22,18 +21,7 @@ LEAST_WORDS_IN_SENTENCE = 2.5  # on average over a column
 LEAST_ROWS_TO_FIND_LABELS = 40
 LEAST_SHARE_OF_LABEL = 1 / 8  # no word stands in so many rows of a benchmark of words
 
-
-def first_lines(path: Path, encoding: str | None) -> list[str]:
-    lines = dropwhile(lambda line: not line.strip(), read_lines(path, encoding))
-    return list(islice(lines, SAMPLED_ROWS))
-
-
-def is_json(path: Path) -> bool:
-    return content_suffix(path) in (".json", *JSON_SUFFIXES)
-
-
-def is_named_as_conll(file: InputFile) -> bool:
-    return file.format in ("conll", "conllu")
+_NAMES_OF_TEXTS = {*usual_columns.TEXT_NAMES.split(), *usual_columns.FIRST_NAMES.split()}
 
 
 def holds_tagged_sentences(file: InputFile) -> bool:
@@ -41,14 +29,26 @@ def holds_tagged_sentences(file: InputFile) -> bool:
     grid = open_grid(file) if file.format in GRID_FORMATS else None
     if file.format not in (None, "conll", "conllu", *GRID_FORMATS) or not conll.recognizes(file, grid):
         return False
-    if is_named_as_conll(file) or file.format == "excel":
+    if file.format in ("conll", "conllu", "excel"):
         return True
-    lines = first_lines(file.path, file.encoding)
+    lines = dropwhile(lambda line: not line.strip(), file.head(SAMPLED_ROWS))
     return any(line.strip() and not before.strip() for before, line in pairwise(lines))
 
 
-def has_short_lines(lines: list[str]) -> bool:
-    """Too short for a pair of sentences. Numbers do not count."""
+def may_hold_words(source: InputFile | Any) -> bool:
+    """Of a file or a frame. Its rows are then too short for a pair of sentences, and hold no lists."""
+    if isinstance(source, InputFile) and source.format in ("conll", "conllu", "fasttext", "wikiextractor"):
+        return False
+    sample = read_rows(source, SAMPLED_ROWS)
+    if not _NAMES_OF_TEXTS.isdisjoint(map(name_key, sample.names)):
+        return False
+    rows = sample.rows
+    has_lists = any(cell.startswith(("[", "{")) for row in rows for cell in row.given_cells or ())
+    return not has_lists and _are_short([row.text for row in rows])
+
+
+def _are_short(lines: list[str]) -> bool:
+    """Numbers do not count."""
 
     def word_count(line: str) -> int:
         return len([part for part in line.split() if as_number(part) is None])

@@ -1,6 +1,7 @@
 """`firth.compare`: reads the benchmarks, measures each entrant in turn, and ranks them."""
 
 import sys
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 from typing import Any
@@ -8,7 +9,7 @@ from typing import Any
 from firth import api
 from firth.base.errors import FirthError, InvalidValueError, warn
 from firth.base.files import PathLike
-from firth.base.options import MAX_EXAMPLES, SEED, ComputePrecision, Layer, ProbeTask
+from firth.base.options import MAX_EXAMPLES, SEED, ComputePrecision, InputFormat, Layer, ProbeTask
 from firth.base.terminal import shown
 from firth.comparison.benchmarks import BenchmarkReader, benchmarks_in, for_language, is_named
 from firth.comparison.costs import timed_texts
@@ -32,9 +33,11 @@ def compare(
     benchmark: Any = None,
     task: ProbeTask | None = None,
     encoding: str | None = None,
+    input_format: InputFormat | None = None,
     column: str | None = None,
     second_column: str | None = None,
     label_column: str | None = None,
+    label_names: Sequence[str] | PathLike | None = None,
     max_examples: int = MAX_EXAMPLES,
     dim: int | None = None,
     layer: Layer | None = None,
@@ -52,12 +55,15 @@ def compare(
         models: Methods, their names, models, paths and ids; or a mapping from names to those. By default every
             static method.
         corpus: What the methods are trained on. Paths or texts are read with `Corpus`'s default options.
-        benchmark: A name, a file, a list of those, or labelled records. By default the sets of the corpus's language.
+        benchmark: A name, a file, a list of those, a data frame or labelled records. By default the sets of the
+            corpus's language.
         task: What your own files hold. By default that is found from their content.
         encoding: Of your benchmark files, if they are not UTF-8.
+        input_format: Their kind, such as `csv` or `conll`, if their names do not tell it.
         column: The column of a labelled file with the text, or the first of two.
         second_column: That with the second text.
         label_column: That with the label, the score or the tags.
+        label_names: The names of labels or tags that are numbers from 0, or a file with one to a line.
         max_examples: Of each labelled file. A larger one is sampled.
         dim: For every method that does not name its own.
         layer: Of each contextual model: a number, a list of layers to average, or `mean`.
@@ -69,9 +75,14 @@ def compare(
         precision: Of their arithmetic.
         progress: Show progress on a terminal.
     """
-    columns = {"column": column, "second_column": second_column, "label_column": label_column}
+    columns = {
+        "column": column,
+        "second_column": second_column,
+        "label_column": label_column,
+        "label_names": label_names,
+    }
     reader = BenchmarkReader.checked(
-        task=task, columns=columns, encoding=encoding, max_examples=max_examples, seed=seed
+        task=task, columns=columns, encoding=encoding, input_format=input_format, max_examples=max_examples, seed=seed
     )
     settings = ComparisonSettings(
         threads=threads, seed=seed, minutes=minutes, device=device, precision=precision, layer=layer
@@ -83,7 +94,8 @@ def compare(
     taken = {name for entrant in entrants for name in entrant.options()}
     refuse_unused(of_entrants, taken, "what is compared here", COMPARING)
     if all(map(is_named, benchmarks)):
-        refuse_unused({"task": task, **columns, "max_examples": max_examples}, (), "named benchmarks", COMPARING)
+        of_own_files = {"task": task, "input_format": input_format, **columns, "max_examples": max_examples}
+        refuse_unused(of_own_files, (), "named benchmarks", COMPARING)
 
     journal = Journal(keep)
     trials = reader.trials(benchmarks)

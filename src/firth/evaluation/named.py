@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
+from firth.base.archives import split_member
 from firth.base.errors import FileError, MissingFileError, brief
 from firth.base.files import STANDARD_INPUT, PathLike, as_path
 
@@ -84,7 +85,7 @@ def find_benchmark(benchmark: PathLike) -> Path:
         if benchmark.lower() == "wic":
             return _word_in_context()
     path = as_path(benchmark)
-    if str(path) != STANDARD_INPUT and not os.path.lexists(path):
+    if str(path) != STANDARD_INPUT and not os.path.lexists(split_member(path)[0]):
         raise MissingFileError(f"{brief(str(path), 200)} is neither a file nor one of: {', '.join(SOURCES)}, wic.")
     return path
 

@@ -65,7 +65,7 @@ COMPARING = {
     "dictionary": _OF_CORPUS,
     "documents": _OF_CORPUS._replace(default="blank-lines"),
     "stop_words": _OF_CORPUS,
-    "input_format": _OF_CORPUS,
+    "input_format": Purpose("your own files"),
     "group_by": _OF_CORPUS,
     "order_by": _OF_CORPUS,
     "min_count": _OF_CORPUS,

@@ -8,7 +8,7 @@ from cyclopts import Parameter
 
 import firth
 from firth.base.errors import option
-from firth.base.options import MAX_EXAMPLES, SEED, ProbeTask
+from firth.base.options import MAX_EXAMPLES, SEED, InputFormat, ProbeTask
 from firth.cli.arguments import (
     FILE_OR_STANDARD_INPUT,
     OUTPUT_NAMES,
@@ -37,9 +37,11 @@ def compare(
     benchmark: list[str] | None = None,
     output: Annotated[list[str] | None, Parameter(name=OUTPUT_NAMES)] = None,
     task: ProbeTask | None = None,
+    benchmark_format: InputFormat | None = None,
     text_column: str | None = None,
     second_column: str | None = None,
     label_column: str | None = None,
+    label_names: Annotated[list[str] | None, Parameter(consume_multiple=True, negative_iterable=())] = None,
     max_examples: int = MAX_EXAMPLES,
     dim: int | None = None,
     layer: Layer = None,
@@ -61,9 +63,11 @@ def compare(
         benchmark: A name as for eval, or your own labelled file. May be repeated. By default by the language.
         output: A report to write: .html, .csv or .json. May be repeated.
         task: What your files hold. By default that is found from their content.
+        benchmark_format: The kind of your files. Without a corpus, --input-format names it too.
         text_column: The column of your labelled file with the text. Without a corpus, --column names it too.
         second_column: That with the second text.
         label_column: That with the label, the score or the tags.
+        label_names: The names of labels or tags that are numbers from 0, or a file with one to a line.
         max_examples: Of each labelled file. A larger one is sampled.
         dim: For every method that does not name its own.
         keep: A folder for the trained models and the finished rows.
@@ -73,11 +77,12 @@ def compare(
     from firth.base.files import as_path
     from firth.comparison.results import report_suffix
 
-    inputs = [*(models or ()), *(corpus or ()), *(benchmark or ()), reading.dictionary]
+    inputs = [*(models or ()), *(corpus or ()), *(benchmark or ()), *(label_names or ()), *reading.files]
     reports = list(dict.fromkeys(map(as_path, output or ())))
     if not corpus:
         _refuse_corpus_options(reading)
         text_column = text_column or reading.column
+        benchmark_format = benchmark_format or reading.input_format
     with ExitStack() as guards:
         for path in reports:
             report_suffix(path)
@@ -88,9 +93,11 @@ def compare(
             benchmark=benchmark,
             task=task,
             encoding=reading.encoding,
+            input_format=benchmark_format,
             column=text_column,
             second_column=second_column,
             label_column=label_column,
+            label_names=label_names,
             max_examples=max_examples,
             dim=dim,
             layer=layer_named(layer),
@@ -106,8 +113,9 @@ def compare(
 
 
 def _refuse_corpus_options(reading: CorpusOptions) -> None:
-    """The encoding and the column serve the benchmarks too."""
-    options = {name: value for name, value in vars(reading).items() if name not in ("encoding", "column")}
+    """The encoding, the column and the format serve the benchmarks too."""
+    shared = ("encoding", "column", "input_format")
+    options = {name: value for name, value in vars(reading).items() if name not in shared}
     refuse_unused(options, (), f"a comparison without a {option('corpus')}", COMPARING)
 
 
