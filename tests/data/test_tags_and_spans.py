@@ -129,3 +129,7 @@ def test_shifted_spans_without_their_text_are_refused():
         read("tag", [("Mara reached Lisbon", [[0, 3, "X"], [13, 18, "X"]])] * 3)
     assert entities([("🎉🎉 Mara reached Lisbon", [[3, 7, "X"]])] * 5) == ["Mara"] * 5
     assert entities([("서울에서 왔다", [[0, 2, "X"]])] * 5) == ["서울"] * 5
+
+
+def test_a_slip_among_the_numbers_does_not_make_them_words(write):
+    assert read("tag", write(rows("{n}\t{word}\t{tag}\n").replace("2", "2a"))) == [(WORDS, BIO)]

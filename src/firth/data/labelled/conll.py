@@ -10,7 +10,7 @@ from typing import Any
 from firth.base.errors import InvalidValueError, brief, option
 from firth.data.labelled import conll_rows
 from firth.data.labelled.columns import KEYWORDS, Columns, name_key
-from firth.data.labelled.conll_rows import ENTITY_TAG, NEARLY_ALL, SAMPLE, WordRow
+from firth.data.labelled.conll_rows import ENTITY_TAG, SAMPLE, WordRow
 from firth.data.labelled.entities import OUTSIDE
 from firth.data.labelled.exports import conllu
 from firth.data.labelled.records import ID, LABEL, TEXT, Record
@@ -18,6 +18,7 @@ from firth.data.labelled.tag_notations import usual_spellings
 from firth.data.labelled.usual_columns import SENTENCE, WORD_NAMES, WORD_ROWS
 from firth.data.records import Grid, InputFile
 
+NEARLY_ALL = 0.9
 LAST_COLUMN = -1
 
 _WORD = re.compile(r"(?!\[.)\S{0,20}|\w+:? \d+")  # or a sentence's number
@@ -129,8 +130,7 @@ def _places_by_name(source: str, header: WordRow, columns: Columns) -> dict[str,
 def _places_by_content(rows: list[WordRow]) -> dict[str, int]:
     """A first column of numbers counts the words, or the sentences if its numbers repeat."""
     sample = rows[:SAMPLE]
-    is_numbered = len(sample) > 1 and all(row.cells[0].isdecimal() and len(row.cells) > 2 for row in sample)
-    if not is_numbered:
+    if not conll_rows.are_numbered(rows):
         return {TEXT: 0, LABEL: LAST_COLUMN}
     places = {TEXT: 1, LABEL: LAST_COLUMN - 1 if _end_in_nested_entities(rows) else LAST_COLUMN}
     repeats = [below for above, below in pairwise(sample) if above.cells[0] == below.cells[0]]

@@ -13,7 +13,7 @@ from firth.data.records import SEPARATORS, Grid, HeaderReading, InputFile
 
 SAMPLE = 300  # rows
 HEADER_WITHIN = 10  # rows
-NEARLY_ALL = 0.9
+NUMBERED_SHARE = 0.75
 DOCUMENT_MARK = "-DOCSTART-"
 
 _GAP = re.compile(r"[ \t]+")  # a word may be another kind of space
@@ -64,17 +64,17 @@ def _word_rows(numbered: Iterable[tuple[int, list[str]]]) -> list[WordRow]:
     rows = with_blocks([WordRow(line, 0, _trimmed(cells)) for line, cells in numbered if any(map(str.strip, cells))])
     rows = [row for row in rows if DOCUMENT_MARK not in row.cells]
     plain_rows = [row for row in rows if not row.cells[0].startswith("#")]
-    if _are_numbered(plain_rows):  # then no word comes first, but the numbers' header may be `#`
+    if are_numbered(plain_rows):  # then no word comes first, but the numbers' header may be `#`
         return [row for row in rows if not row.cells[0].startswith("#") or _is_header_of_numbers(row, rows[0])]
     tags = {"#"} | {row.cells[-1] for row in plain_rows}
     return [row for row in rows if not _is_comment(row.cells, tags)]
 
 
-def _are_numbered(rows: list[WordRow]) -> bool:
-    """A header or a title may stand above the numbers."""
+def are_numbered(rows: list[WordRow]) -> bool:
+    """A header or a title may stand above the numbers, and a slip among them must not make them the words."""
     sample = rows[:SAMPLE]
     numbered = [row for row in sample if row.cells[0].isdecimal() and len(row.cells) > 2]
-    return len(numbered) > NEARLY_ALL * len(sample)
+    return len(numbered) > max(1, NUMBERED_SHARE * len(sample))
 
 
 def _is_header_of_numbers(row: WordRow, first: WordRow) -> bool:
