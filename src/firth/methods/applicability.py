@@ -80,6 +80,7 @@ CONVERTING = {
     "dim": _OF_TABLE,
     "precision": Purpose("a table of words in the firth format, and int8 for onnx too", default="float32"),
 }
+READING_TASK_DATA = {"input_format": Purpose("files")}
 PREDICTING = {"json": Purpose("results without a format, and for the summary of an output", default=False)}
 
 

@@ -119,6 +119,8 @@ def test_ids_come_with_their_results_in_python(tuned):
     assert list(dict(model.predict([{"text": "the cat"}], id_column="text"))) == ["the cat"]
     with refused("no id.*--id-column"):
         model.predict(["the cat"], id_column="day")
+    with refused("--input-format.* is for files"):
+        model.predict("new.csv", input_format="csv")
 
 
 def test_a_model_remembers_the_names_of_its_labels(base, tmp_path):

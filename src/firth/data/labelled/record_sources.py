@@ -23,6 +23,7 @@ from firth.data.records import (
     open_table,
 )
 from firth.data.records.kinds import PLAIN_TEXT
+from firth.methods.applicability import READING_TASK_DATA, refuse_unused
 
 
 def read(source: Any, columns: Columns, encoding: str | None, input_format: InputFormat | None = None) -> list[Record]:
@@ -45,6 +46,11 @@ def stream(
         raise InvalidValueError(f"Expected a file or a list of records, not {brief(source)}.")
     placed = ((f"Record {number:,}", item) for number, item in enumerate(items, 1))
     return item_records.from_items("The records", placed, columns)
+
+
+def refuse_idle_format(input_format: InputFormat | None, *sources: Any) -> None:
+    if not any(isinstance(source, str | os.PathLike) for source in sources):
+        refuse_unused({"input_format": input_format}, (), "data in memory", READING_TASK_DATA)
 
 
 def name_of_source(source: Any) -> str:

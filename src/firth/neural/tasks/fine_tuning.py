@@ -74,6 +74,7 @@ class FineTuning:
         input_format: InputFormat | None = None,
         **keywords: Any,
     ) -> TrainedTask:
+        record_sources.refuse_idle_format(input_format, train, dev)
         read = partial(record_sources.read, encoding=encoding, input_format=input_format)
         columns = Columns(problem_kind(self.task).layout, labelled=True, asked=Columns.asked_for(**keywords))
         records = read(train, columns)

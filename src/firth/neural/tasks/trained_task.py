@@ -79,6 +79,7 @@ class TrainedTask(TaskModel, HoldsNetwork):
     ) -> Iterator[Any]:
         problem = self._network.problem
         source = [inputs] if isinstance(inputs, str | Mapping) else inputs
+        record_sources.refuse_idle_format(input_format, source)
         columns = self._columns(keywords, labelled=False)
         records = record_sources.stream(source, columns, encoding, input_format)
         ids: deque[Any] = deque()
@@ -99,6 +100,7 @@ class TrainedTask(TaskModel, HoldsNetwork):
         **keywords: Any,
     ) -> Score:
         problem = self._network.problem
+        record_sources.refuse_idle_format(input_format, examples)
         records = record_sources.read(examples, self._columns(keywords, labelled=True), encoding, input_format)
         labelled = labelled_examples(problem, records, examples)
         results = list(self._results(_blocks(labelled), len(labelled), progress))
