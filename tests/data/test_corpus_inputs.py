@@ -105,6 +105,13 @@ def test_a_last_file_of_another_kind_is_refused_before_the_first_is_read(write, 
         read(tmp_path)
 
 
+def test_so_is_a_last_file_without_the_column(write, tmp_path):
+    write("text\n" + "a\n" * 99 + '"', "a.csv")
+    write('{"body": "a"}', "z.jsonl")
+    with refused("z.jsonl.*no column 'text'"):
+        read(tmp_path, column="text")
+
+
 def test_a_header_is_never_trained_on(write, monkeypatch):
     table = "Review Title,Review Text,Rating\nMeh,the film was far too slow,1\nWow,a warm film,5\n"
     monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(table.encode())))

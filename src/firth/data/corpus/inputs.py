@@ -1,6 +1,5 @@
 """The files or the frame of a corpus, opened, and the texts in a table's column."""
 
-from collections import deque
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -9,7 +8,7 @@ from firth.base.errors import InvalidValueError, option
 from firth.base.files import name_of
 from firth.data.corpus.reading_options import ReadingOptions
 from firth.data.records import InputFile, RowBatch, Table, open_table, open_texts
-from firth.data.records.table import CellText, places_of
+from firth.data.records.table import CellText
 
 Input = InputFile | Any
 """A file, or a frame."""
@@ -21,7 +20,7 @@ def open_files(paths: list[Path], options: ReadingOptions) -> list[InputFile]:
     files = [open_texts(path, options.input_format, options.encoding, column) for path in paths]
     for file in files[1:]:
         if is_table(file) and file.can_be_read_again:
-            _check_columns(file, options)
+            named_columns(file, options)
     return files
 
 
@@ -44,8 +43,14 @@ def described(sources: Sequence[Input]) -> str:
 
 def named_columns(source: Input, options: ReadingOptions) -> tuple[Table, Iterator[RowBatch]]:
     """The cells of `column`, `group_by` and `order_by`, in that order and as far as they are given."""
-    table, columns = _opened(source, options)
-    return table, table.batches(list(columns.values()), list(columns))
+    table = open_table(source, [options.column, options.group_by, options.order_by])
+    columns = {
+        "column": table.column_of_texts(options.column),
+        "group_by": options.group_by,
+        "order_by": options.order_by,
+    }
+    given = {keyword: name for keyword, name in columns.items() if name is not None}
+    return table, table.batches(list(given.values()), list(given))
 
 
 def text_batches(source: Input, column: str | None) -> Iterator[list[CellText]]:
@@ -53,21 +58,3 @@ def text_batches(source: Input, column: str | None) -> Iterator[list[CellText]]:
     name = table.column_of_texts(column)
     for numbers, (cells,) in table.batches([name]):
         yield cells if set(map(type, cells)) == {str} else table.texts(name, numbers, cells)
-
-
-def _opened(source: Input, options: ReadingOptions) -> tuple[Table, dict[str, str]]:
-    """The table, and the column that each option names."""
-    table = open_table(source, [options.column, options.group_by, options.order_by])
-    columns = {
-        "column": table.column_of_texts(options.column),
-        "group_by": options.group_by,
-        "order_by": options.order_by,
-    }
-    return table, {keyword: name for keyword, name in columns.items() if name is not None}
-
-
-def _check_columns(file: InputFile, options: ReadingOptions) -> None:
-    table, columns = _opened(file, options)
-    batches = table.batches(list(columns.values()), list(columns))
-    if not all(places_of(name, table.names) for name in columns.values()):
-        deque(batches, maxlen=0)  # in JSON, only a later record may have the key
