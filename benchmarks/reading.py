@@ -93,7 +93,8 @@ def read(path, options):
     threading.Thread(target=sample, daemon=True).start()
     started = time.perf_counter()
     corpus = firth.Corpus.read(path, threads=1, **options)
-    print(json.dumps({"seconds": time.perf_counter() - started, "own": max(samples), "tokens": corpus.tokens}))
+    facts = {"seconds": time.perf_counter() - started, "own": max(samples)}
+    print(json.dumps(facts | {"tokens": corpus.tokens, "words": len(corpus.indexed.spellings)}))
 
 
 def in_process(job, *arguments):
@@ -105,8 +106,14 @@ def measured(path, **options):
     return json.loads(timing.output) | {"resident": timing.megabytes}
 
 
+def memory_of(result):
+    return f"{result['own']:,.0f}", f"{result['resident']:,.0f}"
+
+
 def texts(folder, megabytes):
-    header("words in a row", "text MB", "format", "s", "text MB/s", "/ plain text", "own MB", "resident MB")
+    header(
+        "words in a row", "text MB", "distinct words", "format", "text MB/s", "/ plain text", "own MB", "resident MB"
+    )
     for words_in_row in WORDS_IN_ROW:
         for wanted in (megabytes / SMALLER, megabytes):
             in_process(write_texts, folder, wanted, words_in_row)
@@ -117,8 +124,8 @@ def texts(folder, megabytes):
                 plain = plain or result
                 assert result["tokens"] == plain["tokens"]
                 seconds = result["seconds"]
-                speed = f"{seconds:.1f}", f"{size / seconds:.0f}", f"{plain['seconds'] / seconds:.2f}"
-                row(words_in_row, f"{size:,.0f}", format, *speed, f"{result['own']:,.0f}", f"{result['resident']:,.0f}")
+                speed = f"{size / seconds:.0f}", f"{plain['seconds'] / seconds:.2f}"
+                row(words_in_row, f"{size:,.0f}", f"{result['words']:,}", format, *speed, *memory_of(result))
 
 
 def logs(folder, events):
@@ -128,7 +135,7 @@ def logs(folder, events):
         result = measured(folder / name, column="item", group_by="user", order_by="time")
         assert result["tokens"] == events
         speed = f"{result['seconds']:.1f}", f"{events / result['seconds']:,.0f}"
-        row(f"{events:,}", format, *speed, f"{result['own']:,.0f}", f"{result['resident']:,.0f}")
+        row(f"{events:,}", format, *speed, *memory_of(result))
 
 
 if __name__ == "__main__":
