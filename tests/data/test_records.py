@@ -216,6 +216,7 @@ def test_prose_on_standard_input_is_no_table(piped, content):
     [
         ("t.csv", "id,text\n1,a\n,\n\n  \n3\n4, b \n", ["a", "", "", " b "]),
         ("t.csv", 'id, text\n1, a\n2, "b, c"\n', ["a", "b, c"]),
+        ("t.csv", 'id, text\n1,"a, b"\n2, c\n', ["a, b", "c"]),
         ("t.csv", 'id,text\n1, "b, c"\n', ["b, c"]),
         ("t.csv", 'text\n""\n"a\nb"\ntext,more\n', ["", "a\nb", "text,more"]),
         ("t.csv", '"Row\nnumber",text\r1,a\r', ["a"]),

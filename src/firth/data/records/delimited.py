@@ -73,10 +73,12 @@ class DelimitedGrid(Grid):
 
 
 def _is_padded(head: list[str], separator: str) -> bool:
-    """Whether the space in `a, b` belongs to the separator: if it follows every one, or stands before quotes."""
+    """Whether the space in `a, b` belongs to the separator: if the first row and most cells have it, or quotes do."""
     as_written = list(csv.reader(head, delimiter=separator))
     trimmed = list(csv.reader(head, delimiter=separator, skipinitialspace=True))
-    if all(cell.startswith(" ") for cells in as_written for cell in cells[1:] if cell):
+    spaces = [[cell.startswith(" ") for cell in cells[1:] if cell] for cells in as_written]
+    everywhere = list(chain(*spaces))
+    if everywhere and all(spaces[0]) and sum(everywhere) > len(everywhere) / 2:
         return True
     return list(map(str.strip, chain(*as_written))) != list(map(str.strip, chain(*trimmed)))
 
