@@ -82,12 +82,12 @@ def assert_parity(model, oracle, texts):
         inputs, outputs = oracle(text)
         ids = parts.template.single.ids(parts.tokenizer.split([text])[0].ids).tolist()
         assert ids == inputs["input_ids"][0].tolist()
-        attention = Packed([len(ids)], parts.shape, "cpu")
-        states = parts.network.cpu()(torch.tensor(ids), attention, range(parts.shape.layers + 1))
+        attention = Packed([len(ids)], parts.architecture, "cpu")
+        states = parts.network.cpu()(torch.tensor(ids), attention, range(parts.architecture.layers + 1))
         for found, expected in zip(states, outputs.hidden_states, strict=True):
             assert_close(found, expected[0])
-        if parts.shape.is_causal or "masked_word" in parts.shape.outputs:
+        if parts.architecture.is_causal or "masked_word" in parts.architecture.outputs:
             assert_close(parts.network.piece_logits(states[-1]), outputs[0][0])
-    if "next_sentence" in parts.shape.outputs:
+    if "next_sentence" in parts.architecture.outputs:
         expected = oracle(*texts[:2])[1].seq_relationship_logits.softmax(1)[0, 0]
         assert model.next_sentence(*texts[:2]) == pytest.approx(float(expected), abs=1e-4)

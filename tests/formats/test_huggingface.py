@@ -130,7 +130,7 @@ def test_weights_that_a_plain_network_lacks_are_refused_by_name(folder, name, we
 @pytest.mark.parametrize("kind", KINDS)
 def test_an_output_layer_of_its_own_is_used_and_kept(tiny, tiny_folder, kind, tmp_path):
     folder = shutil.copytree(tiny_folder(kind), tmp_path / "untied")
-    size = tiny(kind).parts.shape.pieces
+    size = tiny(kind).parts.architecture.pieces
     random = torch.Generator().manual_seed(0)
     own = {"lm_head.weight": torch.randn(size, 16, generator=random)}
     if kind == "bert":

@@ -129,7 +129,7 @@ def assert_same_ids(model, tokenizer):
         frame = parts.template.frame(len(texts))
         expected = tokenizer(*texts)
         assert frame.ids(*pieces).tolist() == expected["input_ids"]
-        if not parts.shape.is_causal:
+        if not parts.architecture.is_causal:
             segments = frame.segment_ids(*pieces).tolist() if parts.template.has_segments else None
             assert segments == expected.get("token_type_ids")
 

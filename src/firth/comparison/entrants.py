@@ -8,7 +8,9 @@ from dataclasses import asdict, fields, replace
 from typing import Any, NamedTuple
 
 from firth.base.errors import InvalidValueError, brief, option
-from firth.base.files import PathLike
+from firth.base.files import PathLike, as_path
+from firth.formats import store
+from firth.formats.stored import Kind
 from firth.methods import METHODS
 from firth.methods.base import Method
 from firth.models.encoder import Encoder, is_encoder
@@ -32,7 +34,9 @@ class Entrant(NamedTuple):
             return taken | {"layer"} if self.method.needs_pytorch else taken
         if self.model is not None:
             return {"layer"} if self.model.is_contextual else set()
-        return {"layer", "device", "precision"}  # what a path holds is not known yet
+        if self.path is not None and store.settings_of(as_path(self.path)).get("kind") == Kind.VECTORS:
+            return set()
+        return {"layer", "device", "precision"}  # what another path holds is known only once it is loaded
 
 
 def entrants_of(given: Any, has_corpus: bool, dim: int | None) -> list[Entrant]:

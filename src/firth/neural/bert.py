@@ -27,25 +27,25 @@ from firth.neural.transformer.transformer import (
 
 
 class Bert(Transformer):
-    def __init__(self, shape: Architecture) -> None:
-        super().__init__(shape)
-        self.table = Embedding(shape.pieces, shape.dim)  # the token embeddings
-        self.positions = Embedding(shape.positions, shape.dim)
-        self.blocks = nn.ModuleList(Block(shape) for _ in range(shape.layers))
-        self.final_norm = final_norm(shape)
-        if "decoder" in shape.outputs:  # output embeddings that are not tied to the table
-            self.decoder = Embedding(shape.pieces, shape.dim)
-        if shape.traits.has_segment_table:
-            self.segments = Embedding(shape.segments, shape.dim)
-        self.input_norm = nn.LayerNorm(shape.dim, shape.epsilon)
+    def __init__(self, architecture: Architecture) -> None:
+        super().__init__(architecture)
+        self.table = Embedding(architecture.pieces, architecture.dim)  # the token embeddings
+        self.positions = Embedding(architecture.positions, architecture.dim)
+        self.blocks = nn.ModuleList(Block(architecture) for _ in range(architecture.layers))
+        self.final_norm = final_norm(architecture)
+        if "decoder" in architecture.outputs:  # output embeddings that are not tied to the table
+            self.decoder = Embedding(architecture.pieces, architecture.dim)
+        if architecture.family_record.has_segment_table:
+            self.segments = Embedding(architecture.segments, architecture.dim)
+        self.input_norm = nn.LayerNorm(architecture.dim, architecture.epsilon)
 
         # A published model may lack any of the heads.
-        if "pooler" in shape.outputs:
-            self.pooler = DenseLayer(shape.dim, shape.dim)
-        if "masked_word" in shape.outputs:
-            self.masked_word = MaskedWordHead(shape)
-        if "next_sentence" in shape.outputs:
-            self.next_sentence = DenseLayer(shape.dim, 2)
+        if "pooler" in architecture.outputs:
+            self.pooler = DenseLayer(architecture.dim, architecture.dim)
+        if "masked_word" in architecture.outputs:
+            self.masked_word = MaskedWordHead(architecture)
+        if "next_sentence" in architecture.outputs:
+            self.next_sentence = DenseLayer(architecture.dim, 2)
 
     def forward(
         self,
@@ -57,7 +57,7 @@ class Bert(Transformer):
     ) -> list[Tensor]:
         """The hidden states of the given layers. Without `segments`, every token is in the first segment."""
         x = self.table(ids)
-        if self.shape.traits.has_segment_table:
+        if self.architecture.family_record.has_segment_table:
             x = x + (self.segments.weight[0] if segments is None else self.segments(segments))
         x = x + self.positions(attention.positions)
         x = self.input_norm(x)
@@ -74,11 +74,11 @@ class Bert(Transformer):
 
 
 class MaskedWordHead(nn.Module):
-    def __init__(self, shape: Architecture) -> None:
+    def __init__(self, architecture: Architecture) -> None:
         super().__init__()
-        self.transform = DenseLayer(shape.dim, shape.dim, shape.activation)
-        self.norm = nn.LayerNorm(shape.dim, shape.epsilon)
-        self.bias = nn.Parameter(torch.zeros(shape.pieces))
+        self.transform = DenseLayer(architecture.dim, architecture.dim, architecture.activation)
+        self.norm = nn.LayerNorm(architecture.dim, architecture.epsilon)
+        self.bias = nn.Parameter(torch.zeros(architecture.pieces))
 
     def forward(self, x: Tensor, output_table: Tensor) -> Tensor:
         x = self.norm(self.transform(x))

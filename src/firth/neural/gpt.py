@@ -17,14 +17,14 @@ from firth.neural.transformer.transformer import Architecture, Attention, Block,
 
 
 class Gpt(Transformer):
-    def __init__(self, shape: Architecture) -> None:
-        super().__init__(shape)
-        self.table = Embedding(shape.pieces, shape.dim)  # the token embeddings
-        self.positions = Embedding(shape.positions, shape.dim)
-        self.blocks = nn.ModuleList(Block(shape) for _ in range(shape.layers))
-        self.final_norm = final_norm(shape)
-        if "decoder" in shape.outputs:  # output embeddings that are not tied to the table
-            self.decoder = Embedding(shape.pieces, shape.dim)
+    def __init__(self, architecture: Architecture) -> None:
+        super().__init__(architecture)
+        self.table = Embedding(architecture.pieces, architecture.dim)  # the token embeddings
+        self.positions = Embedding(architecture.positions, architecture.dim)
+        self.blocks = nn.ModuleList(Block(architecture) for _ in range(architecture.layers))
+        self.final_norm = final_norm(architecture)
+        if "decoder" in architecture.outputs:  # output embeddings that are not tied to the table
+            self.decoder = Embedding(architecture.pieces, architecture.dim)
 
     def forward(
         self,

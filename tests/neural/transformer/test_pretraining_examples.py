@@ -21,7 +21,7 @@ SETTINGS = {"window": 20, "batch_tokens": 100}
 
 def text_of(model, documents=400, words=None):
     lines = [(number, line) for number in range(documents) for line in LINES * (1 + number % 3)]
-    ending = [model.parts.tokenizer.line_end] if model.parts.shape.is_causal else []
+    ending = [model.parts.tokenizer.line_end] if model.parts.architecture.is_causal else []
     return PieceText.of(lines, model.parts.tokenizer, line_end=ending, words=words)
 
 
@@ -38,7 +38,7 @@ def restored(batch):
 
 def trainable(model, kind, method):
     parts = model.parts
-    network = weights.continued(parts.network, parts.shape.outputs, len(parts.tokenizer), []).eval()
+    network = weights.continued(parts.network, parts.architecture.outputs, len(parts.tokenizer), []).eval()
     return kind(replace(parts, network=network), method, is_new=False)
 
 

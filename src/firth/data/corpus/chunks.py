@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from firth.base.arrays import Bytes, Int32s, Int64s
-from firth.kernels.bits import bytes_up_to, eight_bytes, lowest_bit, set_bits
+from firth.kernels.bits import bit_at, bytes_up_to, eight_bytes, lowest_bit, push_bit, set_bits
 from firth.kernels.compiler import inline, kernel
 from firth.kernels.simd import address, prefetch
 
@@ -111,8 +111,8 @@ def _find_edges(data: Bytes, edges: Int32s, line_ends: Int32s) -> tuple[int, int
     last_visible = 0  # the last bit of the mask before
     for at in range(0, len(data) - MASK_BYTES, MASK_BYTES):
         visible = ~bytes_up_to(data, at, SPACE)
-        changes = visible ^ ((visible << 1) | last_visible)
-        last_visible = (visible >> (MASK_BYTES - 1)) & 1
+        changes = visible ^ push_bit(visible, last_visible)
+        last_visible = bit_at(visible, MASK_BYTES - 1)
         newlines = bytes_up_to(data, at, NEWLINE) & ~bytes_up_to(data, at, NEWLINE - 1)
         while newlines:
             edges_before = found + set_bits(changes & _up_to_lowest_bit(newlines))

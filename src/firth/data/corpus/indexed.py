@@ -66,7 +66,7 @@ class IndexedText:
     counts: Int64s  # of the vocabulary
     tokenizer: Tokenizer
     limits: VocabularyLimits
-    ids: Int32s
+    ids: Int32s  # the whole text, as places in `spellings`: so some lie past the vocabulary
     line_starts: Int64s  # offsets into `ids`, and then its length; no line is empty
     document_starts: Int64s  # the same for documents
 

@@ -50,7 +50,7 @@ def export(
     parts: TransformerParts, path: Path, int8: bool, overwrite: bool, head: onnx_graph.OnnxHead | None = None
 ) -> None:
     check_output(path, overwrite)
-    graph = _serialized(parts, {"last_hidden_state": parts.shape.layers}, int8, head)
+    graph = _serialized(parts, {"last_hidden_state": parts.architecture.layers}, int8, head)
     with writing(path, overwrite) as file:
         file.write(graph)
 

@@ -107,7 +107,7 @@ class OnnxHead(NamedTuple):
 
 def build(network: Transformer, outputs: dict[str, int], product: Product, head: OnnxHead | None = None) -> ModelProto:
     """The inputs are padded at the end, as transformers' are. `outputs` has the layer of each output, by its name."""
-    shape = network.shape
+    architecture = network.architecture
     graph = OnnxGraph()
     builder = _NetworkBuilder(graph, network, product)
     states = [builder.embed()]
@@ -117,17 +117,17 @@ def build(network: Transformer, outputs: dict[str, int], product: Product, head:
 
     results = []
     for name, layer in outputs.items():
-        x = builder.norm(network.final_norm, states[layer]) if layer == shape.layers else states[layer]
-        results.append(graph.output(name, x, ["batch", "tokens", shape.dim]))
+        x = builder.norm(network.final_norm, states[layer]) if layer == architecture.layers else states[layer]
+        results.append(graph.output(name, x, ["batch", "tokens", architecture.dim]))
     if head:
         results.insert(0, head.add_to(graph, network, top=results[-1].name))
     axes = ["batch", "tokens"]
     inputs = [helper.make_tensor_value_info(name, TensorProto.INT64, axes) for name in inputs_of(network)]
-    return graph.model(shape.family, inputs, results)
+    return graph.model(architecture.family, inputs, results)
 
 
 def inputs_of(network: Transformer) -> list[str]:
-    return [IDS, MASK, SEGMENTS] if network.shape.traits.has_segment_table else [IDS, MASK]
+    return [IDS, MASK, SEGMENTS] if network.architecture.family_record.has_segment_table else [IDS, MASK]
 
 
 class _NetworkBuilder:
@@ -151,7 +151,7 @@ class _NetworkBuilder:
         x = graph.add("Add", pieces, positions)
         if not isinstance(network, Bert):
             return x
-        if network.shape.traits.has_segment_table:
+        if network.architecture.family_record.has_segment_table:
             segments = graph.add("Gather", network.segments.weight, SEGMENTS)
             x = graph.add("Add", x, segments)
         return self.norm(network.input_norm, x)
@@ -174,7 +174,7 @@ class _NetworkBuilder:
         graph = self._graph
         is_seen = graph.add("Unsqueeze", MASK, np.array([1, 2]))
         is_seen = graph.add("Cast", is_seen, to=TensorProto.BOOL)
-        if self._network.shape.is_causal:
+        if self._network.architecture.is_causal:
             query_positions = graph.add("Unsqueeze", self._positions, np.array([1]))
             is_earlier = graph.add("LessOrEqual", self._positions, query_positions)
             is_seen = graph.add("And", is_seen, is_earlier)
@@ -186,7 +186,7 @@ class _NetworkBuilder:
         return self._product(self._graph, block.attention_out, attended)
 
     def _attend_at_once(self, projected: str) -> str:
-        shape = self._network.shape
+        architecture = self._network.architecture
         queries, keys, values = self._graph.split(projected, 3, axis=2)
         no_bias = ""
         return self._graph.add(
@@ -197,21 +197,21 @@ class _NetworkBuilder:
             no_bias,
             self._mask,
             domain=RUNTIME_DOMAIN,
-            num_heads=shape.heads,
-            unidirectional=int(shape.is_causal),
+            num_heads=architecture.heads,
+            unidirectional=int(architecture.is_causal),
             mask_filter_value=UNSEEN,
         )
 
     def _attend_in_steps(self, projected: str) -> str:
         """In the shape that is given to `Reshape`, 0 keeps an axis as it is."""
         graph = self._graph
-        shape = self._network.shape
-        heads = graph.add("Reshape", projected, np.array([0, 0, 3 * shape.heads, -1]))
+        architecture = self._network.architecture
+        heads = graph.add("Reshape", projected, np.array([0, 0, 3 * architecture.heads, -1]))
         heads = graph.add("Transpose", heads, perm=[0, 2, 1, 3])
         queries, keys, values = graph.split(heads, 3, axis=1)
 
         scores = graph.add("MatMul", queries, graph.add("Transpose", keys, perm=[0, 1, 3, 2]))
-        scores = graph.add("Mul", scores, np.float32((shape.heads / shape.dim) ** 0.5))
+        scores = graph.add("Mul", scores, np.float32((architecture.heads / architecture.dim) ** 0.5))
         scores = graph.add("Add", scores, self._mask)
         attended = graph.add("MatMul", graph.add("Softmax", scores), values)
 

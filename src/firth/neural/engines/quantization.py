@@ -38,7 +38,7 @@ SAMPLE = [
 class Quantizer:
     def __init__(self, parts: TransformerParts, layers: int) -> None:
         blocks = parts.network.blocks
-        self._is_causal = parts.shape.is_causal
+        self._is_causal = parts.architecture.is_causal
         self._after_activation = {block.contract for block in blocks}
         self._after_norm = {block.attention_in for block in blocks} | {block.expand for block in blocks}
         self._input_ranges = _measure_input_ranges(parts, layers)
@@ -95,7 +95,7 @@ def _measure_input_ranges(parts: TransformerParts, layers: int) -> dict[object, 
 
 def _sample_sequences(parts: TransformerParts) -> list[Int64s]:
     frame = np.array(parts.frame, np.int64)
-    room = parts.shape.positions - len(frame)
+    room = parts.architecture.positions - len(frame)
     return [np.concatenate([frame[:1], text.ids[:room], frame[1:]]) for text in parts.tokenizer.split(SAMPLE)]
 
 

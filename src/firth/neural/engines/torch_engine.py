@@ -45,7 +45,7 @@ class TorchEngine:
         lengths = [len(ids) for ids in sequences]
         fillers = -sum(lengths) % TOKEN_MULTIPLE  # each is a sequence of its own, so that nothing attends to it
         ids = np.concatenate([*sequences, np.zeros(fillers, np.int64)])
-        attention = Packed(lengths + [1] * fillers, self.network.shape, self.device)
+        attention = Packed(lengths + [1] * fillers, self.network.architecture, self.device)
         with self._hardware.integer_products():
             states = self.network(torch.from_numpy(ids).to(self.device), attention, layers)
         stacked = torch.stack(states).cpu().numpy()

@@ -107,13 +107,15 @@ class FineTuning:
         if self.start is None:
             refuse_unused(settings, {"hidden"}, "a frozen model")
             return
-        shape = self.start.shape
-        if shape.is_causal:
+        architecture = self.start.architecture
+        if architecture.is_causal:
             refuse_unused(settings, {"layer_decay", "language_weight"}, "a GPT that is fine-tuned")
         else:
             refuse_unused(settings, {"layer_decay"}, "a BERT that is fine-tuned")
-        if task.window and task.window > shape.positions:
-            raise InvalidValueError(f"The model reads {shape.positions} pieces at once. Lower {option('window')}.")
+        if task.window and task.window > architecture.positions:
+            raise InvalidValueError(
+                f"The model reads {architecture.positions} pieces at once. Lower {option('window')}."
+            )
 
     def _network(self, problem: Problem) -> TaskNetwork:
         if self.start is None:
@@ -179,16 +181,16 @@ class FineTuning:
         if self.start is None:
             return FROZEN_RATE
         rate = ANSWER_RATE if self._takes_answer_rates() else TUNED_RATE
-        return rate / max(self.start.shape.dim, LEAST_DIM)
+        return rate / max(self.start.architecture.dim, LEAST_DIM)
 
     def _usual_layer_decay(self) -> float:
         if self.start and self._takes_answer_rates():
-            return ANSWER_INPUT_SHARE ** (1 / self.start.shape.layers)
+            return ANSWER_INPUT_SHARE ** (1 / self.start.architecture.layers)
         return 1.0
 
     def _takes_answer_rates(self) -> bool:
         """BERT's high rate for answers and its decay are made for each other, so neither is a default alone."""
-        is_bidirectional = self.start is not None and not self.start.shape.is_causal
+        is_bidirectional = self.start is not None and not self.start.architecture.is_causal
         has_own_rates = self.task.learning_rate is not None or self.task.layer_decay == 1
         return isinstance(self.task, Answer) and is_bidirectional and not has_own_rates
 

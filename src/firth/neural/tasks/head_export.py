@@ -24,7 +24,7 @@ CHOICE_LABELS = 2  # transformers' default, which its head for choices does not 
 
 def write_huggingface(parts: TaskParts, folder: Path, overwrite: bool) -> None:
     encoder = _tuned_encoder(parts, "huggingface")
-    family = encoder.shape.traits
+    family = encoder.architecture.family_record
     task = parts.task
     head = HEADS[task.name]
     if head not in family.task_heads or _sums_both_orders(parts.network):
@@ -51,7 +51,7 @@ def write_onnx(parts: TaskParts, path: Path, overwrite: bool) -> None:
     from firth.neural.engines import onnx_engine, onnx_graph
 
     encoder = _tuned_encoder(parts, "onnx")
-    if encoder.shape.is_causal and encoder.template.has_segments:
+    if encoder.architecture.is_causal and encoder.template.has_segments:
         raise InvalidValueError(
             "This GPT reads token_type_ids, which its ONNX graph lacks. Use the huggingface format."
         )

@@ -47,7 +47,7 @@ def read_huggingface(folder: Path, lowercase: bool | None, hardware: Hardware) -
         raise fault(folder, None, f"{cause}. Use transformers for this model.")
     head_name = model_config.family_of(config).task_weights(head)
     parts, weights, longest = published.read(folder, lowercase, head_name)
-    if parts.shape.is_causal and head == TaskHead.SEQUENCE and parts.template.version > FIRST_VERSION:
+    if parts.architecture.is_causal and head == TaskHead.SEQUENCE and parts.template.version > FIRST_VERSION:
         parts = replace(parts, template=replace(parts.template, padding=config.get("pad_token_id")))
 
     try:
@@ -56,7 +56,7 @@ def read_huggingface(folder: Path, lowercase: bool | None, hardware: Hardware) -
             task, problem = _stated_task(config, parts.rules)
         else:
             task, problem = _guessed_task(parts, head, labels, _window(head, longest))
-        if problem.pools and isinstance(parts.network, Bert) and "pooler" not in parts.shape.outputs:
+        if problem.pools and isinstance(parts.network, Bert) and "pooler" not in parts.architecture.outputs:
             raise KeyError("pooler")
         with torch.random.fork_rng([]):  # loading leaves the caller's random numbers as they are
             network = tuned_network(task, problem, TransformerModel(parts, hardware), hardware)

@@ -99,7 +99,7 @@ def tuned_network(task: Task, problem: Problem, model: TransformerModel, hardwar
     backbone = TunedBackbone(
         model.parts,
         hardware,
-        window=min(task.window or task.usual_window, model.parts.shape.positions),
+        window=min(task.window or task.usual_window, model.parts.architecture.positions),
         pools=problem.pools,
         language_weight=task.language_weight,
     )

@@ -36,7 +36,7 @@ ROW_MULTIPLE = 16  # the scored rows are padded to it, so that few shapes occur
 def copy_for_tuning(start: TransformerParts, *, pools: bool, template_version: int, rules: int) -> TransformerParts:
     """The copy lacks BERT's heads of pretraining, which fine-tuning would spoil."""
     bert_outputs = ["pooler"] if pools else []
-    outputs = start.shape.outputs if start.shape.is_causal else bert_outputs
+    outputs = start.architecture.outputs if start.architecture.is_causal else bert_outputs
     return replace(
         start,
         template=_template_for_tuning(start, template_version),
@@ -48,11 +48,11 @@ def copy_for_tuning(start: TransformerParts, *, pools: bool, template_version: i
 
 def _template_for_tuning(start: TransformerParts, version: int) -> Template:
     if version == FIRST_VERSION:
-        return first_template(start.tokenizer, start.shape)
+        return first_template(start.tokenizer, start.architecture)
     template = replace(start.template, padding=None, version=VERSION)
-    if start.shape.is_causal:
+    if start.architecture.is_causal:
         return replace(template, has_segments=False).with_separator(start.tokenizer.line_end)
-    return replace(template, has_segments=max(template.pair.segments) < start.shape.segments)
+    return replace(template, has_segments=max(template.pair.segments) < start.architecture.segments)
 
 
 class _PackedSequences(NamedTuple):
@@ -73,8 +73,8 @@ class TunedBackbone(Backbone):
         self.parts = parts
         self.network = parts.network
         self.window = window
-        self.width = parts.shape.dim
-        self.is_causal = parts.shape.is_causal
+        self.width = parts.architecture.dim
+        self.is_causal = parts.architecture.is_causal
         self._hardware = hardware
         self._template = parts.template
         self._pools = pools
@@ -156,14 +156,16 @@ class TunedBackbone(Backbone):
         return _PackedSequences(
             ids=end_to_end(ids),
             segment_ids=end_to_end(segment_ids) if self._template.has_segments else None,
-            attention=Packed(with_fillers(lengths[order], multiple), self.network.shape, device),
+            attention=Packed(with_fillers(lengths[order], multiple), self.network.architecture, device),
             starts=starts,
             lengths=lengths,
         )
 
     def _top_layer(self, packed: _PackedSequences, rows: Tensor | None) -> Tensor:
         """The states at those rows, or at all."""
-        (states,) = self.network(packed.ids, packed.attention, [self.network.shape.layers], packed.segment_ids, rows)
+        (states,) = self.network(
+            packed.ids, packed.attention, [self.network.architecture.layers], packed.segment_ids, rows
+        )
         return states
 
     def _language_loss(self, states: Tensor, packed: _PackedSequences) -> Tensor:

@@ -15,9 +15,9 @@ LONGEST_PLAIN = 512  # tokens; plain products keep every pair's weight for the b
 class Packed:
     """Sequences end to end. Neighbours of one length make one call, so there is no padding and no mask."""
 
-    def __init__(self, lengths: list[int], shape: Architecture, device: torch.device) -> None:
-        self._heads = shape.heads
-        self._is_causal = shape.is_causal
+    def __init__(self, lengths: list[int], architecture: Architecture, device: torch.device) -> None:
+        self._heads = architecture.heads
+        self._is_causal = architecture.is_causal
         self._runs = [(len(list(run)), length) for length, run in groupby(lengths)]
         positions = [torch.arange(length).repeat(sequences) for sequences, length in self._runs]
         self.positions = torch.cat(positions).to(device)
@@ -34,10 +34,10 @@ class Packed:
 class KeyValueCache:
     """One growing sequence: any number of tokens first, and then one at a time."""
 
-    def __init__(self, shape: Architecture, capacity: int, device: torch.device) -> None:
+    def __init__(self, architecture: Architecture, capacity: int, device: torch.device) -> None:
         self.length = 0
         self._first_new = 0  # the position of the first token that the network has not read
-        self._heads = shape.heads
+        self._heads = architecture.heads
         self._capacity = capacity
         self._all_positions = torch.arange(capacity, device=device)
         self._by_layer: dict[int, Tensor] = {}  # the keys and the values

@@ -28,7 +28,7 @@ class TextGenerator:
     @torch.inference_mode()
     def generate(self, prompt: str, max_tokens: int, sampler: Sampler) -> str:
         """When the context is full, its later half is read afresh."""
-        context = self._parts.shape.positions
+        context = self._parts.architecture.positions
         ids = self._prompt_ids(prompt)
         prompt_length = len(ids)
         unread = ids[-context:]
@@ -56,12 +56,12 @@ class TextGenerator:
         return [line_end(parts) if begin_id is None else begin_id]
 
     def _new_cache(self, tokens: int) -> KeyValueCache:
-        shape = self._parts.shape
-        return KeyValueCache(shape, min(tokens, shape.positions), self._engine.device)
+        architecture = self._parts.architecture
+        return KeyValueCache(architecture, min(tokens, architecture.positions), self._engine.device)
 
     def _next_logits(self, unread: list[int], cache: KeyValueCache) -> NDArray[np.float64]:
         ids = torch.tensor(unread, device=self._engine.device)
-        (top,) = self._network(ids, cache.extend(len(unread)), [self._parts.shape.layers])
+        (top,) = self._network(ids, cache.extend(len(unread)), [self._parts.architecture.layers])
         (logits,) = self._output_layer(top[-1:])
         pieces = len(self._parts.tokenizer)  # the table may have rows to spare
         return logits[:pieces].cpu().double().numpy()

@@ -38,8 +38,8 @@ def of_windows(
 ) -> Iterator[WindowStates]:
     """Every window of every text, in any order."""
     frame = parts.template.single
-    size = parts.shape.positions - frame.size
-    is_causal = parts.shape.is_causal
+    size = parts.architecture.positions - frame.size
+    is_causal = parts.architecture.is_causal
     windows = [(number, window) for number, ids in enumerate(texts) for window in cover(len(ids), size, is_causal)]
     sequences = [frame.ids(texts[number][window.read]) for number, window in windows]
     lengths = np.array([len(ids) for ids in sequences], np.int64)
@@ -61,7 +61,7 @@ def of_pieces(parts: TransformerParts, engine: Engine, texts: list[Int64s], choi
 
 
 def top_layer(parts: TransformerParts) -> LayerChoice:
-    return LayerChoice(layers=(parts.shape.layers,), stacked=False, width=parts.shape.dim)
+    return LayerChoice(layers=(parts.architecture.layers,), stacked=False, width=parts.architecture.dim)
 
 
 def _next_chunk(texts: Iterator[Text]) -> list[Text]:

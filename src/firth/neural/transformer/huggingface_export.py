@@ -33,7 +33,7 @@ class ExportedHead:
 
 @dataclass(frozen=True, kw_only=True)
 class HuggingFaceExport:
-    shape: Architecture
+    architecture: Architecture
     arrays: Arrays
     config: Settings  # as published
     tokenizer: PieceTokenizer
@@ -54,39 +54,41 @@ class HuggingFaceExport:
             config = {key: value for key, value in config.items() if not key.endswith("num_labels")}
             config |= self.head.config
             arrays |= self.head.arrays
-        modules = sentence_modules.exported(sentence_modules.after_training(self.pooling), self.shape.dim)
+        modules = sentence_modules.exported(sentence_modules.after_training(self.pooling), self.architecture.dim)
         export_folder.write(folder, {CONFIG: config, **tokenizer.files, **modules}, arrays, overwrite)
 
     def _exported_tokenizer(self) -> ExportedTokenizer:
         template = self.template
-        if self.shape.is_causal and not self.head:  # transformers' GPT would add a piece's vector for each segment
+        if (
+            self.architecture.is_causal and not self.head
+        ):  # transformers' GPT would add a piece's vector for each segment
             template = replace(template, has_segments=False)
         classifies = self.head is not None and self.head.kind.endswith(TaskHead.SEQUENCE)
         return tokenizer_export.exported(
             self.tokenizer,
             template,
-            longest=self.head.window if self.head else self.shape.positions,
-            finds_last_by_pad=self.shape.is_causal and classifies,
+            longest=self.head.window if self.head else self.architecture.positions,
+            finds_last_by_pad=self.architecture.is_causal and classifies,
         )
 
     def _exported_network(self, pad_id: int | None) -> tuple[Settings, Arrays]:
-        shape, arrays = self._with_row_for(pad_id)
+        architecture, arrays = self._with_row_for(pad_id)
         config = {key: value for key, value in self.config.items() if key not in _STALE}
         task_class = self.head.kind if self.head else None
-        config, arrays = weight_names.exported(config, asdict(shape), arrays, task_class)
+        config, arrays = weight_names.exported(config, asdict(architecture), arrays, task_class)
         config[model_config.TEMPLATE_VERSION] = VERSION
-        if shape.is_causal:
+        if architecture.is_causal:
             config["pad_token_id"] = pad_id if self.template.padding is None else self.template.padding
             config["eos_token_id"] = _one_or_many(self.template.stops)
         return config, arrays
 
     def _with_row_for(self, pad_id: int | None) -> tuple[Architecture, Arrays]:
         """A new pad piece may lie just past the table."""
-        if pad_id != self.shape.pieces:
-            return self.shape, self.arrays
+        if pad_id != self.architecture.pieces:
+            return self.architecture, self.arrays
         tables = self.arrays.keys() & {"table.weight", "decoder.weight"}
         longer = {name: np.pad(self.arrays[name], ((0, 1), (0, 0))) for name in tables}
-        return replace(self.shape, pieces=self.shape.pieces + 1), self.arrays | longer
+        return replace(self.architecture, pieces=self.architecture.pieces + 1), self.arrays | longer
 
 
 def _one_or_many(ids: list[int]) -> int | list[int] | None:

@@ -24,7 +24,7 @@ def fill_mask(parts: TransformerParts, engine: TorchEngine, text: str, k: int) -
     guesses = []
     for state in torch.from_numpy(top[ids == parts.mask]).to(engine.device):
         probabilities = network.piece_logits(state).softmax(0)
-        best = probabilities.topk(min(k, parts.shape.pieces))
+        best = probabilities.topk(min(k, parts.architecture.pieces))
         pieces = map(parts.tokenizer.piece, best.indices.tolist())
         guesses.append(list(map(Neighbor, pieces, best.values.tolist())))
     return guesses
@@ -34,7 +34,7 @@ def fill_mask(parts: TransformerParts, engine: TorchEngine, text: str, k: int) -
 def next_sentence(parts: TransformerParts, engine: TorchEngine, first: str, second: str) -> float:
     network = _with_head(parts, "next_sentence")
     frame = parts.template.pair
-    room = parts.shape.positions - frame.size
+    room = parts.architecture.positions - frame.size
     left, right = (pieced.ids for pieced in parts.tokenizer.split([first, second]))
     if len(left) + len(right) > room:
         warn(f"The two texts have {len(left) + len(right):,} pieces. Only the {room} around their joint are read.")
@@ -46,8 +46,8 @@ def next_sentence(parts: TransformerParts, engine: TorchEngine, first: str, seco
     segments = None
     if parts.template.has_segments:
         segments = torch.from_numpy(frame.segment_ids(left, right)).to(ids)
-    attention = Packed([len(ids)], parts.shape, engine.device)
-    (top,) = network(ids, attention, [parts.shape.layers], segments)
+    attention = Packed([len(ids)], parts.architecture, engine.device)
+    (top,) = network(ids, attention, [parts.architecture.layers], segments)
     follows, _ = network.sentence_logits(top[0]).softmax(0)
     return float(follows)
 
@@ -70,7 +70,7 @@ def _ids_with_masks(parts: TransformerParts, text: str) -> Int64s:
 
 
 def _with_head(parts: TransformerParts, head: str) -> Bert:
-    if not (isinstance(parts.network, Bert) and head in parts.shape.outputs):
+    if not (isinstance(parts.network, Bert) and head in parts.architecture.outputs):
         raise InvalidValueError(
             f"This model has no {head.replace('_', '-')} head. Use a BERT as it was pretrained, such as "
             "google-bert/bert-base-uncased."

@@ -46,13 +46,13 @@ def read(folder: Path, lowercase: bool | None, head: str | None = None) -> Publi
         raise fault(folder, None, f"{cause}. Run it with the code that made it.")
     try:
         fields, arrays = weight_names.imported(config, weights)
-        shape = Architecture(**fields)
-        longest = int(min(tokenizer.longest, shape.positions))
+        architecture = Architecture(**fields)
+        longest = int(min(tokenizer.longest, architecture.positions))
         parts = TransformerParts(
-            network=filled(shape, arrays),
+            network=filled(architecture, arrays),
             tokenizer=tokenizer.pieces,
-            template=_fitted(tokenizer.template, shape),
-            pooling=_read_pooling(folder, config, shape, tokenizer.template, longest),
+            template=_fitted(tokenizer.template, architecture),
+            pooling=_read_pooling(folder, config, architecture, tokenizer.template, longest),
             config=config,
             history=[],
             rules=FIRST_RULES if model_config.is_first_export(config) else RULES,
@@ -64,18 +64,20 @@ def read(folder: Path, lowercase: bool | None, head: str | None = None) -> Publi
     return Published(parts, weights, longest)
 
 
-def _read_pooling(folder: Path, config: Settings, shape: Architecture, template: Template, longest: int) -> OwnPooling:
+def _read_pooling(
+    folder: Path, config: Settings, architecture: Architecture, template: Template, longest: int
+) -> OwnPooling:
     is_export = model_config.is_export(config)
-    pooling = sentence_modules.read(folder, positions=shape.positions, longest=longest, is_export=is_export)
+    pooling = sentence_modules.read(folder, positions=architecture.positions, longest=longest, is_export=is_export)
     is_sentence_transformer = "max_seq_length" in pooling
-    if is_sentence_transformer and shape.is_causal and template.has_segments:
+    if is_sentence_transformer and architecture.is_causal and template.has_segments:
         return sentence_modules.lacking("token_type_ids in a GPT")
     return pooling
 
 
-def _fitted(template: Template, shape: Architecture) -> Template:
+def _fitted(template: Template, architecture: Architecture) -> Template:
     """Some BERTs have a vector for one segment only, or for none."""
-    if not shape.is_causal and max(template.pair.segments) >= shape.segments:
+    if not architecture.is_causal and max(template.pair.segments) >= architecture.segments:
         return replace(template, has_segments=False)
     return template
 

@@ -50,12 +50,12 @@ class Architecture:
             raise ValueError(f"dim {self.dim} cannot have {self.heads} heads and epsilon {self.epsilon}")
 
     @property
-    def traits(self) -> Family:
+    def family_record(self) -> Family:
         return FAMILIES[self.family]
 
     @property
     def is_causal(self) -> bool:
-        return self.traits.is_causal
+        return self.family_record.is_causal
 
 
 class Attention(Protocol):
@@ -90,16 +90,16 @@ class Embedding(nn.Module):
 
 
 class Block(nn.Module):
-    def __init__(self, shape: Architecture) -> None:
+    def __init__(self, architecture: Architecture) -> None:
         super().__init__()
-        self.norm_first = shape.traits.norm_first
+        self.norm_first = architecture.family_record.norm_first
         self.dropout = 0.0
-        self.attention_in = DenseLayer(shape.dim, 3 * shape.dim)  # the query, the key and the value
-        self.attention_out = DenseLayer(shape.dim, shape.dim)
-        self.expand = DenseLayer(shape.dim, shape.hidden, shape.activation)
-        self.contract = DenseLayer(shape.hidden, shape.dim)
-        self.attention_norm = nn.LayerNorm(shape.dim, shape.epsilon)
-        self.output_norm = nn.LayerNorm(shape.dim, shape.epsilon)
+        self.attention_in = DenseLayer(architecture.dim, 3 * architecture.dim)  # the query, the key and the value
+        self.attention_out = DenseLayer(architecture.dim, architecture.dim)
+        self.expand = DenseLayer(architecture.dim, architecture.hidden, architecture.activation)
+        self.contract = DenseLayer(architecture.hidden, architecture.dim)
+        self.attention_norm = nn.LayerNorm(architecture.dim, architecture.epsilon)
+        self.output_norm = nn.LayerNorm(architecture.dim, architecture.epsilon)
 
     def forward(self, x: Tensor, attend: Callable[[Tensor], Tensor], rows: Tensor | None = None) -> Tensor:
         """All tokens are attended to. With `rows`, the result is computed for those tokens alone."""
@@ -129,15 +129,15 @@ class Transformer(nn.Module):
     final_norm: nn.Module
     decoder: Embedding  # only if it is among the outputs
 
-    def __init__(self, shape: Architecture) -> None:
+    def __init__(self, architecture: Architecture) -> None:
         super().__init__()
-        self.shape = shape
+        self.architecture = architecture
         self.dropout = 0.0
 
     @property
     def output_table(self) -> Tensor:
         """The embeddings that score the pieces."""
-        return self.decoder.weight if "decoder" in self.shape.outputs else self.table.weight
+        return self.decoder.weight if "decoder" in self.architecture.outputs else self.table.weight
 
     def set_dropout(self, rate: float) -> None:
         for module in self.modules():
@@ -161,9 +161,11 @@ class Transformer(nn.Module):
         return [states[layer] for layer in layers]
 
 
-def final_norm(shape: Architecture) -> nn.Module:
+def final_norm(architecture: Architecture) -> nn.Module:
     """Blocks that begin with their norms need one more after the last of them."""
-    return nn.LayerNorm(shape.dim, shape.epsilon) if shape.traits.norm_first else nn.Identity()
+    return (
+        nn.LayerNorm(architecture.dim, architecture.epsilon) if architecture.family_record.norm_first else nn.Identity()
+    )
 
 
 def _select(x: Tensor, rows: Tensor | None) -> Tensor:

@@ -50,12 +50,12 @@ class TransformerModel(LanguageModel, HoldsNetwork):
 
     @property
     def dim(self) -> int:
-        return self.parts.shape.dim
+        return self.parts.architecture.dim
 
     @property
     def layer_widths(self) -> list[int]:
-        shape = self.parts.shape
-        return [shape.dim] * (shape.layers + 1)
+        architecture = self.parts.architecture
+        return [architecture.dim] * (architecture.layers + 1)
 
     @property
     def vectors(self) -> Vectors:
@@ -116,7 +116,7 @@ class TransformerModel(LanguageModel, HoldsNetwork):
 
     @property
     def fills_masks(self) -> bool:
-        return not self.parts.shape.is_causal
+        return not self.parts.architecture.is_causal
 
     def fill_mask(self, text: Text, k: int = 10) -> list[list[Neighbor]]:
         return masked.fill_mask(self.parts, self._float32_engine, as_string(text), check_integer("k", k))
@@ -130,11 +130,11 @@ class TransformerModel(LanguageModel, HoldsNetwork):
             "method": self._name,
             "words": len(self.words),
             "dim": self.dim,
-            "layers": parts.shape.layers + 1,
+            "layers": parts.architecture.layers + 1,
             "parameters": sum(weight.numel() for weight in parts.network.parameters()),
             "precision": self._hardware.precision,
             "pooling": dict(parts.pooling),
-            "settings": asdict(parts.shape),
+            "settings": asdict(parts.architecture),
             "tokenizer": {"name": "pieces", "lowercase": parts.tokenizer.lowercase, "rules": parts.rules},
             "history": deepcopy(parts.history),
         }
@@ -157,7 +157,7 @@ class TransformerModel(LanguageModel, HoldsNetwork):
 
     @property
     def _name(self) -> str:
-        return "gpt" if self.parts.shape.is_causal else "bert"
+        return "gpt" if self.parts.architecture.is_causal else "bert"
 
     @property
     def _is_int8(self) -> bool:
@@ -191,7 +191,7 @@ class TransformerModel(LanguageModel, HoldsNetwork):
     def _pooling_named(self, name: Pooling | None) -> OwnPooling:
         """A named one has nothing of the model's own: no prompt, and no unit length."""
         if name is not None:
-            check_choice("pooling", name, ["mean"] if self.parts.shape.is_causal else ["mean", "cls"])
+            check_choice("pooling", name, ["mean"] if self.parts.architecture.is_causal else ["mean", "cls"])
             return OwnPooling(rule=name, unit=False)
         own = self.parts.pooling
         if "lacks" in own:
@@ -202,5 +202,5 @@ class TransformerModel(LanguageModel, HoldsNetwork):
         return own
 
     def _require_causal(self, consequence: str) -> None:
-        if not self.parts.shape.is_causal:
+        if not self.parts.architecture.is_causal:
             raise InvalidValueError(f"BERT reads both ways, so it {consequence}. Use a GPT, or try fill-mask.")

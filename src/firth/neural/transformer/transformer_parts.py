@@ -34,15 +34,17 @@ class TransformerParts:
     def __post_init__(self) -> None:
         if self.rules not in range(FIRST_RULES, RULES + 1):
             raise ValueError(f"there is no version {self.rules} of the tokenizer's rules")
-        if len(self.tokenizer) > self.shape.pieces:
-            raise ValueError(f"the tokenizer has {len(self.tokenizer):,} pieces, and the table {self.shape.pieces:,}")
+        if len(self.tokenizer) > self.architecture.pieces:
+            raise ValueError(
+                f"the tokenizer has {len(self.tokenizer):,} pieces, and the table {self.architecture.pieces:,}"
+            )
         for frame in (self.template.single, self.template.pair):
             if max(frame.special_ids, default=0) >= len(self.tokenizer):
                 raise ValueError("the tokenizer's template has a piece that its vocabulary lacks")
 
     @property
-    def shape(self) -> Architecture:
-        return self.network.shape
+    def architecture(self) -> Architecture:
+        return self.network.architecture
 
     @cached_property
     def words(self) -> Tokenizer:
@@ -61,7 +63,7 @@ class TransformerParts:
 
     def export(self, folder: Path, overwrite: bool, head: ExportedHead | None = None) -> None:
         export = HuggingFaceExport(
-            shape=self.shape,
+            architecture=self.architecture,
             arrays=self._arrays(),
             config=self.config,
             tokenizer=self.tokenizer,
@@ -74,7 +76,7 @@ class TransformerParts:
     def stored(self) -> Stored:
         settings = {
             "kind": Kind.TRANSFORMER,
-            "architecture": asdict(self.shape),
+            "architecture": asdict(self.architecture),
             "template": self.template.stored(),
             "rules": self.rules,
             "pooling": self.pooling,
@@ -93,7 +95,7 @@ class TransformerParts:
             tokenizer = PieceTokenizer(definition, lowercase)
             network = filled(Architecture(**settings["architecture"]), arrays)
             if settings["template"] == {"version": FIRST_VERSION}:  # a migration can name it, but cannot make it
-                template = first_template(tokenizer, network.shape)
+                template = first_template(tokenizer, network.architecture)
             else:
                 template = Template.restore(settings["template"])
             return TransformerParts(
@@ -114,20 +116,22 @@ class TransformerParts:
         return {name: weight.cpu().numpy() for name, weight in self.network.state_dict().items()}
 
 
-def first_template(tokenizer: PieceTokenizer, shape: Architecture) -> Template:
+def first_template(tokenizer: PieceTokenizer, architecture: Architecture) -> Template:
     """The first version's template follows from the tokenizer and the network alone."""
-    return Template.usual(tokenizer, shape.is_causal, has_segments=shape.segments > 1, version=FIRST_VERSION)
+    return Template.usual(
+        tokenizer, architecture.is_causal, has_segments=architecture.segments > 1, version=FIRST_VERSION
+    )
 
 
-def outline(shape: Architecture) -> Transformer:
+def outline(architecture: Architecture) -> Transformer:
     """A network whose weights take no memory."""
     with torch.device("meta"):
-        return Gpt(shape) if shape.is_causal else Bert(shape)
+        return Gpt(architecture) if architecture.is_causal else Bert(architecture)
 
 
-def filled(shape: Architecture, arrays: Arrays) -> Transformer:
+def filled(architecture: Architecture, arrays: Arrays) -> Transformer:
     """A network that uses the arrays themselves, where PyTorch can."""
-    network = outline(shape)
+    network = outline(architecture)
     weights = {}
     for name, array in arrays.items():
         usable = np.require(array, np.float32, ["C_CONTIGUOUS", "WRITEABLE"])

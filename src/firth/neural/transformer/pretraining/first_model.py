@@ -32,7 +32,7 @@ def new_model(
     heads = method.heads or _usual_heads(dim)
     replace(method, dim=dim, heads=heads)  # refuses heads that do not divide dim
     tokenizer = objective.learn_pieces(_sample(corpus), corpus.tokens, method.pieces, corpus.indexed.tokenizer)
-    shape = Architecture(
+    architecture = Architecture(
         family=family.name,
         pieces=len(tokenizer),
         positions=method.window or USUAL_WINDOW,
@@ -46,7 +46,7 @@ def new_model(
         outputs=objective.heads(method),
     )
     return TransformerParts(
-        network=weights.new_network(shape),
+        network=weights.new_network(architecture),
         tokenizer=tokenizer,
         template=Template.usual(tokenizer, family.is_causal, has_segments=family.has_segment_table),
         pooling=sentence_modules.plain(),
@@ -64,8 +64,8 @@ def continued_model(
     text_rules: int,
 ) -> TransformerParts:
     tokenizer, origins = _with_terms(start.tokenizer, corpus, method.add_terms)
-    new_heads = [head for head in objective.heads(method) if head not in start.shape.outputs]
-    network = weights.continued(start.network, start.shape.outputs + new_heads, len(start.tokenizer), origins)
+    new_heads = [head for head in objective.heads(method) if head not in start.architecture.outputs]
+    network = weights.continued(start.network, start.architecture.outputs + new_heads, len(start.tokenizer), origins)
     template = start.template
     if objective.reads_pairs(method):
         template = replace(template, has_segments=True)

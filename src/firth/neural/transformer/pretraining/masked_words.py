@@ -85,14 +85,14 @@ class MaskedWords(PretrainingObjective):
         if len(single.before) != 1 or len(single.after) != 1:
             raise InvalidValueError("The start's tokenizer does not put a text between [CLS] and [SEP]. Use another.")
         has_usual_pairs = start.template.pair == Frame.of_two(single.before, single.after, [])
-        if method.next_sentence and not (has_usual_pairs and start.shape.segments >= 2):
+        if method.next_sentence and not (has_usual_pairs and start.architecture.segments >= 2):
             raise InvalidValueError("The start cannot read pairs. Set next_sentence to False (--no-next-sentence).")
 
     @torch.no_grad()
     def initialize_heads(self, text: PieceText, trained_heads: list[str]) -> None:
         """A new head for masked words begins as the unigram model."""
         if "masked_word" not in trained_heads:
-            counts = torch.from_numpy(count_ids(text.ids, self.parts.shape.pieces))
+            counts = torch.from_numpy(count_ids(text.ids, self.parts.architecture.pieces))
             self._network.masked_word.bias.copy_(unigram_log_probabilities(counts))
 
     def for_validation(self) -> Self:
@@ -151,7 +151,7 @@ class MaskedWords(PretrainingObjective):
         network = self._network
         chosen = batch["chosen"]
         rows = torch.cat([chosen, batch["firsts"]])
-        (top,) = network(batch["ids"], self.attention(batch), [network.shape.layers], batch["segments"], rows)
+        (top,) = network(batch["ids"], self.attention(batch), [network.architecture.layers], batch["segments"], rows)
         outputs = {"masked_word": _HeadOutput(network.piece_logits(top[: len(chosen)]), batch["targets"])}
         if self.method.next_sentence:
             outputs["next_sentence"] = _HeadOutput(network.sentence_logits(top[len(chosen) :]), batch["labels"])

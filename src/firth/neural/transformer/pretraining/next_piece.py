@@ -37,7 +37,7 @@ class NextPiece(PretrainingObjective):
         whole_text = np.array([[0, len(text.ids)]])
         windows = cut(whole_text, self.window, random)
         lengths = span_lengths(windows)
-        pieces = self.parts.shape.pieces
+        pieces = self.parts.architecture.pieces
         may_sample = self.is_new and pieces >= LEAST_SAMPLED_VOCABULARY
         sampling_weights = np.sqrt(count_ids(text.ids, pieces) + 1)
         for group in self.groups(lengths, random):
@@ -52,7 +52,7 @@ class NextPiece(PretrainingObjective):
 
     def loss(self, batch: PackedBatch, carried: None) -> tuple[Tensor, None]:
         network = self.parts.network
-        (top,) = network(batch["ids"], self.attention(batch), [network.shape.layers])
+        (top,) = network(batch["ids"], self.attention(batch), [network.architecture.layers])
         table = network.output_table
         offsets = None
         if "pieces" in batch.tensors:  # the softmax is sampled

@@ -76,7 +76,7 @@ class PretrainingObjective(ABC):
         """The figures that the run's history has of the held-out text."""
 
     def attention(self, batch: PackedBatch) -> Packed:
-        return Packed(batch.lengths, self.parts.shape, batch["ids"].device)
+        return Packed(batch.lengths, self.parts.architecture, batch["ids"].device)
 
     def groups(self, lengths: Int64s, random: np.random.Generator) -> list[Int64s]:
         """The examples of each batch. Those of a length go together, because attention takes a call for each length."""

@@ -64,10 +64,10 @@ class Pretraining:
     def starting_at(self, start: Encoder, freeze: bool | Iterable[Word]) -> "Pretraining":
         method = self.method
         is_causal = self._objective_type.family.is_causal
-        if not (isinstance(start, TransformerModel) and start.parts.shape.is_causal == is_causal):
+        if not (isinstance(start, TransformerModel) and start.parts.architecture.is_causal == is_causal):
             name = start.info()["method"] or "imported vectors"
             raise InvalidValueError(f"{method.name} goes on only from a {method.name}, and the start is {name}.")
-        _require_size_of(start.parts.shape, method)
+        _require_size_of(start.parts.architecture, method)
         self._objective_type.check_start(method, start.parts)
         if method.add_terms and not start.parts.tokenizer.takes_terms:
             raise InvalidValueError(f"The start's kind of pieces takes no terms. Leave out {option('add_terms')}.")
@@ -99,9 +99,9 @@ class Pretraining:
                 text, held_out = whole.split()
             self._require_same_text(corpus, whole, held_out)
 
-            method = self._with_defaults(parts.shape, len(text.ids))
+            method = self._with_defaults(parts.architecture, len(text.ids))
             objective = self._objective_type(parts, method, is_new=self.start is None)
-            objective.initialize_heads(text, trained_heads=self.start.shape.outputs if self.start else [])
+            objective.initialize_heads(text, trained_heads=self.start.architecture.outputs if self.start else [])
             parts.network.to(self.hardware.device)
             parts.network.set_dropout(method.dropout)
             record = self._fit(objective, text, held_out)
@@ -161,7 +161,7 @@ class Pretraining:
         text = PieceText.of(
             corpus.written_lines(),
             parts.tokenizer,
-            line_end=[line_end(parts)] if parts.shape.is_causal else [],
+            line_end=[line_end(parts)] if parts.architecture.is_causal else [],
             words=corpus.indexed.tokenizer if self._objective_type.needs_word_starts(self.method) else None,
         )
         longest_document = np.diff(text.document_starts).max(initial=0)
@@ -176,17 +176,17 @@ class Pretraining:
         facts["dev"] = lambda: held_out and digest([held_out.ids])
         self.run.checkpoints.require(**facts)
 
-    def _with_defaults(self, shape: Architecture, pieces: int) -> TransformerMethod:
+    def _with_defaults(self, architecture: Architecture, pieces: int) -> TransformerMethod:
         """`pieces` is the length of the text."""
         method = self.method
-        window = method.window or min(USUAL_WINDOW, shape.positions)
-        usual_batch = method.usual_batch if shape.dim <= LEAST_DIM else WIDE_NETWORK_BATCH
+        window = method.window or min(USUAL_WINDOW, architecture.positions)
+        usual_batch = method.usual_batch if architecture.dim <= LEAST_DIM else WIDE_NETWORK_BATCH
         batch_tokens = method.batch_tokens or min(usual_batch, max(pieces // LEAST_BATCHES, window))
         return replace(
             method,
             window=window,
             epochs=method.epochs or self._usual_epochs(pieces),
-            learning_rate=method.learning_rate or self._usual_rate(shape, batch_tokens),
+            learning_rate=method.learning_rate or self._usual_rate(architecture, batch_tokens),
             batch_tokens=batch_tokens,
         )
 
@@ -195,23 +195,23 @@ class Pretraining:
             return None
         return 1 if self.start else usual_epochs(pieces)
 
-    def _usual_rate(self, shape: Architecture, batch_tokens: int) -> float:
+    def _usual_rate(self, architecture: Architecture, batch_tokens: int) -> float:
         if self.start:
             rate = START_RATE
-        elif self._uses_muon(shape, batch_tokens):
+        elif self._uses_muon(architecture, batch_tokens):
             rate = MUON_RATE
         else:
             rate = NEW_RATE
-        return rate / max(shape.dim, LEAST_DIM)
+        return rate / max(architecture.dim, LEAST_DIM)
 
-    def _uses_muon(self, shape: Architecture, batch_tokens: int) -> bool:
+    def _uses_muon(self, architecture: Architecture, batch_tokens: int) -> bool:
         """BERT's gradients come from few of its pieces, and with Muon it learns more slowly."""
         step_tokens = batch_tokens * self.method.accumulate
-        return shape.is_causal and not self.start and step_tokens >= MUON_TOKENS_PER_DIM * shape.dim
+        return architecture.is_causal and not self.start and step_tokens >= MUON_TOKENS_PER_DIM * architecture.dim
 
     def _muon_weights(self, objective: PretrainingObjective) -> list[Tensor]:
         network = objective.parts.network
-        if not self._uses_muon(network.shape, objective.batch_tokens):
+        if not self._uses_muon(network.architecture, objective.batch_tokens):
             return []
         return [weight for weight in network.blocks.parameters() if weight.ndim > 1]
 
@@ -248,16 +248,16 @@ class Pretraining:
             return objective.scores(batch.to(self.hardware.device) for batch in batches)
 
 
-def _require_size_of(shape: Architecture, method: TransformerMethod) -> None:
+def _require_size_of(architecture: Architecture, method: TransformerMethod) -> None:
     """The fields that shape the network are the start's. Asking for other values is a mistake."""
     names_of_sizes = {numbers: name for name, numbers in SIZES.items()}
-    fixed = asdict(shape) | {"size": names_of_sizes.get((shape.layers, shape.dim), "of its own")}
+    fixed = asdict(architecture) | {"size": names_of_sizes.get((architecture.layers, architecture.dim), "of its own")}
     for field in method.shaping:
         asked = getattr(method, field)
         if asked not in (None, fixed[field]):
             raise InvalidValueError(f"The start has {field} {fixed[field]}, not {asked}. Leave out {option(field)}.")
-    if method.window and method.window > shape.positions:
-        raise InvalidValueError(f"The start reads {shape.positions} pieces at once. Lower {option('window')}.")
+    if method.window and method.window > architecture.positions:
+        raise InvalidValueError(f"The start reads {architecture.positions} pieces at once. Lower {option('window')}.")
 
 
 def _validation_batches(objective: PretrainingObjective, held_out: PieceText) -> list[PackedBatch]:

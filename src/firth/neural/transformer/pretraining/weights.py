@@ -27,8 +27,8 @@ EARLIER_NEIGHBOURS = (-1, -2)
 
 
 @torch.no_grad()
-def new_network(shape: Architecture) -> Transformer:
-    network = _random_network(shape)
+def new_network(architecture: Architecture) -> Transformer:
+    network = _random_network(architecture)
     _attend_to_neighbours(network)
     return network
 
@@ -36,8 +36,8 @@ def new_network(shape: Architecture) -> Transformer:
 @torch.no_grad()
 def continued(start: Transformer, outputs: list[str], known: int, origins: list[list[int]]) -> Transformer:
     """Heads that the start lacks are new. A piece past the `known` ones begins as the mean of its `origins`."""
-    pieces = max(start.shape.pieces, known + len(origins))
-    network = _random_network(replace(start.shape, pieces=pieces, outputs=outputs))
+    pieces = max(start.architecture.pieces, known + len(origins))
+    network = _random_network(replace(start.architecture, pieces=pieces, outputs=outputs))
     weights = network.state_dict()
     for name, old in start.state_dict().items():
         if name not in weights:
@@ -49,12 +49,12 @@ def continued(start: Transformer, outputs: list[str], known: int, origins: list[
     return network
 
 
-def _deviation(shape: Architecture) -> float:
-    return BASE_DEVIATION * math.sqrt(BASE_DIM / max(shape.dim, LEAST_DIM))
+def _deviation(architecture: Architecture) -> float:
+    return BASE_DEVIATION * math.sqrt(BASE_DIM / max(architecture.dim, LEAST_DIM))
 
 
-def _random_network(shape: Architecture) -> Transformer:
-    network = outline(shape)
+def _random_network(architecture: Architecture) -> Transformer:
+    network = outline(architecture)
     require_memory_to_train(network, options_to_lower=["size", "pieces"])
     network.to_empty(device="cpu")
     for name, weight in network.named_parameters():
@@ -65,9 +65,9 @@ def _random_network(shape: Architecture) -> Transformer:
         elif weight.ndim == 1:
             weight.zero_()
         elif name.endswith(BRANCH_ENDS):  # as in GPT-2, so that the sum of all branches does not grow with the depth
-            weight.normal_(std=_deviation(shape) / math.sqrt(2 * shape.layers))
+            weight.normal_(std=_deviation(architecture) / math.sqrt(2 * architecture.layers))
         else:
-            weight.normal_(std=_deviation(shape))
+            weight.normal_(std=_deviation(architecture))
         if isinstance(module, Embedding) and module is not network.table:
             weight.mul_(SMALL_GAIN)
     return network
@@ -79,16 +79,20 @@ def _attend_to_neighbours(network: Transformer) -> None:
     So positions begin as waves. In the first block a few heads' keys read those, and their queries turn them by a
     step or two: each such head begins by looking at one neighbour.
     """
-    shape = network.shape
-    head_dim = shape.dim // shape.heads
-    waves = min(head_dim, shape.dim // 2) // 2
+    architecture = network.architecture
+    head_dim = architecture.dim // architecture.heads
+    waves = min(head_dim, architecture.dim // 2) // 2
     width = 2 * waves  # a cosine and a sine for each
     turns = torch.logspace(math.log10(FASTEST_TURN), math.log10(SLOWEST_TURN), waves)
-    angles = torch.arange(shape.positions)[:, None] * turns
-    network.positions.weight[:, :width] = torch.cat([angles.cos(), angles.sin()], 1) * POSITION_GAIN * _deviation(shape)
+    angles = torch.arange(architecture.positions)[:, None] * turns
+    network.positions.weight[:, :width] = (
+        torch.cat([angles.cos(), angles.sin()], 1) * POSITION_GAIN * _deviation(architecture)
+    )
 
-    queries, keys, _ = network.get_parameter("blocks.0.attention_in.weight").view(3, shape.heads, head_dim, shape.dim)
-    neighbours = EARLIER_NEIGHBOURS if shape.is_causal else NEIGHBOURS
+    queries, keys, _ = network.get_parameter("blocks.0.attention_in.weight").view(
+        3, architecture.heads, head_dim, architecture.dim
+    )
+    neighbours = EARLIER_NEIGHBOURS if architecture.is_causal else NEIGHBOURS
     for query, key, distance in zip(queries, keys, neighbours, strict=False):
         query.mul_(SMALL_GAIN)
         key.mul_(SMALL_GAIN)
