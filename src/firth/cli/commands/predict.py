@@ -46,9 +46,12 @@ def predict(
     """
     from firth.base.files import as_path, content_suffix
     from firth.formats import predictions
+    from firth.formats.extensions import require_suffix
     from firth.formats.saving.outputs import writing
 
     target = None if output is None else as_path(output)
+    if target and not format and content_suffix(target) not in (".csv", ".json", ".txt"):
+        require_suffix(target, ".jsonl")
     if format and not target:
         refuse_unused({"json": json}, (), f"results as {format}", PREDICTING)
     with guarded(target, overwrite, inputs=[model, file]) if target else nullcontext():

@@ -23,6 +23,7 @@ from firth.data.labelled.records import (
     as_number,
 )
 from firth.data.labelled.unknown_headers import begins_with_name, may_be_header
+from firth.data.records.marked_lines import LABEL_PREFIX
 
 KEYWORDS = {TEXT: "column", SECOND: "second_column", OPTIONS: "option_columns", LABEL: "label_column", ID: "id_column"}
 LABEL_NAMES = "label_names"  # its keyword, and its key beside the roles
@@ -233,8 +234,12 @@ def _option_columns(keys: dict[int, str]) -> list[int]:
     return sorted(options, key=lambda column: keys[column])
 
 
+def _may_be_text(cell: str) -> bool:
+    return as_number(cell) is None and not cell.startswith(LABEL_PREFIX)
+
+
 def _mean_text_length(cells: list[str]) -> float:
-    return mean(len(cell) if as_number(cell) is None else 0 for cell in cells)
+    return mean(len(cell) if _may_be_text(cell) else 0 for cell in cells)
 
 
 def _has_few_values(cells: list[str]) -> bool:

@@ -21,7 +21,7 @@ def read(grid: Grid, columns: Columns) -> Iterator[Record]:
         items = ((grid.place(number), dict(zip(exported.cells, cells, strict=False))) for number, cells in rows)
         return item_records.from_items(grid.name, items, columns)
 
-    header = _find_header(grid.readings, columns.known_names)
+    header = _find_header(grid, columns.known_names)
     rows = grid.rows(header) if header else _rows_from_first_full(grid, columns)
     sample = [] if header else list(islice(rows, SAMPLE))
     filled = [cells for _, cells in sample if any(map(str.strip, cells))]
@@ -30,6 +30,8 @@ def read(grid: Grid, columns: Columns) -> Iterator[Record]:
     if header or is_sure_header(filled):
         _, names = next(rows)
         places = columns.by_name(grid.name, names)
+        if columns.labelled:
+            rows = (row for row in rows if row[1] != names)  # the header of a file that was joined on
     else:
         places = columns.by_content(grid.name, filled)
     records = (item_records.record_of(grid.place(n), cells, places, names) for n, cells in _wanted(rows, columns))
@@ -64,14 +66,16 @@ def _is_row(reading: HeaderReading) -> bool:
     return _filled(reading) > 1 or has_id
 
 
-def _find_header(readings: list[HeaderReading], known: set[str]) -> HeaderReading | None:
+def _find_header(grid: Grid, known: set[str]) -> HeaderReading | None:
     """The row with most known names. A single known name among other cells needs more proof."""
+    readings = grid.readings
 
     def rank(reading: HeaderReading) -> tuple[int, bool, int, int]:
         names = _count_names(reading, readings, known)
         return names, _filled(reading) > 1, -reading.at, len(reading.cells)
 
-    best = max(readings, key=rank, default=None)
+    possible = grid.possible_headers(lambda cells: any(name_key(cell) in known for cell in cells))
+    best = max(possible, key=rank, default=None)
     if best is None:
         return None
     names = _count_names(best, readings, known)
@@ -89,6 +93,8 @@ def _count_names(reading: HeaderReading, readings: list[HeaderReading], known: s
     """A label such as `question` is no name, because it recurs in its column."""
     others = [other.cells for other in readings if other.separator == reading.separator and other.at != reading.at]
     rows = [cells for cells in others if len(cells) == len(reading.cells)]
+    if len(known.intersection(map(name_key, reading.cells))) > 1:
+        rows = [cells for cells in rows if cells != reading.cells]  # as where files were joined
     count = 0
     for column, cell in enumerate(reading.cells):
         if name_key(cell) in known and all(row[column] != cell for row in rows):

@@ -16,6 +16,7 @@ MOST_JSON_BYTES = 500_000_000
 NAMING_RECORDS = 1000  # whose keys are the table's names
 MOST_RECORDS_WITHOUT_KEY = 10_000  # before a column counts as missing
 USUAL_WRAPPER = "data"
+SPAN_KEYS = ("spans", "entities")  # whose items have a text of their own
 ONLY_COLUMN = "text"  # of an array of strings
 
 
@@ -119,18 +120,42 @@ def _unwrapped(file: InputFile, whole: dict[str, Any], wanted: Sequence[str], by
     if _is_frame_by_columns(whole):
         index = next(iter(whole.values()))
         return [{name: column[row] for name, column in whole.items()} for row in index]
-    if by_columns and asked and isinstance(asked[0], list):
+    if isinstance(whole.get("columns"), list) and _is_list_of(whole.get("data"), list):  # pandas' orient="split"
+        return [dict(zip(map(str, whole["columns"]), row, strict=False)) for row in whole["data"]]
+    if asked and isinstance(asked[0], list) and (by_columns or _are_sentences(asked[0])):
         columns = {
             key: value for key, value in whole.items() if isinstance(value, list) and len(value) == len(asked[0])
         }
         return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
     if isinstance(whole.get(USUAL_WRAPPER), list):
         return whole[USUAL_WRAPPER]
+    if asked:
+        _refuse_key_on_two_levels(file, whole, arrays, wanted)
     if asked or not arrays:
         return [whole]
     if len(arrays) > 1:
         raise file.fault(None, f"it holds several lists of records: {listed(arrays)}. Save one of them on its own.")
     return whole[arrays[0]]
+
+
+def _refuse_key_on_two_levels(file: InputFile, whole: dict[str, Any], arrays: list[str], wanted: Sequence[str]) -> None:
+    """The object may be the one record, or describe those in its list."""
+    own_names = [name for name in wanted if places_of(name, list(whole))]
+    for array in arrays:
+        is_part_of_record = any(places_of(name, [array]) for name in (*wanted, *SPAN_KEYS))
+        shared = [name for name in own_names if _has_key(whole[array][:1], name)]
+        if shared and not is_part_of_record:
+            cause = f"both the object and the records in its list {brief(array)} have the key {brief(shared[0])}"
+            raise file.fault(None, f"{cause}. Save that list on its own, or put the object in a list.")
+
+
+def _is_list_of(value: object, kind: type) -> bool:
+    return isinstance(value, list) and all(isinstance(item, kind) for item in value)
+
+
+def _are_sentences(values: list[Any]) -> bool:
+    """As against the tokens of one text."""
+    return _is_list_of(values, str) and len([value for value in values if " " in value]) > len(values) / 2
 
 
 def _is_frame_by_columns(whole: dict[str, Any]) -> bool:

@@ -8,9 +8,9 @@ from typing import Any
 
 from firth.base.options import InputFormat
 from firth.data.records.delimited import LONGEST_CELL, SEPARATORS
+from firth.data.records.grid import TITLE_LINES
 from firth.data.records.marked_lines import DOCUMENT_START, LABEL_PREFIX
 
-TITLE_LINES = 5
 NEARLY_ALL = 0.9
 MOST_WORDS_IN_NAME = 4
 
@@ -26,9 +26,23 @@ _BINARY_FORMATS: dict[InputFormat, re.Pattern[bytes]] = {
     "parquet": re.compile(rb"PAR1[\x15\x00]"),
     "excel": re.compile(rb"\xd0\xcf\x11\xe0|PK\x03\x04"),  # any other zip archive has been opened by now
 }
-_JSON_START = re.compile(r'(\[\s*)?\{\s*"(?:[^"\\]|\\.)*"\s*:')
+_JSON_STRING = r'"(?:[^"\\]|\\.)*"'
+_JSON_START = re.compile(rf'(\[\s*)?\{{\s*{_JSON_STRING}\s*:|\[\s*{_JSON_STRING}\s*(,\s*"|\]$)')
 _NAME = re.compile(r"[^\W\d][\w #/().:%?-]{0,39}")
-_USUAL_NAMES = {"id", "text", "label", "sentence", "body", "content", "review", "title", "文本", "内容", "标签"}
+_USUAL_NAMES = {
+    "id",
+    "text",
+    "label",
+    "sentence",
+    "body",
+    "content",
+    "review",
+    "title",
+    "comment",
+    "文本",
+    "内容",
+    "标签",
+}
 
 
 def other_kind(start: bytes) -> str | None:
@@ -91,7 +105,8 @@ def _is_header(header: list[str], body: list[list[str]]) -> bool:
     columns = list(zip(*rows, strict=True))
     if any(name and name in column for name, column in zip(header, columns, strict=True)):
         return False
-    has_usual_name = any(name.casefold() in _USUAL_NAMES for name in names)
+    words = re.split("[ _]", " ".join(names).casefold())
+    has_usual_name = not _USUAL_NAMES.isdisjoint(words)
     if any(cell.startswith(" ") for cell in header):  # as after a comma in prose
         return has_usual_name and not any(" " in name for name in names)
     return has_usual_name or any(map(_holds_no_names, columns))

@@ -9,15 +9,18 @@ from firth.data.records import InputFile
 from firth.data.records.marked_lines import LABEL_PREFIX, fasttext_table
 
 _LABEL_AS_CELL = re.compile(rf"{LABEL_PREFIX}[^\s,;]+[,;]\S")
+_LABEL_BEFORE_TEXT = re.compile(rf"{LABEL_PREFIX}[^\s,;|]+ [^\t]*$")
 _LABEL_AT_END = re.compile(rf"(?<![,;\s]) +{LABEL_PREFIX}\S+\s*$")
 _COMMA_FIRST = re.compile(r"^,\s+")  # as fastText's own examples set it after the label
 
 
 def recognizes(file: InputFile) -> bool:
     """A label that a separator parts from its text is a table's cell."""
-    if file.format not in ("fasttext", None):
+    if file.format not in ("fasttext", "csv", "tsv", None):
         return False
     lines = [line for line in file.head() if line.strip()]
+    if file.format in ("csv", "tsv"):
+        return bool(lines) and all(map(_LABEL_BEFORE_TEXT.match, lines))
     if file.format == "fasttext":
         return not all(map(_LABEL_AS_CELL.match, lines))
     return bool(lines) and all(map(_LABEL_AT_END.search, lines))
