@@ -14,6 +14,7 @@ import pytest
 from helpers import FIRTH, random_vectors, refused, topic_lines
 
 import firth
+from firth.base.files import BLOCK_BYTES
 from firth.formats import store
 from firth.formats.checkpoint_folder import open_checkpoints
 from firth.formats.saving import drafts, outputs
@@ -125,6 +126,8 @@ def test_no_draft_outlasts_the_next_run_and_a_live_one_is_left_alone(trained, tm
     number = getattr(signal, number)
     trained.save(tmp_path / "model")
     with started(*FIRTH, "embed", tmp_path / "model", "-", "-o", tmp_path / "out.npy") as process:
+        process.stdin.write("cat dog\n" * (BLOCK_BYTES // 2))  # a draft is made once the first blocks are read
+        process.stdin.flush()
         wait_for(lambda: any(tmp_path.glob(".firth-*-*.tmp/file")))
         live = hidden(tmp_path)
         trained.save(tmp_path / "other")
