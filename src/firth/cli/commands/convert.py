@@ -10,7 +10,7 @@ from cyclopts import Parameter
 import firth
 from firth.base.options import Format, TokenizerName
 from firth.base.options import Precision as StoredPrecision
-from firth.cli.arguments import Encoding, Json, Model, Overwrite, words_in
+from firth.cli.arguments import FILE_OR_STANDARD_INPUT, Encoding, Json, Model, Overwrite, words_in
 from firth.cli.output import print_saved
 from firth.cli.output_guard import guarded
 from firth.methods.applicability import CONVERTING, refuse_unused
@@ -23,7 +23,7 @@ NETWORK_FORMATS = ("huggingface", "onnx")
 
 def convert(
     model: Model,
-    output: str,
+    output: Annotated[str, FILE_OR_STANDARD_INPUT],  # so that - gets its own refusal
     /,
     *,
     format: Format | None = None,
