@@ -2,6 +2,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pytest
 from helpers import FIRTH, knows_topics, run, topic_lines
 
 import firth
@@ -9,6 +10,7 @@ import firth
 TESTS = Path(__file__).parents[1]
 
 
+@pytest.mark.slow
 def test_kernels_are_right_on_a_generic_processor(tmp_path):
     generic = {"NUMBA_CPU_NAME": "generic", "NUMBA_CACHE_DIR": str(tmp_path)}
     assert run(sys.executable, "-c", "from firth.kernels.simd import LANES; print(LANES)", **generic).stdout == "8\n"
