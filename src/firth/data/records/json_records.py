@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from firth.base.errors import brief
 from firth.base.files import as_line_lists, listed, plain_size
 from firth.data.records.input_file import InputFile
+from firth.data.records.signatures import is_list_of_objects
 from firth.data.records.table import BATCH_ROWS, RowBatch, Table, places_of
 
 MOST_JSON_BYTES = 500_000_000
@@ -115,7 +116,7 @@ def _whole_text(file: InputFile) -> str:
 
 def _unwrapped(file: InputFile, whole: dict[str, Any], wanted: Sequence[str], by_columns: bool) -> list[Any]:
     keys = list(whole)
-    arrays = [key for key, value in whole.items() if isinstance(value, list) and value and isinstance(value[0], dict)]
+    arrays = [key for key, value in whole.items() if is_list_of_objects(value)]
     asked = [whole[keys[place]] for name in wanted for place in places_of(name, keys) if keys[place] not in arrays]
     if _is_frame_by_columns(whole):
         index = next(iter(whole.values()))

@@ -64,7 +64,7 @@ def text_format(lines: list[str]) -> InputFormat | None:
         return "fasttext"
     first = _json_value(lines[0])
     if len(lines) == 1 and isinstance(first, dict):
-        return "json" if any(map(_is_list_of_objects, first.values())) else "jsonl"
+        return "json" if any(map(is_list_of_objects, first.values())) else "jsonl"
     if _are_most([line.startswith("{") and isinstance(_json_value(line), dict) for line in lines]):
         return "jsonl"
     is_one_value = first is None or len(lines) == 1
@@ -126,7 +126,7 @@ def _are_most(signs: list[bool]) -> bool:
     return 2 * sum(signs) > len(signs)
 
 
-def _is_list_of_objects(value: object) -> bool:
+def is_list_of_objects(value: object) -> bool:
     return isinstance(value, list) and bool(value) and isinstance(value[0], dict)
 
 

@@ -1,12 +1,12 @@
 """From texts to rows of static vectors: one for each word, or one for each text."""
 
 from collections.abc import Iterable, Sized
-from itertools import islice
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from firth.base.arrays import Float32s
+from firth.base.batching import batched
 from firth.data.text.matching import WordMatcher
 from firth.data.text.vocabulary import Text
 from firth.models.encoder import Encoding, split_text
@@ -50,7 +50,7 @@ class TextRows:
         pooled = bytearray()  # it grows in place, where joining arrays would need the memory twice
         done = 0
         unknown = 0
-        while batch := list(islice(remaining, batch_size)):
+        for batch in batched(remaining, batch_size):
             done += len(batch)
             storage.require_room(done)
             rows_by_text, unseen = self._lookup.find_in_texts(batch)

@@ -1,13 +1,13 @@
 """The task model that fine-tuning gives."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator, Mapping, Sized
+from collections.abc import Iterator, Mapping, Sized
 from copy import deepcopy
 from dataclasses import asdict, dataclass
 from functools import partial
-from itertools import islice
-from typing import Any, TypeVar
+from typing import Any
 
+from firth.base.batching import batched
 from firth.base.errors import check_choice, warn
 from firth.base.files import PathLike, as_path
 from firth.base.options import Format, InputFormat
@@ -29,8 +29,6 @@ from firth.neural.tasks.task_parts import TaskParts
 from firth.runtime.progress import Report, progress_bar
 
 EXAMPLES_AT_ONCE = 1024
-
-T = TypeVar("T")
 
 
 class TrainedTask(TaskModel, HoldsNetwork):
@@ -85,7 +83,7 @@ class TrainedTask(TaskModel, HoldsNetwork):
         ids: deque[Any] = deque()
         if ID in columns.asked:
             records = _noting_ids(records, ids)
-        blocks = (problem.examples(block, labelled=False) for block in _blocks(records))
+        blocks = (problem.examples(block, labelled=False) for block in batched(records, EXAMPLES_AT_ONCE))
         total = len(source) if isinstance(source, Sized) else None
         results = self._results(blocks, total, progress)
         return ((ids.popleft(), result) for result in results) if ID in columns.asked else results
@@ -103,7 +101,7 @@ class TrainedTask(TaskModel, HoldsNetwork):
         record_sources.refuse_idle_format(input_format, examples)
         records = record_sources.read(examples, self._columns(keywords, labelled=True), encoding, input_format)
         labelled = labelled_examples(problem, records, examples)
-        results = list(self._results(_blocks(labelled), len(labelled), progress))
+        results = list(self._results(batched(labelled, EXAMPLES_AT_ONCE), len(labelled), progress))
         return problem.score(record_sources.name_of_source(examples), labelled, results)
 
     def _columns(self, keywords: dict[str, Any], labelled: bool) -> Columns:
@@ -161,9 +159,3 @@ def _noting_ids(records: Iterator[Record], ids: deque[Any]) -> Iterator[Record]:
     for record in records:
         ids.append(record.id())
         yield record
-
-
-def _blocks(values: Iterable[T]) -> Iterator[list[T]]:
-    rest = iter(values)
-    while block := list(islice(rest, EXAMPLES_AT_ONCE)):
-        yield block

@@ -3,7 +3,6 @@
 import math
 from array import array
 from collections.abc import Iterator
-from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +10,7 @@ import torch
 from torch.nn import functional
 
 from firth.base.arrays import Int64s
+from firth.base.batching import batched
 from firth.base.errors import InvalidValueError
 from firth.data.text.chinese import HAN
 from firth.models.encoder import Perplexity
@@ -60,7 +60,7 @@ def _joined(parts: TransformerParts, lines: Iterator[str]) -> JoinedLines:
     ids = array("q", [end])
     word_count = 0
     line_count = 0
-    while chunk := list(islice(lines, LINES_AT_ONCE)):
+    for chunk in batched(lines, LINES_AT_ONCE):
         for line, pieced in zip(chunk, parts.tokenizer.split(chunk), strict=True):
             ids.extend(pieced.ids.tolist())
             ids.append(end)

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import islice
 
 import numpy as np
 
 from firth.base.arrays import Flags, Int32s, Int64s
+from firth.base.batching import batched
 from firth.data.pieces.piece_tokenizer import Pieced, PieceTokenizer, UnknownTally
 from firth.data.text.tokenizer import Tokenizer
 from firth.runtime.scratch import Spool, slices_of
@@ -41,8 +41,7 @@ class PieceText:
     ) -> "PieceText":
         """`line_end` is put after each line. Where the beginnings of words are needed, `words` finds them."""
         writer = _PieceTextWriter(tokenizer, line_end, words)
-        remaining = iter(lines)
-        while block := list(islice(remaining, LINES_AT_ONCE)):
+        for block in batched(lines, LINES_AT_ONCE):
             writer.add(block)
         return writer.finish()
 
