@@ -24,8 +24,11 @@ def test_scores_of_real_vectors_equal_gensims(english, data):
     peer = to_gensim(english)
     accuracy, _ = peer.evaluate_word_analogies(data / "words/questions-words.txt", restrict_vocab=10_000)
     assert firth.evaluate(english, "google", restrict=10_000).score == pytest.approx(accuracy, abs=3e-4)
-    spearman = peer.evaluate_word_pairs(data / "words/simlex999.txt")[1][0]
-    assert firth.evaluate(english, "simlex").score == pytest.approx(spearman, abs=1e-5)
+    pearson, spearman, _ = peer.evaluate_word_pairs(data / "words/simlex999.txt")
+    simlex = firth.evaluate(english, "simlex")
+    assert simlex.details[0].score == pytest.approx(pearson[0], abs=1e-6)
+    # Rounding can swap two cosines that are all but equal. Among 999 pairs a swap moves Spearman's rho by up to 1.2e-5.
+    assert simlex.score == pytest.approx(spearman[0], abs=1e-4)
 
 
 def test_unsegmented_chinese(data):
