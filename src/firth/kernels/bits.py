@@ -4,6 +4,7 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 
 from firth.kernels.compiler import inline
 from firth.kernels.primitive import Value, primitive
@@ -68,9 +69,19 @@ def choose(builder: Any, condition: Value, then: Value, otherwise: Value) -> Val
 
 
 @primitive(types.int64)
-def eight_bytes(builder: Any, data: Value, offset: Value) -> Value:
-    """`data[offset:offset + 8]` as one number. Numba runs on little-endian processors only."""
-    return _read(builder, data, offset, ir.IntType(64))
+def first_bytes(builder: Any, data: Value, offset: Value, length: Value) -> Value:
+    """`data[offset:offset + 8]` as one little-endian number, with zeros past `length` bytes, however many that is."""
+    whole = length.type
+    mask = builder.not_(builder.shl(whole(-1), builder.mul(length, whole(8))))
+    mask = builder.select(builder.icmp_signed(">=", length, whole(8)), whole(-1), mask)
+    mask = builder.select(builder.icmp_signed("<=", length, whole(0)), whole(0), mask)
+    return builder.and_(_read(builder, data, offset, whole), mask)
+
+
+@primitive(types.void)
+def copy_bytes(builder: Any, target: Value, source: Value, length: Value) -> None:
+    """From one address to another. LLVM takes long to compile a loop that does so."""
+    cgutils.raw_memcpy(builder, target, source, length, 1)
 
 
 @primitive(types.int64)

@@ -37,6 +37,13 @@ def kernel(function: Function) -> Function:
     return cast(Function, compiled)
 
 
+def is_ready(compiled: Any) -> bool:
+    """Whether a kernel has been compiled, in this process or into the cache."""
+    if compiled.signatures:
+        return True
+    return isinstance(compiled._cache, _QuickCache) and bool(compiled._cache._cache_file._load_index())
+
+
 def inline(function: Function) -> Function:
     """Let kernels call a function, at no cost."""
     return cast(Function, register_jitable(forceinline=True, **_OPTIONS)(function))

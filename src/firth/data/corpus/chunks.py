@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from firth.base.arrays import Bytes, Int32s, Int64s
-from firth.kernels.bits import bit_at, bytes_up_to, eight_bytes, lowest_bit, push_bit, set_bits
-from firth.kernels.compiler import inline, kernel
+from firth.kernels.bits import bit_at, bytes_up_to, choose, copy_bytes, first_bytes, lowest_bit, push_bit, set_bits
+from firth.kernels.compiler import inline, is_ready, kernel
 from firth.kernels.simd import address, prefetch
 
 SLOT_BITS = 20
@@ -38,15 +38,8 @@ _SECOND_MULTIPLIER = 0x5851F42D4C957F2D
 class NumberedChunks(NamedTuple):
     numbers: Int32s
     line_ends: Int32s  # the number of chunks before each newline
-    new: str  # the chunks not seen before, each on a line
+    new: bytes  # the chunks not seen before, each on a line
     is_fresh: bool  # whether the numbers have started again from 0
-
-
-class ChunkWords(NamedTuple):
-    """Chunk `n` is the words `ids[starts[n]:starts[n + 1]]`."""
-
-    starts: Int32s
-    ids: Int32s
 
 
 class _HashTable(NamedTuple):
@@ -57,31 +50,51 @@ class _HashTable(NamedTuple):
 
 
 class ChunkTable:
-    """A hash table with linear probing. It has a fixed size, and is emptied when it fills up."""
+    """A hash table with linear probing. It grows up to a fixed size, and is emptied when that fills up."""
 
     def __init__(self) -> None:
-        self._table = _empty_table(1 << SLOT_BITS, SPELLING_BYTES)
+        self._table = _empty_table(slots=1, spelling_bytes=0)
 
     def number(self, text: bytes) -> NumberedChunks:
-        data = np.frombuffer(text + PADDING, np.uint8)
-        edges = np.empty(len(data), np.int32)
-        line_ends = np.empty(len(data), np.int32)
-        chunks, lines = _find_edges(data, edges, line_ends)
-        self._make_room(chunks, len(data))
-
+        data, edges, line_ends = _cut(text)
+        self._make_room(len(edges) // 2, len(data))
         before = self._table
-        numbers = np.empty(chunks, np.int32)
+        numbers = self._add(data, edges)
+        new = before.spellings[before.used_bytes : self._table.used_bytes].tobytes()
+        return NumberedChunks(numbers, line_ends, new, is_fresh=before.chunks == 0)
+
+    def _add(self, data: Bytes, edges: Int32s) -> Int32s:
+        numbers = np.empty(len(edges) // 2, np.int32)
         probes = np.empty((GROUP, PROBE_COLUMNS), np.int64)
-        used_bytes, known = _look_up(data, edges, before, probes, numbers)
-        self._table = _HashTable(before.slots, before.spellings, used_bytes, known)
-        new = before.spellings[before.used_bytes : used_bytes].tobytes().decode()
-        return NumberedChunks(numbers, line_ends[:lines], new, is_fresh=before.chunks == 0)
+        used_bytes, known = _look_up(data, edges, self._table, probes, numbers)
+        self._table = self._table._replace(used_bytes=used_bytes, chunks=known)
+        return numbers
 
     def _make_room(self, chunks: int, size: int) -> None:
         table = self._table
-        if table.chunks + chunks > MOST_LOAD * len(table.slots) or table.used_bytes + size > len(table.spellings):
-            slots = max(len(table.slots), 2 ** (chunks.bit_length() + 1))
-            self._table = _empty_table(slots, max(SPELLING_BYTES, 2 * size))
+        slots = _slots_for(table.chunks + chunks)
+        has_room_to_spell = table.used_bytes + size <= len(table.spellings)
+        if slots <= len(table.slots) and has_room_to_spell:
+            return
+        if slots > 1 << SLOT_BITS or not has_room_to_spell:
+            self._table = _empty_table(_slots_for(2 * chunks), max(SPELLING_BYTES, 2 * size))
+            return
+        self._table = _empty_table(slots, len(table.spellings))
+        data, edges, _ = _cut(table.spellings[: table.used_bytes].tobytes())
+        self._add(data, edges)  # in the same order, so they keep their numbers
+
+
+def _slots_for(chunks: int) -> int:
+    return 1 << int(chunks / MOST_LOAD + 1).bit_length()
+
+
+def _cut(text: bytes) -> tuple[Bytes, Int32s, Int32s]:
+    """The padded text, each chunk's start and end in turn, and the number of chunks before each newline."""
+    data = np.frombuffer(text + PADDING, np.uint8)
+    edges = np.empty(len(data), np.int32)
+    line_ends = np.empty(len(data), np.int32)
+    chunks, lines = _find_edges(data, edges, line_ends)
+    return data, edges[: 2 * chunks], line_ends[:lines].copy()
 
 
 def _empty_table(slots: int, spelling_bytes: int) -> _HashTable:
@@ -109,7 +122,8 @@ def _find_edges(data: Bytes, edges: Int32s, line_ends: Int32s) -> tuple[int, int
     found = 0
     lines = 0
     last_visible = 0  # the last bit of the mask before
-    for at in range(0, len(data) - MASK_BYTES, MASK_BYTES):
+    for mask in range(len(data) // MASK_BYTES):
+        at = mask * MASK_BYTES
         visible = ~bytes_up_to(data, at, SPACE)
         changes = visible ^ push_bit(visible, last_visible)
         last_visible = bit_at(visible, MASK_BYTES - 1)
@@ -134,14 +148,6 @@ def _start_and_length(edges: Int32s, chunk: int) -> tuple[int, int]:
 
 
 @inline
-def _first_bytes(data: Bytes, start: int, length: int) -> int:
-    """Up to eight bytes as one number."""
-    half_of_bits = min(max(length, 0), 8) * 4
-    mask = (1 << half_of_bits << half_of_bits) - 1  # one shift by 64 would be undefined
-    return eight_bytes(data, start) & mask
-
-
-@inline
 def _mix(first: int, second: int) -> int:
     mixed = first * _FIRST_MULTIPLIER + second
     return (mixed ^ (mixed >> 29)) * _SECOND_MULTIPLIER
@@ -150,11 +156,13 @@ def _mix(first: int, second: int) -> int:
 @inline
 def _key(data: Bytes, start: int, length: int) -> tuple[int, int]:
     """A short chunk's own bytes, or a long one's hash and length."""
-    low = _first_bytes(data, start, length)
-    high = _first_bytes(data, start + 8, length - 8)
+    low = first_bytes(data, start, length)
+    high = first_bytes(data, start + 8, length - 8)
     if length > SHORT:
-        for at in range(8, length, 8):
-            low = _mix(low, _first_bytes(data, start + at, length - at))
+        at = 8
+        while at < length:
+            low = _mix(low, first_bytes(data, start + at, length - at))
+            at += 8
         low |= 1  # 0 marks an empty slot
         high = length << 8  # no short chunk has a zero byte before one that is not
     return low, high
@@ -162,10 +170,11 @@ def _key(data: Bytes, start: int, length: int) -> tuple[int, int]:
 
 @inline
 def _same_bytes(data: Bytes, start: int, other: Bytes, other_start: int, length: int) -> bool:
-    difference = 0
-    for i in range(0, length, 8):
-        difference |= _first_bytes(data, start + i, length - i) ^ _first_bytes(other, other_start + i, length - i)
-    return difference == 0
+    while length > 0 and first_bytes(data, start, length) == first_bytes(other, other_start, length):
+        start += 8
+        other_start += 8
+        length -= 8
+    return length <= 0
 
 
 @kernel
@@ -174,20 +183,22 @@ def _look_up(data: Bytes, edges: Int32s, table: _HashTable, probes: Int64s, numb
     slots, spellings, used_bytes, known = table
     slot_mask = len(slots) - 1
     for group in range(0, len(numbers), GROUP):
-        size = min(GROUP, len(numbers) - group)
+        size = choose(group + GROUP <= len(numbers), GROUP, len(numbers) - group)  # `min` is slow to compile
         for i in range(size):
             start, length = _start_and_length(edges, group + i)
             low, high = _key(data, start, length)
             home = (_mix(low, high) >> 32) & slot_mask
-            probes[i, KEY_LOW] = low
-            probes[i, KEY_HIGH] = high
-            probes[i, HOME_SLOT] = home
+            probe = address(probes, i)
+            probe[KEY_LOW] = low
+            probe[KEY_HIGH] = high
+            probe[HOME_SLOT] = home
             prefetch(address(slots, home), 0)
         for i in range(size):
             start, length = _start_and_length(edges, group + i)
-            low = probes[i, KEY_LOW]
-            high = probes[i, KEY_HIGH]
-            place = probes[i, HOME_SLOT]
+            probe = address(probes, i)
+            low = probe[KEY_LOW]
+            high = probe[KEY_HIGH]
+            place = probe[HOME_SLOT]
             slot = address(slots, place)
             while not (
                 slot[KEY_LOW] == low
@@ -199,9 +210,9 @@ def _look_up(data: Bytes, edges: Int32s, table: _HashTable, probes: Int64s, numb
                     slot[KEY_HIGH] = high
                     slot[NUMBER] = known
                     slot[SPELLING_START] = used_bytes
-                    for at in range(length):
-                        spellings[used_bytes + at] = data[start + at]
-                    spellings[used_bytes + length] = NEWLINE
+                    spelling = address(spellings, used_bytes)
+                    copy_bytes(spelling, address(data, start), length)
+                    spelling[length] = NEWLINE
                     used_bytes += length + 1
                     known += 1
                 else:
@@ -211,34 +222,5 @@ def _look_up(data: Bytes, edges: Int32s, table: _HashTable, probes: Int64s, numb
     return used_bytes, known
 
 
-def as_word_ids(chunks: NumberedChunks, words: ChunkWords) -> tuple[Int32s, Int64s]:
-    """The ids of all the chunks' words, and the number of ids before each newline."""
-    ids = np.empty(_count_words(chunks.numbers, words.starts), np.int32)
-    id_ends = np.empty(len(chunks.line_ends), np.int64)
-    _expand(chunks.numbers, chunks.line_ends, words, ids, id_ends)
-    return ids, id_ends
-
-
-@kernel
-def _count_words(numbers: Int32s, starts: Int32s) -> int:
-    words = 0
-    for number in numbers:
-        words += starts[np.uint64(number + 1)] - starts[np.uint64(number)]
-    return words
-
-
-@kernel
-def _expand(numbers: Int32s, line_ends: Int32s, words: ChunkWords, ids: Int32s, id_ends: Int64s) -> None:
-    chunk = 0
-    size = 0
-    for line in range(len(line_ends) + 1):
-        has_newline = line < len(line_ends)
-        end = line_ends[line] if has_newline else len(numbers)
-        while chunk < end:
-            number = np.uint32(numbers[np.uint64(chunk)])
-            for at in range(words.starts[number], words.starts[number + 1]):
-                ids[np.uint64(size)] = words.ids[np.uint64(at)]
-                size += 1
-            chunk += 1
-        if has_newline:
-            id_ends[line] = size
+def are_kernels_ready() -> bool:
+    return is_ready(_find_edges) and is_ready(_look_up)

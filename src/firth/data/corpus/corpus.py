@@ -86,7 +86,7 @@ class Corpus(Copyable):
             phrases: Whether to join collocations into one token, such as `new_york`.
             phrase_threshold: The normalised pointwise mutual information that a phrase must exceed.
             phrase_rounds: How often pairs are joined, from 1 to 5. Each round allows longer phrases.
-            threads: The most processes that split a large text. By default one for each core.
+            threads: The most threads or processes that split the text. By default one for each core.
             progress: Whether to show a progress bar on a terminal.
         """
         options = ReadingOptions(
@@ -139,7 +139,7 @@ class Corpus(Copyable):
             phrases: Whether to join collocations into one token, such as `new_york`.
             phrase_threshold: The normalised pointwise mutual information that a phrase must exceed.
             phrase_rounds: How often pairs are joined, from 1 to 5. Each round allows longer phrases.
-            threads: The most processes that split a large text. By default one for each core.
+            threads: The most threads or processes that split the text. By default one for each core.
             progress: Whether to show a progress bar on a terminal.
         """
         options = ReadingOptions(

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from firth.base.arrays import Flags, Int32s, Int64s
-from firth.data.corpus.splitter import SplitBatch, SplitterPool
+from firth.data.corpus.splitter import CorpusRules, SplitBatch, Splitter, SplitterPool
 from firth.data.corpus.word_counter import WordCounter
 from firth.data.text.tokenizer import Tokenizer
 from firth.runtime.scratch import Spool
@@ -35,7 +35,7 @@ class Indexer:
         may_keep_punctuation = tokenizer.name == "whitespace" or tokenizer.kept_whole
         self._cuts = _CUTS if may_keep_punctuation else _CUTS + _CHINESE_CUTS
         self._counter = counter
-        self._pool = SplitterPool(tokenizer, threads)
+        self._pool = SplitterPool(Splitter(CorpusRules(tokenizer)), threads)
         self._translations: dict[int, array[int]] = {}  # from each splitter's numbers to the counter's ids
         self._submitted: deque[_Submitted] = deque()
 

@@ -52,7 +52,7 @@ def terms(
         min_count: Rarer terms are left out. By default 5, or one for each million tokens if that is more.
         max_words: Only so many of the most frequent words may be in a term.
         phrase_threshold: The normalised pointwise mutual information that a term's parts must exceed.
-        threads: The most processes that split a large text. By default one for each core.
+        threads: The most threads or processes that split the text. By default one for each core.
         progress: Whether to show a progress bar on a terminal.
 
     Returns:

@@ -7,7 +7,7 @@ import regex
 
 from firth.data.corpus.reading_options import ReadingOptions
 from firth.data.text.chinese import HAN
-from firth.data.text.tokenizer import Tokenizer
+from firth.data.text.tokenizer import Tokenizer, spaced_tokens
 
 BREAK = "."  # stands between two things
 LINK = "-"  # stands within one, as in "Anglo-Saxon" or "John F. Kennedy"
@@ -38,6 +38,12 @@ class MarkingTokenizer(Tokenizer):
             before = token
             end = start + len(token)
         return marked
+
+    def space_lines(self, text: str) -> str:
+        return spaced_tokens(self.split_lines(text))
+
+    def byte_rules(self) -> None:
+        """They would drop the punctuation without a mark."""
 
     def _marks(self, before: str, gap: str, after: str) -> list[str]:
         if not gap.strip():

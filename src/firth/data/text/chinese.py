@@ -1,9 +1,10 @@
 """Word boundaries in runs of Han characters."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cache
-from itertools import accumulate, pairwise
+from itertools import accumulate, compress, count, pairwise
+from operator import ne
 
 import regex
 
@@ -20,21 +21,32 @@ def segment(runs: list[str]) -> list[str]:
     import rjieba
 
     simplified = _simplified(runs)
-    spaced = " ".join(rjieba.cut("\n".join(simplified))).split(" \n ")  # one call for all runs is much faster
-    segmented = []
-    for run, simple, words in zip(runs, simplified, spaced, strict=True):
-        if run != simple:
-            words = _spaced_like(run, words)
-        if _CUT_LATIN.search(words):  # jieba finds B超 in USB超快
-            words = _apart_from_latin(run)
-        segmented.append(words)
+    spaced = " ".join(rjieba.cut("\n".join(simplified)))  # one call for all runs is much faster
+    segmented = spaced.split(" \n ")
+    for at in _differences(runs, simplified):
+        segmented[at] = _spaced_like(runs[at], segmented[at])
+    if _CUT_LATIN.search(spaced):  # jieba finds B超 in USB超快
+        for at in compress(count(), map(_CUT_LATIN.search, segmented)):
+            segmented[at] = _apart_from_latin(runs[at])
     return segmented
+
+
+def simplify(text: str) -> str:
+    return _simplifier()(text)
 
 
 def _simplified(runs: list[str]) -> list[str]:
     """A run whose length would change stays as it is, since the cuts could not be carried back to it."""
-    converted = _simplifier()("\n".join(runs).upper()).split("\n")
-    return [simple if len(simple) == len(run) else run for run, simple in zip(runs, converted, strict=True)]
+    capitals = "\n".join(runs).encode().upper().decode()  # a run's only letters are ASCII, and bytes are quicker
+    simplified = simplify(capitals).split("\n")
+    for at in _differences(runs, simplified):
+        if len(simplified[at]) != len(runs[at]):
+            simplified[at] = runs[at]
+    return simplified
+
+
+def _differences(runs: list[str], others: list[str]) -> Iterator[int]:
+    return compress(count(), map(ne, runs, others))
 
 
 def _apart_from_latin(run: str) -> str:

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from itertools import groupby, product
 from typing import NamedTuple
 
+from firth.data.text.chinese import HAN
 from firth.data.text.spans import Match, Span, locate
 from firth.data.text.spellings import Spellings, without_case
 from firth.data.text.symbols import known_symbols
@@ -20,6 +21,7 @@ MOST_CACHED = 200_000  # chunks
 LONGEST_CACHED = 40  # characters
 
 _PUNCTUATION = frozenset(".,;:!?'\"()[]{}<>“”«»。、《》「」『』【】")
+_WORD_IN_PUNCTUATION = re.compile(r"""[("'\[“«]*([^\W_]+)[.,!?'")\]”»]*[:;]?""")  # of which no emoticon is made
 _LINES = re.compile(r".+|\n")
 
 
@@ -39,9 +41,10 @@ class LongestWords:
     """
 
     def __init__(self, spellings: Spellings, parts_of: Callable[[str, Span], list[Span]]) -> None:
-        self._spellings = spellings
-        self._parts_of = parts_of
+        self.spellings = spellings
+        self.parts_of = parts_of
         self._chunk_pattern = _LINES if spellings.tokenizer.kept_whole else BETWEEN_SPACES  # a term may hold a space
+        self._has_plain_words = spellings.tokenizer.name == "words" and not spellings.tokenizer.kept_whole
         self._cache: dict[str, list[Match]] = {}
 
     def words(self, text: str) -> list[str]:
@@ -66,21 +69,21 @@ class LongestWords:
         """The word that begins with the first match, and how many matches it takes."""
         words = self._adjacent_words(matches, text)
         for taken in range(len(words), 1, -1):
-            word = self._spellings.find_joined(words[:taken])
+            word = self.spellings.find_joined(words[:taken])
             if word:
                 return Match(word, matches[0].start, matches[taken - 1].end), taken
         return matches[0], 1
 
     def _adjacent_words(self, matches: list[Match], text: str) -> list[str]:
         """The first words, for as long as nothing but spaces stands between them."""
-        if matches[0].word.lower() not in self._spellings.first_words:
+        if matches[0].word.lower() not in self.spellings.first_words:
             return []
         words = []
         done = matches[0].start
         for match in matches:
             word = text[match.start : match.end]
             between = text[done : match.start]
-            if word == "\n" or between.strip() or self._spellings.is_id(word):
+            if word == "\n" or between.strip() or self.spellings.is_id(word):
                 break
             words.append(word)
             done = match.end
@@ -90,23 +93,40 @@ class LongestWords:
         matches = self._cache.get(chunk)
         if matches is not None:
             return matches
-        is_listed_token = self._spellings.ids is not None and chunk in self._spellings.vocabulary
-        is_one_word = is_listed_token or chunk == "\n"
-        matches = [Match(chunk, 0, len(chunk))] if is_one_word else list(self._search(chunk))
+        matches = self.find_in(chunk)
         if len(self._cache) >= MOST_CACHED:
             self._cache.clear()
         if len(chunk) <= LONGEST_CACHED:
             self._cache[chunk] = matches
         return matches
 
+    def find_in(self, chunk: str) -> list[Match]:
+        is_listed_token = self.spellings.ids is not None and chunk in self.spellings.vocabulary
+        if is_listed_token or chunk == "\n":
+            return [Match(chunk, 0, len(chunk))]
+        return self._lone_word(chunk) or list(self._search(chunk))
+
+    def _lone_word(self, chunk: str) -> list[Match] | None:
+        """Most chunks are one word, perhaps in punctuation, and those need not even the tokenizer."""
+        lone = _WORD_IN_PUNCTUATION.fullmatch(chunk) if self._has_plain_words else None
+        if lone is None:
+            return None
+        written = lone[1]
+        if not written.isascii() and (self.spellings.ids is not None or HAN.search(written)):
+            return None
+        word = self.spellings.find(written)
+        if word is None and chunk == written and chunk.isascii():
+            word = written
+        return None if word is None else [Match(word, *lone.span(1))]
+
     def _search(self, chunk: str) -> Iterator[Match]:
         """Most tokens are words that no longer word can hold, and those need no search."""
         uncased = without_case(chunk)
         if len(uncased) != len(chunk):
-            yield from self._search_among(chunk, self._tokens(chunk))
+            yield from self.search_among(chunk, self._tokens(chunk))
             return
-        bigrams = self._spellings.bigrams
-        vocabulary = self._spellings.vocabulary
+        bigrams = self.spellings.bigrams
+        vocabulary = self.spellings.vocabulary
         unsettled: list[Span] = []
         for start, end in self._tokens(chunk):
             token = chunk[start:end]
@@ -115,28 +135,35 @@ class LongestWords:
                 unsettled.append((start, end))
                 continue
             if unsettled:
-                yield from self._search_among(chunk, unsettled)
+                yield from self.search_among(chunk, unsettled)
                 unsettled = []
             yield Match(token, start, end)
         if unsettled:
-            yield from self._search_among(chunk, unsettled)
+            yield from self.search_among(chunk, unsettled)
 
     def _tokens(self, chunk: str) -> list[Span]:
         """The tokenizer's tokens, except that each item id and each known symbol is one token."""
-        split = self._spellings.tokenizer.split_normalized
-        whole = self._spellings.ids.spans(chunk) if self._spellings.ids else []
-        if not chunk.isalnum():
-            whole = sorted([*whole, *known_symbols(chunk, self._spellings.find)])
+        split = self.spellings.tokenizer.split_normalized
         spans = []
         done = 0
-        for start, end in whole:
-            if start >= done:
-                spans += locate(split(chunk[done:start]), chunk, done)
-                spans.append((start, end))
-                done = end
+        for start, end in self.whole_spans(chunk):
+            spans += locate(split(chunk[done:start]), chunk, done)
+            spans.append((start, end))
+            done = end
         return spans + locate(split(chunk[done:]), chunk, done)
 
-    def _search_among(self, chunk: str, tokens: list[Span]) -> Iterator[Match]:
+    def whole_spans(self, text: str) -> list[Span]:
+        """The item ids and the known symbols, without those that overlap an earlier one."""
+        whole = self.spellings.ids.spans(text) if self.spellings.ids else []
+        if not text.isalnum():
+            whole = sorted([*whole, *known_symbols(text, self.spellings.find)])
+        spans: list[Span] = []
+        for span in whole:
+            if not spans or span[0] >= spans[-1][1]:
+                spans.append(span)
+        return spans
+
+    def search_among(self, chunk: str, tokens: list[Span]) -> Iterator[Match]:
         segments = [segment for token in tokens for segment in self._segments_of(chunk, token)]
         missed: list[_Segment] = []
         at = 0
@@ -158,8 +185,8 @@ class LongestWords:
 
     def _segments_of(self, chunk: str, token: Span) -> list[_Segment]:
         parts = [token]
-        if not self._spellings.find(chunk[slice(*token)]):
-            parts = self._parts_of(chunk, token) or parts
+        if not self.spellings.find(chunk[slice(*token)]):
+            parts = self.parts_of(chunk, token) or parts
         return [_Segment(start, end, token, len(parts)) for start, end in parts]
 
     def _longest_from(
@@ -170,12 +197,12 @@ class LongestWords:
         lefts = range(self._widened_left(chunk, start, free_from), start + 1)
         for last in reversed(range(first, min(first + MOST_SEGMENTS, len(segments)))):
             end = segments[last].end
-            if end - start > self._spellings.longest:
+            if end - start > self.spellings.longest:
                 continue
             free_to = segments[last + 1].start if last + 1 < len(segments) else len(chunk)
             rights = range(self._widened_right(chunk, end, free_to), end - 1, -1)
             for left, right in product(lefts, rights):
-                word = self._spellings.find(chunk[left:right])
+                word = self.spellings.find(chunk[left:right])
                 if word and not self._has_stray_ends(chunk, outer=(left, right), inner=(start, end)):
                     return Match(word, left, right), last - first + 1
         return None, 1
@@ -194,14 +221,14 @@ class LongestWords:
 
     def _may_be_inside_word(self, chunk: str, place: int) -> bool:
         pair = without_case(chunk[place - 1 : place + 1])
-        return len(pair) > 2 or pair in self._spellings.bigrams  # the lower case of İ has two characters
+        return len(pair) > 2 or pair in self.spellings.bigrams  # the lower case of İ has two characters
 
     def _has_stray_ends(self, chunk: str, outer: Span, inner: Span) -> bool:
         """Vectors often hold `dog.` or `-known` beside the plain word. But `.NET` and `U.S.` are words of their own."""
         left, right = outer
         start, end = inner
         plain = chunk[start:end]
-        if outer == inner or not self._spellings.find(plain):
+        if outer == inner or not self.spellings.find(plain):
             return False
         before = chunk[left:start]
         after = chunk[end:right]

@@ -5,6 +5,7 @@
 """
 
 import re
+import string
 from functools import cache
 from typing import NamedTuple
 
@@ -30,6 +31,31 @@ class WordPatterns(NamedTuple):
     words: "regex.Pattern[str]"
     ascii_words: re.Pattern[str]  # the same, four times as fast
     runs_and_words: "regex.Pattern[str]"  # a run of Han characters is for jieba to cut
+
+
+class ByteRules(NamedTuple):
+    """Tables for `bytes.translate`, which settle most ASCII text alike under all versions of the rules."""
+
+    spelling: bytes  # a space for whatever is no part of a word
+    is_letter: bytes
+    may_join: bytes  # two letters
+    is_hard: bytes
+
+
+@cache
+def byte_rules(keeps_signs: bool, lowercase: bool) -> ByteRules:
+    """Of the `words` tokenizer, or with `keeps_signs` of the `whitespace` one."""
+    letters = string.ascii_letters + string.digits
+    every_byte = bytes(range(256))
+    spelling = every_byte.lower() if lowercase else every_byte
+    if keeps_signs:
+        return ByteRules(spelling, is_letter=_flags(letters), may_join=_flags(""), is_hard=_flags(""))
+    spelling = bytes(byte if chr(byte) in f"{letters}\n" else ord(" ") for byte in spelling)
+    return ByteRules(spelling, is_letter=_flags(letters), may_join=_flags("'.,"), is_hard=_flags("_"))
+
+
+def _flags(characters: str) -> bytes:
+    return bytes(chr(byte) in characters for byte in range(256))
 
 
 @cache

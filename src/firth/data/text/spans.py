@@ -20,6 +20,10 @@ def covering(first: Span, last: Span) -> Span:
     return first[0], last[1]
 
 
+def same_span(span: Span) -> Span:
+    return span
+
+
 def locate(tokens: Iterable[str], text: str, start: int = 0) -> list[Span]:
     """Where each token stands, given that they are in order and that no word is left out between them."""
     spans = []
@@ -29,3 +33,14 @@ def locate(tokens: Iterable[str], text: str, start: int = 0) -> list[Span]:
         spans.append((start, end))
         start = end
     return spans
+
+
+def starts_of(tokens: Iterable[str], text: str) -> list[int]:
+    """The starts alone, which are quicker to keep."""
+    starts = []
+    done = 0
+    for token in tokens:
+        done = text.index(token, done)
+        starts.append(done)
+        done += len(token)
+    return starts

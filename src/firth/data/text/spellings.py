@@ -6,16 +6,22 @@ from functools import cached_property
 from itertools import chain
 
 import numpy as np
+from numpy.typing import NDArray
 
 from firth.data.text.item_ids import ItemIds
 from firth.data.text.tokenizer import Tokenizer
 
 _FIRST_OF_SEVERAL = re.compile(r"^([^\n_ ]+)[_ ][^\n_ ]", re.MULTILINE)
+_FIRST_TWO_PIECES = re.compile(r"^([^\n_ ]*)[_ ]([^\n_ ]*)", re.MULTILINE)
 
 
 def without_case(text: str) -> str:
     """Lower case in which a letter does not depend on its neighbours, as a final sigma does."""
     return text.lower().replace("ς", "σ")
+
+
+def first_piece(word: str) -> str:
+    return word.partition("_")[0].partition(" ")[0]
 
 
 class Spellings:
@@ -57,15 +63,23 @@ class Spellings:
     @cached_property
     def bigrams(self) -> frozenset[str]:
         """Every two characters that stand side by side in a word, without case."""
+        return frozenset(self.bigram_keys.view("<U2").tolist())
+
+    @cached_property
+    def bigram_keys(self) -> NDArray[np.uint64]:
+        """The same as numbers, in order."""
         words = without_case("\n".join(chain(self.vocabulary, self._other_spellings)))
         characters = np.frombuffer(words.encode("utf-32-le", "surrogatepass"), "<u4")
-        pairs = np.column_stack([characters[:-1], characters[1:]]).view("<u8")
-        return frozenset(np.unique(pairs).view("<U2").tolist())
+        return np.unique(np.column_stack([characters[:-1], characters[1:]]).view("<u8"))
 
     @cached_property
     def first_words(self) -> frozenset[str]:
         """The first word of each entry that has several, in lower case."""
         return frozenset(_FIRST_OF_SEVERAL.findall("\n".join(self.vocabulary).lower()))
+
+    def leading_pairs(self) -> list[tuple[str, str]]:
+        """The first two pieces of each entry that has several, without case."""
+        return _FIRST_TWO_PIECES.findall(without_case("\n".join(chain(self.vocabulary, self._other_spellings))))
 
     def _find_as_written(self, text: str) -> str | None:
         return text if text in self.vocabulary else self._other_spellings.get(text)

@@ -5,7 +5,8 @@ import unicodedata
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import chain, pairwise
+from itertools import chain, compress, pairwise
+from operator import ne
 from typing import Any, Literal, TypeVar, get_args
 
 import regex
@@ -15,8 +16,8 @@ from firth.base.files import PathLike
 from firth.base.options import FIRST_RULES, RULES, TokenizerName
 from firth.data.text.chinese import HAN, segment
 from firth.data.text.dictionary import read_terms
-from firth.data.text.rules import word_patterns
-from firth.data.text.spans import Span, covering, locate
+from firth.data.text.rules import ByteRules, byte_rules, word_patterns
+from firth.data.text.spans import Span, covering, locate, same_span
 from firth.data.text.term_finder import TermFinder
 from firth.data.text.vocabulary import Text, as_words
 from firth.formats.saving.pickling import Copyable
@@ -24,6 +25,8 @@ from firth.formats.saving.pickling import Copyable
 _CHARACTERS = regex.compile(r"(?![\s\x00-\x20])\X|\n")
 BETWEEN_SPACES = re.compile(r"[^\s\x00-\x20]+|\n")
 _CLUSTERS = regex.compile(r"[^\S\n]+|\X")
+_IN_CLUSTER = regex.compile(r"[^\p{GCB=Other}\p{GCB=Control}\p{GCB=CR}\p{GCB=LF}\p{GCB=LV}\p{GCB=LVT}]")
+_PREPENDED = regex.compile(r"\p{GCB=Prepend}")
 _SPACE_WITHIN_HAN = regex.compile(r"(?<=\p{Han}) (?=\p{Han})")
 _IRREGULAR_SPACE = re.compile(r"[^\S\n]{2,}|[^\S\n ]")
 
@@ -31,7 +34,7 @@ _IRREGULAR_SPACE = re.compile(r"[^\S\n]{2,}|[^\S\n ]")
 _REPLACEMENTS = {"’": "'", "‘": "'", "ʼ": "'", "\u00ad": "", "\u2060": "", "\ufeff": "", "™": " ", "℠": " "}
 # NFKC would do these too, but it is slow on any line of Chinese that it has to change.
 _REPLACEMENTS |= dict(zip("，：；（）！？％", ",:;()!?%", strict=True))
-_NO_BREAK_SPACE = "\u00a0"
+NO_BREAK_SPACE = "\u00a0"
 _CHINESE_COMMA_IN_NUMBERS = re.compile(r"，(?<=\d，)(?=\d)")  # it lists numbers, and never marks thousands
 
 Phrases = tuple[tuple[str, str], ...]
@@ -44,6 +47,16 @@ not come from this tokenizer, also by the longest that the vocabulary has."""
 
 def phrase_of(first: str, second: str) -> str:
     return f"{first}_{second}"
+
+
+def spaced_tokens(tokens: Iterable[str]) -> str:
+    """With ASCII whitespace between the tokens, and none in them: a space there becomes a no-break space."""
+    return "\t".join(tokens).replace(" ", NO_BREAK_SPACE)
+
+
+def takes_next_space(cluster: str) -> bool:
+    """A few signs, such as the Arabic number sign, make one cluster with whatever follows them."""
+    return bool(_PREPENDED.match(cluster[-1]))
 
 
 @dataclass(frozen=True)
@@ -102,6 +115,10 @@ class Tokenizer(Copyable):
         several = [word for word in self.stop_set if not HAN.search(word) and len(self._split_plain(word)) > 1]
         return tuple(sorted({*self.terms, *several}))
 
+    @cached_property
+    def has_spaced_terms(self) -> bool:
+        return any(" " in term for term in self.kept_whole)
+
     @staticmethod
     def from_settings(settings: dict[str, Any]) -> "Tokenizer":
         phrases = tuple(tuple((first, second) for first, second in pairs) for pairs in settings["phrases"])
@@ -137,7 +154,7 @@ class Tokenizer(Copyable):
             for character, replacement in _REPLACEMENTS.items():
                 text = text.replace(character, replacement)
             text = "\n".join([unicodedata.normalize("NFKC", line) for line in text.split("\n")])
-        if self._has_spaced_terms:
+        if self.has_spaced_terms:
             text = _IRREGULAR_SPACE.sub(" ", text)
         return text.lower() if self.lowercase else text
 
@@ -150,6 +167,13 @@ class Tokenizer(Copyable):
         joined = self.join_phrases(tokens)
         is_one_phrase = len(tokens) > 1 and len(joined) == 1
         return joined[0] if is_one_phrase else normal
+
+    def respelled(self, words: list[str]) -> list[str]:
+        """Of many tokens, those whose `spelling` may be another."""
+        normal_words = self.normalize("\n".join(words)).split("\n")
+        changed = list(compress(words, map(ne, words, normal_words)))
+        may_be_phrases = [word for word in words if not (word.isascii() and word.isalnum())] if self.phrases else []
+        return changed + may_be_phrases
 
     def split(self, text: str) -> list[str]:
         return [token for token in self.join_phrases(self.split_lines(text)) if token != "\n"]
@@ -172,6 +196,10 @@ class Tokenizer(Copyable):
         """The tokens of all lines in one list, in which each newline is a token too. Phrases are not joined yet."""
         return self.split_normalized(self.normalize(text))
 
+    def space_lines(self, text: str) -> str:
+        """The same tokens as one string, which `spaced_tokens` explains."""
+        return self.space_normalized(self.normalize(text))
+
     def split_with_offsets(self, text: str) -> tuple[list[str], list[Span]]:
         """The tokens, and where each starts and ends in `text` as it was given."""
         normal, origin_of = self.aligned(text)
@@ -184,8 +212,8 @@ class Tokenizer(Copyable):
     def aligned(self, text: str) -> tuple[str, Callable[[Span], Span]]:
         """The normalized text, and a function from a span of it to the same span of `text`."""
         normal = self.normalize(text)
-        if len(normal) == len(text) and text.isascii():
-            return normal, lambda span: span
+        if len(normal) == len(text) and (text.isascii() or self._keeps_places(text)):
+            return normal, same_span
         clusters = [(self.normalize(match[0]), match.span()) for match in _CLUSTERS.finditer(text)]
         origins = [span for spelling, span in clusters for _ in spelling]  # for each normalized character
         if len(origins) != len(normal):  # rare: characters that combine across clusters
@@ -199,10 +227,14 @@ class Tokenizer(Copyable):
 
     def protect_terms(self, text: str) -> str:
         """Text that may be cut at any ASCII space without changing its tokens."""
-        if not self._has_spaced_terms:
+        return self.protect_normalized(self.normalize(text)) if self.has_spaced_terms else text
+
+    def protect_normalized(self, text: str) -> str:
+        """The spaces inside terms become no-break spaces."""
+        if not self.has_spaced_terms:
             return text
-        pieces = self._around_terms(self.normalize(text))
-        pieces[1::2] = [term.replace(" ", _NO_BREAK_SPACE) for term in pieces[1::2]]
+        pieces = self._around_terms(text)
+        pieces[1::2] = [term.replace(" ", NO_BREAK_SPACE) for term in pieces[1::2]]
         return "".join(pieces)
 
     def join_with_items(
@@ -221,6 +253,31 @@ class Tokenizer(Copyable):
             is_term = number % 2 == 1
             tokens += [piece] if is_term else self._split_plain(piece)
         return tokens
+
+    def space_normalized(self, text: str) -> str:
+        if self.name == "words" and not self.kept_whole and not text.isascii() and HAN.search(text):
+            from firth.data.text.chinese_lines import spaced_lines  # a query need not wait for it
+
+            return spaced_lines(text, lambda part: " ".join(self._split_plain(part)))
+        return spaced_tokens(self.split_normalized(text))
+
+    def byte_rules(self) -> ByteRules | None:
+        """A quicker way to the tokens of most ASCII text, if there is one."""
+        if self.name == "characters" or self.kept_whole:
+            return None
+        return byte_rules(keeps_signs=self.name == "whitespace", lowercase=self.lowercase)
+
+    def _keeps_places(self, text: str) -> bool:
+        """Whether each character is a cluster of its own, and stays one character."""
+        for character in set(text).difference(self._steady_characters):
+            if _IN_CLUSTER.match(character) or len(self.normalize(character)) != 1:
+                return False
+            self._steady_characters.add(character)
+        return True
+
+    @cached_property
+    def _steady_characters(self) -> set[str]:
+        return set()
 
     def _stop_spelling(self, entry: str) -> str:
         """`Etc.` is the token `etc`."""
@@ -257,10 +314,6 @@ class Tokenizer(Copyable):
     @cached_property
     def _finder(self) -> TermFinder:
         return TermFinder(self.kept_whole)
-
-    @cached_property
-    def _has_spaced_terms(self) -> bool:
-        return any(" " in term for term in self.kept_whole)
 
 
 def _capitalized(word: str) -> str:
