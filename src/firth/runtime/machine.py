@@ -2,12 +2,14 @@
 
 import math
 import os
+from contextvars import ContextVar
 from pathlib import Path
 
 from firth.base.errors import InvalidValueError, check_integer
 
 MOST_THREADS = 1024
 CONTAINER_LIMITS = Path("/sys/fs/cgroup")
+THREAD_LIMIT: ContextVar[int | None] = ContextVar("threads", default=None)  # what an enclosing call asked for
 
 
 def thread_count(threads: int | None) -> int:
@@ -17,6 +19,9 @@ def thread_count(threads: int | None) -> int:
     """
     if threads is not None:
         return check_integer("threads", threads, most=MOST_THREADS)
+    limit = THREAD_LIMIT.get()
+    if limit is not None:
+        return limit
     processes = int(os.environ.get("LOCAL_WORLD_SIZE", 1))
     return max(_usable_cores() // processes, 1)
 

@@ -2,16 +2,17 @@
 
 from collections.abc import Iterable
 from itertools import chain, compress
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from firth.base.arrays import Flags, Float32s
 from firth.base.errors import UnknownWordError, brief, option, warn
 from firth.data.text.vocabulary import Word, as_word_list
 from firth.models.vectors.static_model import StaticModel
 
-_NO_ROW = -1
+NO_ROW = -1
 
 
 class FoundRows(NamedTuple):
@@ -56,14 +57,17 @@ class Lookup:
 
     def vectors(self, words: list[str]) -> tuple[Float32s, Flags]:
         """A row for each word, and whether it has a vector. If not, the row is zeros."""
-        storage = self._model.storage
         found = self.find(words)
-        rows = np.array([found.rows.get(word, _NO_ROW) for word in words], np.int64)
-        known = rows != _NO_ROW
+        return self.gather(np.array([found.rows.get(word, NO_ROW) for word in words], np.int64), found.unseen)
+
+    def gather(self, rows: NDArray[Any], unseen: Float32s) -> tuple[Float32s, Flags]:
+        """The same, from rows that are numbered through the vocabulary and on through `unseen`."""
+        storage = self._model.storage
+        known = rows != NO_ROW
         is_unseen = rows >= len(storage)
         matrix = storage.rows(rows.clip(0, len(storage) - 1))
         matrix[~known] = 0
-        matrix[is_unseen] = found.unseen[rows[is_unseen] - len(storage)]
+        matrix[is_unseen] = unseen[rows[is_unseen] - len(storage)]
         return matrix, known
 
     def required(self, words: list[str]) -> Float32s:

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 from itertools import chain
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from firth.base.arrays import Float32s, Int64s
+from firth.base.arrays import Float32s, Int32s, Int64s
 from firth.base.options import Weighting
 from firth.models.vectors.storage import Storage, in_blocks, unit
 
@@ -26,6 +26,30 @@ def count_rows(texts: list[list[int]], columns: int) -> "csr_array":
     bags = csr_array((np.ones(len(rows), np.float32), rows, starts), shape=(len(texts), columns))
     bags.sum_duplicates()
     return bags
+
+
+def bags_of(rows: Int32s, starts: Int64s, columns: int) -> "csr_array":
+    """The same for many texts, of which `i` is `rows[starts[i]:starts[i + 1]]`. Negative rows are left out.
+
+    One sort of all rows, with their text's number above them, is quicker than SciPy's sort of each text.
+    """
+    from scipy.sparse import csr_array
+
+    texts = len(starts) - 1
+    row_bits = columns.bit_length()
+    key_type: Any = np.int32 if texts.bit_length() + row_bits < 32 else np.int64
+    first_keys = np.arange(texts + 1, dtype=key_type) << row_bits
+    keys = np.repeat(first_keys[:-1], np.diff(starts)) | rows  # a negative row stays negative
+    keys.sort()
+    keys = keys[keys.searchsorted(0) :]
+
+    is_edge = np.ones(len(keys) + 1, bool)
+    np.not_equal(keys[1:], keys[:-1], out=is_edge[1:-1])
+    edges = np.flatnonzero(is_edge)
+    distinct = keys.take(edges[:-1])
+    bag_starts = distinct.searchsorted(first_keys).astype(key_type)
+    counts = np.diff(edges).astype(np.float32)
+    return csr_array((counts, distinct & ((1 << row_bits) - 1), bag_starts), shape=(texts, columns))
 
 
 @dataclass(frozen=True)
@@ -70,10 +94,9 @@ class Pooler:
             squares = csr_array((np.square(bags.data), bags.indices, bags.indptr), shape=bags.shape)
             _divide_rows(bags, np.sqrt(squares.sum(axis=1)))
 
-    def pool(self, texts: list[list[int]], storage: Storage, unseen: Float32s) -> Float32s:
-        """Rows are numbered through the storage and on through `unseen`. A text without rows gives zeros."""
+    def pool(self, bags: "csr_array", storage: Storage, unseen: Float32s) -> Float32s:
+        """The bags are used up. Their rows are numbered through the storage and on through `unseen`."""
         size = len(storage)
-        bags = count_rows(texts, size + len(unseen))
         self.weigh(bags)
         if len(unseen):
             pooled = storage.sums(bags[:, :size])

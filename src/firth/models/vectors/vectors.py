@@ -42,9 +42,12 @@ from firth.models.vectors.static_model import StaticModel
 from firth.models.vectors.storage import require_dense, unit
 from firth.models.vectors.text_rows import TextRows
 from firth.models.vectors.user_arrays import checked_rows
+from firth.runtime.threads import default_threads
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
+
+_ALL_UNKNOWN = "{:,} text(s) have no known word. Their rows are zeros."
 
 
 class Vectors(Copyable):
@@ -206,17 +209,28 @@ class Vectors(Copyable):
         predicted = self.words if output.rows is None else [self.words[row] for row in output.rows.tolist()]
         return best_words(probabilities, predicted, k)
 
-    def encode(self, texts: Iterable[Text], *, layer: Layer | None = None) -> list[Encoding]:
+    def encode(
+        self, texts: Iterable[Text], *, layer: Layer | None = None, threads: int | None = None
+    ) -> list[Encoding]:
         """A row for each word of each text. A word without a vector gets zeros.
 
         Args:
             texts: Strings, or lists of tokens. One string alone is one text.
             layer: Static vectors have only layer 0. With `all`, each matrix has a first axis for that one layer.
+            threads: For many texts. By default, every core that firth may use.
         """
         check_only_layer(layer, "all")
-        return self._text_rows().encode(as_texts(texts), has_layer_axis=layer == "all")
+        with default_threads(threads):
+            return self._text_rows.encode(as_texts(texts), has_layer_axis=layer == "all")
 
-    def embed(self, texts: Iterable[Text], *, pooling: Pooling | None = None, layer: Layer | None = None) -> Float32s:
+    def embed(
+        self,
+        texts: Iterable[Text],
+        *,
+        pooling: Pooling | None = None,
+        layer: Layer | None = None,
+        threads: int | None = None,
+    ) -> Float32s:
         """A row for each text, from its known words. A text without any gets zeros.
 
         Args:
@@ -224,12 +238,14 @@ class Vectors(Copyable):
             pooling: `mean`, or `sif`, which plays down frequent words. By default it is the mean; but one-hot gives
                 counts, and LSA folds the text in as a document.
             layer: Static vectors have only layer 0.
+            threads: For many texts. By default, every core that firth may use.
         """
         check_only_layer(layer)
         pooler = self._pooler(pooling)
-        matrix, unknown = self._text_rows().embed(as_texts(texts), pooler)
+        with default_threads(threads):
+            matrix, unknown = self._text_rows.embed(as_texts(texts), pooler)
         if unknown:
-            warn(f"{unknown:,} text(s) have no known word. Their rows are zeros.")
+            warn(_ALL_UNKNOWN.format(unknown))
         return matrix
 
     def bag_of_words(self, texts: Iterable[Text]) -> "csr_array":
@@ -238,7 +254,7 @@ class Vectors(Copyable):
         Args:
             texts: Strings, or lists of tokens. One string alone is one text.
         """
-        return self._text_rows().count(as_texts(texts))
+        return self._text_rows.count(as_texts(texts))
 
     def align(self, other: "Vectors", *, words: Iterable[Word] | None = None) -> "Vectors":
         """A copy that is rotated to lie as near to other vectors as it can.
@@ -362,8 +378,16 @@ class Vectors(Copyable):
         return WordMatcher(self.tokenizer, self.parts.vocabulary.rows, spells=self.parts.speller is not None)
 
     def iter_embed(self, texts: Iterable[Text], pooling: Pooling | None, layer: Layer | None) -> Iterator[Float32s]:
-        """For the `Encoder` protocol: the rows of `embed`, in one block."""
-        yield self.embed(texts, pooling=pooling, layer=layer)
+        """For the `Encoder` protocol: the rows of `embed`, in at least one block."""
+        check_only_layer(layer)
+        blocks = self._text_rows.iter_embed(as_texts(texts), self._pooler(pooling))
+        yield np.zeros((0, self.dim), np.float32)
+        unknown = 0
+        for block in blocks:
+            unknown += block.unknown
+            yield block.rows
+        if unknown:
+            warn(_ALL_UNKNOWN.format(unknown))
 
     def stored(self) -> Stored:
         """For the `Encoder` protocol: all that `save` writes, except an index."""
@@ -396,6 +420,7 @@ class Vectors(Copyable):
         check_choice("pooling", pooling, WORD_POOLINGS)
         return self._sif if pooling == "sif" else Pooler("mean")
 
+    @cached_property
     def _text_rows(self) -> TextRows:
         return TextRows(self.parts, self.matcher)
 
