@@ -23,6 +23,7 @@ from firth.models.planning import plan_task, plan_training
 from firth.models.task_model import Examples, TaskModel
 from firth.models.vectors.vectors import Vectors
 from firth.runtime.run import Run
+from firth.runtime.threads import limited_threads
 from firth.static.counts.cooccurrence import Cooccurrence
 
 if TYPE_CHECKING:
@@ -205,6 +206,7 @@ def distill(
     dim: int | None = None,
     contexts: int = CONTEXTS,
     minutes: float | None = None,
+    threads: int | None = None,
     seed: int = SEED,
     device: str | None = None,
     precision: ComputePrecision | None = None,
@@ -221,6 +223,7 @@ def distill(
         dim: The principal components to keep. By default all, up to 256.
         contexts: Each word is averaged over so many at least, if the corpus has them.
         minutes: Stop reading contexts after this time.
+        threads: By default, every core that firth may use.
         seed: Of the choice of contexts.
         device: Where a model that is not loaded yet runs: `cpu`, `cuda` or `mps`.
         precision: Of that model's arithmetic.
@@ -230,9 +233,12 @@ def distill(
 
     if is_encoder(model) or isinstance(model, TaskModel):
         refuse_unused({"device": device, "precision": precision}, (), "a model that is loaded already", LOADING)
-    run = Run.checked(seed=seed, minutes=minutes, device=device, precision=precision, progress=progress)
+    run = Run.checked(
+        threads=threads, seed=seed, minutes=minutes, device=device, precision=precision, progress=progress
+    )
     source = load_encoder(model, *run.hardware)
-    return Distillation.planned(source, run, layer=layer, dim=dim, contexts=contexts).distill(corpus)
+    with limited_threads(threads):
+        return Distillation.planned(source, run, layer=layer, dim=dim, contexts=contexts).distill(corpus)
 
 
 def evaluate(

@@ -1,5 +1,6 @@
 import io
 import json
+import os
 import sys
 import uuid
 
@@ -12,8 +13,10 @@ from helpers import random_vectors
 from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
+from firth.data.corpus.kernel_choice import KERNEL_CHOICE
 from firth.data.records import open_texts, read_texts
 from firth.formats import parquet_vectors
+from firth.runtime.machine import thread_count
 
 VECTORS = random_vectors(["good", "bad", "film", "北京"])
 PIECES = ["good", "bad", "film", "北京", "007", "NA", " ", ",", ";", "|", '"', "'", "\t", "\n", "\r\n", "\\", "\u2028"]
@@ -146,3 +149,16 @@ def test_a_frames_column_is_embedded_and_a_whole_frame_is_refused():
         assert np.array_equal(VECTORS.embed(frame["text"]), VECTORS.embed(["good film", "", "bad"]))
         with pytest.raises(ValueError, match="column"):
             VECTORS.embed(frame)
+
+
+def test_threads_reach_static_vectors_and_are_given_back(embed, write, monkeypatch):
+    seen = []
+    monkeypatch.setattr(KERNEL_CHOICE, "is_worth_it", lambda texts: seen.append(thread_count(None)) or True)
+    usual = thread_count(None), dict(os.environ)
+    file = write("good film\n\nbad\n")
+    np.testing.assert_array_equal(
+        embed(file, "--threads", 3, output="out.npy"), VECTORS.embed(["good film", "", "bad"])
+    )
+    assert seen == [3, usual[0]]
+    assert (thread_count(None), dict(os.environ)) == usual
+    assert "--threads" in embed(file, "--threads", 0, fails=True)

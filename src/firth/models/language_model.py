@@ -18,6 +18,7 @@ from firth.formats.stored import Stored
 from firth.models.encoder import Encoding, Perplexity
 from firth.models.vectors.search import Neighbor
 from firth.models.vectors.vectors import Vectors
+from firth.runtime.threads import limited_threads
 
 if TYPE_CHECKING:  # a query of static vectors need not wait for the readers of corpora
     from firth.data.corpus.corpus import Corpus
@@ -45,17 +46,28 @@ class LanguageModel(ABC):
     def vectors(self) -> Vectors:
         """The lookup table; for a model that reads characters, its token layer's vector for each of `words`."""
 
-    def encode(self, texts: Iterable[Text], *, layer: Layer | None = None) -> list[Encoding]:
+    def encode(
+        self, texts: Iterable[Text], *, layer: Layer | None = None, threads: int | None = None
+    ) -> list[Encoding]:
         """A row for each word of each text.
 
         Args:
             texts: Strings, or lists of tokens. One string alone is one text.
             layer: A number, where 0 is the input layer; a list of layers to average; `mean` for the mean of all; or
                 `all` for each layer apart. By default the top layer, and for ELMo the mean of all.
+            threads: By default, as many as PyTorch has.
         """
-        return list(self.iter_encode(texts, layer))
+        with limited_threads(threads):
+            return list(self.iter_encode(texts, layer))
 
-    def embed(self, texts: Iterable[Text], *, pooling: Pooling | None = None, layer: Layer | None = None) -> Float32s:
+    def embed(
+        self,
+        texts: Iterable[Text],
+        *,
+        pooling: Pooling | None = None,
+        layer: Layer | None = None,
+        threads: int | None = None,
+    ) -> Float32s:
         """A row for each text. A text without a known word or piece gets zeros.
 
         Args:
@@ -63,12 +75,14 @@ class LanguageModel(ABC):
             pooling: `mean`, of the text's known words or of its pieces; `sif`, for a model of words; or `cls`, for a
                 BERT. By default a published model's own pooling, or else the mean.
             layer: As for `encode`, but not `all`.
+            threads: By default, as many as PyTorch has.
         """
         rows = bytearray()  # it grows in place, where joining arrays would need the memory twice
         width = 0
-        for block in self.iter_embed(texts, pooling, layer):
-            rows += block.data
-            width = block.shape[1]
+        with limited_threads(threads):
+            for block in self.iter_embed(texts, pooling, layer):
+                rows += block.data
+                width = block.shape[1]
         return np.frombuffer(rows, np.float32).reshape(-1, width)
 
     @abstractmethod

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from firth.base.files import PathLike
 from firth.base.options import Format, InputFormat
 from firth.models.encoder import Encoder
+from firth.runtime.threads import limited_threads
 
 if TYPE_CHECKING:
     from firth.data.scores import Score
@@ -85,6 +86,7 @@ class TaskModel(ABC):
         second_column: str | None = None,
         option_columns: Sequence[str] | None = None,
         id_column: str | None = None,
+        threads: int | None = None,
         progress: bool = False,
     ) -> list[Any]:
         """A result for each input, in order. Its class depends on the task, such as `Prediction` or `Tagging`.
@@ -98,6 +100,7 @@ class TaskModel(ABC):
             second_column: The column that holds the second text.
             option_columns: For `Choice`, the columns that hold the options.
             id_column: The column that holds your ids. Then each item of the list is `(id, result)`.
+            threads: By default, as many as PyTorch has.
             progress: Show a progress bar on a terminal.
         """
         results = self.iter_predict(
@@ -110,7 +113,8 @@ class TaskModel(ABC):
             id_column=id_column,
             progress=progress,
         )
-        return list(results)
+        with limited_threads(threads):
+            return list(results)
 
     @abstractmethod
     def info(self) -> dict[str, Any]:

@@ -31,7 +31,7 @@ class MapMaker:
     def map_of(self, served: ServedModel, word: str, size: int, layout: MapLayout) -> dict[str, Any]:
         """Of a word and its neighbours, or else of the most frequent words."""
         table = served.table
-        with served.lock:
+        with served.turn():
             words = _mapped_words(table, word, size)
             rows = table[words]
         if layout == "tsne":

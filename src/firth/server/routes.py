@@ -54,14 +54,14 @@ class ApiRoutes:
 
     def neighbors(self, word: Word, model: str | None = None, k: K = 10) -> Any:
         served = self._named(model)
-        with served.lock:
+        with served.turn():
             return _as_records(served.table.most_similar(word, k))
 
     def analogy(
         self, a: Word, b: Word, c: Word, model: str | None = None, k: K = 10, rule: AnalogyRule = "3cosadd"
     ) -> Any:
         served = self._named(model)
-        with served.lock:
+        with served.turn():
             return _as_records(served.table.analogy(a, b, c, k, rule=rule))
 
     def word_map(
@@ -74,7 +74,7 @@ class ApiRoutes:
         layers = len(served.encoder.layer_widths) if request.layer == "all" else 1
         _limit_answer(_most_words(request.texts) * served.encoder.dim * layers)
         _limit_texts(request.texts)
-        with served.lock:
+        with served.turn():
             encodings = served.encoder.encode(request.texts, layer=request.layer)
         return JSONResponse([_encoding_record(encoding) for encoding in encodings])
 
@@ -82,7 +82,7 @@ class ApiRoutes:
         served = self._named(request.model)
         _limit_answer(len(request.texts) * served.encoder.dim)
         _limit_texts(request.texts)
-        with served.lock:
+        with served.turn():
             rows = served.encoder.embed(request.texts, layer=request.layer)
         return JSONResponse(rows.tolist())
 
@@ -90,18 +90,18 @@ class ApiRoutes:
         served = self._named(request.model)
         _limit_answer(_most_words(request.texts) * served.encoder.dim)
         _limit_texts(request.texts)
-        with served.lock:
+        with served.turn():
             return trace_word(served.encoder, request.word, request.texts)
 
     def fill_mask(self, request: FillMaskRequest) -> Any:
         served = self._named(request.model)
-        with served.lock:
+        with served.turn():
             return [_as_records(guesses) for guesses in served.fill_mask(request.text, request.k)]
 
     def predict(self, request: PredictRequest) -> Any:
         _limit_texts(request.inputs)
         served = self._named(request.model)
-        with served.lock:
+        with served.turn():
             return [asdict(result) for result in served.predict(request.inputs)]
 
     def _named(self, name: str | None) -> ServedModel:

@@ -1,6 +1,8 @@
 """A model as the server holds it, ready for quick answers."""
 
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -12,6 +14,8 @@ from firth.models.lookup_tables import has_table, table_of
 from firth.models.task_model import TaskModel, encoder_of
 from firth.models.vectors.search import Neighbor
 from firth.models.vectors.vectors import Vectors
+from firth.runtime.machine import thread_count
+from firth.runtime.threads import default_threads
 from firth.server.completion import Completer
 
 
@@ -19,7 +23,8 @@ class ServedModel:
     def __init__(self, name: str, model: Encoder | TaskModel) -> None:
         self.name = name
         self.encoder = encoder_of(model)
-        self.lock = threading.Lock()  # one query uses every core, and models fill caches as they go
+        self._lock = threading.Lock()
+        self._threads = thread_count(None)  # each request has a thread of its own, to which the limit must be carried
         self._task_model = model if isinstance(model, TaskModel) else None
         self._has_table = has_table(self.encoder)
         if self._has_table:
@@ -30,6 +35,12 @@ class ServedModel:
             words = self.encoder.words
             self.completer = Completer(words, ranks=np.arange(len(words)))
         self.facts = self._facts()
+
+    @contextmanager
+    def turn(self) -> Iterator[None]:
+        """For one query at a time: it uses every core, and models fill caches as they go."""
+        with self._lock, default_threads(self._threads):
+            yield
 
     @property
     def table(self) -> Vectors:

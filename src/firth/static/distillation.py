@@ -64,7 +64,7 @@ class Distillation:
         return reading_options(self.model.tokenizer, **given)
 
     def distill(self, corpus: Any) -> Vectors:
-        text = as_corpus(corpus, self.run.progress, **self.reading_options()).indexed
+        text = as_corpus(corpus, self.run.progress, threads=self.run.threads, **self.reading_options()).indexed
         started = time.perf_counter()
         if self.model.tokenizer.phrases:
             text = adopted(text, self.model.tokenizer).rechosen()

@@ -6,7 +6,18 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from firth.base.options import CONTEXTS, SEED
-from firth.cli.arguments import OUTPUT_NAMES, Device, Files, Json, Layer, Model, Overwrite, Precision, layer_named
+from firth.cli.arguments import (
+    OUTPUT_NAMES,
+    Device,
+    Files,
+    Json,
+    Layer,
+    Model,
+    Overwrite,
+    Precision,
+    Threads,
+    layer_named,
+)
 from firth.cli.corpus_options import USUAL_READING, CorpusOptions
 from firth.cli.output import print_saved
 from firth.cli.output_guard import guarded_folder
@@ -23,6 +34,7 @@ def distill(
     contexts: int = CONTEXTS,
     minutes: float | None = None,
     reading: CorpusOptions = USUAL_READING,
+    threads: Threads = None,
     seed: int = SEED,
     device: Device = None,
     precision: Precision = None,
@@ -43,15 +55,18 @@ def distill(
     from firth.data.corpus.reading_options import ReadingOptions
     from firth.models.loading import load_encoder
     from firth.runtime.run import Run
+    from firth.runtime.threads import command_threads
     from firth.static.distillation import Distillation
 
     started = time.perf_counter()
-    with guarded_folder(output, overwrite, inputs=[model, *corpus, *reading.files]):
-        run = Run.checked(seed=seed, minutes=minutes, device=device, precision=precision, progress=True)
+    with guarded_folder(output, overwrite, inputs=[model, *corpus, *reading.files]), command_threads(threads):
+        run = Run.checked(
+            threads=threads, seed=seed, minutes=minutes, device=device, precision=precision, progress=True
+        )
         source = load_encoder(model, device, precision)
         distillation = Distillation.planned(source, run, layer=layer_named(layer), dim=dim, contexts=contexts)
         options = distillation.reading_options(**vars(reading))
-        text = read_files(corpus, ReadingOptions(**options, progress=True))
+        text = read_files(corpus, ReadingOptions(**options, threads=threads, progress=True))
         vectors = distillation.distill(text)
         vectors.save(output, overwrite=overwrite)
     seconds = time.perf_counter() - started

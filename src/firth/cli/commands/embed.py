@@ -20,6 +20,7 @@ from firth.cli.arguments import (
     Layer,
     Model,
     Overwrite,
+    Threads,
     layer_named,
 )
 from firth.cli.loading import USUAL_LOADING, Loading
@@ -47,6 +48,7 @@ def embed(
     id_column: IdColumn = None,
     input_format: InputFormatOption = None,
     encoding: Encoding = None,
+    threads: Threads = None,
     loading: Loading = USUAL_LOADING,
     overwrite: Overwrite = False,
     json: Json = False,
@@ -63,10 +65,11 @@ def embed(
     from firth.data.records import open_texts, read_texts
     from firth.formats import npy
     from firth.runtime.progress import progress_bar
+    from firth.runtime.threads import command_threads
 
     target = as_path(output)
     is_parquet = content_suffix(target) == ".parquet"
-    with guarded(target, overwrite, inputs=[model, file]):
+    with guarded(target, overwrite, inputs=[model, file]), command_threads(threads):
         _check_output(target, is_parquet, id_column)
         source = open_texts(as_path(file), input_format, encoding, column)
         texts: Iterator[Text]

@@ -1,6 +1,7 @@
 """`firth explore`."""
 
 from firth.base.errors import check_integer, require_extra
+from firth.cli.arguments import Threads
 from firth.cli.loading import USUAL_LOADING, Loading
 
 LAST_PORT = 65535
@@ -13,6 +14,7 @@ def explore(
     host: str = "127.0.0.1",
     port: int = 8765,
     allow_host: list[str] | None = None,
+    threads: Threads = None,
     loading: Loading = USUAL_LOADING,
 ) -> None:
     """Serve a page to look at models in, and their JSON API.
@@ -25,8 +27,10 @@ def explore(
     """
     for module in ("fastapi", "uvicorn"):
         require_extra("web", module, "firth explore")
+    from firth.runtime.threads import command_threads
     from firth.server.listening import open_listener, serve
 
     port = check_integer("port", port, least=0, most=LAST_PORT)
-    with open_listener(host, port) as listener:  # a port that is in use shows before the models are loaded
+    # A port that is in use shows before the models are loaded.
+    with command_threads(threads), open_listener(host, port) as listener:
         serve(loading.models(models), listener, hosts=[host, *(allow_host or ())])

@@ -7,7 +7,17 @@ from typing import Annotated, Any, Literal
 
 from cyclopts import Parameter
 
-from firth.cli.arguments import OUTPUT_NAMES, Encoding, File, IdColumn, InputFormatOption, Json, Model, Overwrite
+from firth.cli.arguments import (
+    OUTPUT_NAMES,
+    Encoding,
+    File,
+    IdColumn,
+    InputFormatOption,
+    Json,
+    Model,
+    Overwrite,
+    Threads,
+)
 from firth.cli.loading import USUAL_LOADING, Loading
 from firth.cli.option_groups import USUAL_TEXT_COLUMNS, TextColumns
 from firth.cli.output import print_bytes, print_json_list, print_saved, print_table
@@ -33,6 +43,7 @@ def predict(
     id_column: IdColumn = None,
     encoding: Encoding = None,
     input_format: InputFormatOption = None,
+    threads: Threads = None,
     loading: Loading = USUAL_LOADING,
     overwrite: Overwrite = False,
     json: Json = False,
@@ -48,38 +59,44 @@ def predict(
     from firth.formats import predictions
     from firth.formats.extensions import require_suffix
     from firth.formats.saving.outputs import writing
+    from firth.runtime.threads import command_threads
 
     target = None if output is None else as_path(output)
     if target and not format and content_suffix(target) not in (".csv", ".json", ".txt"):
         require_suffix(target, ".jsonl")
     if format and not target:
         refuse_unused({"json": json}, (), f"results as {format}", PREDICTING)
-    with guarded(target, overwrite, inputs=[model, file]) if target else nullcontext():
-        task_model = loading.task_model(model)
-        facts = task_model.info()
-        streams_to_terminal = not target and (format or json) and sys.stdout.isatty()  # where a bar would be in the way
-        results = task_model.iter_predict(
-            as_path(file),
-            encoding=encoding,
-            input_format=input_format,
-            id_column=id_column,
-            progress=not streams_to_terminal,
-            **vars(columns),
-        )
-        as_record = predictions.as_record if id_column is None else predictions.as_record_with_id
-        records = predictions.Counted(map(as_record, results))
+    with command_threads(threads):  # the results are made as they are printed
+        with guarded(target, overwrite, inputs=[model, file]) if target else nullcontext():
+            task_model = loading.task_model(model)
+            facts = task_model.info()
+            streams_to_terminal = (
+                not target and (format or json) and sys.stdout.isatty()
+            )  # where a bar would be in the way
+            results = task_model.iter_predict(
+                as_path(file),
+                encoding=encoding,
+                input_format=input_format,
+                id_column=id_column,
+                progress=not streams_to_terminal,
+                **vars(columns),
+            )
+            as_record = predictions.as_record if id_column is None else predictions.as_record_with_id
+            records = predictions.Counted(map(as_record, results))
+            if target:
+                format = format or ("csv" if content_suffix(target) == ".csv" else "jsonl")
+                with writing(target, overwrite) as stream:
+                    stream.writelines(_encoded_lines(records, format, facts["task"]))
         if target:
-            format = format or ("csv" if content_suffix(target) == ".csv" else "jsonl")
-            with writing(target, overwrite) as stream:
-                stream.writelines(_encoded_lines(records, format, facts["task"]))
-    if target:
-        print_saved(f"Saved {output}: {records.count:,} results.", {"output": output, "results": records.count}, json)
-    elif format:
-        print_bytes(_encoded_lines(records, format, facts["task"]))
-    elif json:
-        print_json_list(records)
-    else:
-        _print_as_table(records, has_entities=bool(facts.get("scheme")))
+            print_saved(
+                f"Saved {output}: {records.count:,} results.", {"output": output, "results": records.count}, json
+            )
+        elif format:
+            print_bytes(_encoded_lines(records, format, facts["task"]))
+        elif json:
+            print_json_list(records)
+        else:
+            _print_as_table(records, has_entities=bool(facts.get("scheme")))
 
 
 def _encoded_lines(records: Iterable[ResultRecord], format: ResultFormat, task: str) -> Iterator[bytes]:

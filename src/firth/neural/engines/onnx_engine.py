@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import torch
 
 from firth.base.arrays import Float32s, Int64s
 from firth.base.errors import InvalidValueError
@@ -22,7 +23,7 @@ class Int8Engine:
 
     def __init__(self, parts: TransformerParts) -> None:
         self._parts = parts
-        self._latest_session: dict[tuple[int, ...], Any] = {}  # by its layers; each holds a copy of the weights
+        self._latest_session: dict[tuple[tuple[int, ...], int], Any] = {}  # each holds a copy of the weights
 
     def run(self, sequences: list[Int64s], layers: tuple[int, ...]) -> list[Float32s]:
         lengths = np.array([len(ids) for ids in sequences])
@@ -38,11 +39,12 @@ class Int8Engine:
 
     def _session(self, layers: tuple[int, ...]) -> Any:
         """A graph ends at the last layer that is asked for."""
-        session = self._latest_session.get(layers)
+        key = (layers, torch.get_num_threads())  # a session keeps the threads that it began with
+        session = self._latest_session.get(key)
         if session is None or not is_usable(session):
             outputs = {f"output_{number}": layer for number, layer in enumerate(layers)}
             session = open_session(_serialized(self._parts, outputs, int8=True))
-            self._latest_session = {layers: session}
+            self._latest_session = {key: session}
         return session
 
 
