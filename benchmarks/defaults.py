@@ -1,4 +1,4 @@
-"""firth's defaults against gensim's, on a large and a small corpus, and on more threads than cores."""
+"""firth's defaults without whitening against gensim's, on a large and a small corpus, and on more threads than cores."""
 
 from harness import SEEDS, THREADS, data, header, mean_quality, peer, quality, row, train, unpacked, workspace
 
@@ -13,7 +13,9 @@ def compare(corpus, method, folder):
     for threads in (THREADS, MANY_THREADS):
         scores = []
         for seed in SEEDS:
-            train(method, corpus, ours, threads=threads, seed=seed, tokenizer="whitespace")
+            train(
+                method, corpus, ours, threads=threads, seed=seed, tokenizer="whitespace", whitening=0
+            )  # gensim has none
             scores.append(quality(ours))
         cells.append(mean_quality(scores))
     row(f"{corpus.name}, {method}", *cells)

@@ -9,7 +9,8 @@ BENCHMARKS = {
     "enwiki17m.txt": (["google"], ["ws353", "simlex", "men", "rare-words"]),
     "zh-news.txt": (["cwe", "ca8-semantic", "ca8-morphological"], ["ws240", "ws297"]),
 }
-STANFORD_DEFAULTS = {"window": 15, "x_max": 100, "epochs": 25}  # but dim 100, as for every other row
+# But dim 100, as for every other row.
+STANFORD_DEFAULTS = {"window": 15, "x_max": 100, "epochs": 25, "center": False, "whitening": 0}
 SHRINKS = (
     "",
     "--precision float16",

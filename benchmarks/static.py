@@ -44,7 +44,8 @@ def report(title, theirs, their_score, runs, scores, note=""):
 
 
 def glove(corpus, folder, programs):
-    runs, scores = ours("glove", corpus, folder, dim=100, window=10, x_max=10, epochs=15, learning_rate=0.05)
+    settings = {"dim": 100, "window": 10, "x_max": 10, "epochs": 15, "learning_rate": 0.05}
+    runs, scores = ours("glove", corpus, folder, **settings, center=False, whitening=0)
     middle = sorted(runs)[len(runs) // 2]
     report("PPMI, against firth's GloVe", middle, scores[0], *ours("ppmi", corpus, folder, dim=100, window=10))
     if programs is None:
@@ -63,7 +64,7 @@ def fasttext(corpus, folder, programs):
         return [*quality(model), json.loads(peer("rare_words", model, data("words")).output)]
 
     settings = {"dim": 100, "window": 5, "epochs": 5, "negatives": 5, "sample": 1e-4, "learning_rate": 0.05}
-    runs, scores = ours("fasttext", corpus, folder, score, **settings, min_n=3, max_n=6)
+    runs, scores = ours("fasttext", corpus, folder, score, **settings, min_n=3, max_n=6, whitening=0)
     # With fewer than ten threads, version 0.9.3 leaves part of its input matrix uninitialised.
     settings = {"dim": 100, "ws": 5, "epoch": 5, "neg": 5, "t": 1e-4, "lr": 0.05, "minn": 3, "maxn": 6, "thread": 10}
     model = folder / "facebook.bin"

@@ -19,6 +19,7 @@ def compare(name, corpus, folder, peer_runs):
     rate = 0.025 if method == "skipgram" else 0.05
     tree = loss == "hierarchical"
     ours = COMMON | {"dim": dim, "loss": loss, "negatives": 5, "learning_rate": rate, "threads": THREADS}
+    ours |= {"whitening": 0}  # gensim has none
     theirs = COMMON | {"vector_size": dim, "sg": int(method == "skipgram"), "alpha": rate, "workers": THREADS}
     theirs |= {"hs": int(tree), "negative": 0 if tree else 5}
     train(method, corpus, folder / "model", **ours | {"epochs": 1, "max_words": 10})  # warms the compile cache

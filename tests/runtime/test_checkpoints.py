@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from grammar import METHODS, SENTENCES, sample
-from helpers import FIRTH, knows_topics, random_vectors, refused, topic_lines, zipf_corpus
+from helpers import FIRTH, FIXTURES, knows_topics, random_vectors, refused, topic_lines, zipf_corpus
 from toy_tasks import records
 
 import firth
@@ -151,6 +151,18 @@ def test_prepared_corpora_and_checkpoints_of_every_format_version_still_serve(ke
     np.testing.assert_allclose(
         firth.load(output, precision="float32").embed("the cat")[0], expected["embedding"], atol=2e-3
     )
+
+
+def test_a_released_run_keeps_the_defaults_of_its_release_through_further_stops(tmp_path, monkeypatch):
+    monkeypatch.setattr("firth.static.training.geometry.LEAST_WORDS_PER_AXIS", 1)
+    runs = FIXTURES / "runs/v1"
+    shutil.copytree(runs / "fasttext", tmp_path / "c")
+    method = firth.FastText(dim=2, epochs=2, sample=0, max_n=3)
+    with refused("a setting was .*0.05.* is now .*0.01"):
+        firth.train(runs / "corpus", replace(method, learning_rate=0.01), checkpoint=tmp_path / "c", resume=True)
+    model, stops = in_pieces(partial(firth.train, runs / "corpus", method, threads=1), tmp_path / "c", 23)
+    assert stops >= 1
+    assert model.info()["settings"].items() >= {"whitening": 0, "learning_rate": 0.05}.items()
 
 
 @pytest.mark.parametrize("widths", [(16, 32), (32, 16)])

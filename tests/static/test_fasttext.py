@@ -133,12 +133,13 @@ def test_only_buckets_in_use_are_stored(subwords, tmp_path):
     np.testing.assert_array_equal(firth.load(tmp_path)["greenish"], subwords["greenish"])
 
 
-def test_ngram_lengths_suit_the_script(topics):
+def test_ngram_lengths_and_the_rate_suit_the_script(topics):
     method = firth.FastText(dim=8, epochs=5, sample=0)
     chinese = firth.train([line for line in topic_lines() if not line.isascii()] + topic_lines(400), method)
     assert chinese.most_similar("东京", 1)[0].word in TOPICS[2]
-    assert chinese.info()["settings"]["min_n"] == 1
-    assert firth.train(topics, method).info()["settings"].items() >= {"min_n": 3, "max_n": 6}.items()
+    assert chinese.info()["settings"].items() >= {"min_n": 1, "learning_rate": 0.05}.items()
+    usual = {"min_n": 3, "max_n": 6, "learning_rate": 0.035}
+    assert firth.train(topics, method).info()["settings"].items() >= usual.items()
 
 
 def test_one_thread_and_one_seed_give_identical_vectors(topics, subwords):

@@ -1,7 +1,8 @@
 """The methods that give each word one vector."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 from firth.base.errors import check_integer
 from firth.base.options import PAIR_MEMORY, Weighting
@@ -14,6 +15,7 @@ Architecture = Literal["skipgram", "cbow"]
 DIM = 100
 MOST_NEGATIVES = 1_000
 MOST_NGRAM = 32
+PLAIN_GEOMETRY: Mapping[str, Any] = {"center": False, "whitening": 0.0}  # the vectors as training leaves them
 
 Share = Annotated[float, Bounds(least=0, most=1)]
 Exponent = Annotated[float, Bounds(least=0, most=2)]
@@ -26,6 +28,7 @@ class StaticMethod(Method):
 
     trainer: ClassVar[str] = "firth.static.training.static_training:StaticTraining"
     options: ClassVar[frozenset[str]] = frozenset({"deterministic"})
+    usual_geometry: ClassVar[Mapping[str, Any]] = {}  # the defaults of those settings of `PLAIN_GEOMETRY` that it has
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,6 +39,7 @@ class Word2Vec(StaticMethod):
     options: ClassVar[frozenset[str]] = StaticMethod.options | {"start", "freeze"}
     noise_exponent: ClassVar[float] = 0.75
     shares_noise: ClassVar[bool] = True  # among nearby windows, which is faster
+    usual_geometry: ClassVar[Mapping[str, Any]] = {"whitening": 0.5}
 
     dim: int | None = None
     """Numbers in each vector. By default 100, or as many as the start has."""
@@ -51,6 +55,8 @@ class Word2Vec(StaticMethod):
     """Noise words for each true pair, with the losses negative and nce."""
     sample: Share | None = None
     """Words above this share of the text are skipped at random; 0 keeps all. By default 1e-4, more with few words."""
+    whitening: Share | None = None
+    """How far the strongest axes are shrunk after training, from 0 to 1. By default 0.5, or as in the start."""
 
     def __post_init__(self) -> None:
         if self.loss in ("negative", "nce"):
@@ -92,8 +98,8 @@ class FastText(Word2Vec):
     noise_exponent: ClassVar[float] = 0.5
     shares_noise: ClassVar[bool] = False  # with n-grams it would cost over 5 points on analogies
 
-    learning_rate: float = 0.05
-    """The first step size. It falls to zero in a straight line."""
+    learning_rate: float | None = None  # type: ignore[assignment]  # it is filled in before training
+    """The first step size. It falls to zero in a straight line. By default 0.035, and 0.05 for CBOW or Chinese."""
     architecture: Architecture = "skipgram"
     """Whether each word of a window predicts the centre word, or their mean does."""
     min_n: NGramLength | None = None
@@ -133,6 +139,7 @@ class GloVe(PairMethod):
     implementation: ClassVar[str] = "firth.static.glove:train"
     options: ClassVar[frozenset[str]] = StaticMethod.options | {"start", "freeze"}
     usual_window: ClassVar[int] = 20
+    usual_geometry: ClassVar[Mapping[str, Any]] = {"center": True, "whitening": 0.25}
 
     dim: int | None = None
     """Numbers in each vector. By default 100, or as many as the start has."""
@@ -144,6 +151,10 @@ class GloVe(PairMethod):
     """Counts from this up have full weight."""
     alpha: Exponent = 0.75
     """A smaller count weighs (count / x_max) to this power."""
+    center: bool | None = None
+    """Whether the mean vector is taken off after training. By default it is, or as in the start."""
+    whitening: Share | None = None
+    """How far the strongest axes are shrunk after training, from 0 to 1. By default 0.25, or as in the start."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -31,6 +31,7 @@ _SUBJECTS = {
     "model": "the model",
     "processes": "the number of processes",
     "counts": "the window of the counts",
+    "pinned": "a setting",
 }
 
 

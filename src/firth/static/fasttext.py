@@ -14,24 +14,29 @@ from firth.data.text.chinese import HAN
 from firth.data.text.ngrams import NGrams
 from firth.methods.static import FastText
 from firth.models.vectors.static_model import StaticModel
-from firth.models.vectors.storage import Dense, in_blocks
+from firth.models.vectors.storage import Dense
 from firth.models.vectors.subwords import Subwords
 from firth.static.sgd.ngram_groups import NGramGroups
 from firth.static.training.static_run import StaticRun
 from firth.static.word2vec import Word2VecTrainer, with_defaults
 
 ALPHABETIC = NGrams(min_n=3, max_n=6, buckets=2_000_000)
+# Most Chinese words have two characters, each with a meaning. N-grams of three would be shared by few.
 CHINESE = NGrams(min_n=1, max_n=2, buckets=2_000_000)
+FACEBOOK_RATE = 0.05
+ALPHABETIC_SKIPGRAM_RATE = 0.035  # at Facebook's, rare words come out worse, and frequent ones no better
 HOT_INPUTS = 2048  # rows
 
 
 def train(corpus: IndexedText, method: FastText, run: StaticRun) -> StaticModel:
     old = run.start.model.subwords if run.start else None
-    ngrams = _chosen_ngrams(method, usual=old.ngrams if old else _usual_ngrams(corpus))
-    if old and old.ngrams != ngrams:
-        old = None  # its buckets hold other n-grams
+    is_chinese = _is_mostly_chinese(corpus)
+    usual_ngrams = CHINESE if is_chinese else ALPHABETIC
+    ngrams = _chosen_ngrams(method, usual=old.ngrams if old else usual_ngrams)
+    usual_rate = FACEBOOK_RATE if is_chinese or method.averages_window else ALPHABETIC_SKIPGRAM_RATE
     method = with_defaults(corpus, method, run)
     method = replace(method, min_n=ngrams.min_n, max_n=ngrams.max_n, buckets=ngrams.buckets)
+    method = replace(method, learning_rate=method.learning_rate or usual_rate)
 
     trainer = Word2VecTrainer(corpus, method, run)
     groups = NGramGroups(ngrams, corpus.words, corpus.counts)
@@ -39,7 +44,8 @@ def train(corpus: IndexedText, method: FastText, run: StaticRun) -> StaticModel:
     inputs = trainer.random_inputs(groups.size + rows_for_frozen_words, hot=HOT_INPUTS)
     earlier = trainer.earlier
     bucket_offsets = None
-    if earlier:
+    if earlier and run.start:
+        old = run.start.subwords_for(ngrams, groups.buckets)
         bucket_offsets = groups.fill_from(
             inputs.values, vectors=earlier.vectors, has_vector=earlier.has_vector, subwords=old, scale=trainer.scale
         )
@@ -52,7 +58,7 @@ def train(corpus: IndexedText, method: FastText, run: StaticRun) -> StaticModel:
     if bucket_offsets is not None:
         bucket_rows += bucket_offsets / trainer.scale
     new = Subwords(ngrams, groups.buckets, Dense(bucket_rows), groups.seen) if len(bucket_rows) else None
-    return run.result(corpus, method, Dense(matrix), record, output=output, subwords=_union(old, new))
+    return run.result(corpus, method, Dense(matrix), record, output=output, subwords=new)
 
 
 def _chosen_ngrams(method: FastText, usual: NGrams) -> NGrams:
@@ -64,21 +70,6 @@ def _chosen_ngrams(method: FastText, usual: NGrams) -> NGrams:
     return NGrams(min_n, max_n, method.buckets or usual.buckets, usual.encoding)
 
 
-def _usual_ngrams(corpus: IndexedText) -> NGrams:
-    """Most Chinese words have two characters, each with a meaning. N-grams of three would be shared by few."""
+def _is_mostly_chinese(corpus: IndexedText) -> bool:
     is_han = np.array([not word.isascii() and bool(HAN.search(word)) for word in corpus.words])
-    is_mostly_han = 2 * corpus.counts[is_han].sum() > corpus.counts.sum()
-    return CHINESE if is_mostly_han else ALPHABETIC
-
-
-def _union(old: Subwords | None, new: Subwords | None) -> Subwords | None:
-    """The buckets of both. Where both have one, the new row is taken."""
-    if not (old and new):
-        return old or new
-    buckets = np.union1d(old.buckets, new.buckets)
-    rows = np.empty((len(buckets), new.storage.dim), np.float32)
-    for part in (old, new):
-        for block in in_blocks(len(part.buckets), part.storage.dim):
-            rows[buckets.searchsorted(part.buckets[block])] = part.storage.rows(block)
-    seen = None if old.seen is None or new.seen is None else np.union1d(old.seen, new.seen)
-    return Subwords(new.ngrams, buckets, Dense(rows), seen)
+    return bool(2 * corpus.counts[is_han].sum() > corpus.counts.sum())

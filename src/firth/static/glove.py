@@ -5,6 +5,11 @@ For each pair of a word `w` and a context `c` that were counted `x` times togeth
     ½ · min(1, x / x_max)^alpha · (word[w] · context[c] + bias[w] + context_bias[c] - log x)²
 
 The result is `word + context`. This file sets a run up, and `sgd/glove_steps.py` has the step itself.
+
+That sum gives poor cosines as it is. Pairs that never meet are left out, so a rare word is fitted only to counts that
+are higher than chance would give. A bias cannot absorb this, since it holds more for rare contexts than for frequent
+ones. So the strongest axis of the vectors is frequency, and rare words are alike for being rare. `center` and
+`whitening` play that axis down: see `training/geometry.py`.
 """
 
 import math

@@ -21,6 +21,7 @@ from firth.models.vectors.piece_vectors import PieceVectors
 from firth.models.vectors.pooling import Pooler
 from firth.models.vectors.storage import Dense, Identity, Storage, in_blocks
 from firth.models.vectors.subwords import Subwords
+from firth.models.vectors.whitening import Whitening
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,7 @@ class StaticModel:
     subwords: Subwords | None = None
     pooler: Pooler = field(default_factory=Pooler)
     pieces: PieceVectors | None = None
+    whitening: Whitening | None = None  # that all rows have been through; further training undoes it
 
     @property
     def speller(self) -> Subwords | PieceVectors | None:
@@ -90,7 +92,9 @@ class StaticModel:
 
         self.verify()
         output = replace(self.output, weights=self.output.weights @ axes) if self.output else None
-        return replace(self.with_storages(project), output=output)
+        keeps_dim = axes.shape[0] == axes.shape[1]
+        whitening = self.whitening.rotated(axes) if self.whitening and keeps_dim else None
+        return replace(self.with_storages(project), output=output, whitening=whitening)
 
     def stored(self) -> Stored:
         settings = {
@@ -110,6 +114,8 @@ class StaticModel:
             arrays |= _subword_arrays(self.subwords)
         if self.pieces:
             arrays |= _piece_arrays(self.pieces)
+        if self.whitening:
+            arrays |= _present(whitening_axes=self.whitening.axes, whitening_scales=self.whitening.scales)
         sections = {Section.TRAINING: _present(**vars(self.output))} if self.output else {}
         return Stored(settings, self.vocabulary.words, arrays, sections)
 
@@ -131,6 +137,7 @@ class StaticModel:
                 subwords=_restore_subwords(arrays, NGrams(**settings["ngrams"])) if settings["ngrams"] else None,
                 pooler=Pooler(settings["pooling"], arrays.get("word_weights")),
                 pieces=_restore_pieces(arrays) if "piece_tokenizer" in arrays else None,
+                whitening=_restore_whitening(arrays) if "whitening_axes" in arrays else None,
             )
         except (LookupError, TypeError, ValueError) as error:
             raise store.damaged(folder, error) from error
@@ -166,6 +173,10 @@ def _piece_arrays(pieces: PieceVectors) -> Arrays:
 def _restore_pieces(arrays: Arrays) -> PieceVectors:
     definition = arrays["piece_tokenizer"].tobytes().decode()
     return PieceVectors(definition, _restore_dense(arrays, "piece_", len(arrays["piece_matrix"])))
+
+
+def _restore_whitening(arrays: Arrays) -> Whitening:
+    return Whitening(arrays["whitening_axes"], arrays["whitening_scales"])
 
 
 def _restore_dense(arrays: Arrays, prefix: str, rows: int) -> Dense:

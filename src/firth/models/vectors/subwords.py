@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from firth.base.arrays import Flags, Float32s, Int64s
 from firth.data.text.ngrams import Hashed, Hashes, NGrams
-from firth.models.vectors.storage import Dense
+from firth.models.vectors.storage import Dense, in_blocks
 
 WORDS_AT_ONCE = 1 << 14
 ROWS_AT_ONCE = 1 << 16
@@ -58,6 +58,16 @@ class Subwords:
         if not len(kept):
             return None
         return Subwords(self.ngrams, self.buckets[kept], self.storage.take(kept), seen=hashes[used])
+
+    def joined(self, earlier: "Subwords") -> "Subwords":
+        """With the buckets of an earlier table of the same n-grams, where this one lacks them."""
+        buckets = np.union1d(earlier.buckets, self.buckets)
+        rows = np.empty((len(buckets), self.storage.dim), np.float32)
+        for part in (earlier, self):
+            for block in in_blocks(len(part.buckets), part.storage.dim):
+                rows[buckets.searchsorted(part.buckets[block])] = part.storage.rows(block)
+        seen = None if earlier.seen is None or self.seen is None else np.union1d(earlier.seen, self.seen)
+        return Subwords(self.ngrams, buckets, Dense(rows), seen)
 
     def _add_up(self, hashed: Hashed, sums: Float32s, known: Flags) -> None:
         """Add each n-gram's row to the sum of its word, and mark the words that have a known n-gram."""

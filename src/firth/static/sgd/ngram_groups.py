@@ -10,7 +10,7 @@ from scipy.sparse import csr_array
 
 from firth.base.arrays import Flags, Float32s, Float64s, Int64s
 from firth.data.text.ngrams import Hashes, NGrams
-from firth.models.vectors.subwords import Subwords, find_sorted
+from firth.models.vectors.subwords import Subwords
 from firth.static.sgd.inputs import SLOTS, Composition
 
 MOST_OVERLAP = 0.5  # words; English and Chinese text stay under half of this
@@ -72,8 +72,9 @@ class NGramGroups:
     ) -> Float32s:
         """Fill the table so that each word that has an earlier vector begins with it.
 
-        Buckets begin as in the earlier `subwords`, times `scale`. Without those, each begins as the mean of the words
-        that have it. A group begins as the mean of its rows. Returns how far each bucket is from its group.
+        `subwords` has earlier rows for some of the buckets, which begin as those times `scale`. Without it, each begins
+        as the mean of the words that have it. A group begins as the mean of its rows. Returns how far each bucket is
+        from its group.
         """
         words = len(vectors)
         rows = table[self.group_of_row]
@@ -81,8 +82,7 @@ class NGramGroups:
         bucket_rows = rows[words:]
         bucket_uses = self._uses[:, words:]
         if subwords:
-            places, found = find_sorted(subwords.buckets, self.buckets)
-            bucket_rows[found] = subwords.storage.rows(places[found]) * scale
+            bucket_rows[self.buckets.searchsorted(subwords.buckets)] = subwords.storage.matrix() * scale
         else:
             users = (bucket_uses.T @ has_vector.astype(np.float32))[:, None]
             np.divide(bucket_uses.T @ vectors, users, out=bucket_rows, where=users > 0)

@@ -1,10 +1,11 @@
 """Going on from earlier vectors.
 
 A method trains only the words of the new corpus, so a run costs the same however large the start is. The
-result is then joined to the start: old words keep their rows, and new ones follow.
+result is then joined to the start: old words keep their rows, and new ones follow. If the start was whitened, the
+method gets its rows as they were before that, and its result is whitened alike.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from itertools import compress
 from typing import Any, NamedTuple
@@ -15,14 +16,17 @@ from firth.base.arrays import Flags, Float32s, Int64s
 from firth.base.errors import InvalidValueError, option, warn
 from firth.data.corpus.adoption import adopted, reading_options
 from firth.data.corpus.indexed import IndexedText
+from firth.data.text.ngrams import NGrams
 from firth.data.text.vocabulary import Vocabulary, Word
-from firth.methods.base import Method
+from firth.methods.static import PLAIN_GEOMETRY, StaticMethod
 from firth.models.vectors.lookup import frozen_rows
 from firth.models.vectors.output_layer import OutputLayer
 from firth.models.vectors.static_model import StaticModel
 from firth.models.vectors.storage import Dense, in_blocks, require_dense
+from firth.models.vectors.subwords import Subwords, find_sorted
 
 NEW = -1  # the row of a word that the start lacks
+NGRAM_SETTINGS = ("min_n", "max_n", "buckets")
 
 
 class EarlierVectors(NamedTuple):
@@ -52,13 +56,26 @@ class Start:
     frozen: Flags  # for each of its words
 
     @staticmethod
-    def checked(model: StaticModel, method: Method, freeze: bool | Iterable[Word] | None) -> "Start":
+    def checked(model: StaticModel, method: StaticMethod, freeze: bool | Iterable[Word] | None) -> "Start":
         dim = require_dense(model.storage, "to go on from").dim
         asked = getattr(method, "dim", None)
         if asked not in (None, dim):
             raise InvalidValueError(f"The start has dim {dim}, not {asked}. Leave out {option('dim')}.")
         model.verify()
-        return Start(model, frozen_rows(model, freeze))
+        start = Start(model, frozen_rows(model, freeze))
+        for name in method.usual_geometry:
+            asked = getattr(method, name)
+            if asked not in (None, start.geometry[name]):
+                raise InvalidValueError(
+                    f"The start has {name} {start.geometry[name]}, not {asked}, and the result stays in its space. "
+                    f"Leave out {option(name)}."
+                )
+        return start
+
+    @property
+    def geometry(self) -> Mapping[str, Any]:
+        """Its `center` and `whitening`."""
+        return {name: self.model.settings.get(name, plain) for name, plain in PLAIN_GEOMETRY.items()}
 
     def reading_options(self, **given: Any) -> dict[str, Any]:
         return reading_options(self.model.tokenizer, **given)
@@ -103,14 +120,27 @@ class Start:
         has_vector = is_old.copy()
         if self.model.speller:
             vectors[new], has_vector[new] = self.model.speller.vectors([words[i] for i in new.tolist()])
+        self._undo_whitening(vectors)
         return EarlierVectors(rows, vectors, has_vector, frozen=is_old & self.frozen[rows])
 
     def output_for(self, loss: str) -> OutputLayer | None:
-        """The start's output weights, if they serve this loss. A Huffman tree belongs to one corpus."""
-        output = self.model.output
-        if output and output.branches is None and self.model.settings.get("loss") == loss:
+        """The start's output weights to train on from, if they serve this loss."""
+        output = self._stored_output(loss)
+        if output is None or self.model.whitening is None:
             return output
-        return None
+        weights = output.weights.copy()
+        self.model.whitening.apply(weights)  # they had taken the inverse
+        return replace(output, weights=weights)
+
+    def subwords_for(self, ngrams: NGrams, buckets: Int64s) -> Subwords | None:
+        """Those of the buckets that the start has, to train on from. None if its buckets hold other n-grams."""
+        old = self.model.subwords
+        if old is None or old.ngrams != ngrams:
+            return None
+        places, found = find_sorted(old.buckets, buckets)
+        rows = old.storage.rows(places[found])
+        self._undo_whitening(rows)
+        return replace(old, buckets=buckets[found], storage=Dense(rows))
 
     def joined(self, trained: StaticModel) -> StaticModel:
         """The start's words and then the new ones, with their trained vectors."""
@@ -122,7 +152,7 @@ class Start:
 
         output = trained.output
         if output:
-            output = output.placed(rows, self.output_for(trained.settings["loss"]))
+            output = output.placed(rows, self._stored_output(trained.settings["loss"]))
         (record,) = trained.history
         facts = {"start": old.method or "imported", "new_words": len(new), "frozen_words": int(self.frozen.sum())}
         return replace(
@@ -131,7 +161,25 @@ class Start:
             storage=Dense(self._joined_matrix(trained, rows, len(new))),
             history=[*old.history, record | facts],
             output=output,
+            subwords=self._joined_subwords(trained),
         )
+
+    def _undo_whitening(self, rows: Float32s) -> None:
+        if self.model.whitening:
+            self.model.whitening.inverse.apply(rows)
+
+    def _stored_output(self, loss: str) -> OutputLayer | None:
+        """A Huffman tree belongs to one corpus."""
+        output = self.model.output
+        if output and output.branches is None and self.model.settings.get("loss") == loss:
+            return output
+        return None
+
+    def _joined_subwords(self, trained: StaticModel) -> Subwords | None:
+        old = self.model.subwords
+        if old is None or any(trained.settings.get(name) != getattr(old.ngrams, name) for name in NGRAM_SETTINGS):
+            return trained.subwords
+        return trained.subwords.joined(old) if trained.subwords else old
 
     def _joined_matrix(self, trained: StaticModel, rows: Int64s, new_words: int) -> Float32s:
         old = self.model.storage

@@ -18,8 +18,10 @@ from firth.methods.static import PairMethod, StaticMethod
 from firth.models.encoder import Encoder
 from firth.models.lookup_tables import table_of
 from firth.models.vectors.vectors import Vectors
+from firth.runtime.checkpoints import Checkpoints
 from firth.runtime.run import Run
 from firth.static.counts.cooccurrence import Cooccurrence
+from firth.static.training.geometry import with_geometry
 from firth.static.training.start import Start
 from firth.static.training.static_run import StaticRun
 
@@ -49,10 +51,13 @@ class StaticTraining:
             start = start.without(text.tokenizer.stop_set)
         text = as_in_run(text, self.run.checkpoints.text_rules)
         run = replace(self.run, start=start, counted=counted)
-        if self.method.learns_in_steps():
-            run = _begun(run, text)
-        train_method = resolve_name(self.method.implementation)
-        model = train_method(text, self.method, run)
+        method = self.method
+        if method.learns_in_steps():
+            run = _agreed(run, text)
+            method = _as_begun(method, run.checkpoints)
+            run.checkpoints.begin()
+        train_method = resolve_name(method.implementation)
+        model = with_geometry(train_method(text, method, run), method, run)
         return Vectors.from_parts(start.joined(model) if start else model)
 
     def _read(self, source: Any) -> tuple[IndexedText, Cooccurrence | None]:
@@ -69,12 +74,19 @@ class StaticTraining:
         return corpus.indexed, counted
 
 
-def _begun(run: StaticRun, text: IndexedText) -> StaticRun:
+def _agreed(run: StaticRun, text: IndexedText) -> StaticRun:
     """The run, once it agrees with its checkpoint and with the other processes."""
     # Machines differ in their cores, and every process must deal the blocks out alike.
     run = replace(run, threads=run.cluster.smallest(run.threads))
     if run.deterministic:
         run.checkpoints.require(threads=run.threads, processes=run.cluster.size)
     run.checkpoints.require(**text.facts(), counts=run.counted.window if run.counted else None)
-    run.checkpoints.begin()
     return run
+
+
+def _as_begun(method: StaticMethod, checkpoints: Checkpoints) -> StaticMethod:
+    """A checkpoint pins the settings whose defaults have changed since its run began."""
+    pinned = checkpoints.earlier_fact("pinned") or {}
+    method = replace(method, **{name: value for name, value in pinned.items() if getattr(method, name) is None})
+    checkpoints.require(pinned={name: getattr(method, name) for name in pinned})
+    return method
