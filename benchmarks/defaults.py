@@ -1,4 +1,4 @@
-"""firth's defaults without whitening against gensim's, on a large and a small corpus, and on more threads than cores."""
+"""firth's defaults, but no whitening, against gensim's: on two corpora, and on more threads than cores."""
 
 from harness import SEEDS, THREADS, data, header, mean_quality, peer, quality, row, train, unpacked, workspace
 
