@@ -14,7 +14,7 @@ import time
 import warnings
 from pathlib import Path
 
-from harness import FIRTH, HERE, THREADS, header, row, timed, unpacked, workspace
+from harness import FIRTH, HERE, header, row, timed, unpacked, workspace
 from regression import command_at
 
 DIM = 100
@@ -70,6 +70,12 @@ def turn(model, sentences, output):
     rates["single"] = SINGLE_TEXTS / (time.perf_counter() - started)
     np.save(output, rows)
     print(json.dumps(rates))
+
+
+def compile_kernels():
+    import firth
+
+    firth.Vectors(["word"], [[1.0]]).embed(["word " * 100] * 30_000)
 
 
 def agreement(first, second):
@@ -132,7 +138,7 @@ def main():
     arguments = parser.parse_args()
     with workspace() as folder:
         earlier = command_at(arguments.commit, folder)
-        timed(sys.executable, "-c", f"import firth; firth.Corpus.from_texts(['compile'] * 9, threads={THREADS})")
+        job(compile_kernels)
         header("texts a second", "firth", "earlier", "model2vec", "times earlier", "times model2vec")
         for case in arguments.cases:
             compare(case, earlier, folder, arguments.runs)

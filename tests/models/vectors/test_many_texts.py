@@ -1,6 +1,7 @@
 """Many texts go through kernels. They must get what each would get alone, from the plain Python path."""
 
 import pickle
+import platform
 import random
 import sys
 import threading
@@ -18,7 +19,7 @@ from firth.data.corpus import chunk_tokens, chunks, kernel_choice, splitter
 from firth.data.text import longest_words
 from firth.data.text.spans import same_span
 from firth.data.text.tokenizer import Tokenizer
-from firth.models.vectors import bulk_lookup, text_rows
+from firth.models.vectors import bulk_lookup, pooling_kernel, text_rows
 
 SPELLINGS = """
     the The cat Cat dog new New york York city as well e-mail C++ don't John's U.S. .NET 3.14 1,000
@@ -56,7 +57,7 @@ def token_lists():
 
 def imported(*more, **options):
     words = [*dict.fromkeys([*SPELLINGS.split()[::2], "the", "cat", "new", "york", "dog.", "'s", *more])]
-    return firth.Vectors(words, np.random.default_rng(0).normal(size=(len(words), 8)), **options)
+    return firth.Vectors(words, np.random.default_rng(0).normal(size=(len(words), 19)), **options)
 
 
 def with_rules(vectors, **changes):
@@ -107,6 +108,7 @@ def model(name):
 def kernels(monkeypatch):
     """Turns the kernels on or off. Batches and tables are small, so that they fill up."""
     monkeypatch.setattr(text_rows, "CHARACTERS_AT_ONCE", 1500)
+    monkeypatch.setattr(pooling_kernel, "WORTH_COMPILE", 0)
     monkeypatch.setattr(chunk_tokens, "PIECE", 200)
     monkeypatch.setattr(chunks, "SLOT_BITS", 9)
     monkeypatch.setattr(chunks, "SPELLING_BYTES", 1 << 14)
@@ -119,14 +121,18 @@ def embedded(vectors, texts, **options):
 
 
 def assert_same_rows(vectors, found, expected):
-    """The vectors of unseen words are added in the order in which they were met."""
-    np.testing.assert_allclose(found, expected, rtol=0, atol=1e-5 if vectors.parts.speller else 0)
+    """The vectors of unseen words are added in the order in which they were met. On ARM, SciPy rounds less often."""
+    is_exact = vectors.parts.speller is None and platform.machine() in ("x86_64", "AMD64")
+    np.testing.assert_allclose(found, expected, rtol=0, atol=0 if is_exact else 1e-5)
 
 
 def assert_paths_agree(vectors, texts, kernels):
     kernels(False)
     expected = {pooling: embedded(vectors, texts, pooling=pooling) for pooling in (None, "sif")}
     expected_encodings = vectors.encode(texts)
+    for pooling, (expected_rows, _) in expected.items():
+        alone = [embedded(vectors, [text], pooling=pooling)[0][0] for text in texts[:20]]
+        assert_same_rows(vectors, alone, expected_rows[:20])
     kernels(True)
     for threads, (pooling, (expected_rows, expected_warnings)) in enumerate(expected.items(), start=1):
         rows, messages = embedded(vectors, iter(texts), pooling=pooling, threads=threads)
@@ -185,7 +191,7 @@ def test_threads_share_a_model_and_a_failed_call_does_no_harm(kernels):
     with pytest.raises(firth.FirthError, match="A text is a string"):
         vectors.embed([*batches[0] * 50, None])
     with ThreadPoolExecutor(3) as pool:
-        np.testing.assert_array_equal(list(pool.map(vectors.embed, batches)), expected)
+        assert_same_rows(vectors, list(pool.map(vectors.embed, batches)), expected)
     assert len(pickle.dumps(vectors)) == size
 
 
@@ -198,7 +204,7 @@ def test_other_processes_give_the_same_rows(kernels, monkeypatch):
     kernels(True)
     monkeypatch.setattr(splitter, "PATIENCE", 0)
     monkeypatch.setattr(splitter.Splitter, "split", None)  # in this process only
-    np.testing.assert_array_equal(vectors.embed(texts, threads=2), expected)
+    assert_same_rows(vectors, vectors.embed(texts, threads=2), expected)
 
 
 def test_one_thread_starts_no_other(kernels, monkeypatch):
@@ -227,7 +233,7 @@ def test_short_texts_need_no_numba_and_a_moderate_batch_no_compile(tmp_path, mon
         vectors = firth.Vectors(["cat"], [[1.0]])
         for _ in range(100):
             vectors.embed("cat " * 100), vectors.encode("cat " * 100)
-        assert "numba" not in sys.modules
+        assert "numba" not in sys.modules and "scipy" not in sys.modules
         vectors.embed(["cat " * 100] * 100)
         assert "numba" in sys.modules
     """

@@ -1,19 +1,21 @@
 """One vector for a text, from the rows of its words."""
 
+from collections import Counter
 from dataclasses import dataclass
 from itertools import chain
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import numpy as np
 
 from firth.base.arrays import Float32s, Int32s, Int64s
 from firth.base.options import Weighting
-from firth.models.vectors.storage import Storage, in_blocks, unit
+from firth.models.vectors.storage import Dense, Storage, in_blocks, unit
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 SIF_SMOOTHING = 1e-3
+ROW_BITS = 32
 _WIDEST_FOR_BLOCKS = 1024  # one-hot rows are never made dense, so their width need not make the blocks small
 
 
@@ -28,28 +30,31 @@ def count_rows(texts: list[list[int]], columns: int) -> "csr_array":
     return bags
 
 
-def bags_of(rows: Int32s, starts: Int64s, columns: int) -> "csr_array":
-    """The same for many texts, of which `i` is `rows[starts[i]:starts[i + 1]]`. Negative rows are left out.
+class SortedRows(NamedTuple):
+    """The rows of many texts. One sort of all of them is quicker than SciPy's sort of each text."""
 
-    One sort of all rows, with their text's number above them, is quicker than SciPy's sort of each text.
-    """
-    from scipy.sparse import csr_array
+    keys: Int64s  # a text's number, and below that `ROW_BITS` for a row
+    starts: Int64s  # text `i` has `keys[starts[i]:starts[i + 1]]`
 
-    texts = len(starts) - 1
-    row_bits = columns.bit_length()
-    key_type: Any = np.int32 if texts.bit_length() + row_bits < 32 else np.int64
-    first_keys = np.arange(texts + 1, dtype=key_type) << row_bits
-    keys = np.repeat(first_keys[:-1], np.diff(starts)) | rows  # a negative row stays negative
-    keys.sort()
-    keys = keys[keys.searchsorted(0) :]
+    @staticmethod
+    def of(rows: Int32s, starts: Int64s) -> "SortedRows":
+        """Negative rows are left out."""
+        first_keys = np.arange(len(starts), dtype=np.int64) << ROW_BITS
+        keys = np.repeat(first_keys[:-1], np.diff(starts))
+        keys |= rows  # a negative row stays negative
+        keys.sort()
+        return SortedRows(keys, keys.searchsorted(first_keys))
 
-    is_edge = np.ones(len(keys) + 1, bool)
-    np.not_equal(keys[1:], keys[:-1], out=is_edge[1:-1])
-    edges = np.flatnonzero(is_edge)
-    distinct = keys.take(edges[:-1])
-    bag_starts = distinct.searchsorted(first_keys).astype(key_type)
-    counts = np.diff(edges).astype(np.float32)
-    return csr_array((counts, distinct & ((1 << row_bits) - 1), bag_starts), shape=(texts, columns))
+    def bags(self, columns: int) -> "csr_array":
+        """As `count_rows`."""
+        from scipy.sparse import csr_array
+
+        keys = self.keys[self.starts[0] :]
+        firsts = np.flatnonzero(np.diff(keys, prepend=-1))
+        counts = np.diff(firsts, append=len(keys)).astype(np.float32)
+        rows = keys[firsts] & ((1 << ROW_BITS) - 1)
+        starts = firsts.searchsorted(self.starts - self.starts[0])
+        return csr_array((counts, rows, starts), shape=(len(starts) - 1, columns))
 
 
 @dataclass(frozen=True)
@@ -83,7 +88,7 @@ class Pooler:
         from scipy.sparse import csr_array
 
         if self.rule == "mean":
-            _divide_rows(bags, bags.sum(axis=1))
+            _divide_rows(bags, _row_totals(bags))
         if self.rule == "log-entropy":
             np.log1p(bags.data, out=bags.data)
         if self.weights is not None:
@@ -103,11 +108,33 @@ class Pooler:
             pooled += bags[:, size:] @ unseen
         else:
             pooled = storage.sums(bags)
+        return self.without_common(pooled)
+
+    def mean_of_one(self, rows: list[int], storage: Dense) -> Float32s:
+        """What `pool` gives for one text under the rule `mean`. SciPy would take twice as long, and must be loaded."""
+        counts = Counter(rows)
+        distinct = np.array(sorted(counts), np.int64)
+        shares = np.array([counts[row] for row in distinct.tolist()], np.float32) / np.float32(len(rows) or 1)
+        if self.weights is not None:
+            shares *= self.weights[distinct]
+        products = storage.rows(distinct) * shares[:, None]
+        return self.without_common(products.sum(axis=0, keepdims=True))
+
+    def without_common(self, pooled: Float32s) -> Float32s:
+        """It works in place."""
         if self.common is not None:
             along_common = (pooled * self.common).sum(axis=1, keepdims=True)
             pooled -= along_common * self.common
         return pooled
 
 
+def _row_totals(counts: "csr_array") -> Float32s:
+    """For one text, SciPy's own sum takes longer than all the rest of pooling."""
+    totals = np.zeros(len(counts.data) + 1)
+    counts.data.cumsum(dtype=np.float64, out=totals[1:])
+    at_starts = totals[counts.indptr]
+    return (at_starts[1:] - at_starts[:-1]).astype(np.float32)
+
+
 def _divide_rows(bags: "csr_array", divisors: Float32s) -> None:
-    bags.data /= np.repeat(divisors, np.diff(bags.indptr))
+    bags.data /= divisors.repeat(bags.indptr[1:] - bags.indptr[:-1])

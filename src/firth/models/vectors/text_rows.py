@@ -18,9 +18,9 @@ from firth.data.text.matching import WordMatcher
 from firth.data.text.vocabulary import Text, as_words
 from firth.models.encoder import Encoding, split_text
 from firth.models.vectors.lookup import Lookup
-from firth.models.vectors.pooling import Pooler, bags_of, count_rows
+from firth.models.vectors.pooling import Pooler, SortedRows, count_rows
 from firth.models.vectors.static_model import StaticModel
-from firth.models.vectors.storage import Identity
+from firth.models.vectors.storage import Dense, Identity
 from firth.runtime.machine import thread_count
 from firth.runtime.threads import results_in_order
 
@@ -32,6 +32,7 @@ if TYPE_CHECKING:
 TEXTS_AT_ONCE = 8192
 CHARACTERS_AT_ONCE = 1 << 19
 NUMBERS_AT_ONCE = 1 << 24
+SHORT_TEXT = 4096  # characters, or words
 BATCHES_AHEAD = 32  # that are read to see whether there are many texts
 
 Result = TypeVar("Result")
@@ -52,6 +53,8 @@ class TextRows:
         self._idle: dict[bool, BulkLookup] = {}
 
     def encode(self, texts: Iterable[Text], has_layer_axis: bool) -> list[Encoding]:
+        if _is_one_short_text(texts):
+            return self._encode_plain(list(texts), has_layer_axis)
         plain = partial(self._encode_plain, has_layer_axis=has_layer_axis)
         bulk = partial(self._encoding_job, has_layer_axis=has_layer_axis)
         encodings = []
@@ -66,6 +69,8 @@ class TextRows:
         storage = self._storage
         if isinstance(texts, Sized):
             storage.require_room(len(texts))
+        if _is_one_short_text(texts):
+            return self._embed_plain(list(texts), pooler)
         expected = len(texts) if isinstance(texts, list | tuple) else 0
         matrix = np.empty((expected, storage.dim), np.float32)
         done = 0
@@ -168,19 +173,29 @@ class TextRows:
         token_lists = list(map(self._matcher.tokens, texts))
         rows_by_text, unseen = self._lookup.find_in_texts(token_lists)
         unknown = sum(1 for tokens, rows in zip(token_lists, rows_by_text, strict=True) if tokens and not rows)
-        bags = count_rows(rows_by_text, len(self._storage) + len(unseen))
-        return PooledTexts(pooler.pool(bags, self._storage, unseen), unknown)
+        storage = self._storage
+        is_one_mean = len(texts) == 1 and pooler.rule == "mean" and not len(unseen)
+        if is_one_mean and isinstance(storage, Dense) and len(rows_by_text[0]) < SHORT_TEXT:
+            return PooledTexts(pooler.mean_of_one(rows_by_text[0], storage), unknown)
+        bags = count_rows(rows_by_text, len(storage) + len(unseen))
+        return PooledTexts(pooler.pool(bags, storage, unseen), unknown)
 
     def _pooling_job(self, found: "FoundTexts", pooler: Pooler) -> Callable[[], PooledTexts]:
+        from firth.models.vectors import pooling_kernel  # loads Numba
+
+        table = pooling_kernel.prepared_table(self._storage, pooler, len(found.rows))
         matched = found.matched
         is_irregular = matched.is_irregular
         irregular = self._embed_plain(_chosen(matched.texts, is_irregular), pooler) if is_irregular.any() else None
 
         def pooled() -> PooledTexts:
-            bags = bags_of(found.rows, matched.starts, len(self._storage) + len(found.unseen))
-            has_only_unknown = (np.diff(matched.starts) > 0) & (np.diff(bags.indptr) == 0)
+            texts = SortedRows.of(found.rows, matched.starts)
+            has_only_unknown = (np.diff(matched.starts) > 0) & (np.diff(texts.starts) == 0)
             unknown = int(np.count_nonzero(has_only_unknown & ~is_irregular))
-            rows = pooler.pool(bags, self._storage, found.unseen)
+            if table is None:
+                rows = pooler.pool(texts.bags(len(self._storage) + len(found.unseen)), self._storage, found.unseen)
+            else:
+                rows = pooling_kernel.pool(texts, table, found.unseen, pooler)
             if irregular is not None:
                 rows[is_irregular] = irregular.rows
                 unknown += irregular.unknown
@@ -189,16 +204,17 @@ class TextRows:
         return pooled
 
 
+def _is_one_short_text(texts: Iterable[Text]) -> bool:
+    return type(texts) is list and len(texts) == 1 and type(texts[0]) is str and len(texts[0]) < SHORT_TEXT
+
+
 def _batches(texts: Iterable[Text], most_texts: int) -> Iterator[list[Text]]:
     """Of about equal size. Tokens are copied as they come, since their source may use one list again."""
     are_settled = type(texts) is list and set(map(type, texts)) <= {str, list}
     settled: Iterable[Any] = texts if are_settled else map(_settled, texts)
     for batch in batched(settled, most_texts):
-        size = sum(map(len, batch))
-        if size <= CHARACTERS_AT_ONCE:
-            yield batch
-            continue
         ends = np.fromiter(map(len, batch), np.int64, len(batch)).cumsum()
+        size = max(int(ends[-1]), 1)
         shares = np.linspace(0, size, math.ceil(size / CHARACTERS_AT_ONCE), endpoint=False)
         cuts = sorted({0, *ends.searchsorted(shares).tolist(), len(batch)})
         yield from (batch[start:end] for start, end in pairwise(cuts))
