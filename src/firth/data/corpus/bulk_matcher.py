@@ -81,7 +81,8 @@ class BulkMatcher:
     def __init__(self, matcher: WordMatcher, finds_offsets: bool) -> None:
         self._matcher = matcher
         self._finds_offsets = finds_offsets
-        self._splitter = Splitter(_MatcherRules(matcher, takes_normal_text=finds_offsets))
+        rules = _MatcherRules(matcher, takes_normal_text=finds_offsets)
+        self._splitter = Splitter(rules, gains_from_threads=not matcher.finds_longest)  # that search holds the GIL
         self._translations: dict[int, array[int]] = {}  # from each splitter's numbers to those of the units
         self._phrase_rounds = [AdjacentPairs(pairs) for pairs in matcher.tokenizer.phrases]
         leading_pairs = matcher.leading_pairs()

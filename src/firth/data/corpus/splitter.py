@@ -66,8 +66,9 @@ class SplitBatch(NamedTuple):
 class Splitter:
     """One table numbers the chunks of the text, and another the words of the new chunks."""
 
-    def __init__(self, rules: ChunkRules) -> None:
+    def __init__(self, rules: ChunkRules, gains_from_threads: bool = True) -> None:
         self.rules = rules
+        self._gains_from_threads = gains_from_threads
         self.name = os.getpid()  # it stays the same in a forked child, as the numbers do
         self._generation = 0
         self._start_afresh()
@@ -78,6 +79,7 @@ class Splitter:
             self._generation = generation
             self._start_afresh()
         chunks = self._chunk_table.number(self.rules.as_bytes(text))
+        threads = threads if self._gains_from_threads else 1
         spaced = spaced_chunks(chunks.new, self.rules.space_words, self.rules.byte_rules(), threads)
         words = self._word_table.number(spaced)
         if words.is_fresh and self._known_words:  # the earlier chunks' words have lost their numbers
