@@ -12,11 +12,14 @@ from numba import njit, types
 from numba.core.caching import FunctionCache
 from numba.extending import overload_method, register_jitable
 
+from firth.kernels.optimizer import InlineCompiler, KernelCompiler
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 Class = TypeVar("Class", bound=type)
 
 # Without Numba's runtime a kernel cannot allocate, and pays nothing to pass arrays around.
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_INLINE_OPTIONS = {**_OPTIONS, "forceinline": True, "pipeline_class": InlineCompiler}
 
 
 class _QuickCache(FunctionCache):  # type: ignore[misc]
@@ -31,7 +34,7 @@ def kernel(function: Function) -> Function:
     """Compile a function that Python calls."""
     # Numba checks only a kernel's own file before it trusts its cache. The name covers what is inlined.
     function.__qualname__ += f"-{_fingerprint(_package_of(function))}"
-    compiled = njit(function, nogil=True, **_OPTIONS)
+    compiled = njit(function, nogil=True, pipeline_class=KernelCompiler, **_OPTIONS)
     with suppress(RuntimeError):  # no folder can be written: compile in each process
         compiled._cache = _QuickCache(function)
     return cast(Function, compiled)
@@ -46,7 +49,7 @@ def is_ready(compiled: Any) -> bool:
 
 def inline(function: Function) -> Function:
     """Let kernels call a function, at no cost."""
-    return cast(Function, register_jitable(forceinline=True, **_OPTIONS)(function))
+    return cast(Function, register_jitable(**_INLINE_OPTIONS)(function))
 
 
 def inline_methods(cls: Class) -> Class:
@@ -66,7 +69,7 @@ def _declare_method(name: str, signature: inspect.Signature) -> None:
         return vars(owner.instance_class).get(name)
 
     find.__signature__ = signature  # type: ignore[attr-defined]
-    overload_method(types.BaseNamedTuple, name, jit_options={"forceinline": True, **_OPTIONS})(find)
+    overload_method(types.BaseNamedTuple, name, jit_options=_INLINE_OPTIONS)(find)
 
 
 def _package_of(function: Callable[..., Any]) -> Path:
