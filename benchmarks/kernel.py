@@ -11,7 +11,8 @@ from harness import FIRTH, SEEDS, header, row, train, unpacked, workspace
 from numba import njit
 
 import firth
-from firth.kernels.simd import LANES, address, fma, load, store
+from firth.kernels.addresses import address
+from firth.kernels.simd import LANES, fma, load, store
 from firth.static.sgd.losses import objective
 from firth.static.sgd.windows import keep_chances
 

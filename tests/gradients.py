@@ -7,7 +7,7 @@ import firth
 from firth.kernels.shared_rows import SharedRows
 from firth.static.sgd.inputs import OwnRows
 from firth.static.sgd.losses import objective
-from firth.static.sgd.steps import train_steps, window_model
+from firth.static.sgd.steps import centres_in_step, train_steps, window_model
 from firth.static.sgd.windows import FIRST, LAST, REACH, SubsampledText, WindowPlan, plan_block
 
 COUNTS = (3000 / 1.45 ** np.arange(21)).astype(np.int64) + 1  # steep, so that Huffman paths span several tiles
@@ -33,17 +33,12 @@ class Experiment:
             rows.values[:] = random.normal(size=rows.values.shape) * 0.7 * method.dim**-0.25
         self.before = np.array([inputs.values, outputs.values], np.float64)
 
-        self.loss = self.objective.for_thread(outputs.for_thread(0), len(line))
         self.plan = WindowPlan.for_blocks(len(line), WINDOW)
+        self.loss = self.objective.for_thread(outputs.for_thread(0), len(self.plan.words))
         text = SubsampledText.of(line, np.array([0, len(line)]), np.ones(WORDS))
-        span = len(self.loss.span)
+        span = centres_in_step(self.objective, averages_window=method.averages_window)
         self.steps = plan_block(text, line=0, start=0, stop=len(line), key=5, window=WINDOW, span=span, plan=self.plan)
-        model = window_model(
-            averages_window=method.averages_window,
-            window=WINDOW,
-            dim=method.dim,
-            error_columns=self.objective.error_columns,
-        )
+        model = window_model(self.objective, averages_window=method.averages_window, window=WINDOW, dim=method.dim)
         rows = self.rows(inputs.for_thread(0))
         self.summed_loss, self.predictions = train_steps(rows, model, self.loss, self.plan, self.steps, 9, RATE)
         self.change = np.array([inputs.values, outputs.values]) - self.before
@@ -52,22 +47,27 @@ class Experiment:
         return OwnRows(table.matrix, table.compiled_width)
 
     def examples(self):
-        """For each prediction: its step, the words that predict, and the centre word."""
-        for step, columns in enumerate(self.plan.steps[: self.steps].tolist()):
+        """For each prediction: the position whose noise it takes, the words that predict, and the centre word."""
+        for columns in self.plan.steps[: self.steps].tolist():
             for centre in range(columns[FIRST], columns[LAST]):
+                position = columns[FIRST] if self.objective.span > 1 else centre
                 context = [word for at, word in enumerate(self.line) if 0 < abs(at - centre) <= columns[REACH]]
                 if self.method.averages_window:
-                    yield step, context, self.line[centre]
+                    yield position, context, self.line[centre]
                 else:
-                    yield from ((step, [word], self.line[centre]) for word in context)
+                    yield from ((position, [word], self.line[centre]) for word in context)
 
-    def loss_of(self, scores, step, centre):
+    def noise_words(self, position):
+        places = self.loss.places[:, : len(self.loss.tile)].ravel()
+        return self.loss.rows[position:].ravel()[places[self.objective.span :][: self.method.negatives]]
+
+    def loss_of(self, scores, position, centre):
         if self.method.loss == "softmax":
             return np.log(np.exp(scores).sum()) - scores[centre]
         if self.method.loss == "hierarchical":
             return self.path_loss(scores, centre)
         negatives = self.method.negatives
-        noise_words = self.loss.targets[step, len(self.loss.span) :][:negatives]
+        noise_words = self.noise_words(position)
         if self.method.loss == "negative":
             return -np.log(special.expit(scores[centre])) - np.log(special.expit(-scores[noise_words])).sum()
         model = COUNTS / COUNTS.sum() * np.exp(scores)
@@ -84,10 +84,10 @@ class Experiment:
             loss -= np.log(special.expit(scores[node] if turn else -scores[node]))
         return loss
 
-    def gradient_of(self, scores, step, centre):
+    def gradient_of(self, scores, position, centre):
         nudges = np.eye(WORDS) * NUDGE
-        above = [self.loss_of(scores + nudge, step, centre) for nudge in nudges]
-        below = [self.loss_of(scores - nudge, step, centre) for nudge in nudges]
+        above = [self.loss_of(scores + nudge, position, centre) for nudge in nudges]
+        below = [self.loss_of(scores - nudge, position, centre) for nudge in nudges]
         return np.subtract(above, below) / (2 * NUDGE)
 
     def expected(self):
@@ -96,11 +96,11 @@ class Experiment:
         total = 0
         change = np.zeros_like(self.before)
         input_change, output_change = change
-        for step, words, centre in self.examples():
+        for position, words, centre in self.examples():
             hidden = inputs[words].mean(axis=0)
             scores = outputs @ hidden
-            total += self.loss_of(scores, step, centre)
-            gradient = self.gradient_of(scores, step, centre)
+            total += self.loss_of(scores, position, centre)
+            gradient = self.gradient_of(scores, position, centre)
             np.add.at(input_change, words, -RATE * gradient @ outputs)  # CBOW does not divide by the window's size
             output_change -= RATE * np.outer(gradient, hidden)
         return total, change

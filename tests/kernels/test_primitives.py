@@ -1,3 +1,4 @@
+import gc
 import threading
 import time
 
@@ -9,6 +10,9 @@ from numba import njit
 from scipy import special, stats
 
 from firth.kernels import simd
+from firth.kernels.addresses import address
+from firth.kernels.bits import greater, lesser
+from firth.kernels.compiler import kernel
 from firth.kernels.functions import sigmoid_and_softplus
 from firth.kernels.random import RANGE, alias_table, below, draw
 from firth.kernels.rows import aligned_zeros
@@ -19,9 +23,9 @@ from firth.kernels.shared_rows import SharedRows, merge_hot_rows
 @njit
 def apply_functions(x, sigmoids, softpluses):
     for at in range(0, len(x), simd.LANES):
-        sigmoid, softplus = sigmoid_and_softplus(simd.load(simd.address(x, 0), at))
-        simd.store(simd.address(sigmoids, 0), at, sigmoid)
-        simd.store(simd.address(softpluses, 0), at, softplus)
+        sigmoid, softplus = sigmoid_and_softplus(simd.load(address(x, 0), at))
+        simd.store(address(sigmoids, 0), at, sigmoid)
+        simd.store(address(softpluses, 0), at, softplus)
 
 
 def test_sigmoid_and_softplus_match_scipy():
@@ -89,3 +93,12 @@ def test_a_failure_stops_the_other_threads():
     with pytest.raises(ZeroDivisionError):
         run_blocks([worker] * 2, range(100_000))
     assert len(done) < 50_000
+
+
+def test_compiling_leaves_the_garbage_collector_as_it_was():
+    @kernel
+    def between(low, number, high):
+        return greater(low, lesser(number, high))
+
+    assert [between(-2, number, 3) for number in (-5, 0, 9)] == [-2, 0, 3]
+    assert gc.isenabled()

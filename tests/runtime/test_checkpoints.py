@@ -15,12 +15,14 @@ import numpy as np
 import pytest
 from grammar import METHODS, SENTENCES, sample
 from helpers import FIRTH, FIXTURES, knows_topics, random_vectors, refused, topic_lines, zipf_corpus
+from safetensors.numpy import load_file
 from toy_tasks import records
 
 import firth
 from firth.formats import store
 from firth.kernels.rows import padded
 from firth.runtime.checkpoints import BY_TIME, NOT_DUE, Checkpoints
+from firth.static.sgd.steps import train_steps
 
 STATIC = {"dim": 12, "epochs": 3}
 SMALL = {"dim": 16, "layers": 1, "window": 40, "batch_tokens": 128, "epochs": 3}
@@ -148,9 +150,29 @@ def test_prepared_corpora_and_checkpoints_of_every_format_version_still_serve(ke
     monkeypatch.setattr("firth.runtime.checkpoints.announce", said.append)
     cli("train", kept.stem, kept.with_name("corpus"), "-o", output, *expected["options"], "--resume", "--json")
     assert said[0].startswith("Going on")
-    np.testing.assert_allclose(
-        firth.load(output, precision="float32").embed("the cat")[0], expected["embedding"], atol=2e-3
-    )
+    # Releases may draw other noise words for the steps that are left.
+    tolerance = 0.1 if kept.stem == "skipgram" else 2e-3
+    embedding = firth.load(output, precision="float32").embed("the cat")[0]
+    np.testing.assert_allclose(embedding, expected["embedding"], atol=tolerance)
+
+
+@pytest.mark.parametrize("version", sorted(FIXTURES.glob("runs/v*")), ids=lambda path: path.name)
+def test_skipgram_goes_on_from_the_very_weights_of_its_checkpoint(version, tmp_path, monkeypatch):
+    shutil.copytree(version / "skipgram", tmp_path / "c")
+    stored = load_file(next(version.glob("skipgram/*.safetensors")))
+    first_seen = []
+
+    def watched_steps(inputs, model, loss, plan, steps, **settings):
+        if steps and not first_seen:
+            first_seen.extend(table[:, :4].copy() for table in (inputs.matrix, loss.outputs.matrix))
+        return train_steps(inputs, model, loss, plan, steps, **settings)
+
+    monkeypatch.setattr("firth.static.word2vec.train_steps", watched_steps)
+    method = firth.SkipGram(dim=4, epochs=2, sample=0)
+    firth.train(version / "corpus", method, threads=1, checkpoint=tmp_path / "c", resume=True)
+    for found, name in zip(first_seen, ("2", "3"), strict=True):  # the arrays' bytes, by number
+        assert found.any()
+        np.testing.assert_array_equal(found, stored[name].view(np.float32).reshape(len(found), -1)[:, :4])
 
 
 def test_a_released_run_keeps_the_defaults_of_its_release_through_further_stops(tmp_path, monkeypatch):

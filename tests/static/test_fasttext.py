@@ -67,6 +67,14 @@ def test_update_and_loss_match_numpy(architecture, loss):
         np.testing.assert_allclose(found, expected, atol=0.01 * abs(expected).max())
 
 
+def test_no_change_is_lost_when_words_leave_their_slots_and_come_back():
+    line = np.random.default_rng(0).choice([0, 0, 0, 0, *range(WORDS)], 70).astype(np.int32)
+    experiment = Composed(firth.FastText(dim=17), line)
+    _, change = experiment.expected()
+    for found, expected in zip(experiment.change, change, strict=True):
+        np.testing.assert_allclose(found, expected, atol=0.02 * abs(expected).max())
+
+
 @pytest.mark.parametrize("buckets", [7, 2_000_000])
 def test_merged_rows_are_the_same_as_a_row_for_each_bucket(buckets):
     words = ["govern", "governs", "government", "banana", "a", "nana"]

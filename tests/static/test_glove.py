@@ -10,7 +10,7 @@ WORDS = 7
 
 
 def stanford_steps(vectors, biases, pairs, method):
-    """AdaGrad with sums of squares that start at 1, as Stanford's code has it. Returns the summed loss."""
+    """AdaGrad with sums of squares that start at 1, as Stanford's code has it. Returns the loss and the sums."""
     sums = np.ones_like(vectors)
     bias_sums = np.ones_like(biases)
     loss = 0
@@ -24,7 +24,7 @@ def stanford_steps(vectors, biases, pairs, method):
         sums[rows] += steps**2
         biases[rows] -= gradient / np.sqrt(bias_sums[rows])
         bias_sums[rows] += gradient**2
-    return loss
+    return loss, sums
 
 
 @pytest.mark.parametrize("dim", [1, 17, 100])
@@ -40,10 +40,29 @@ def test_updates_and_loss_match_numpy(dim):
     vectors = found.astype(float)
     biases = weights.biases[:, 0].astype(float)
 
-    loss = stanford_steps(vectors, biases, zip(*records.T[:2], counts, strict=True), method)
+    loss, _ = stanford_steps(vectors, biases, zip(*records.T[:2], counts, strict=True), method)
     assert fit_pairs(weights, records, method, aligned_zeros(2, size)) == pytest.approx(loss, rel=1e-3)
     np.testing.assert_allclose(found, vectors, atol=2e-3)
     np.testing.assert_allclose(weights.biases[:, 0], biases, atol=2e-3)
+
+
+def test_the_sums_of_small_steps_are_stanfords_on_average():
+    random = np.random.default_rng(0)
+    method = firth.GloVe(learning_rate=0.01)
+    size = 8000
+    records = random.integers(WORDS, size=(size, 3), dtype=np.int32)
+    records.view(np.float32)[:, 2] = counts = np.exp(random.uniform(1, 4, size))
+    weights = GloVeWeights.random(WORDS, 16, seed=0)
+    weights.matrix[::2] = random.normal(size=(2 * WORDS, 16)) * 0.4
+    vectors = weights.matrix[::2].astype(float)
+
+    _, sums = stanford_steps(
+        vectors, weights.biases[:, 0].astype(float), zip(*records.T[:2], counts, strict=True), method
+    )
+    fit_pairs(weights, records, method, aligned_zeros(2, size))
+    found_sums = weights.matrix[1::2].astype(float) ** -2
+    assert (found_sums - 1).sum() == pytest.approx((sums - 1).sum(), rel=0.05)
+    np.testing.assert_allclose(weights.matrix[::2], vectors, atol=2e-3)
 
 
 @pytest.mark.parametrize("threads", [1, 16])

@@ -4,6 +4,7 @@ from gradients import COUNTS, WORDS, Experiment
 from scipy import stats
 
 import firth
+from firth.static.sgd.windows import FIRST
 
 CASES = [
     *((loss, dim, 5) for loss in ("negative", "nce", "hierarchical", "softmax") for dim in (1, 17, 100)),
@@ -25,6 +26,7 @@ def test_update_and_loss_match_numpy(kind, loss, dim, negatives):
 
 def test_noise_follows_the_counts_to_the_power_of_three_quarters():
     experiment = Experiment(firth.SkipGram(dim=1), np.zeros(40_000, np.int32))
-    for column in experiment.loss.targets[: experiment.steps, 2:7].T:
+    firsts = experiment.plan.steps[: experiment.steps, FIRST]
+    for column in np.array([experiment.noise_words(position) for position in firsts]).T:
         drawn = np.bincount(column, minlength=WORDS)
         assert stats.chisquare(drawn, COUNTS**0.75 / (COUNTS**0.75).sum() * drawn.sum()).pvalue > 1e-3

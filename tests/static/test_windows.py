@@ -2,10 +2,13 @@ import heapq
 
 import numpy as np
 import pytest
+from helpers import refused
 from hypothesis import given
 from hypothesis import strategies as st
 
+import firth
 from firth.models.vectors.output_layer import OutputLayer
+from firth.static.counts.any_pair import require_pairs
 from firth.static.sgd.block_schedule import BlockSchedule
 from firth.static.sgd.huffman import huffman_tree
 from firth.static.sgd.windows import SubsampledText, WindowPlan, keep_chances, plan_block
@@ -76,3 +79,21 @@ def test_huffman_tree_is_optimal_and_its_probabilities_sum_to_one(counts):
     assert np.dot(counts, [code.bit_length() - 1 for code in tree.codes.tolist()]) == cost
     weights = np.random.default_rng(0).normal(size=(len(counts), 4)).astype(np.float32)
     assert OutputLayer(weights, branches=tree.branches).probabilities(weights[0]).sum() == pytest.approx(1)
+
+
+@pytest.mark.parametrize("before", range(6))
+def test_the_only_pair_is_found_wherever_slices_end(before, monkeypatch):
+    monkeypatch.setattr("firth.runtime.scratch.ITEMS_AT_ONCE", 2)
+    alone = [["a"], ["b"], ["a"], ["b"], ["a"], ["b"]]
+    apart = ["a", "rare", "odd", "strange", "b"]
+    require_pairs(firth.Corpus.from_texts([*alone[:before], apart, *alone[before:]], min_count=2).indexed)
+    with refused("No line has two words"):
+        require_pairs(firth.Corpus.from_texts([*alone[:before], apart[:-1], *alone[before:]], min_count=2).indexed)
+
+
+def test_words_outside_the_vocabulary_are_skipped_and_rare_ones_kept():
+    ids = np.tile(np.arange(6, dtype=np.int32), 1000)
+    text = SubsampledText.of(ids, np.array([0, len(ids)]), np.array([0.2, 1, 0.5, 1]))
+    plan = WindowPlan.for_blocks(len(ids), 1)
+    steps = plan_block(text, line=0, start=0, stop=len(ids), key=1, window=1, span=1, plan=plan)
+    np.testing.assert_allclose(np.bincount(plan.words[:steps]), [200, 1000, 500, 1000], atol=40)

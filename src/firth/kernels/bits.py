@@ -61,6 +61,17 @@ def one_if(builder: Any, condition: Value) -> Value:
 
 
 @primitive(types.int64)
+def lesser(builder: Any, a: Value, b: Value) -> Value:
+    """`min` of two whole numbers. Numba's own takes a compile for each pair of types."""
+    return builder.select(builder.icmp_signed("<", a, b), a, b)
+
+
+@primitive(types.int64)
+def greater(builder: Any, a: Value, b: Value) -> Value:
+    return builder.select(builder.icmp_signed(">", a, b), a, b)
+
+
+@primitive(types.int64)
 def choose(builder: Any, condition: Value, then: Value, otherwise: Value) -> Value:
     """A choice that is never compiled to a branch, for a condition that the processor cannot predict."""
     choice = builder.select(condition, then, otherwise)

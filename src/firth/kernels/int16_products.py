@@ -14,9 +14,11 @@ from typing import NamedTuple
 import numpy as np
 
 from firth.base.arrays import Float32s
+from firth.kernels.addresses import address, prefetch
 from firth.kernels.compiler import inline, kernel
 from firth.kernels.int16_pairs import add_dots, as_floats, paired, stepped, times, transposed
-from firth.kernels.simd import LANES, address, fma, load, prefetch, spread, store, total, zeros
+from firth.kernels.reductions import total
+from firth.kernels.simd import LANES, fma, load, spread, store, zeros
 
 MULTIPLE = 2 * LANES
 LENGTH = 32_000

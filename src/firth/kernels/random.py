@@ -3,6 +3,7 @@
 import numpy as np
 
 from firth.base.arrays import Float64s, Int32s
+from firth.kernels.addresses import address, prefetch_to_read
 from firth.kernels.bits import choose
 from firth.kernels.compiler import inline
 
@@ -64,3 +65,9 @@ def weighted_choice(table: Int32s, bits: int) -> int:
     chance = table[slot, _OWN_CHANCE]
     alias = table[slot, _ALIAS]
     return choose(chance_drawn(bits) < chance, slot, alias)
+
+
+@inline
+def prefetch_choice(table: Int32s, bits: int) -> None:
+    """Fetch what `weighted_choice` will read for a draw."""
+    prefetch_to_read(address(table, below(bits, len(table))), 0)

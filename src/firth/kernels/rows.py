@@ -3,8 +3,9 @@
 import numpy as np
 
 from firth.base.arrays import Float32s
+from firth.kernels.addresses import prefetch
 from firth.kernels.compiler import inline
-from firth.kernels.simd import CACHE_LINE, LANES, Address, add_to, load, prefetch, store, zeros
+from firth.kernels.simd import CACHE_LINE, LANES, Address, add_to, load, store, zeros
 
 USUAL_WIDTHS = range(48, 513)
 
@@ -57,3 +58,10 @@ def add_row(row: Address, other: Address, factor: float, width: int) -> None:
     """`row += other * factor`"""
     for d in range(0, width, LANES):
         add_to(row, d, load(other, d) * factor)
+
+
+@inline
+def copy_row(row: Address, other: Address, width: int) -> None:
+    """`row = other`"""
+    for d in range(0, width, LANES):
+        store(row, d, load(other, d))

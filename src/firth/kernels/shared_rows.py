@@ -6,11 +6,15 @@ works on its own copy of them, stored behind the shared rows, and merges its cha
 
 from typing import NamedTuple
 
+import numpy as np
+
 from firth.base.arrays import Float32s
+from firth.kernels.addresses import address
 from firth.kernels.bits import one_if
 from firth.kernels.compiler import inline, kernel
+from firth.kernels.reductions import total
 from firth.kernels.rows import CompiledWidth, aligned_zeros, compiled_width
-from firth.kernels.simd import LANES, add_to, address, load, store, total, zeros
+from firth.kernels.simd import LANES, add_to, load, store, zeros
 
 ROWS_AT_ONCE = 1024
 
@@ -27,6 +31,13 @@ class ThreadRows(NamedTuple):
     def padding_row(self) -> int:
         """A row to fill a tile with. Zeros are added to it, so it is one of the thread's own if there are any."""
         return self.own if self.hot else 0
+
+    def for_local_rows(self, values: Float32s) -> Float32s:
+        """A value for each shared row, laid out so that `local_row` finds it."""
+        local = np.zeros(self.own + self.hot, np.float32)
+        local[: len(values)] = values
+        local[self.own :] = values[: self.hot]
+        return local
 
 
 class SharedTable(NamedTuple):
@@ -99,7 +110,11 @@ def merge_hot_rows(rows: ThreadRows) -> None:
             overlap += change * (load(shared, d) - load(before, d))
             squares += change * change
         if total(squares) != 0:
-            share = min(max(1 - total(overlap) / total(squares), 0.0), 1.0)
+            share = 1 - total(overlap) / total(squares)
+            if share < 0:
+                share = 0
+            if share > 1:
+                share = 1
             for d in range(0, width, LANES):
                 add_to(shared, d, (load(own, d) - load(before, d)) * share)
 

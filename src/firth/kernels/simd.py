@@ -1,13 +1,12 @@
 """Explicit SIMD for kernels, in LLVM's portable instructions.
 
-A row is read `LANES` floats at a time through its address. A tile is a tuple of up to `TILE` addresses; `load`,
-`fma` and the rest work on all of its rows at once, unrolled, so that they stay in registers. The scores of an
-input against a tile fill one vector of `TILE` lanes. Vectors take `+ - * /`, with scalars too.
+A row is read `LANES` floats at a time through its address (`addresses.py`). A tile is a tuple of up to `TILE`
+addresses; `load`, `fma` and the rest work on all of its rows at once, unrolled, so that they stay in registers. The
+scores of an input against a tile fill one vector of `TILE` lanes. Vectors take `+ - * /`, with scalars too.
 """
 
 import operator
 from collections.abc import Callable
-from functools import reduce
 from typing import Any
 
 from llvmlite import ir
@@ -39,13 +38,8 @@ _MANTISSA_BITS = 23
 _MANTISSA_MASK = (1 << _MANTISSA_BITS) - 1
 _BITS_OF_ONE = 127 << _MANTISSA_BITS
 
-# The arguments of LLVM's prefetch.
-_FOR_WRITING = _INT(1)
-_INTO_ALL_CACHES = _INT(3)
-_AS_DATA = _INT(1)
 
-
-def _like(shape: Any, kind: Any) -> Any:
+def like(shape: Any, kind: Any) -> Any:
     """The type `kind`, or a tuple of it if `shape` is a tuple."""
     return types.UniTuple(kind, len(shape)) if isinstance(shape, types.BaseTuple) else kind
 
@@ -88,27 +82,7 @@ def _fma(builder: Any, a: Value, b: Value, c: Value) -> Value:
     return builder.fadd(builder.fmul(a, b, flags=_FUSE), c, flags=_FUSE)
 
 
-def _row(builder: Any, array: Value, index: Value) -> Value:
-    for axis in range(1, array.shape.type.count):
-        index = builder.mul(index, builder.extract_value(array.shape, axis))
-    return builder.gep(array.data, [index])
-
-
-@primitive(lambda array, index: _like(index, types.CPointer(array.dtype)))
-def address(builder: Any, array: Value, index: Value) -> Value:
-    """Where `array[index]` begins, for a C-contiguous array. A tuple of indices gives a tile."""
-    return each(lambda i: _row(builder, array, i), index)
-
-
-@primitive(lambda matrix, rows, at, shape: _like(shape, types.CPointer(matrix.dtype)))
-def tile_of(builder: Any, matrix: Value, rows: Value, at: Value, shape: Value) -> Value:
-    """The tile of `matrix[rows[at]]`, `matrix[rows[at + 1]]` and so on, as long as the tuple `shape`."""
-    places = [builder.gep(rows, [builder.add(at, at.type(i))]) for i in range(len(shape))]
-    indices = [builder.load(place) for place in places]
-    return [_row(builder, matrix, builder.sext(index, at.type)) for index in indices]
-
-
-@primitive(lambda where, offset: _like(where, _lanes))
+@primitive(lambda where, offset: like(where, _lanes))
 def load(builder: Any, where: Value, offset: Value) -> Value:
     return each(lambda row: _load(builder, row, offset), where)
 
@@ -128,24 +102,13 @@ def add_to(builder: Any, where: Value, offset: Value, values: Value) -> None:
     each(add, where, values)
 
 
-@primitive(types.void)
-def prefetch(builder: Any, where: Value, offset: Value) -> None:
-    """Start to fetch a cache line that will be written."""
-
-    def fetch(row: Value) -> None:
-        line = builder.bitcast(builder.gep(row, [offset]), ir.IntType(8).as_pointer())
-        call(builder, "llvm.prefetch.p0", ir.VoidType(), line, _FOR_WRITING, _INTO_ALL_CACHES, _AS_DATA)
-
-    each(fetch, where)
-
-
-@primitive(lambda shape: _like(shape, _lanes))
+@primitive(lambda shape: like(shape, _lanes))
 def zeros(builder: Any, shape: Value) -> Value:
     """A vector of zeros for a row, or one for each row of a tile."""
     return each(lambda _: ir.VectorType(_FLOAT, LANES)(None), shape)
 
 
-@primitive(lambda where, offset, shape: _like(shape, _lanes))
+@primitive(lambda where, offset, shape: like(shape, _lanes))
 def spread(builder: Any, where: Value, offset: Value, shape: Value) -> Value:
     """Successive floats, one for each row of a tile, each copied to all lanes."""
     first = builder.gep(where, [offset])
@@ -153,10 +116,31 @@ def spread(builder: Any, where: Value, offset: Value, shape: Value) -> Value:
     return [_splat(builder, builder.load(place), LANES) for place in places]
 
 
+@primitive(_lanes)
+def repeated(builder: Any, scores: Value) -> Value:
+    """A whole vector, filled with copies of a tile's scores."""
+    return shuffle(builder, scores, scores, [lane % TILE for lane in range(LANES)])
+
+
 @primitive(lambda a, b, c: c)
 def fma(builder: Any, a: Value, b: Value, c: Value) -> Value:
     """`a * b + c`, for each row of a tile."""
     return each(lambda *values: _fma(builder, *values), a, b, c)
+
+
+@primitive(lambda firsts: types.UniTuple(_lanes, len(firsts) * TILE))
+def zeros_for_pairs(builder: Any, firsts: Value) -> Value:
+    """The `sums` of `fma_of_pairs`."""
+    return [ir.VectorType(_FLOAT, LANES)(None)] * (len(firsts) * TILE)
+
+
+@primitive(lambda firsts, seconds, sums: sums)
+def fma_of_pairs(builder: Any, firsts: Value, seconds: Value, sums: Value) -> Value:
+    """Add `firsts[i] * seconds[j]` to `sums[i * TILE + j]`, for every pair."""
+    for j, second in enumerate(seconds):
+        for i, first in enumerate(firsts):
+            sums[i * TILE + j] = _fma(builder, first, second, sums[i * TILE + j])
+    return sums
 
 
 @primitive(_lanes)
@@ -189,47 +173,10 @@ def hold(builder: Any, tile: Value, offset: Value) -> Value:
     return [_load(builder, row, offset) for row in tile[: _room_for(len(tile))]]
 
 
-@primitive(lambda held, tile, offset: _like(tile, _lanes))
+@primitive(lambda held, tile, offset: like(tile, _lanes))
 def refill(builder: Any, held: Value, tile: Value, offset: Value) -> Value:
     """The rows that `hold` loaded, and the rest from memory."""
     return held + [_load(builder, row, offset) for row in tile[len(held) :]]
-
-
-@primitive(types.float32)
-def total(builder: Any, value: Value) -> Value:
-    """The sum of a vector's lanes."""
-    name = f"llvm.vector.reduce.fadd.v{value.type.count}f32"
-    return call(builder, name, _FLOAT, _FLOAT(-0.0), value, fastmath=("reassoc",))
-
-
-@primitive(types.float32)
-def largest(builder: Any, value: Value) -> Value:
-    return call(builder, f"llvm.vector.reduce.fmax.v{value.type.count}f32", _FLOAT, value)
-
-
-@primitive(_scores)
-def totals(builder: Any, vectors: Value) -> Value:
-    """The total of each vector of a tile, as one vector.
-
-    Shuffles are cheapest within a group of four lanes. So two rounds first sum each group, and leave the sums of four
-    vectors side by side in it. Then the groups are added up.
-    """
-    vectors = vectors + [vectors[0].type(None)] * (TILE - len(vectors))
-    vectors = _fold_pairs(builder, vectors, picked=(0, LANES, 1, LANES + 1))
-    first_four, last_four = _fold_pairs(builder, vectors, picked=(0, 1, LANES, LANES + 1))
-    groups = []
-    for start in range(0, LANES, 4):
-        lanes = [*range(start, start + 4), *range(LANES + start, LANES + start + 4)]
-        groups.append(shuffle(builder, first_four, last_four, lanes))
-    return reduce(builder.fadd, groups)
-
-
-def _fold_pairs(builder: Any, vectors: list[Value], picked: tuple[int, ...]) -> list[Value]:
-    """Make one vector of each two: in every group of four, the `picked` lanes plus those that are two further on."""
-    low = [start + lane for start in range(0, LANES, 4) for lane in picked]
-    high = [lane + 2 for lane in low]
-    pairs = zip(vectors[::2], vectors[1::2], strict=True)
-    return [builder.fadd(shuffle(builder, a, b, low), shuffle(builder, a, b, high)) for a, b in pairs]
 
 
 @primitive(_scores)

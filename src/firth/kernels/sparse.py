@@ -8,10 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from firth.base.arrays import Float32s
+from firth.kernels.addresses import address
 from firth.kernels.compiler import kernel
 from firth.kernels.rows import aligned_zeros
 from firth.kernels.runner import run_blocks
-from firth.kernels.simd import LANES, address, fma, load, store, zeros
+from firth.kernels.simd import LANES, fma, load, store, zeros
 
 COLUMNS = 32
 ENTRIES_AT_ONCE = 1 << 19

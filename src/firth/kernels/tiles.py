@@ -5,9 +5,14 @@ Read `logistic_step` first. Negative sampling, NCE and hierarchical softmax all 
 
 from typing import NamedTuple
 
+import numpy as np
+
 from firth.base.arrays import Float32s, Int64s
-from firth.kernels.compiler import inline
+from firth.kernels.addresses import address, items_of, prefetch, shifted
+from firth.kernels.compiler import inline, inline_methods
 from firth.kernels.functions import sigmoid_and_softplus
+from firth.kernels.reductions import tile_totals, totals
+from firth.kernels.rows import aligned_zeros
 from firth.kernels.simd import (
     LANES,
     TILE,
@@ -15,91 +20,181 @@ from firth.kernels.simd import (
     Floats,
     Tile,
     add_to,
-    address,
     combine,
     exchange,
     fma,
+    fma_of_pairs,
     hold,
     load,
     load_scores,
     refill,
+    repeated,
     spread,
     store,
-    totals,
     zero_scores,
     zeros,
+    zeros_for_pairs,
 )
 
-# Shapes for `tile_of`. Only their length matters.
+# Places for `tile_of`, and shapes for `items_of`.
 FULL_TILE = tuple(range(TILE))
 HALF_TILE = tuple(range(TILE // 2))
+SCORED_TOGETHER = tuple(range(LANES // TILE))  # the inputs whose scores fill a whole vector
 
 
+class Targets(NamedTuple):
+    """A tile of output rows, and what is to be learnt about each."""
+
+    tile: Tile
+    number: int  # among the tiles of its step
+    labels: Floats  # 1 or 0
+    offsets: Floats  # are added to the scores
+    meetings: Address  # `TILE` numbers for each mask of examples: how often an input with that mask meets each row
+    upcoming: Tile  # the rows of a later step. They are prefetched a little at a time, because a burst would stall
+
+
+class BatchRoom(NamedTuple):
+    """What a `TileBatch` keeps for each input."""
+
+    starts: Int64s  # where it begins in the matrix
+    examples: Int64s  # a bit for each example that it belongs to
+    errors: Float32s  # for each output: first the score, then minus the rate times the loss's gradient
+    weights: Float32s  # for each output, how often they meet
+
+    @staticmethod
+    def of(inputs: int, outputs: int) -> "BatchRoom":
+        inputs += 1  # to fill up the last of those that are scored together
+        return BatchRoom(
+            starts=np.zeros(inputs, np.int64),
+            examples=np.zeros(inputs, np.int64),
+            errors=aligned_zeros(inputs, outputs),
+            weights=aligned_zeros(inputs, TILE),
+        )
+
+
+@inline_methods
 class TileBatch(NamedTuple):
     """The inputs of one step, which covers a few examples. An input may belong to several of them."""
 
-    matrix: Float32s
+    matrix: Address
     width: int
-    rows: Int64s  # of the matrix
-    examples: Int64s  # for each input, a bit for each example
     size: int  # the number of inputs
+    room: BatchRoom
     gradient_shift: int  # an input's gradient is added this many rows further on: 0 updates it in place
-    errors: Float32s  # for each input and output: first their score, then minus the rate times the loss's gradient
+
+    def logistic_step(self, targets: Targets, rate: float) -> Floats:
+        """One step of logistic regression, for every input against every target. The result's sum is the loss."""
+        errors = address(self.room.errors, 0)
+        _score_all(self, targets.tile, errors)
+
+        weights = address(self.room.weights, 0)
+        examples = address(self.room.examples, 0)
+        for i in range(self.size):
+            store(weights, i * TILE, load_scores(targets.meetings, examples[i] * TILE))
+        store(weights, self.size * TILE, zero_scores())
+
+        labels = repeated(targets.labels)
+        offsets = repeated(targets.offsets)
+        losses = zeros(errors)
+        for at in range(0, self.size * TILE, LANES):
+            descents, pair_losses = _logistic_loss(load(errors, at) + offsets, labels)
+            pair_weights = load(weights, at)
+            store(errors, at, descents * (pair_weights * rate))
+            losses += pair_losses * pair_weights
+
+        descend(self, targets.tile, errors, TILE, targets.upcoming)
+        return losses
 
 
-@inline
-def logistic_step(
-    batch: TileBatch, tile: Tile, labels: Floats, offsets: Floats, meetings: Address, rate: float
-) -> Floats:
-    """One step of logistic regression, for every input against every row of the tile. Returns each row's loss.
+@inline_methods
+class Scoring(NamedTuple):
+    """The first half of a step for an input that meets its targets alone, as CBOW's means do.
 
-    For each row, `labels` has 1 or 0, and `offsets` what is added to its scores. `meetings` has `TILE` numbers for
-    each mask of examples: how often an input that belongs to those examples meets each row.
+    A sigmoid takes long to come. So several such inputs are scored before the first of them descends.
     """
-    score(batch, tile, 0)
-    losses = zero_scores()
-    for i in range(batch.size):
-        errors = address(batch.errors, i)
-        weights = load_scores(meetings, batch.examples[i] * TILE)
-        scores = load_scores(errors, 0) + offsets
-        sigmoid, softplus = sigmoid_and_softplus(scores)
-        store(errors, 0, (labels - sigmoid) * (weights * rate))
-        losses += weights * (softplus - labels * scores)
-    descend(batch, tile, 0)
-    return losses
+
+    row: Address
+    width: int
+    errors: Address  # `TILE` for each tile
+
+    def logistic_step(self, targets: Targets, rate: float) -> Floats:
+        weights = load_scores(targets.meetings, TILE)
+        scores = scores_of(self.row, targets.tile, self.width) + targets.offsets
+        descents, losses = _logistic_loss(scores, targets.labels)
+        store(self.errors, targets.number * TILE, descents * (weights * rate))
+        return repeated(losses * weights) * (TILE / LANES)
+
+
+@inline_methods
+class Descending(NamedTuple):
+    """The second half. The errors stay in registers while the outputs stream past."""
+
+    row: Address
+    width: int
+    errors: Address
+    gradient: Address  # is added to
+
+    def logistic_step(self, targets: Targets, rate: float) -> Floats:
+        errors = spread(self.errors, targets.number * TILE, targets.tile)
+        for d in range(0, self.width, LANES):
+            prefetch(targets.upcoming, d)
+            add_to(self.gradient, d, exchange(targets.tile, d, load(self.row, d), errors))
+        return zeros(self.row)
+
+
+StepInputs = TileBatch | Scoring | Descending
 
 
 @inline
-def score(batch: TileBatch, tile: Tile, column: int) -> None:
-    """Put the dot product of each input and each row of the tile in `batch.errors`, from `column` on."""
-    for i in range(batch.size):
-        row = address(batch.matrix, batch.rows[i])
-        sums = zeros(tile)
+def _score_all(batch: TileBatch, tile: Tile, scores: Address) -> None:
+    """Write `TILE` scores for each input. Inputs that are scored together share the loading of the tile."""
+    starts = address(batch.room.starts, 0)
+    starts[batch.size] = starts[0]
+    for i in range(0, batch.size, len(SCORED_TOGETHER)):
+        rows = shifted(batch.matrix, items_of(shifted(starts, i), SCORED_TOGETHER))
+        sums = zeros_for_pairs(rows)
         for d in range(0, batch.width, LANES):
-            sums = fma(load(row, d), load(tile, d), sums)
-        store(address(batch.errors, i), column, totals(sums))
+            sums = fma_of_pairs(load(rows, d), load(tile, d), sums)
+        store(scores, i * TILE, totals(sums))
 
 
 @inline
-def descend(batch: TileBatch, tile: Tile, column: int) -> None:
+def _logistic_loss(scores: Floats, labels: Floats) -> tuple[Floats, Floats]:
+    """Minus the loss's slope, and the loss."""
+    sigmoid, softplus = sigmoid_and_softplus(scores)
+    return labels - sigmoid, softplus - labels * scores
+
+
+@inline
+def input_row(batch: TileBatch, i: int) -> Address:
+    return shifted(batch.matrix, address(batch.room.starts, 0)[i])
+
+
+@inline
+def scores_of(row: Address, tile: Tile, width: int) -> Floats:
+    """The dot product of a row with each row of the tile."""
+    sums = zeros(tile)
+    for d in range(0, width, LANES):
+        sums = fma(load(row, d), load(tile, d), sums)
+    return tile_totals(sums)
+
+
+@inline
+def descend(batch: TileBatch, tile: Tile, errors: Address, stride: int, upcoming: Tile) -> None:
     """For each input and output, `input += error * output` and `output += error * input`.
 
+    The errors of input `i` begin at `errors[i * stride]`. The outputs stay in registers while the inputs stream past.
     Every change follows from the rows as they were. Updating them in turn is no faster, and costs a point on analogies.
     """
     shift = batch.gradient_shift * batch.width
-    if batch.size == 1:  # the errors stay in registers while the outputs stream past
-        row = address(batch.matrix, batch.rows[0])
-        errors = spread(address(batch.errors, 0), column, tile)
-        for d in range(0, batch.width, LANES):
-            add_to(row, d + shift, exchange(tile, d, load(row, d), errors))
-        return
-    for d in range(0, batch.width, LANES):  # the outputs stay in registers while the inputs stream past
+    for d in range(0, batch.width, LANES):
+        prefetch(upcoming, d)
         held = hold(tile, d)
         changes = zeros(tile)
         for i in range(batch.size):
-            row = address(batch.matrix, batch.rows[i])
-            errors = spread(address(batch.errors, i), column, tile)
-            changes = fma(load(row, d), errors, changes)
+            row = input_row(batch, i)
+            own_errors = spread(errors, i * stride, tile)
+            changes = fma(load(row, d), own_errors, changes)
             outputs = refill(held, tile, d)
-            store(row, d + shift, combine(errors, outputs, load(row, d + shift)))
+            store(row, d + shift, combine(own_errors, outputs, load(row, d + shift)))
         add_to(tile, d, changes)

@@ -32,7 +32,7 @@ from firth.static.sgd.block_schedule import BlockSchedule, WorkBlock, Worker
 from firth.static.sgd.inputs import ComposedRows, Composition, InputRows, OwnRows
 from firth.static.sgd.loss_history import LossHistory
 from firth.static.sgd.losses import objective
-from firth.static.sgd.steps import train_steps, window_model
+from firth.static.sgd.steps import centres_in_step, train_steps, window_model
 from firth.static.sgd.windows import SubsampledText, WindowPlan, keep_chances, plan_block
 from firth.static.training.loop import TRAINING, WARMING_UP, SgdLoop
 from firth.static.training.start import EarlierVectors
@@ -85,9 +85,7 @@ class Word2VecTrainer:
         self._dim = run.dim(method.dim)
         self._words = len(corpus.words)
         chances = keep_chances(corpus.counts, method.sample or 0)
-        self._text = SubsampledText.of(
-            corpus.ids, corpus.line_starts, chances, left_out=len(corpus.spellings) - self._words
-        )
+        self._text = SubsampledText.of(corpus.ids, corpus.line_starts, chances)
         self._loss = objective(method, corpus.counts, kept_counts=corpus.counts * chances)
         self._block_size = run.block_size(self._usual_block_size())
 
@@ -157,13 +155,10 @@ class Word2VecTrainer:
         rows: InputRows = OwnRows(table.matrix, table.compiled_width)
         if composition:
             rows = ComposedRows.of(table, composition, plan, window)
-        loss = self._loss.for_thread(outputs.for_thread(thread), self._block_size)
-        model = window_model(
-            averages_window=self._method.averages_window,
-            window=window,
-            dim=self._dim,
-            error_columns=self._loss.error_columns,
-        )
+        loss = self._loss.for_thread(outputs.for_thread(thread), len(plan.words))
+        averages_window = self._method.averages_window
+        model = window_model(self._loss, averages_window=averages_window, window=window, dim=self._dim)
+        span = centres_in_step(self._loss, averages_window=averages_window)
 
         def merge() -> None:
             merge_hot_rows(loss.outputs)
@@ -177,7 +172,7 @@ class Word2VecTrainer:
                 stop=block.stop,
                 key=block.epoch_key,
                 window=window,
-                span=len(loss.span),
+                span=span,
                 plan=plan,
             )
             result = train_steps(rows, model, loss, plan, steps, key=block.key, rate=block.rate)

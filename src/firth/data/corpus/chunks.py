@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from firth.base.arrays import Bytes, Int32s, Int64s
-from firth.kernels.bits import bit_at, bytes_up_to, choose, copy_bytes, first_bytes, lowest_bit, push_bit, set_bits
+from firth.kernels.addresses import address, prefetch
+from firth.kernels.bits import bit_at, bytes_up_to, copy_bytes, first_bytes, lesser, lowest_bit, push_bit, set_bits
 from firth.kernels.compiler import inline, is_ready, kernel
-from firth.kernels.simd import address, prefetch
 
 SLOT_BITS = 20
 SPELLING_BYTES = 1 << 24
@@ -183,7 +183,7 @@ def _look_up(data: Bytes, edges: Int32s, table: _HashTable, probes: Int64s, numb
     slots, spellings, used_bytes, known = table
     slot_mask = len(slots) - 1
     for group in range(0, len(numbers), GROUP):
-        size = choose(group + GROUP <= len(numbers), GROUP, len(numbers) - group)  # `min` is slow to compile
+        size = lesser(GROUP, len(numbers) - group)
         for i in range(size):
             start, length = _start_and_length(edges, group + i)
             low, high = _key(data, start, length)

@@ -7,9 +7,10 @@ from llvmlite import ir
 from numba import types
 
 from firth.base.arrays import Float32s, Int64s
+from firth.kernels.addresses import address
 from firth.kernels.compiler import is_ready, kernel
 from firth.kernels.primitive import Value, primitive
-from firth.kernels.simd import address, shuffle
+from firth.kernels.simd import shuffle
 from firth.models.vectors.pooling import ROW_BITS, Pooler, SortedRows
 from firth.models.vectors.storage import Dense, Storage
 

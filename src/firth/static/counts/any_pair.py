@@ -1,9 +1,11 @@
 """The check that a corpus has a pair of words to learn from."""
 
+import numpy as np
+
 from firth.base.arrays import Int32s, Int64s
 from firth.base.errors import InvalidValueError, brief, option
 from firth.data.corpus.indexed import IndexedText
-from firth.kernels.compiler import kernel
+from firth.runtime.scratch import slices_of
 
 
 def require_pairs(corpus: IndexedText) -> None:
@@ -19,13 +21,12 @@ def require_pairs(corpus: IndexedText) -> None:
         )
 
 
-@kernel
 def _has_pair(ids: Int32s, line_starts: Int64s, words: int) -> bool:
-    for line in range(len(line_starts) - 1):
-        known = 0
-        for position in range(line_starts[line], line_starts[line + 1]):
-            if ids[position] < words:
-                known += 1
-            if known == 2:
-                return True
+    """A slice at a time, and the first usually tells."""
+    lines = np.zeros(0, np.int64)  # of each known word
+    for part in slices_of(len(ids)):
+        positions = part.start + np.flatnonzero(ids[part] < words)
+        lines = np.append(lines[-1:], line_starts.searchsorted(positions, "right"))
+        if (lines[1:] == lines[:-1]).any():
+            return True
     return False

@@ -14,11 +14,11 @@ from numpy.typing import NDArray
 
 from firth.base.arrays import Float32s, Float64s, Int32s, Int64s
 from firth.data.corpus.indexed import IndexedText, count_ids
+from firth.kernels.addresses import address, prefetch_to_read
 from firth.kernels.bits import one_if
 from firth.kernels.compiler import inline, kernel
 from firth.kernels.random import below, draw
 from firth.kernels.runner import run_blocks
-from firth.kernels.simd import address, prefetch
 from firth.runtime.progress import progress_bar
 from firth.runtime.scratch import large_zeros
 from firth.static.counts.any_pair import require_pairs
@@ -160,7 +160,7 @@ def _count_row(index: PositionIndex, weights: Float64s, word: int, buffers: Coun
         centre = address(index.text, index.positions[i])
         upcoming = address(index.text, index.positions[i + POSITIONS_AHEAD])
         for side in (-1, 1):
-            prefetch(upcoming, side * HALF_CACHE_LINE)
+            prefetch_to_read(upcoming, side * HALF_CACHE_LINE)
             for distance in range(len(weights)):
                 context = centre[side * (distance + 1)]
                 if context == LINE_END:

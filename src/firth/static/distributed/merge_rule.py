@@ -12,10 +12,12 @@ from typing import NamedTuple
 import numpy as np
 
 from firth.base.arrays import Bytes, Float32s, Int64s
+from firth.kernels.addresses import address
 from firth.kernels.compiler import inline, kernel
+from firth.kernels.reductions import total
 from firth.kernels.rows import aligned_zeros, padded
 from firth.kernels.shared_rows import SharedTable
-from firth.kernels.simd import LANES, Address, address, load, store, total, zeros
+from firth.kernels.simd import LANES, Address, load, store, zeros
 
 
 class MergedTable(NamedTuple):

@@ -3,6 +3,9 @@
 AdaGrad is as in Stanford's code: a step `u` adds `(u / r)²` to a sum that starts at 1, where `r` is 1 / √sum, and
 biases have a learning rate of 1. Each weight keeps `r` in place of the sum. Its update is then `r / √(1 + u²)`, or
 `r · (1 - u² / 2)` for the small steps of vectors, with no root and no division.
+
+Most steps are so small that they hardly change a rate, and writing the rates takes as long as the step. So of the
+small steps only every fourth is added to the sums, four times over.
 """
 
 import math
@@ -11,16 +14,21 @@ from typing import NamedTuple
 import numpy as np
 
 from firth.base.arrays import Float32s, Int32s
+from firth.kernels.addresses import address, prefetch
+from firth.kernels.bits import lesser
 from firth.kernels.compiler import inline, kernel
 from firth.kernels.functions import exp_of_minus, logarithm
-from firth.kernels.rows import CompiledWidth, aligned_zeros, compiled_width, prefetch_row, width_of
+from firth.kernels.reductions import total
+from firth.kernels.rows import CompiledWidth, aligned_zeros, compiled_width, width_of
 from firth.kernels.shared_rows import SharedTable
-from firth.kernels.simd import LANES, Address, Floats, address, load, maximum, store, total, zeros
+from firth.kernels.simd import LANES, Address, Floats, load, maximum, store, zeros
 from firth.methods.static import GloVe
 from firth.models.vectors.storage import in_blocks
 from firth.static.counts.counted_pairs import CONTEXT, COUNT, WORD
 
-PAIRS_AHEAD = 4  # that a context's rows are prefetched
+PAIRS_AHEAD = 8  # that a context's rows are prefetched
+SMALL_STEP = 0.05  # the learning rate times the gradient of a pair's score
+SMALL_STEPS_PER_SUM = 4
 VALUE, RATE = range(2)  # the two rows of a vector, and the two columns of a bias
 
 
@@ -92,34 +100,26 @@ def _fit_pairs(
     pair_weights = address(buffer, 1)
     _weigh_pairs(counts, settings, log_counts, pair_weights)
 
-    matrix = weights.matrix
-    biases = weights.biases
-    words = len(biases) // 2
-    width = width_of(matrix, weights.compiled_width)
+    if len(records) == 0:
+        return 0.0
+    last = len(records) - 1
     loss = 0.0
+    score = _score(weights, address(records, 0))
     for i in range(len(records)):
-        upcoming = address(records, min(i + PAIRS_AHEAD, len(records) - 1))
-        prefetch_row(address(matrix, 2 * (words + upcoming[CONTEXT])), 2 * width)
-        word = np.uint64(records[i, WORD])  # Numba would test a signed index for being negative
-        context = np.uint64(words + records[i, CONTEXT])
-        word_row = address(matrix, word + word)  # `2 * word` would mix signed and unsigned
-        context_row = address(matrix, context + context)
-
-        products = zeros(word_row)
-        for d in range(0, width, LANES):
-            products += load(word_row, d) * load(context_row, d)
-        error = total(products) + (biases[word, VALUE] + biases[context, VALUE] - log_counts[i])
+        error = score - log_counts[i]
         gradient = pair_weights[i] * error
         loss += gradient * error
 
+        # A score takes long to come, so the next is begun before this pair's step. Rarely the step changes it.
+        pair = address(records, i)
+        next_pair = address(records, lesser(i + 1, last))
+        score = _score(weights, next_pair)
+
         step = gradient * np.float32(settings.learning_rate)
-        for d in range(0, width, LANES):
-            word_values = load(word_row, d)
-            context_values = load(context_row, d)
-            _descend(word_row, d, width, word_values, context_values * step)
-            _descend(context_row, d, width, context_values, word_values * step)
-        _descend_bias(address(biases, word), gradient)
-        _descend_bias(address(biases, context), gradient)
+        upcoming = address(records, lesser(i + PAIRS_AHEAD, last))
+        _descend_pair(weights, pair, gradient, step, _times_summed(step, i), upcoming)
+        if (next_pair[WORD] == pair[WORD]) | (next_pair[CONTEXT] == pair[CONTEXT]):
+            score = _score(weights, next_pair)
     return loss / 2
 
 
@@ -135,11 +135,61 @@ def _weigh_pairs(counts: Float32s, settings: _StepSettings, log_counts: Address,
 
 
 @inline
-def _descend(row: Address, d: int, width: int, value: Floats, gradient: Floats) -> None:
+def _vectors_of(weights: GloVeWeights, pair: Address) -> tuple[int, int]:
+    """The numbers of a pair's word vector and context vector."""
+    return pair[WORD], len(weights.biases) // 2 + pair[CONTEXT]
+
+
+@inline
+def _score(weights: GloVeWeights, pair: Address) -> float:
+    word, context = _vectors_of(weights, pair)
+    word_row = address(weights.matrix, 2 * word)
+    context_row = address(weights.matrix, 2 * context)
+    products = zeros(word_row)
+    for d in range(0, width_of(weights.matrix, weights.compiled_width), LANES):
+        products += load(word_row, d) * load(context_row, d)
+    biases = address(weights.biases, word)[VALUE] + address(weights.biases, context)[VALUE]
+    return total(products) + biases
+
+
+@inline
+def _times_summed(step: float, number: int) -> int:
+    """How often a pair's step counts in AdaGrad's sums."""
+    if abs(step) > SMALL_STEP:
+        return 1
+    return SMALL_STEPS_PER_SUM if number % SMALL_STEPS_PER_SUM == 0 else 0
+
+
+@inline
+def _descend_pair(
+    weights: GloVeWeights, pair: Address, gradient: float, step: float, times_summed: int, upcoming: Address
+) -> None:
+    width = width_of(weights.matrix, weights.compiled_width)
+    word, context = _vectors_of(weights, pair)
+    word_row = address(weights.matrix, 2 * word)
+    context_row = address(weights.matrix, 2 * context)
+    _, upcoming_context = _vectors_of(weights, upcoming)
+    upcoming_row = address(weights.matrix, 2 * upcoming_context)
+    for d in range(0, width, LANES):
+        prefetch(upcoming_row, d)
+        prefetch(upcoming_row, width + d)
+        word_values = load(word_row, d)
+        context_values = load(context_row, d)
+        _descend(word_row, d, width, word_values, context_values * step, times_summed)
+        _descend(context_row, d, width, context_values, word_values * step, times_summed)
+
+    prefetch(address(weights.biases, upcoming_context), 0)
+    _descend_bias(address(weights.biases, word), gradient)
+    _descend_bias(address(weights.biases, context), gradient)
+
+
+@inline
+def _descend(row: Address, d: int, width: int, value: Floats, gradient: Floats, times_summed: int) -> None:
     rate = load(row, width + d)
     step = gradient * rate
     store(row, d, value - step)
-    store(row, width + d, rate * maximum(1.0 - step * step * 0.5, 0.5))
+    if times_summed:
+        store(row, width + d, rate * maximum(1.0 - step * step * (times_summed / 2), 0.5))
 
 
 @inline

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from firth.base.arrays import Float64s, Int32s, Int64s
-from firth.kernels.bits import highest_bit, push_bit
+from firth.kernels.bits import highest_bit, lesser, push_bit
 from firth.kernels.compiler import inline, kernel
 from firth.kernels.simd import TILE
 
@@ -69,7 +69,7 @@ def _join_lightest(weights: Float64s, lightest_first: Int64s, branches: Int32s, 
     next_inner = inner_nodes - 1
     for parent in range(inner_nodes - 1, -1, -1):
         for turn in range(2):
-            next_word = inner_nodes + lightest_first[min(words_taken, words - 1)]
+            next_word = inner_nodes + lightest_first[lesser(words_taken, words - 1)]
             inner_is_lighter = next_inner > parent and weights[next_inner] < weights[next_word]
             if words_taken == words or inner_is_lighter:
                 child = next_inner

@@ -1,7 +1,8 @@
 """Where the training step finds a word's input vector, and where its change goes.
 
-Both kinds of inputs have the same three methods:
+Both kinds of inputs have the same four methods:
 
+    begin()   begins a block, whose windows cover so many positions of the plan
     fetch()   gets the words of a step ready. It takes and returns how many words of the plan have been fetched
     row_at()  the row of `matrix` that the step trains for a position of the plan
     finish()  ends a block
@@ -12,19 +13,17 @@ from typing import NamedTuple
 import numpy as np
 
 from firth.base.arrays import Flags, Float32s, Int32s, Int64s
-from firth.kernels.bits import wrapped
+from firth.kernels.addresses import address, prefetch_to_read, private_row
+from firth.kernels.bits import greater
 from firth.kernels.compiler import inline, inline_methods
-from firth.kernels.rows import CompiledWidth, add_row, aligned_zeros, clear_row, prefetch_row
+from firth.kernels.rows import CompiledWidth, add_row, aligned_zeros, clear_row, copy_row, prefetch_row, width_of
 from firth.kernels.shared_rows import ThreadRows, local_row
-from firth.kernels.simd import LANES, Address, address, load, prefetch, store
-from firth.static.sgd.windows import HIGH, WindowPlan, most_words_in_step
+from firth.kernels.simd import Address
+from firth.static.sgd.stays import WORD, StayPlan, begins_at, ends_at, plan_stays
+from firth.static.sgd.windows import HIGH, WindowPlan
 
 STEPS_AHEAD = 2  # that a word's own row is prefetched
-WORDS_AHEAD = 2  # that the parts of a word are prefetched; the list of them comes twice as early
-SLOTS = 64  # in the ring, at least
-EMPTY = -1  # the owner of a free slot
-STAMPS = 1 << 13  # words that agree in their low bits share a stamp
-CLOCK = STAMPS  # the place of the next stamp, behind those of the words
+STAYS_AHEAD = 2  # that the parts of a word are prefetched
 
 
 @inline_methods
@@ -34,16 +33,20 @@ class OwnRows(NamedTuple):
     matrix: Float32s
     compiled_width: CompiledWidth
 
-    def fetch(self, plan: WindowPlan, step: int, fetched: int, width: int) -> int:
-        while fetched < plan.steps[step + STEPS_AHEAD, HIGH]:
-            prefetch_row(address(self.matrix, plan.words[fetched]), width)
+    def begin(self, words: Int32s, positions: int) -> None:
+        pass
+
+    def fetch(self, plan: WindowPlan, step: int, fetched: int) -> int:
+        width = width_of(self.matrix, self.compiled_width)
+        while fetched < address(plan.steps, step + STEPS_AHEAD)[HIGH]:
+            prefetch_row(address(self.matrix, address(plan.words, 0)[fetched]), width)
             fetched += 1
         return fetched
 
     def row_at(self, plan: WindowPlan, position: int) -> int:
-        return plan.words[position]
+        return address(plan.words, 0)[position]
 
-    def finish(self, width: int) -> None:
+    def finish(self, words: Int32s, positions: int) -> None:
         pass
 
 
@@ -68,127 +71,111 @@ class Composition(NamedTuple):
 class ComposedRows(NamedTuple):
     """fastText, and frozen words: a word is summed from its parts into a slot, where the step trains it.
 
-    When the slot is needed again, the word's whole change is added to each part, as fastText adds the gradient.
-    Slots are taken in a ring, and a word that comes back soon finds its own still there. A word's stamp says how
-    many slots had been taken before its own, and so tells both which slot that is and how old.
+    When its stay there ends, the word's whole change is added to each part, as fastText adds the gradient.
     """
 
-    matrix: Float32s  # the slots, and then what each began as
+    matrix: Float32s  # the slots
     compiled_width: CompiledWidth
+    before: Float32s  # what each slot began as
     table: ThreadRows  # the rows of the parts
     composition: Composition
-    owners: Int32s  # the word in each slot
-    stamps: Int64s
-    lifetime: int  # an older slot serves no new window, because the ring would come round before that has ended
-    slots: Int32s  # for each position of the plan
+    stay_plan: StayPlan
 
     @staticmethod
     def of(table: ThreadRows, composition: Composition, plan: WindowPlan, window: int) -> "ComposedRows":
-        in_use = most_words_in_step(window)
-        ring_size = max(SLOTS, 2 ** (2 * in_use).bit_length())
+        stay_plan = StayPlan.for_plan(plan, window)
+        shape = len(stay_plan.free_slots), table.matrix.shape[1]
         return ComposedRows(
-            matrix=aligned_zeros(2 * ring_size, table.matrix.shape[1]),
+            matrix=aligned_zeros(*shape),
             compiled_width=table.compiled_width,
+            before=aligned_zeros(*shape),
             table=table,
             composition=composition,
-            owners=np.full(ring_size, EMPTY, np.int32),
-            stamps=np.zeros(STAMPS + 1, np.int64),
-            lifetime=ring_size - in_use,
-            slots=np.zeros_like(plan.words),
+            stay_plan=stay_plan,
         )
 
-    def fetch(self, plan: WindowPlan, step: int, fetched: int, width: int) -> int:
-        ring_size = len(self.owners)
+    def begin(self, words: Int32s, positions: int) -> None:
+        plan_stays(self.stay_plan, words, positions)
+
+    def fetch(self, plan: WindowPlan, step: int, fetched: int) -> int:
+        stay_plan = self.stay_plan
         while fetched < plan.steps[step, HIGH]:
-            word = plan.words[fetched]
-            upcoming = plan.words[fetched + WORDS_AHEAD]
-            _prefetch_list(self.composition, plan.words[fetched + 2 * WORDS_AHEAD])
-            # The parts from `wanted` to `end` are still to be prefetched.
-            wanted = self.composition.starts[upcoming]
-            end = self.composition.starts[upcoming + 1]
-            if _has_slot(self, upcoming):
-                wanted = end
-
-            if not _has_slot(self, word):
-                stamp = self.stamps[CLOCK]
-                self.stamps[wrapped(word, STAMPS)] = stamp
-                self.stamps[CLOCK] += 1
-                slot = wrapped(stamp, ring_size)
-                wanted = _hand_back(self, slot, width, wanted, end)
-                _compose(self, slot, word, width)
-
-            while wanted < end:
-                prefetch_row(_row_of_part(self, wanted), width)
-                wanted += 1
-            self.slots[fetched] = wrapped(self.stamps[wrapped(word, STAMPS)], ring_size)
+            passed = fetched - stay_plan.linger
+            if passed >= 0 and ends_at(stay_plan, passed):
+                _hand_back(self, stay_plan.slot_at[passed], plan.words[passed])
+            if begins_at(stay_plan, fetched):
+                upcoming = _upcoming_word(stay_plan, self.composition, fetched)
+                _compose(self, stay_plan.slot_at[fetched], plan.words[fetched], upcoming)
             fetched += 1
         return fetched
 
     def row_at(self, plan: WindowPlan, position: int) -> int:
-        return self.slots[position]
+        return address(self.stay_plan.slot_at, 0)[position]
 
-    def finish(self, width: int) -> None:
-        for slot in range(len(self.owners)):
-            _hand_back(self, slot, width, wanted=0, end=0)
-        # Every block begins at slot 0, so that a resumed run adds in the same order.
-        self.stamps[CLOCK] += -self.stamps[CLOCK] % len(self.owners)
+    def finish(self, words: Int32s, positions: int) -> None:
+        stay_plan = self.stay_plan
+        for position in range(greater(positions - stay_plan.linger, 0), positions):
+            if ends_at(stay_plan, position):
+                _hand_back(self, stay_plan.slot_at[position], words[position])
 
 
 InputRows = OwnRows | ComposedRows
 
 
 @inline
-def _has_slot(inputs: ComposedRows, word: int) -> bool:
-    stamp = inputs.stamps[wrapped(word, STAMPS)]
-    age = inputs.stamps[CLOCK] - stamp
-    return age < inputs.lifetime and inputs.owners[wrapped(stamp, len(inputs.owners))] == word
+def _row_of_part(table: ThreadRows, rows: Int32s, part: int) -> Address:
+    return address(table.matrix, local_row(table, address(rows, 0)[part]))
 
 
 @inline
-def _row_of_part(inputs: ComposedRows, part: int) -> Address:
-    return address(inputs.table.matrix, local_row(inputs.table, inputs.composition.rows[part]))
-
-
-@inline
-def _compose(inputs: ComposedRows, slot: int, word: int, width: int) -> None:
-    """Sum a word's parts into a slot."""
+def _compose(inputs: ComposedRows, slot: int, word: int, upcoming: int) -> None:
+    """Sum a word's parts into a slot. Those of an upcoming word are prefetched one by one: a burst would stall."""
     composition = inputs.composition
-    row = address(inputs.matrix, slot)
-    before = address(inputs.matrix, len(inputs.owners) + slot)
-    clear_row(row, width)
+    width = width_of(inputs.matrix, inputs.compiled_width)
+    shares = address(composition.shares, 0)
+    wanted = composition.starts[upcoming]
+    wanted_end = composition.starts[upcoming + 1]
+
+    vector = private_row(address(inputs.matrix, slot), inputs.compiled_width)
+    clear_row(vector, width)
     for part in range(composition.starts[word], composition.starts[word + 1]):
-        add_row(row, _row_of_part(inputs, part), composition.shares[part], width)
-    for d in range(0, width, LANES):
-        store(before, d, load(row, d))
-    inputs.owners[slot] = word
+        add_row(vector, _row_of_part(inputs.table, composition.rows, part), shares[part], width)
+        if wanted < wanted_end:
+            prefetch_row(_row_of_part(inputs.table, composition.rows, wanted), width)
+            wanted += 1
+    copy_row(address(inputs.matrix, slot), vector, width)
+    copy_row(address(inputs.before, slot), vector, width)
+
+    for part in range(wanted, wanted_end):
+        prefetch_row(_row_of_part(inputs.table, composition.rows, part), width)
 
 
 @inline
-def _hand_back(inputs: ComposedRows, slot: int, width: int, wanted: int, end: int) -> int:
-    """Free a slot, and add the change of its word to that word's parts.
-
-    Meanwhile the parts from `wanted` to `end` are prefetched one by one, because a burst would stall. Returns the
-    first of them that is left.
-    """
+def _hand_back(inputs: ComposedRows, slot: int, word: int) -> None:
+    """Add the change of the word in a slot to that word's parts."""
     composition = inputs.composition
-    word = inputs.owners[slot]
-    if word != EMPTY and not composition.frozen[word]:
-        change = address(inputs.matrix, slot)
-        before = address(inputs.matrix, len(inputs.owners) + slot)
-        add_row(change, before, -1.0, width)
-        for part in range(composition.starts[word], composition.starts[word + 1]):
-            add_row(_row_of_part(inputs, part), change, composition.gains[part], width)
-            if wanted < end:
-                prefetch_row(_row_of_part(inputs, wanted), width)
-                wanted += 1
-    inputs.owners[slot] = EMPTY
-    return wanted
+    if composition.frozen[word]:
+        return
+    width = width_of(inputs.matrix, inputs.compiled_width)
+    gains = address(composition.gains, 0)
+    change = private_row(address(inputs.matrix, slot), inputs.compiled_width)
+    copy_row(change, address(inputs.matrix, slot), width)
+    add_row(change, address(inputs.before, slot), -1.0, width)
+    for part in range(composition.starts[word], composition.starts[word + 1]):
+        add_row(_row_of_part(inputs.table, composition.rows, part), change, gains[part], width)
 
 
 @inline
-def _prefetch_list(composition: Composition, word: int) -> None:
-    """Both ends of the list of a word's parts."""
-    for part in (composition.starts[word], composition.starts[word + 1] - 1):
-        prefetch(address(composition.rows, part), 0)
-        prefetch(address(composition.shares, part), 0)
-        prefetch(address(composition.gains, part), 0)
+def _upcoming_word(stay_plan: StayPlan, composition: Composition, position: int) -> int:
+    """The word whose parts are to be prefetched now. What leads to the parts of later words is prefetched here."""
+    stay = stay_plan.stay_at[position]
+    latest_word = address(stay_plan.stays, stay + 3 * STAYS_AHEAD)[WORD]
+    prefetch_to_read(address(composition.starts, latest_word), 0)
+    prefetch_to_read(address(composition.frozen, latest_word), 0)
+
+    later_word = address(stay_plan.stays, stay + 2 * STAYS_AHEAD)[WORD]
+    for part in (composition.starts[later_word], composition.starts[later_word + 1] - 1):
+        prefetch_to_read(address(composition.rows, part), 0)
+        prefetch_to_read(address(composition.shares, part), 0)
+        prefetch_to_read(address(composition.gains, part), 0)
+    return address(stay_plan.stays, stay + STAYS_AHEAD)[WORD]

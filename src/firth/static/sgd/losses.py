@@ -20,21 +20,22 @@ from firth.static.sgd.negative_sampling import NegativeSampling, SampledLoss
 ThreadLoss = SampledLoss | HierarchicalLoss | SoftmaxLoss
 """A loss as a kernel gets it: a named tuple of one thread's arrays. Each has
 
-    span       a tuple with an item for each centre word of a step, so that the compiler knows their number
     outputs    the output rows
-    prepare()  chooses the output rows of all steps of a block
-    learn()    trains one step, and returns a vector whose sum is the loss
+    prepare()  chooses the output rows for each position of a block's plan
+    learn()    trains on the `span` centre words from a position on, and returns a vector whose sum is the loss.
+               Meanwhile it prefetches the output rows of an upcoming position
 """
 
 
 class VocabularyLoss(Protocol):
     """A loss set up for one vocabulary, with the tables that all threads share."""
 
+    span: int  # the centre words that it takes at once
     outputs_per_pair: float  # the output rows that a prediction reads, on average
     untrained_loss: float  # of a prediction
     error_columns: int  # the scores that an input has at a time
 
-    def for_thread(self, outputs: ThreadRows, block_size: int) -> ThreadLoss: ...
+    def for_thread(self, outputs: ThreadRows, positions: int) -> ThreadLoss: ...
 
     def output_layer(self, weights: Float32s) -> OutputLayer:
         """What a model keeps of the trained output rows, to predict words."""

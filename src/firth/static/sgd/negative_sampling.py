@@ -11,79 +11,76 @@ from typing import NamedTuple
 import numpy as np
 
 from firth.base.arrays import Float32s, Float64s, Int32s, Int64s
+from firth.kernels.addresses import address, items_of, tile_of
 from firth.kernels.bits import bit_at
 from firth.kernels.compiler import inline_methods
-from firth.kernels.random import alias_table, draw, weighted_choice
-from firth.kernels.rows import prefetch_row
+from firth.kernels.random import alias_table, draw, prefetch_choice, weighted_choice
 from firth.kernels.shared_rows import ThreadRows, local_row
-from firth.kernels.simd import TILE, Floats, address, load_scores, tile_of, zero_scores
-from firth.kernels.tiles import TileBatch, logistic_step
+from firth.kernels.simd import TILE, Floats, load_scores, zeros
+from firth.kernels.tiles import StepInputs, Targets
 from firth.methods.static import Word2Vec
 from firth.models.vectors.output_layer import OutputLayer
-from firth.static.sgd.windows import FIRST, LOOK_AHEAD, WindowPlan
 
 NOISE_LAG = 16  # steps
-STEPS_AHEAD = LOOK_AHEAD // 2  # that output rows are prefetched
+SHARING_WINDOWS = 3  # with the usual five noise words, their centre words just fill a tile
+DRAWS_AHEAD = 32  # that the alias table is prefetched
 
 
 @inline_methods
 class SampledLoss(NamedTuple):
     """The targets of a step are its centre words and then its noise words. They fill one tile or more."""
 
-    span: tuple[int, ...]
     outputs: ThreadRows
+    span: int
     tile: tuple[int, ...]  # an item for each target of a tile
-    negatives: int
-    shares_noise: bool
     noise: Int32s  # an alias table
-    word_offsets: Float32s  # what NCE adds to each word's score; empty for negative sampling
+    rows: Int32s  # for each position of the plan: the row of its word, and then of the noise drawn for it
+    places: Int64s  # for each tile, where its targets stand in `rows`, counted from the step's first centre word
+    later_positions: int  # whose noise a step takes
     labels: Float32s  # for each tile, 1 for a centre word and 0 for noise
-    meetings: Float32s  # for each tile, as `logistic_step` takes them
-    drawn: Int32s  # the noise words of a block
-    targets: Int32s  # for each step, the rows of its targets
-    offsets: Float32s  # and their `word_offsets`
+    meetings: Float32s  # for each tile, as `Targets` has them
+    row_offsets: Float32s  # what NCE adds to the score of each output row; empty for negative sampling
+    offsets: Float32s  # room for those of a tile
 
-    def prepare(self, plan: WindowPlan, steps: int, key: int) -> None:
-        draws_per_step = 1 if self.shares_noise else self.negatives
-        lag = NOISE_LAG if self.shares_noise else 1
-        for at in range(steps * draws_per_step + self.negatives * lag):
-            self.drawn[at] = weighted_choice(self.noise, draw(key, at))
+    def prepare(self, words: Int32s, positions: int, key: int) -> None:
+        for position in range(positions):
+            address(self.rows, position)[0] = local_row(self.outputs, address(words, 0)[position])
 
-        span = len(self.span)
-        for step in range(steps):
-            centre_words = address(plan.words, plan.steps[step, FIRST])
-            noise_words = address(self.drawn, step * draws_per_step)
-            for i in range(span + self.negatives):
-                word = centre_words[i] if i < span else noise_words[(i - span) * lag]
-                self.targets[step, i] = local_row(self.outputs, word)
-                if len(self.word_offsets):
-                    self.offsets[step, i] = self.word_offsets[word]
+        # After a line's end a step may begin anywhere, so `span` positions in a row get the same noise.
+        draws = 0
+        for first in range(0, positions + self.later_positions, self.span):
+            for column in range(1, self.rows.shape[1]):
+                prefetch_choice(self.noise, draw(key, draws + DRAWS_AHEAD))
+                row = local_row(self.outputs, weighted_choice(self.noise, draw(key, draws)))
+                draws += 1
+                for position in range(first, first + self.span):
+                    address(self.rows, position)[column] = row
 
-    def learn(self, batch: TileBatch, plan: WindowPlan, step: int, rate: float) -> Floats:
+    def learn(self, inputs: StepInputs, centre: int, upcoming: int, rate: float) -> Floats:
         matrix = self.outputs.matrix
-        span = len(self.span)
-        # Of shared noise words, only the last is new to the cache. It is fetched after the step, to avoid a burst.
-        upcoming = address(self.targets, step + STEPS_AHEAD)
-        for i in range(span + (0 if self.shares_noise else self.negatives - 1)):
-            prefetch_row(address(matrix, upcoming[i]), batch.width)
-
-        losses = zero_scores()
-        for part in range(len(self.meetings)):
-            first = part * len(self.tile)
-            tile = tile_of(matrix, address(self.targets, step), first, self.tile)
-            labels = load_scores(address(self.labels, part), 0)
-            offsets_row = step if len(self.word_offsets) else 0  # without NCE, one row of zeros serves all steps
-            offsets = load_scores(address(self.offsets, offsets_row), first)
-            losses += logistic_step(batch, tile, labels, offsets, address(self.meetings, part), rate)
-
-        prefetch_row(address(matrix, upcoming[span + self.negatives - 1]), batch.width)
+        rows = address(self.rows, centre)
+        offsets = address(self.offsets, 0)
+        losses = zeros(centre)
+        for number in range(len(self.places)):
+            places = address(self.places, number)
+            if len(self.row_offsets):
+                for i in range(len(self.tile)):
+                    offsets[i] = address(self.row_offsets, 0)[rows[places[i]]]
+            tile_places = items_of(places, self.tile)
+            targets = Targets(
+                tile_of(matrix, rows, tile_places),
+                number,
+                labels=load_scores(address(self.labels, number), 0),
+                offsets=load_scores(offsets, 0),
+                meetings=address(self.meetings, number),
+                upcoming=tile_of(matrix, address(self.rows, upcoming), tile_places),
+            )
+            losses += inputs.logistic_step(targets, rate)
         return losses
 
 
 class NegativeSampling:
     """NCE too, which differs only in an offset to each word's score."""
-
-    error_columns = TILE
 
     def __init__(self, method: Word2Vec, counts: Int64s, frequencies: Float64s) -> None:
         self.outputs_per_pair: float = 1 + method.negatives
@@ -102,43 +99,55 @@ class NegativeSampling:
             self._bias = np.log(noise).astype(np.float32)
             self._word_offsets = np.zeros(0, np.float32)
 
-        # Two skip-gram windows have most inputs in common, so one step serves both.
-        self._span = 2 if method.shares_noise and not method.averages_window else 1
-        targets = self._span + method.negatives
+        # Neighbouring skip-gram windows have most inputs in common, so one step serves several.
+        self.span = SHARING_WINDOWS if method.shares_noise and not method.averages_window else 1
+        targets = self.span + method.negatives
         self._tiles = math.ceil(targets / TILE)
         self._tile_size = math.ceil(targets / self._tiles)
+        self.error_columns = self._tiles * TILE
+        self._row_size = 2 if method.shares_noise else 1 + method.negatives
+        self._places = self._place_targets()
         self._labels = np.zeros((self._tiles, TILE), np.float32)
-        self._labels[0, : self._span] = 1
+        self._labels[0, : self.span] = 1
         self._meetings = self._count_meetings()
 
-    def for_thread(self, outputs: ThreadRows, block_size: int) -> SampledLoss:
-        draws_per_step = 1 if self._shares_noise else self._negatives
-        shape = block_size + LOOK_AHEAD, self._tiles * TILE
+    def for_thread(self, outputs: ThreadRows, positions: int) -> SampledLoss:
+        later_positions = int(self._places.max()) // self._row_size
+        has_offsets = len(self._word_offsets) > 0
         return SampledLoss(
-            span=tuple(range(self._span)),
             outputs=outputs,
+            span=self.span,
             tile=tuple(range(self._tile_size)),
-            negatives=self._negatives,
-            shares_noise=self._shares_noise,
             noise=self._noise_table,
-            word_offsets=self._word_offsets,
+            rows=np.zeros((positions + later_positions + TILE, self._row_size), np.int32),
+            places=self._places,
+            later_positions=later_positions,
             labels=self._labels,
             meetings=self._meetings,
-            drawn=np.zeros(block_size * draws_per_step + self._negatives * NOISE_LAG, np.int32),
-            targets=np.full(shape, outputs.padding_row, np.int32),
-            offsets=np.zeros(shape, np.float32),
+            row_offsets=outputs.for_local_rows(self._word_offsets) if has_offsets else self._word_offsets,
+            offsets=np.zeros(TILE, np.float32),
         )
 
     def output_layer(self, weights: Float32s) -> OutputLayer:
         return OutputLayer(weights, bias=self._bias)
 
+    def _place_targets(self) -> Int64s:
+        """A last tile that is not full is padded with the first centre word, which it meets 0 times."""
+        noise_stride = NOISE_LAG * self.span * self._row_size if self._shares_noise else 1
+        centre_places = self._row_size * np.arange(self.span)
+        noise_places = 1 + noise_stride * np.arange(self._negatives)
+        places = np.zeros((self._tiles, TILE), np.int64)
+        for target, place in enumerate([*centre_places, *noise_places]):
+            places[divmod(target, self._tile_size)] = place
+        return places
+
     def _count_meetings(self) -> Float32s:
         """An input meets the centre word of each window that it stands in, and the noise once for each of them."""
-        masks = 2**self._span
+        masks = 2**self.span
         meetings = np.zeros((self._tiles, masks, TILE), np.float32)
         for windows in range(masks):
-            for target in range(self._span + self._negatives):
+            for target in range(self.span + self._negatives):
                 part, column = divmod(target, self._tile_size)
-                is_centre = target < self._span
+                is_centre = target < self.span
                 meetings[part, windows, column] = bit_at(windows, target) if is_centre else windows.bit_count()
         return meetings

@@ -11,8 +11,10 @@ from scipy.sparse import csr_array
 from firth.base.arrays import Flags, Float32s, Float64s, Int64s
 from firth.data.text.ngrams import Hashes, NGrams
 from firth.models.vectors.subwords import Subwords
-from firth.static.sgd.inputs import SLOTS, Composition
+from firth.static.sgd.inputs import Composition
+from firth.static.sgd.stays import expected_stays
 
+WORDS_IN_SLOTS = 64  # at least: a text repeats its words more than their frequencies say
 MOST_OVERLAP = 0.5  # words; English and Chinese text stay under half of this
 
 
@@ -21,7 +23,7 @@ class NGramGroups:
 
     def __init__(self, ngrams: NGrams, words: list[str], counts: Int64s) -> None:
         starts, hashes = ngrams.hash(ngrams.spell(words))
-        self.seen: Hashes = np.unique(hashes)
+        self.seen: Hashes = np.unique_counts(hashes).values  # it sorts, which is quicker than `unique`'s hashing
         self.buckets, bucket_of_ngram = np.unique(ngrams.buckets_of(hashes), return_inverse=True)
 
         # `word` and `row` have an entry for each use of a row by a word: first its own, and then its n-grams'.
@@ -116,11 +118,12 @@ def _group_rows(word: Int64s, row: Int64s, tokens: Float64s, *, rows: int) -> tu
 def _gains(word: Int64s, group: Int64s, shares: Float32s, frequencies: Float64s) -> Float32s:
     """1 for each group of each word, unless most words share most of their n-grams, as `item_00017` does.
 
-    The words in the ring of slots do not see each other's changes. If they overlap by much, they all correct the
+    The words in the slots do not see each other's changes. If they overlap by much, they all correct the
     same error and overshoot. Then the most widely shared groups take only a part of each change.
     """
     others = np.bincount(group, frequencies[word])[group] - frequencies[word]
-    overlaps = min(SLOTS, len(frequencies)) * frequencies[word] * shares * others
+    in_slots = min(max(expected_stays(frequencies), WORDS_IN_SLOTS), len(frequencies))
+    overlaps = in_slots * frequencies[word] * shares * others
     gains = np.ones(len(group))
     bound = 1.0
     while overlaps @ gains > MOST_OVERLAP:

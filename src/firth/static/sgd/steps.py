@@ -11,7 +11,7 @@ With negative sampling, a skip-gram step does this, in NumPy's words:
 `train_steps` is compiled once for each choice of its three parts, so the choices cost nothing while it runs:
 
     inputs   where a word's input vector is: `OwnRows` or `ComposedRows`, in `inputs.py`
-    model    what predicts the centre word: `EachWord` or `WindowMean`, below
+    model    what predicts the centre word: `EachWord`, `EachMean` or `AllMeans`, below
     loss     which output rows it meets, and with what labels: see `losses.py`
 """
 
@@ -19,15 +19,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from firth.base.arrays import Float32s, Int64s
-from firth.kernels.bits import bit_at, low_bits, one_if, push_bit, set_bits
+from firth.base.arrays import Float32s
+from firth.kernels.addresses import address
+from firth.kernels.bits import greater, lesser, low_bits, one_if, push_bit, set_bits
 from firth.kernels.compiler import inline, inline_methods, kernel
-from firth.kernels.rows import add_row, aligned_zeros, clear_row, width_of
-from firth.kernels.simd import TILE, Floats, address, total, zero_scores
-from firth.kernels.tiles import TileBatch
+from firth.kernels.reductions import total
+from firth.kernels.rows import aligned_zeros, width_of
+from firth.kernels.simd import TILE, Floats, zeros
+from firth.kernels.tiles import BatchRoom, Descending, Scoring, TileBatch
 from firth.static.sgd.inputs import InputRows
-from firth.static.sgd.losses import ThreadLoss
+from firth.static.sgd.losses import ThreadLoss, VocabularyLoss
+from firth.static.sgd.window_means import GRADIENTS, average_windows, hand_out_gradients, room_for_means
 from firth.static.sgd.windows import FIRST, HIGH, LAST, LOW, REACH, WindowPlan, most_words_in_step
+
+MEANS_IN_STEP = 4  # more would not fit the nearest cache with their targets
 
 
 @kernel
@@ -35,130 +40,132 @@ def train_steps(
     inputs: InputRows, model: "WindowModel", loss: ThreadLoss, plan: WindowPlan, steps: int, key: int, rate: float
 ) -> tuple[float, int]:
     """Train on a planned block. Returns the summed loss and the number of predictions behind it."""
-    loss.prepare(plan, steps, key)
-    width = width_of(inputs.matrix, inputs.compiled_width)
-    losses = zero_scores()
+    positions = 0
+    for step in range(steps):
+        positions = greater(positions, plan.steps[step, HIGH])
+    inputs.begin(plan.words, positions)
+    loss.prepare(plan.words, positions, key)
+
+    losses = zeros(steps)
     predictions = 0
     fetched = 0
     for step in range(steps):
-        fetched = inputs.fetch(plan, step, fetched, width)
-        context = _gather_context(inputs, model, plan, step, width)
-        step_losses, step_predictions = model.train_step(context, loss, plan, step, rate)
+        fetched = inputs.fetch(plan, step, fetched)
+        step_losses, step_predictions = model.train_step(inputs, loss, plan, step, rate)
         losses += step_losses
         predictions += step_predictions
-    inputs.finish(width)
+    inputs.finish(plan.words, positions)
     return total(losses), predictions
-
-
-@inline
-def _gather_context(inputs: InputRows, model: "WindowModel", plan: WindowPlan, step: int, width: int) -> TileBatch:
-    """The input rows of a step's context words.
-
-    A step may have several centre words, side by side. So each context word gets a mask, in which bit `i` says that
-    it stands in the window of centre word `i`.
-    """
-    first = plan.steps[step, FIRST]
-    low = plan.steps[step, LOW]
-    reach = plan.steps[step, REACH]
-    all_windows = low_bits(plan.steps[step, LAST] - first)
-    windows = low_bits(min(low - first + reach, TILE))  # the mask of the word before `low`
-    size = 0
-    for position in range(low, plan.steps[step, HIGH]):
-        # A word stands in window `i + 1` if the word before it stands in window `i`. Only window 0 needs a test.
-        in_first_window = (position != first) & (position <= first + reach)
-        windows = push_bit(windows, one_if(in_first_window)) & all_windows
-        model.rows[size] = inputs.row_at(plan, position)
-        model.windows[size] = windows
-        size += one_if(windows != 0)
-    return TileBatch(
-        inputs.matrix, width, rows=model.rows, examples=model.windows, size=size, gradient_shift=0, errors=model.errors
-    )
 
 
 @inline_methods
 class EachWord(NamedTuple):
-    """Skip-gram: every word of a window predicts its centre word. The fields are one thread's room for a step."""
+    """Skip-gram: every word of a window predicts its centre word."""
 
-    rows: Int64s
-    windows: Int64s
-    errors: Float32s
+    room: BatchRoom
 
     def train_step(
-        self, context: TileBatch, loss: ThreadLoss, plan: WindowPlan, step: int, rate: float
+        self, inputs: InputRows, loss: ThreadLoss, plan: WindowPlan, step: int, rate: float
     ) -> tuple[Floats, int]:
-        pairs = 0
-        for i in range(context.size):
-            pairs += set_bits(context.examples[i])
-        return loss.learn(context, plan, step, rate), pairs
-
-
-@inline_methods
-class WindowMean(NamedTuple):
-    """CBOW: the mean of a window predicts. As in word2vec's code, each word gets the mean's whole gradient."""
-
-    rows: Int64s
-    windows: Int64s
-    errors: Float32s
-    means: Float32s  # a row for each window, and `TILE` rows further on its gradient
-    mean_rows: Int64s
-    mean_windows: Int64s
-
-    def train_step(
-        self, context: TileBatch, loss: ThreadLoss, plan: WindowPlan, step: int, rate: float
-    ) -> tuple[Floats, int]:
-        width = context.width
-        centres = 1 if len(loss.span) == 1 else plan.steps[step, LAST] - plan.steps[step, FIRST]
-        for window in range(centres):
-            size = 0
-            for i in range(context.size):
-                size += _in_window(context, i, window, loss)
-            mean = address(self.means, window)
-            clear_row(mean, width)
-            clear_row(address(self.means, TILE + window), width)
-            for i in range(context.size):
-                if _in_window(context, i, window, loss):
-                    add_row(mean, address(context.matrix, context.rows[i]), 1 / size, width)
-
-        means = TileBatch(
-            self.means,
-            width,
-            rows=self.mean_rows,
-            examples=self.mean_windows,
-            size=centres,
-            gradient_shift=TILE,
-            errors=self.errors,
-        )
-        losses = loss.learn(means, plan, step, rate)
-
-        for window in range(centres):
-            for i in range(context.size):
-                if _in_window(context, i, window, loss):
-                    gradient = address(self.means, TILE + window)
-                    add_row(address(context.matrix, context.rows[i]), gradient, 1.0, width)
-        return losses, centres
+        context, pairs = _gather_context(inputs, self.room, plan, step)
+        centre = plan.steps[step, FIRST]
+        upcoming = plan.steps[step + 2, FIRST]
+        return loss.learn(context, centre, upcoming, rate), pairs
 
 
 @inline
-def _in_window(context: TileBatch, i: int, window: int, loss: ThreadLoss) -> int:
-    """1 or 0. Where a step has one window, the compiler drops the test."""
-    return 1 if len(loss.span) == 1 else bit_at(context.examples[i], window)
+def _gather_context(inputs: InputRows, room: BatchRoom, plan: WindowPlan, step: int) -> tuple[TileBatch, int]:
+    """The input rows of a step's context words, and the number of its pairs.
+
+    A step may have several centre words, side by side. So each context word gets a mask, in which bit `i` says that
+    it stands in the window of centre word `i`.
+    """
+    width = width_of(inputs.matrix, inputs.compiled_width)
+    starts = address(room.starts, 0)
+    masks = address(room.examples, 0)
+    first = plan.steps[step, FIRST]
+    low = plan.steps[step, LOW]
+    reach = plan.steps[step, REACH]
+    all_windows = low_bits(plan.steps[step, LAST] - first)
+    windows = low_bits(lesser(low - first + reach, TILE))  # the mask of the word before `low`
+    size = 0
+    pairs = 0
+    for position in range(low, plan.steps[step, HIGH]):
+        # A word stands in window `i + 1` if the word before it stands in window `i`. Only window 0 needs a test.
+        in_first_window = (position != first) & (position <= first + reach)
+        windows = push_bit(windows, one_if(in_first_window)) & all_windows
+        starts[size] = inputs.row_at(plan, position) * width
+        masks[size] = windows
+        size += one_if(windows != 0)
+        pairs += set_bits(windows)
+    return TileBatch(address(inputs.matrix, 0), width, size, room, gradient_shift=0), pairs
 
 
-WindowModel = EachWord | WindowMean
+@inline_methods
+class EachMean(NamedTuple):
+    """CBOW: the mean of a window predicts. As in word2vec's code, each word gets the mean's whole gradient."""
+
+    means: Float32s
+    errors: Float32s  # a row for each window
+
+    def train_step(
+        self, inputs: InputRows, loss: ThreadLoss, plan: WindowPlan, step: int, rate: float
+    ) -> tuple[Floats, int]:
+        width = width_of(inputs.matrix, inputs.compiled_width)
+        first = plan.steps[step, FIRST]
+        windows = plan.steps[step, LAST] - first
+        upcoming = plan.steps[step + 1, FIRST]
+        average_windows(inputs, self.means, plan, step)
+
+        losses = zeros(step)
+        for i in range(windows):
+            scoring = Scoring(address(self.means, i), width, address(self.errors, i))
+            losses += loss.learn(scoring, first + i, upcoming + i, rate)
+        for i in range(windows):
+            gradient = address(self.means, GRADIENTS + i)
+            descending = Descending(address(self.means, i), width, address(self.errors, i), gradient)
+            loss.learn(descending, first + i, upcoming + i, rate)
+
+        hand_out_gradients(inputs, self.means, plan, step)
+        return losses, windows
 
 
-def window_model(*, averages_window: bool, window: int, dim: int, error_columns: int) -> WindowModel:
+@inline_methods
+class AllMeans(NamedTuple):
+    """CBOW with a loss that takes several windows at once."""
+
+    means: Float32s
+    room: BatchRoom
+
+    def train_step(
+        self, inputs: InputRows, loss: ThreadLoss, plan: WindowPlan, step: int, rate: float
+    ) -> tuple[Floats, int]:
+        width = width_of(inputs.matrix, inputs.compiled_width)
+        first = plan.steps[step, FIRST]
+        windows = plan.steps[step, LAST] - first
+        average_windows(inputs, self.means, plan, step)
+        means = TileBatch(address(self.means, 0), width, windows, self.room, gradient_shift=GRADIENTS)
+        losses = loss.learn(means, first, first + windows, rate)
+        hand_out_gradients(inputs, self.means, plan, step)
+        return losses, windows
+
+
+WindowModel = EachWord | EachMean | AllMeans
+
+
+def centres_in_step(loss: VocabularyLoss, *, averages_window: bool) -> int:
+    return MEANS_IN_STEP if averages_window and loss.span == 1 else loss.span
+
+
+def window_model(loss: VocabularyLoss, *, averages_window: bool, window: int, dim: int) -> WindowModel:
     """For one thread."""
-    most = most_words_in_step(window)
-    rows = np.zeros(most, np.int64)
-    windows = np.zeros(most, np.int64)
     if not averages_window:
-        return EachWord(rows, windows, errors=aligned_zeros(most, error_columns))
-    return WindowMean(
-        rows,
-        windows,
-        errors=aligned_zeros(TILE, error_columns),
-        means=aligned_zeros(2 * TILE, dim),
-        mean_rows=np.arange(TILE),
-        mean_windows=1 << np.arange(TILE),  # each mean belongs to its own window alone
-    )
+        return EachWord(BatchRoom.of(most_words_in_step(window), loss.error_columns))
+    means = room_for_means(dim)
+    if loss.span == 1:
+        return EachMean(means, errors=aligned_zeros(MEANS_IN_STEP, loss.error_columns))
+    room = BatchRoom.of(loss.span, loss.error_columns)
+    windows = np.arange(len(room.starts))
+    room.starts[:] = windows * means.shape[1]
+    room.examples[:] = 1 << windows  # each mean belongs to its own window alone
+    return AllMeans(means, room)

@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from firth.base.arrays import Float64s, Int32s, Int64s
-from firth.kernels.bits import one_if
+from firth.kernels.addresses import address
+from firth.kernels.bits import greater, lesser, one_if
 from firth.kernels.compiler import inline, kernel
 from firth.kernels.random import RANGE, below, chance_drawn, draw
 from firth.kernels.simd import TILE
@@ -26,8 +27,8 @@ def keep_chances(counts: Int64s, sample: float) -> Float64s:
 
 
 def most_words_in_step(window: int) -> int:
-    """A step has up to `TILE` centre words, and a window on either side. One more is to spare."""
-    return 2 * window + TILE + 1
+    """A step has up to `TILE` centre words, and a window on either side."""
+    return 2 * window + TILE
 
 
 class SubsampledText(NamedTuple):
@@ -35,13 +36,15 @@ class SubsampledText(NamedTuple):
 
     ids: Int32s
     line_starts: Int64s
-    keep: Int32s  # for each id, the highest draw that keeps it; -1 for words outside the vocabulary
+    words: int  # the ids from here on are outside the vocabulary
+    keep: Int32s  # for each id, the highest draw that keeps it. The last stands for all further ids
 
     @staticmethod
-    def of(ids: Int32s, line_starts: Int64s, chances: Float64s, left_out: int = 1) -> "SubsampledText":
-        """`left_out` is the number of ids that follow those of the vocabulary."""
-        keep = np.pad(chances, (0, left_out)) * RANGE - 1
-        return SubsampledText(ids, line_starts, keep.astype(np.int32))
+    def of(ids: Int32s, line_starts: Int64s, chances: Float64s) -> "SubsampledText":
+        """Only frequent words are ever skipped, so the table is short and stays in the cache."""
+        skippable = np.flatnonzero(chances < 1).max(initial=0) + 1
+        keep = np.append(chances[:skippable], 1) * RANGE - 1
+        return SubsampledText(ids, line_starts, len(chances), keep.astype(np.int32))
 
     def line_of(self, position: int) -> int:
         return int(self.line_starts.searchsorted(position, "right")) - 1
@@ -52,13 +55,14 @@ class WindowPlan(NamedTuple):
 
     words: Int32s
     steps: Int32s
+    is_kept: Int32s  # 1 or 0, for each token of the block
 
     @staticmethod
     def for_blocks(tokens: int, window: int) -> "WindowPlan":
         """Room for the plan of any block of so many tokens."""
         words = np.zeros(tokens + 2 * window + LOOK_AHEAD, np.int32)
         steps = np.zeros((tokens + LOOK_AHEAD, STEP_COLUMNS), np.int32)
-        return WindowPlan(words, steps)
+        return WindowPlan(words, steps, is_kept=np.zeros(tokens, np.int32))
 
 
 @kernel
@@ -69,6 +73,11 @@ def plan_block(
 
     Windows stop at line ends but not at the block's. The reach is drawn from 1 to `window` for each step.
     """
+    # In a loop of their own, the draws do not wait for one another.
+    is_kept = address(plan.is_kept, 0)
+    for i in range(stop - start):
+        is_kept[i] = one_if(_is_kept(text, key, start + i))
+
     # Go back over the words before the block that its first window can reach.
     position = start
     first_centre = 0
@@ -76,28 +85,36 @@ def plan_block(
         position -= 1
         first_centre += one_if(_is_kept(text, key, position))
 
+    ids = address(text.ids, 0)
+    words = address(plan.words, 0)
     size = 0
     steps = 0
     while position < stop:
         # Copy the kept words of a line, up to a window past the block's end.
         line_start = size
-        centres_end = size
         line_end = text.line_starts[line + 1]
-        while position < line_end and (position < stop or size < centres_end + window):
-            plan.words[size] = text.ids[position]
+        while position < start:
+            words[size] = ids[position]
             size += one_if(_is_kept(text, key, position))
             position += 1
-            if position <= stop:
-                centres_end = size
+        while position < lesser(line_end, stop):
+            words[size] = ids[position]
+            size += is_kept[position - start]
+            position += 1
+        centres_end = size
+        while position < line_end and size < centres_end + window:
+            words[size] = ids[position]
+            size += one_if(_is_kept(text, key, position))
+            position += 1
 
         if size - line_start > 1:
             for first in range(first_centre, centres_end, span):
                 reach = 1 + below(draw(~key, start + steps), window)  # `~key` gives other draws than subsampling's
-                last = min(first + span, centres_end)
+                last = lesser(first + span, centres_end)
                 plan.steps[steps, FIRST] = first
                 plan.steps[steps, LAST] = last
-                plan.steps[steps, LOW] = max(first - reach, line_start)
-                plan.steps[steps, HIGH] = min(last + reach, size)
+                plan.steps[steps, LOW] = greater(first - reach, line_start)
+                plan.steps[steps, HIGH] = lesser(last + reach, size)
                 plan.steps[steps, REACH] = reach
                 steps += 1
         first_centre = size
@@ -109,5 +126,6 @@ def plan_block(
 @inline
 def _is_kept(text: SubsampledText, key: int, position: int) -> bool:
     """The draw follows from the position, so neighbouring blocks agree on the words that they share."""
-    word = np.uint32(text.ids[position])  # Numba would test a signed index for being negative
-    return chance_drawn(draw(key, position)) <= text.keep[word]
+    word = address(text.ids, 0)[position]
+    highest_draw = address(text.keep, 0)[lesser(word, len(text.keep) - 1)]
+    return (chance_drawn(draw(key, position)) <= highest_draw) & (word < text.words)
