@@ -13,9 +13,7 @@ def compare(corpus, method, folder):
     for threads in (THREADS, MANY_THREADS):
         scores = []
         for seed in SEEDS:
-            train(
-                method, corpus, ours, threads=threads, seed=seed, tokenizer="whitespace", whitening=0
-            )  # gensim has none
+            train(method, corpus, ours, threads=threads, seed=seed, tokenizer="whitespace", whitening=0)
             scores.append(quality(ours))
         cells.append(mean_quality(scores))
     row(f"{corpus.name}, {method}", *cells)
