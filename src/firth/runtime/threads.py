@@ -2,6 +2,7 @@
 
 import os
 import sys
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -62,6 +63,11 @@ def command_threads(threads: int | None) -> Iterator[None]:
                 del os.environ[name]
             else:
                 os.environ[name] = value
+
+
+def pools_take_work() -> bool:
+    """Python's pools refuse it once the main thread has ended, though other threads and `atexit` hooks still run."""
+    return threading.main_thread().is_alive()
 
 
 def results_in_order(jobs: Iterable[Callable[[], Result]], threads: int) -> Iterator[Result]:

@@ -242,6 +242,21 @@ def test_short_texts_need_no_numba_and_a_moderate_batch_no_compile(tmp_path, mon
     assert list(tmp_path.rglob("*.nbc")) == []
 
 
+def test_a_thread_may_embed_after_the_main_one_has_ended():
+    program = """if True:
+        import threading, firth
+        from firth.data.corpus import kernel_choice
+        kernel_choice.WORTH_COMPILE = 0
+        vectors = firth.Vectors(["cat"], [[1.0]])
+        def embed():
+            threading.main_thread().join()
+            print(vectors.embed(["cat"] * 20_000, threads=2).sum())
+        threading.Thread(target=embed).start()
+    """
+    done = run(sys.executable, "-c", program)
+    assert done.stdout.strip() == "20000.0", done.stderr
+
+
 @pytest.mark.parametrize("rules", [1, 2])
 def test_much_chinese_at_once_has_the_words_of_each_line(rules):
     generator = random.Random(rules)

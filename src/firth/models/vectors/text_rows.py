@@ -22,7 +22,7 @@ from firth.models.vectors.pooling import Pooler, SortedRows, count_rows
 from firth.models.vectors.static_model import StaticModel
 from firth.models.vectors.storage import Dense, Identity
 from firth.runtime.machine import thread_count
-from firth.runtime.threads import results_in_order
+from firth.runtime.threads import pools_take_work, results_in_order
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -124,7 +124,7 @@ class TextRows:
 
     def _is_worth_kernels(self, batches: list[list[Text]]) -> bool:
         strings = ("".join([text for text in batch if isinstance(text, str)]) for batch in batches)
-        return self._matcher.splits_by_chunks and KERNEL_CHOICE.is_worth_it(strings)
+        return self._matcher.splits_by_chunks and pools_take_work() and KERNEL_CHOICE.is_worth_it(strings)
 
     def _found(self, batches: Iterator[list[Text]], finds_offsets: bool, threads: int) -> Iterator["FoundTexts"]:
         from firth.models.vectors.bulk_lookup import BulkLookup  # loads Numba
