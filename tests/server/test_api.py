@@ -4,6 +4,12 @@ from concurrent.futures import ThreadPoolExecutor
 import httpx
 import numpy as np
 import pytest
+from fastapi.testclient import TestClient
+
+from firth.models.vectors.text_rows import TextRows
+from firth.runtime.machine import thread_count
+from firth.server import listening
+from firth.server.app import create_app
 
 
 @pytest.fixture
@@ -94,3 +100,21 @@ def test_twenty_clients_get_their_own_answers(api, trained):
 
 def test_a_port_in_use_is_refused(address, cli):
     assert "--port" in cli("explore", "model", "--port", httpx.URL(address).port, fails=True)
+
+
+def test_threads_reach_the_thread_of_a_request(cli, trained, tmp_path, monkeypatch):
+    seen = []
+    monkeypatch.setattr(TextRows, "_is_worth_kernels", lambda self, batches: seen.append(thread_count(None)))
+
+    def serve(models, listener, hosts):
+        client = TestClient(create_app(models, hosts), base_url="http://127.0.0.1")
+        with ThreadPoolExecutor(1) as pool:  # which, as a server's threads, inherits no limit
+            pool.submit(client.post, "/api/embed", json={"texts": ["cat", "dog"]}).result().raise_for_status()
+
+    monkeypatch.setattr(listening, "serve", serve)
+    trained.save(tmp_path)
+    usual = thread_count(None)
+    cli("explore", tmp_path, "--port", 0, "--threads", usual + 1)
+    assert seen == [usual + 1]
+    assert thread_count(None) == usual
+    assert "--threads" in cli("explore", tmp_path, "--port", 0, "--threads", 0, fails=True)
