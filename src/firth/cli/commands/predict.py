@@ -66,13 +66,11 @@ def predict(
         require_suffix(target, ".jsonl")
     if format and not target:
         refuse_unused({"json": json}, (), f"results as {format}", PREDICTING)
+    streams_to_terminal = not target and (format or json) and sys.stdout.isatty()  # where a bar would be in the way
     with command_threads(threads):  # the results are made as they are printed
         with guarded(target, overwrite, inputs=[model, file]) if target else nullcontext():
             task_model = loading.task_model(model)
             facts = task_model.info()
-            streams_to_terminal = (
-                not target and (format or json) and sys.stdout.isatty()
-            )  # where a bar would be in the way
             results = task_model.iter_predict(
                 as_path(file),
                 encoding=encoding,
@@ -88,9 +86,8 @@ def predict(
                 with writing(target, overwrite) as stream:
                     stream.writelines(_encoded_lines(records, format, facts["task"]))
         if target:
-            print_saved(
-                f"Saved {output}: {records.count:,} results.", {"output": output, "results": records.count}, json
-            )
+            summary = {"output": output, "results": records.count}
+            print_saved(f"Saved {output}: {records.count:,} results.", summary, json)
         elif format:
             print_bytes(_encoded_lines(records, format, facts["task"]))
         elif json:
