@@ -1,5 +1,7 @@
 """Each loss, written out pair by pair in NumPy and differentiated numerically, beside what the kernels did."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy import special
 
@@ -21,7 +23,7 @@ LINE = np.array([0, 20, 3, 3, 7, 19, 1, 12, 0, 16, 5], np.int32)
 class Experiment:
     """Trains on one line. `before` and `change` hold the input rows, stacked on the output rows."""
 
-    def __init__(self, method, line=LINE):
+    def __init__(self, method, line=LINE, centres=None):
         self.method = method
         self.line = line
         self.noise = COUNTS ** (0.5 if isinstance(method, firth.FastText) else 0.75)
@@ -36,9 +38,9 @@ class Experiment:
         self.plan = WindowPlan.for_blocks(len(line), WINDOW)
         self.loss = self.objective.for_thread(outputs.for_thread(0), len(self.plan.words))
         text = SubsampledText.of(line, np.array([0, len(line)]), np.ones(WORDS))
-        span = centres_in_step(self.objective, averages_window=method.averages_window)
+        span = centres or centres_in_step(method, self.objective, COUNTS.astype(float))
         self.steps = plan_block(text, line=0, start=0, stop=len(line), key=5, window=WINDOW, span=span, plan=self.plan)
-        model = window_model(self.objective, averages_window=method.averages_window, window=WINDOW, dim=method.dim)
+        model = window_model(replace(method, window=WINDOW), self.objective, dim=method.dim, centres=span)
         rows = self.rows(inputs.for_thread(0))
         self.summed_loss, self.predictions = train_steps(rows, model, self.loss, self.plan, self.steps, 9, RATE)
         self.change = np.array([inputs.values, outputs.values]) - self.before

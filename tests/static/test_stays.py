@@ -35,7 +35,7 @@ def test_a_slot_holds_one_word_until_no_window_reaches_it(name):
     for stay in range(plan.stay_at.max() + 1):
         uses = np.flatnonzero(plan.stay_at[:SIZE] == stay)
         assert len(set(words[uses])) == 1
-        assert len(uses) <= MOST_USES
+        assert (np.diff(uses)[MOST_USES - 1 :] < plan.linger).all()
         assert np.diff(uses).max(initial=0) <= LONGEST_GAP
         (slot,) = set(plan.slot_at[uses])
         assert uses[0] >= free_from.get(slot, 0)
@@ -46,6 +46,10 @@ def test_a_slot_holds_one_word_until_no_window_reaches_it(name):
 def test_words_stay_if_they_come_again_soon():
     assert stays_of(TEXTS["all slots taken"]).stay_at.max() + 1 == LONGEST_GAP
     assert stays_of(TEXTS["just too far apart"]).stay_at.max() + 1 == SIZE
+
+
+def test_a_word_is_never_in_two_slots():
+    assert stays_of(TEXTS["one word"]).stay_at.max() == 0
 
 
 def test_an_earlier_block_leaves_no_trace():

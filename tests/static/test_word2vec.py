@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from helpers import TOPICS, knows_topics, refused, topic_lines
@@ -120,3 +122,16 @@ def test_defaults_suit_a_small_vocabulary(topics):
 def test_subsampling_that_leaves_nothing_is_refused(topics):
     with refused("Raise sample"):
         firth.train(topics, firth.SkipGram(sample=1e-20, epochs=1))
+
+
+@pytest.mark.parametrize(
+    "method",
+    [firth.CBOW(negatives=103), firth.CBOW(window=50), firth.FastText(architecture="cbow", window=50)],
+    ids=["much noise", "wide", "wide fasttext"],
+)
+def test_cbow_does_not_overshoot_on_a_few_words(method):
+    random = np.random.default_rng(0)
+    kinds = [["cat", "dog", "fox", "hen"], ["red", "blue", "green", "pink"]]
+    lines = [random.choice(kinds[line % 2], 1000).tolist() for line in range(10)]
+    vectors = firth.train(lines, replace(method, dim=32, epochs=3), threads=1)
+    assert {near.word for near in vectors.most_similar("cat", 3)} == {"dog", "fox", "hen"}

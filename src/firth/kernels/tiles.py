@@ -40,6 +40,7 @@ from firth.kernels.simd import (
 FULL_TILE = tuple(range(TILE))
 HALF_TILE = tuple(range(TILE // 2))
 SCORED_TOGETHER = tuple(range(LANES // TILE))  # the inputs whose scores fill a whole vector
+FIRST_EXAMPLE = 0b1  # as a mask
 
 
 class Targets(NamedTuple):
@@ -118,7 +119,7 @@ class Scoring(NamedTuple):
     errors: Address  # `TILE` for each tile
 
     def logistic_step(self, targets: Targets, rate: float) -> Floats:
-        weights = load_scores(targets.meetings, TILE)
+        weights = load_scores(targets.meetings, FIRST_EXAMPLE * TILE)
         scores = scores_of(self.row, targets.tile, self.width) + targets.offsets
         descents, losses = _logistic_loss(scores, targets.labels)
         store(self.errors, targets.number * TILE, descents * (weights * rate))
@@ -142,7 +143,20 @@ class Descending(NamedTuple):
         return zeros(self.row)
 
 
-StepInputs = TileBatch | Scoring | Descending
+@inline_methods
+class LoneInput(NamedTuple):
+    """Both halves at once, so that each tile meets the outputs as the tiles before it have left them."""
+
+    scoring: Scoring
+    descending: Descending
+
+    def logistic_step(self, targets: Targets, rate: float) -> Floats:
+        losses = self.scoring.logistic_step(targets, rate)
+        self.descending.logistic_step(targets, rate)
+        return losses
+
+
+StepInputs = TileBatch | Scoring | Descending | LoneInput
 
 
 @inline

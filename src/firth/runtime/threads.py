@@ -70,6 +70,12 @@ def pools_take_work() -> bool:
     return threading.main_thread().is_alive()
 
 
+def raise_unless_shutdown(error: RuntimeError) -> None:
+    """For a pool's refusal. If the main thread has ended in the middle of the work, the caller does the rest itself."""
+    if "shutdown" not in str(error):
+        raise error
+
+
 def results_in_order(jobs: Iterable[Callable[[], Result]], threads: int) -> Iterator[Result]:
     """Run the jobs on other threads while the next ones are made. A single job starts no thread."""
     remaining = iter(jobs)
@@ -84,7 +90,12 @@ def results_in_order(jobs: Iterable[Callable[[], Result]], threads: int) -> Iter
     pool = ThreadPoolExecutor(threads, "firth")
     try:
         for job in chain(first_jobs, remaining):
-            waiting.append(pool.submit(job))
+            try:
+                waiting.append(pool.submit(job))
+            except RuntimeError as error:
+                raise_unless_shutdown(error)
+                waiting.append(Future())
+                waiting[-1].set_result(job())
             while waiting and (waiting[0].done() or len(waiting) > JOBS_PER_THREAD * threads):
                 yield waiting.popleft().result()
         while waiting:

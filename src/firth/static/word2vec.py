@@ -86,7 +86,9 @@ class Word2VecTrainer:
         self._words = len(corpus.words)
         chances = keep_chances(corpus.counts, method.sample or 0)
         self._text = SubsampledText.of(corpus.ids, corpus.line_starts, chances)
-        self._loss = objective(method, corpus.counts, kept_counts=corpus.counts * chances)
+        kept_counts = corpus.counts * chances
+        self._loss = objective(method, corpus.counts, kept_counts)
+        self._centres = centres_in_step(method, self._loss, kept_counts)
         self._block_size = run.block_size(self._usual_block_size())
 
         self.scale = 1.0  # of the vectors while they are trained
@@ -156,9 +158,7 @@ class Word2VecTrainer:
         if composition:
             rows = ComposedRows.of(table, composition, plan, window)
         loss = self._loss.for_thread(outputs.for_thread(thread), len(plan.words))
-        averages_window = self._method.averages_window
-        model = window_model(self._loss, averages_window=averages_window, window=window, dim=self._dim)
-        span = centres_in_step(self._loss, averages_window=averages_window)
+        model = window_model(self._method, self._loss, dim=self._dim, centres=self._centres)
 
         def merge() -> None:
             merge_hot_rows(loss.outputs)
@@ -172,7 +172,7 @@ class Word2VecTrainer:
                 stop=block.stop,
                 key=block.epoch_key,
                 window=window,
-                span=span,
+                span=self._centres,
                 plan=plan,
             )
             result = train_steps(rows, model, loss, plan, steps, key=block.key, rate=block.rate)

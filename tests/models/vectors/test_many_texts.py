@@ -242,19 +242,24 @@ def test_short_texts_need_no_numba_and_a_moderate_batch_no_compile(tmp_path, mon
     assert list(tmp_path.rglob("*.nbc")) == []
 
 
-def test_a_thread_may_embed_after_the_main_one_has_ended():
-    program = """if True:
+@pytest.mark.parametrize("texts_before", [0, 400_000])
+def test_a_thread_may_embed_after_the_main_one_has_ended(texts_before):
+    program = f"""if True:
         import threading, firth
         from firth.data.corpus import kernel_choice
         kernel_choice.WORTH_COMPILE = 0
         vectors = firth.Vectors(["cat"], [[1.0]])
-        def embed():
+        may_end = threading.Event()
+        def texts():
+            yield from ["cat"] * {texts_before}
+            may_end.set()
             threading.main_thread().join()
-            print(vectors.embed(["cat"] * 20_000, threads=2).sum())
-        threading.Thread(target=embed).start()
+            yield from ["cat"] * 50_000
+        threading.Thread(target=lambda: print(vectors.embed(texts(), threads=2).sum())).start()
+        may_end.wait()
     """
     done = run(sys.executable, "-c", program)
-    assert done.stdout.strip() == "20000.0", done.stderr
+    assert done.stdout.strip() == f"{texts_before + 50_000}.0", done.stderr
 
 
 @pytest.mark.parametrize("rules", [1, 2])

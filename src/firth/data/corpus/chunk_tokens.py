@@ -1,7 +1,7 @@
 """The words of many chunks at once, with spaces between them. Each chunk stands on a line, before and after."""
 
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -9,6 +9,7 @@ import numpy as np
 from firth.base.arrays import Flags, Int64s
 from firth.data.text.chinese import HAN
 from firth.data.text.rules import ByteRules
+from firth.runtime.threads import results_in_order
 
 PIECE = 1 << 15  # characters. jieba takes three times as long over one large text
 MOST_THREADS = 4  # only jieba works without the GIL, so more would wait for it
@@ -67,8 +68,7 @@ def _spaced(chunks: bytes, space_words: SpaceWords, threads: int) -> bytes:
     threads = min(threads, len(pieces), MOST_THREADS)
     if threads <= 1 or text.isascii() or not HAN.search(text):
         return b"".join(map(spaced, pieces))
-    with ThreadPoolExecutor(threads, "firth") as pool:
-        return b"".join(pool.map(spaced, pieces))
+    return b"".join(results_in_order((partial(spaced, piece) for piece in pieces), threads))
 
 
 def _cuts(lines: str) -> Iterator[int]:

@@ -17,6 +17,7 @@ from firth.data.corpus.chunk_words import ChunkWords
 from firth.data.corpus.chunks import ChunkTable
 from firth.data.text.rules import ByteRules
 from firth.data.text.tokenizer import NO_BREAK_SPACE, Tokenizer
+from firth.runtime.threads import raise_unless_shutdown
 
 PATIENCE = 3.0  # seconds of splitting, after which it pays to start other processes
 MOST_PROCESSES = 32
@@ -128,12 +129,16 @@ class SplitterPool:
 
     def submit(self, text: str, generation: int = 0) -> Callable[[], SplitBatch]:
         """A function that waits for the result. Results must be taken in the order of their texts."""
-        if self._processes is None and self._process_count > 1 and self._seconds >= PATIENCE:
-            self._start_processes()
-        if self._processes is not None:
-            return self._processes.submit(_split_in_worker, text, generation).result
-        if self._threads > 1 and self._is_compiled:
-            return self._thread.submit(self._split_timed, text, generation).result
+        try:
+            if self._processes is None and self._process_count > 1 and self._seconds >= PATIENCE:
+                self._start_processes()
+            if self._processes is not None:
+                return self._processes.submit(_split_in_worker, text, generation).result
+            if self._threads > 1 and self._is_compiled:
+                return self._thread.submit(self._split_timed, text, generation).result
+        except RuntimeError as error:
+            raise_unless_shutdown(error)
+            self._thread.shutdown()  # it shares the splitter, and may still have batches
         batch = self._own_splitter.split(text, generation, self._threads)  # Ctrl-C can stop a compile only here
         self._is_compiled = True
         return lambda: batch

@@ -57,6 +57,7 @@ class SampledLoss(NamedTuple):
                     address(self.rows, position)[column] = row
 
     def learn(self, inputs: StepInputs, centre: int, upcoming: int, rate: float) -> Floats:
+        """A line's last step may have fewer centre words. Whatever rows follow in their place are met 0 times."""
         matrix = self.outputs.matrix
         rows = address(self.rows, centre)
         offsets = address(self.offsets, 0)

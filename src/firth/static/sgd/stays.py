@@ -15,7 +15,7 @@ from firth.kernels.compiler import inline
 from firth.static.sgd.windows import LOOK_AHEAD, WindowPlan, most_words_in_step
 
 LONGEST_GAP = 512  # words between two uses in one stay
-MOST_USES = 8  # in one stay: until it ends, words with the same n-grams do not see its change
+MOST_USES = 8  # then it waits for no more: until a word leaves, those with the same n-grams do not see its change
 HASHES = 1 << 13  # words that agree in their low bits share one
 
 # The columns of a stay. Uses are positions of the plan.
@@ -62,7 +62,9 @@ def plan_stays(plan: StayPlan, words: Int32s, positions: int) -> None:
         word = words[position]
         stay = plan.latest[wrapped(word, HASHES)]
         is_its_own = (stay < count) & (stays[stay, WORD] == word)
-        goes_on = (position - stays[stay, LAST_USE] <= LONGEST_GAP) & (stays[stay, USES] < MOST_USES)
+        gap = position - stays[stay, LAST_USE]
+        is_still_there = gap < plan.linger  # in two slots at once, a word would correct each error twice
+        goes_on = is_still_there | ((gap <= LONGEST_GAP) & (stays[stay, USES] < MOST_USES))
         if not (is_its_own & goes_on):
             stay = count
             count += 1

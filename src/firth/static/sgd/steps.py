@@ -11,7 +11,7 @@ With negative sampling, a skip-gram step does this, in NumPy's words:
 `train_steps` is compiled once for each choice of its three parts, so the choices cost nothing while it runs:
 
     inputs   where a word's input vector is: `OwnRows` or `ComposedRows`, in `inputs.py`
-    model    what predicts the centre word: `EachWord`, `EachMean` or `AllMeans`, below
+    model    what predicts the centre word: `EachWord` for skip-gram, or one of CBOW's three, below
     loss     which output rows it meets, and with what labels: see `losses.py`
 """
 
@@ -19,20 +19,23 @@ from typing import NamedTuple
 
 import numpy as np
 
-from firth.base.arrays import Float32s
+from firth.base.arrays import Float32s, Float64s
 from firth.kernels.addresses import address
 from firth.kernels.bits import greater, lesser, low_bits, one_if, push_bit, set_bits
 from firth.kernels.compiler import inline, inline_methods, kernel
 from firth.kernels.reductions import total
 from firth.kernels.rows import aligned_zeros, width_of
 from firth.kernels.simd import TILE, Floats, zeros
-from firth.kernels.tiles import BatchRoom, Descending, Scoring, TileBatch
+from firth.kernels.tiles import BatchRoom, Descending, LoneInput, Scoring, TileBatch
+from firth.methods.static import Word2Vec
 from firth.static.sgd.inputs import InputRows
 from firth.static.sgd.losses import ThreadLoss, VocabularyLoss
 from firth.static.sgd.window_means import GRADIENTS, average_windows, hand_out_gradients, room_for_means
 from firth.static.sgd.windows import FIRST, HIGH, LAST, LOW, REACH, WindowPlan, most_words_in_step
 
+STEPS_AHEAD = 2  # that skip-gram's output rows are prefetched
 MEANS_IN_STEP = 4  # more would not fit the nearest cache with their targets
+MOST_REPEATS = 0.2  # the expected number of a word's further uses in its window, up to which means share a step
 
 
 @kernel
@@ -69,7 +72,7 @@ class EachWord(NamedTuple):
     ) -> tuple[Floats, int]:
         context, pairs = _gather_context(inputs, self.room, plan, step)
         centre = plan.steps[step, FIRST]
-        upcoming = plan.steps[step + 2, FIRST]
+        upcoming = plan.steps[step + STEPS_AHEAD, FIRST]
         return loss.learn(context, centre, upcoming, rate), pairs
 
 
@@ -102,8 +105,28 @@ def _gather_context(inputs: InputRows, room: BatchRoom, plan: WindowPlan, step: 
 
 
 @inline_methods
-class EachMean(NamedTuple):
+class OneMean(NamedTuple):
     """CBOW: the mean of a window predicts. As in word2vec's code, each word gets the mean's whole gradient."""
+
+    means: Float32s
+    errors: Float32s
+
+    def train_step(
+        self, inputs: InputRows, loss: ThreadLoss, plan: WindowPlan, step: int, rate: float
+    ) -> tuple[Floats, int]:
+        width = width_of(inputs.matrix, inputs.compiled_width)
+        average_windows(inputs, self.means, plan, step)
+        mean = address(self.means, 0)
+        errors = address(self.errors, 0)
+        lone = LoneInput(Scoring(mean, width, errors), Descending(mean, width, errors, address(self.means, GRADIENTS)))
+        losses = loss.learn(lone, plan.steps[step, FIRST], plan.steps[step + MEANS_IN_STEP, FIRST], rate)
+        hand_out_gradients(inputs, self.means, plan, step)
+        return losses, 1
+
+
+@inline_methods
+class EachMean(NamedTuple):
+    """CBOW with several windows in a step, each with targets of its own. They do not see each other's changes."""
 
     means: Float32s
     errors: Float32s  # a row for each window
@@ -150,20 +173,30 @@ class AllMeans(NamedTuple):
         return losses, windows
 
 
-WindowModel = EachWord | EachMean | AllMeans
+WindowModel = EachWord | OneMean | EachMean | AllMeans
 
 
-def centres_in_step(loss: VocabularyLoss, *, averages_window: bool) -> int:
-    return MEANS_IN_STEP if averages_window and loss.span == 1 else loss.span
+def centres_in_step(method: Word2Vec, loss: VocabularyLoss, kept_counts: Float64s) -> int:
+    """CBOW's windows take turns where they would correct the same error together, and overshoot.
+
+    That is so if a few words make up most of the text, or if a window has many noise words.
+    """
+    if loss.span > 1 or not method.averages_window:
+        return loss.span
+    frequencies = kept_counts / kept_counts.sum()
+    repeats = 2 * method.window * (frequencies @ frequencies)
+    has_much_noise = method.loss != "hierarchical" and method.negatives >= 2 * TILE
+    return 1 if repeats > MOST_REPEATS or has_much_noise else MEANS_IN_STEP
 
 
-def window_model(loss: VocabularyLoss, *, averages_window: bool, window: int, dim: int) -> WindowModel:
-    """For one thread."""
-    if not averages_window:
-        return EachWord(BatchRoom.of(most_words_in_step(window), loss.error_columns))
+def window_model(method: Word2Vec, loss: VocabularyLoss, *, dim: int, centres: int) -> WindowModel:
+    """For one thread, and steps of so many centre words."""
+    if not method.averages_window:
+        return EachWord(BatchRoom.of(most_words_in_step(method.window), loss.error_columns))
     means = room_for_means(dim)
     if loss.span == 1:
-        return EachMean(means, errors=aligned_zeros(MEANS_IN_STEP, loss.error_columns))
+        errors = aligned_zeros(centres, loss.error_columns)
+        return OneMean(means, errors) if centres == 1 else EachMean(means, errors)
     room = BatchRoom.of(loss.span, loss.error_columns)
     windows = np.arange(len(room.starts))
     room.starts[:] = windows * means.shape[1]
