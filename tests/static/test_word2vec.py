@@ -135,3 +135,11 @@ def test_cbow_does_not_overshoot_on_a_few_words(method):
     lines = [random.choice(kinds[line % 2], 1000).tolist() for line in range(10)]
     vectors = firth.train(lines, replace(method, dim=32, epochs=3), threads=1)
     assert {near.word for near in vectors.most_similar("cat", 3)} == {"dog", "fox", "hen"}
+
+
+def test_skipgram_bears_a_high_rate_on_a_few_words():
+    random = np.random.default_rng(0)
+    kinds = [[f"{kind}{number}" for number in range(10)] for kind in ("cat", "red")]
+    lines = [random.choice(kinds[line % 2], 100).tolist() for line in range(100)]
+    vectors = firth.train(lines, firth.SkipGram(dim=32, epochs=3, learning_rate=0.1), threads=1)
+    assert all(near.word.startswith("cat") for near in vectors.most_similar("cat0", 5))

@@ -23,6 +23,7 @@ from firth.models.vectors.output_layer import OutputLayer
 
 NOISE_LAG = 16  # steps
 SHARING_WINDOWS = 3  # with the usual five noise words, their centre words just fill a tile
+MOST_WINDOW_RATE = 0.25  # the window times the learning rate. Past it only two share a step, or it could overshoot
 DRAWS_AHEAD = 32  # that the alias table is prefetched
 
 
@@ -100,8 +101,7 @@ class NegativeSampling:
             self._bias = np.log(noise).astype(np.float32)
             self._word_offsets = np.zeros(0, np.float32)
 
-        # Neighbouring skip-gram windows have most inputs in common, so one step serves several.
-        self.span = SHARING_WINDOWS if method.shares_noise and not method.averages_window else 1
+        self.span = _windows_sharing_noise(method)
         targets = self.span + method.negatives
         self._tiles = math.ceil(targets / TILE)
         self._tile_size = math.ceil(targets / self._tiles)
@@ -152,3 +152,10 @@ class NegativeSampling:
                 is_centre = target < self.span
                 meetings[part, windows, column] = bit_at(windows, target) if is_centre else windows.bit_count()
         return meetings
+
+
+def _windows_sharing_noise(method: Word2Vec) -> int:
+    """Neighbouring skip-gram windows have most inputs in common, so one step serves several."""
+    if method.averages_window or not method.shares_noise:
+        return 1
+    return SHARING_WINDOWS if method.window * (method.learning_rate or 0) <= MOST_WINDOW_RATE else 2
