@@ -41,6 +41,7 @@ def data(name):
 def workspace():
     if hasattr(os, "sched_setaffinity"):  # peers that start more threads get the same cores
         os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:THREADS])
+    timed(sys.executable, "-m", "compileall", "-q", HERE.parent / "src")  # as an install does, and the peers' did
     print(f"{processor()}, {THREADS} core(s), Python {platform.python_version()}\n", flush=True)
     with tempfile.TemporaryDirectory() as folder:
         yield Path(folder)

@@ -41,7 +41,7 @@ PLAIN = {"whitening": 0, "center": False}  # for each side that has these settin
 def command_at(commit, folder):
     timed("git", "-C", HERE.parent, "archive", "--output", folder / "earlier.tar", commit, "src")
     timed("tar", "-xf", folder / "earlier.tar", "-C", folder)
-    timed(sys.executable, "-m", "compileall", "-q", folder / "src", HERE.parent / "src")  # as an install does
+    timed(sys.executable, "-m", "compileall", "-q", folder / "src")  # as an install does
     return ["env", f"PYTHONPATH={folder / 'src'}", sys.executable, "-m", "firth"]
 
 
