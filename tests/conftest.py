@@ -18,6 +18,11 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # some tests import onnxruntime thems
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores Ctrl-C, as would its children
 
 
+def pytest_configure(config):
+    """Many tests train a task model too briefly for it to learn."""
+    config.addinivalue_line("filterwarnings", "ignore:The model is .* better than always guessing")
+
+
 @pytest.fixture(scope="session")
 def data():
     folder = Path(os.environ.get("FIRTH_DATA", "")) / "corpora"

@@ -24,7 +24,19 @@ if TYPE_CHECKING:
     from firth.models.encoder import Encoding, Perplexity
     from firth.models.language_model import LanguageModel
     from firth.models.loading import load
-    from firth.models.task_model import Entity, Prediction, Rating, Ratings, Span, Tagging, TaskModel
+    from firth.models.task_model import (
+        Entity,
+        Evidence,
+        ExplainedLabelling,
+        ExplainedPrediction,
+        Labelling,
+        Prediction,
+        Rating,
+        Ratings,
+        Span,
+        Tagging,
+        TaskModel,
+    )
     from firth.models.vectors.alignment import Drift
     from firth.models.vectors.search import Neighbor
     from firth.models.vectors.vectors import Vectors
@@ -51,10 +63,14 @@ __all__ = [
     "ELMo",
     "Encoding",
     "Entity",
+    "Evidence",
+    "ExplainedLabelling",
+    "ExplainedPrediction",
     "FastText",
     "FirthError",
     "FirthWarning",
     "GloVe",
+    "Labelling",
     "LanguageModel",
     "Neighbor",
     "OneHot",
@@ -99,7 +115,19 @@ _NAMES_BY_MODULE = {
     "models.encoder": ["Encoding", "Perplexity"],
     "models.language_model": ["LanguageModel"],
     "models.loading": ["load"],
-    "models.task_model": ["Entity", "Prediction", "Rating", "Ratings", "Span", "Tagging", "TaskModel"],
+    "models.task_model": [
+        "Entity",
+        "Evidence",
+        "ExplainedLabelling",
+        "ExplainedPrediction",
+        "Labelling",
+        "Prediction",
+        "Rating",
+        "Ratings",
+        "Span",
+        "Tagging",
+        "TaskModel",
+    ],
     "models.vectors.alignment": ["Drift"],
     "models.vectors.search": ["Neighbor"],
     "models.vectors.vectors": ["Vectors"],

@@ -15,11 +15,11 @@ from firth.methods.applicability import LOADING, refuse_unused
 from firth.methods.base import Method
 from firth.methods.neural import NeuralMethod
 from firth.methods.static import StaticMethod
-from firth.methods.tasks import Task
+from firth.methods.tasks import Head, Task
 from firth.models.encoder import Encoder, is_encoder
 from firth.models.language_model import LanguageModel
 from firth.models.loading import load_encoder
-from firth.models.planning import plan_task, plan_training
+from firth.models.planning import plan_training
 from firth.models.task_model import Examples, TaskModel
 from firth.models.vectors.vectors import Vectors
 from firth.runtime.run import Run
@@ -124,19 +124,21 @@ def train(
 
 
 def finetune(
-    model: Encoder | TaskModel | PathLike | Sequence[Encoder | TaskModel | PathLike],
+    model: Encoder | TaskModel | PathLike | Sequence[Encoder | TaskModel | PathLike] | None,
     task: Task,
     *,
     train: Examples,
     dev: Examples | None = None,
+    head: Head | None = None,
     frozen: bool | None = None,
     encoding: str | None = None,
     input_format: InputFormat | None = None,
     column: str | None = None,
     second_column: str | None = None,
-    label_column: str | None = None,
+    label_column: str | Sequence[str] | None = None,
     option_columns: Sequence[str] | None = None,
     label_names: Sequence[str] | PathLike | None = None,
+    label_separator: str | None = None,
     threads: int | None = None,
     seed: int = SEED,
     minutes: float | None = None,
@@ -147,22 +149,27 @@ def finetune(
     resume: bool = False,
     progress: bool = False,
 ) -> TaskModel:
-    """Train a copy of a model on a task, and keep its best epoch.
+    """Train a classifier, or a model for another task, on labelled examples. The given model stays as it is.
+
+    A single BERT or GPT is fine-tuned, and other models are frozen under a BiLSTM. But `Classify` takes the linear
+    head for no model, for static vectors, and for a transformer with too few examples, unless a setting of a network
+    is given, such as `epochs`, `minutes` or `checkpoint`.
 
     Args:
-        model: A model or its path, or a list of several.
+        model: A model or its path, or a list of several. `Classify` takes None, and then learns from n-grams alone.
         task: Such as `firth.Classify()`.
         train: A file of labelled examples, a data frame, a data set or records. Columns are found by their names.
-        dev: The examples that choose the best epoch. By default a tenth is held out.
-        frozen: Leave the model as it is, and train a small BiLSTM on its vectors. Only a single BERT or GPT can do
-            without.
+        dev: The examples that choose the best epoch, or the linear head's settings. By default some are held out.
+        head: What is trained on the frozen model: `linear`, for `Classify`, or `bilstm`.
+        frozen: True trains a BiLSTM on the model's vectors. False fine-tunes a BERT or GPT, even on few examples.
         encoding: Of files that are not UTF-8.
         input_format: The files' kind, such as `csv` or `conll`, if their names do not tell it.
         column: The name or number of the column with the text, the first of two, the context, or the question.
         second_column: That with the second text, or the passage.
-        label_column: That with the label, the score, the tags or the answer.
+        label_column: That with the label, the score, the tags or the answer. Several labels may have several.
         option_columns: Those with the options of a choice.
         label_names: The names of labels or tags that are numbers from 0, or a file with one to a line.
+        label_separator: What stands between several labels in a cell. By default it is found from the cells.
         threads: By default, every core that firth may use.
         seed: Of the split, the batches and the new weights.
         minutes: A time budget, to which the schedule is fitted.
@@ -173,6 +180,8 @@ def finetune(
         resume: Go on from the checkpoint, if there is one.
         progress: Show progress on a terminal.
     """
+    from firth.models.tasks.task_planning import plan_task
+
     run = Run.checked(
         threads=threads,
         seed=seed,
@@ -182,7 +191,8 @@ def finetune(
         checkpoints=open_checkpoints(checkpoint, minutes=checkpoint_minutes, resume=resume, verbose=progress),
         progress=progress,
     )
-    training = plan_task(task, run, model=model, frozen=frozen)
+    checkpointing = {"checkpoint": checkpoint, "checkpoint_minutes": checkpoint_minutes}
+    training = plan_task(task, run, model=model, frozen=frozen, head=head, checkpointing=checkpointing)
     trained = training.train(
         train,
         dev,
@@ -193,6 +203,7 @@ def finetune(
         label_column=label_column,
         option_columns=option_columns,
         label_names=label_names,
+        label_separator=label_separator,
     )
     run.checkpoints.finish()
     return trained
@@ -253,9 +264,10 @@ def evaluate(
     input_format: InputFormat | None = None,
     column: str | None = None,
     second_column: str | None = None,
-    label_column: str | None = None,
+    label_column: str | Sequence[str] | None = None,
     option_columns: Sequence[str] | None = None,
     label_names: Sequence[str] | PathLike | None = None,
+    label_separator: str | None = None,
     progress: bool = False,
 ) -> "Score":
     """Score a model on a benchmark of words, or a task model on labelled examples.
@@ -273,9 +285,10 @@ def evaluate(
         input_format: The file's kind, such as `csv` or `conll`, if its name does not tell it.
         column: For a task model, the column with the text, the first of two, the context, or the question.
         second_column: That with the second text, or the passage.
-        label_column: That with the label, the score, the tags or the answer.
+        label_column: That with the label, the score, the tags or the answer. Several labels may have several.
         option_columns: Those with the options of a choice.
         label_names: The names of labels or tags that are numbers from 0, or a file with one to a line.
+        label_separator: What stands between several labels in a cell. By default it is found from the cells.
         progress: Show a task model's progress on a terminal.
     """
     from firth.data.records import is_frame, open_input
@@ -291,6 +304,7 @@ def evaluate(
         "label_column": label_column,
         "option_columns": option_columns,
         "label_names": label_names,
+        "label_separator": label_separator,
     }
     if isinstance(model, TaskModel):
         word_options = {"restrict": restrict, "rule": rule, "subwords": subwords, "layer": layer}

@@ -26,6 +26,8 @@ class TaskColumns(TextColumns):
     """That with the label, the score, the tags or the answer."""
     label_names: Annotated[list[str] | None, Parameter(consume_multiple=True, negative_iterable=())] = None
     """The names of labels or tags that are numbers from 0, or a file with one to a line."""
+    label_separator: str | None = None
+    """What stands between several labels in a cell. By default it is found from the cells."""
 
 
 @dataclass(frozen=True, kw_only=True)

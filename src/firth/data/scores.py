@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from statistics import fmean
+from typing import Any
 
 import regex
 
@@ -35,23 +36,27 @@ class Score:
     confusion: dict[str, dict[str, int]] | None = None
     """Of a task with labels: for each true label, how often each one was predicted."""
 
+    def as_json(self) -> dict[str, Any]:
+        """For firth's own use: as a model's history holds it, with lists in place of tuples."""
+        return vars(self) | {"details": [detail.as_json() for detail in self.details]}
 
-class ConfusionMatrix:
-    """Counts pairs of a true and a predicted label. `nothing` stands for a missed or an invented entity."""
 
-    def __init__(self, pairs: Iterable[tuple[str, str]], nothing: str | None = None) -> None:
-        self._pairs = Counter(pairs)
-        self._true: Counter[str] = Counter()
-        self._predicted: Counter[str] = Counter()
-        for (true, predicted), count in self._pairs.items():
-            self._true[true] += count
-            self._predicted[predicted] += count
-        self._all_labels = sorted(self._true | self._predicted)
-        self.labels = [label for label in self._all_labels if label != nothing]
+@dataclass
+class LabelCounts:
+    """How often each of the labels is true, is predicted, and is both."""
 
-    @property
-    def accuracy(self) -> float:
-        return _share(self._hits(self.labels), self._pairs.total())
+    labels: list[str]
+    true: Counter[str]
+    predicted: Counter[str]
+    hits: Counter[str]
+
+    @staticmethod
+    def of_sets(pairs: list[tuple[set[str], set[str]]]) -> "LabelCounts":
+        """From the true and the predicted labels of each text."""
+        true = Counter(label for labels, _ in pairs for label in labels)
+        predicted = Counter(label for _, labels in pairs for label in labels)
+        hits = Counter(label for first, second in pairs for label in first & second)
+        return LabelCounts(sorted(true | predicted), true, predicted, hits)
 
     @property
     def macro_f1(self) -> float:
@@ -59,17 +64,11 @@ class ConfusionMatrix:
             return 0.0
         return fmean(self.rates([label])["f1"] for label in self.labels)
 
-    @property
-    def table(self) -> dict[str, dict[str, int]]:
-        """For each true label, how often each one was predicted."""
-        labels = self._all_labels
-        return {true: {predicted: self._pairs[true, predicted] for predicted in labels} for true in labels}
-
     def rates(self, labels: list[str]) -> dict[str, float]:
         """F1, precision and recall, micro-averaged over these labels."""
-        hits = self._hits(labels)
-        true = sum(self._true[label] for label in labels)
-        predicted = sum(self._predicted[label] for label in labels)
+        hits = sum(self.hits[label] for label in labels)
+        true = sum(self.true[label] for label in labels)
+        predicted = sum(self.predicted[label] for label in labels)
         return {
             "f1": _share(hits, (true + predicted) / 2),
             "precision": _share(hits, predicted),
@@ -81,13 +80,38 @@ class ConfusionMatrix:
         overall = scored(name, metrics, count)
         details = list(overall.details)
         for label in self.labels:
-            support = self._true[label]
+            support = self.true[label]
             for metric, rate in self.rates([label]).items():
                 details.append(Score(name, f"{metric}/{label}", rate, covered=support, total=support))
-        return replace(overall, details=tuple(details), confusion=self.table)
+        return replace(overall, details=tuple(details))
 
-    def _hits(self, labels: list[str]) -> int:
-        return sum(self._pairs[label, label] for label in labels)
+
+class ConfusionMatrix(LabelCounts):
+    """Counts pairs of a true and a predicted label. `nothing` stands for a missed or an invented entity."""
+
+    def __init__(self, pairs: Iterable[tuple[str, str]], nothing: str | None = None) -> None:
+        self._pairs = Counter(pairs)
+        true: Counter[str] = Counter()
+        predicted: Counter[str] = Counter()
+        for (true_label, predicted_label), count in self._pairs.items():
+            true[true_label] += count
+            predicted[predicted_label] += count
+        self._all_labels = sorted(true | predicted)
+        labels = [label for label in self._all_labels if label != nothing]
+        super().__init__(labels, true, predicted, Counter({label: self._pairs[label, label] for label in labels}))
+
+    @property
+    def accuracy(self) -> float:
+        return _share(self.hits.total(), self._pairs.total())
+
+    @property
+    def table(self) -> dict[str, dict[str, int]]:
+        """For each true label, how often each one was predicted."""
+        labels = self._all_labels
+        return {true: {predicted: self._pairs[true, predicted] for predicted in labels} for true in labels}
+
+    def score(self, name: str, metrics: Mapping[str, float], count: int) -> Score:
+        return replace(super().score(name, metrics, count), confusion=self.table)
 
 
 def scored(name: str, metrics: Mapping[str, float | None], count: int) -> Score:

@@ -12,6 +12,7 @@ from typing import Any
 
 Record = dict[str, Any]
 
+_LISTS_OF_RESULTS = ("entities", "evidence")
 _NUMBER = re.compile(r"[+-]?\d+(\.\d+)?", re.ASCII)
 _FORMULA_STARTS = tuple("=+-@\t\r")
 
@@ -31,9 +32,9 @@ class Counted:
 
 def as_record(result: Any) -> Record:
     """`dataclasses.asdict` copies each probability, which with many labels takes longer than the model does."""
-    record = dict(vars(result))
-    if "entities" in record:
-        record["entities"] = list(map(as_record, record["entities"]))
+    record = {name: getattr(result, name) for name in result.__dataclass_fields__}
+    for name in record.keys() & _LISTS_OF_RESULTS:
+        record[name] = list(map(as_record, record[name]))
     return record
 
 

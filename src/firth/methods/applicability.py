@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from firth.base.errors import InvalidValueError, option
 from firth.base.options import MAX_EXAMPLES, PHRASE_THRESHOLD, RESTRICT
-from firth.methods.tasks import Task
+from firth.methods.tasks import USUAL_HIDDEN
 
 
 class Purpose(NamedTuple):
@@ -27,7 +27,7 @@ PURPOSES = {
     "freeze": Purpose("methods that go on from a table of words", default=False),
     "freeze_words": Purpose("keeping only some words of the start"),
     # Of fine-tuning
-    "hidden": Purpose("frozen models", default=Task.hidden),
+    "hidden": Purpose("frozen models", default=USUAL_HIDDEN),
     "layer_decay": Purpose("a BERT or GPT that is not frozen", default=1),
     "language_weight": Purpose("a GPT that is not frozen", default=0),
     # Of evaluation
@@ -36,6 +36,7 @@ PURPOSES = {
     "label_column": _COLUMN,
     "option_columns": _COLUMN,
     "label_names": _COLUMN,
+    "label_separator": _COLUMN,
     "layer": Purpose("benchmarks of words"),
     "rule": Purpose("benchmarks of words", default="3cosadd"),
     "restrict": Purpose("benchmarks of words", default=RESTRICT),
@@ -59,6 +60,8 @@ COMPARING = {
     "second_column": _OF_OWN_FILE,
     "label_column": _OF_OWN_FILE,
     "label_names": _OF_OWN_FILE,
+    "label_separator": _OF_OWN_FILE,
+    "multi_label": _OF_OWN_FILE._replace(default=False),
     "max_examples": _OF_OWN_FILE._replace(default=MAX_EXAMPLES),
     "tokenizer": _OF_CORPUS,
     "lowercase": _OF_CORPUS,

@@ -1,12 +1,16 @@
 """Each task's settings. The command line takes its options and their help from here."""
 
 from dataclasses import dataclass
-from typing import Annotated, ClassVar
+from typing import Annotated, ClassVar, Literal
 
 from firth.methods.base import Epochs
 from firth.methods.bounds import Bounds
 from firth.methods.neural import BatchSize, Dropout, NotNegative, TrainerSettings, Width
 from firth.methods.transformers import PieceWindow
+
+Head = Literal["linear", "bilstm"]
+
+USUAL_HIDDEN = 128
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -16,6 +20,7 @@ class Task(TrainerSettings):
     trainer: ClassVar[str] = "firth.neural.tasks.fine_tuning:FineTuning"
     options: ClassVar[frozenset[str]] = frozenset({"dev", "minutes", "device", "precision"})
     usual_window: ClassVar[int] = 512
+    linear_settings: ClassVar[tuple[str, ...]] = ()  # the fields that only the linear head takes
 
     epochs: Epochs | None = None
     """Passes over the examples. By default 3, and 4 to 30 if frozen; or as many as fit the minutes."""
@@ -31,18 +36,26 @@ class Task(TrainerSettings):
     """Examples in a batch. By default 16, and 32 if there are many short ones."""
     window: PieceWindow | None = None
     """Pieces, or words if frozen, that are read at once. By default up to 512, and 384 for answers."""
-    hidden: Width = 128
-    """If frozen, the units of a model's BiLSTM in each direction."""
+    hidden: Width | None = None
+    """If frozen, the units of a model's BiLSTM in each direction. By default 128."""
     language_weight: NotNegative = 0.0
     """Of GPT's language-model loss, beside the task's. Its paper has 0.5."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Classify(Task):
-    """One label for a text."""
+    """One label for a text, or several."""
 
     name: ClassVar[str] = "classify"
     implementation: ClassVar[str] = "firth.neural.tasks.problems.labels:Classes"
+    multi_label_implementation: ClassVar[str] = "firth.neural.tasks.problems.labels:ClassSets"
+    linear_trainer: ClassVar[str] = "firth.static.linear:LinearTraining"
+    linear_settings: ClassVar[tuple[str, ...]] = ("max_features",)
+
+    multi_label: bool = False
+    """A text may have several labels, or none."""
+    max_features: int | None = None
+    """The most n-grams that the linear head keeps. Fewer make a smaller model."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -6,17 +6,14 @@ from pkgutil import resolve_name
 from typing import Any, Protocol
 
 from firth.base.digests import digest
-from firth.base.errors import InvalidValueError, brief, check_flag, option, require_extra
+from firth.base.errors import InvalidValueError, brief, option, require_extra
 from firth.base.files import PathLike
-from firth.base.options import InputFormat
 from firth.data.text.vocabulary import Word, as_word_list
 from firth.methods import METHODS
 from firth.methods.applicability import Purpose, refuse_unused
 from firth.methods.base import Method
-from firth.methods.tasks import TASKS, Task
 from firth.models.encoder import Encoder
 from firth.models.loading import load_encoder
-from firth.models.task_model import Examples, TaskModel
 from firth.runtime.run import Run
 
 
@@ -34,33 +31,14 @@ class Training(Protocol):
     def train(self, corpus: Any, dev: Any) -> Encoder: ...
 
 
-class TaskTraining(Protocol):
-    """The same for a task. `Task.trainer` names such a class."""
-
-    @classmethod
-    def planned(cls, task: Task, run: Run, models: list[Encoder], frozen: bool | None) -> "TaskTraining": ...
-
-    @property
-    def frozen(self) -> bool: ...
-
-    def train(
-        self,
-        train: Examples,
-        dev: Examples | None,
-        encoding: str | None,
-        input_format: InputFormat | None,
-        **columns: Any,
-    ) -> TaskModel: ...
-
-
 def plan_training(
     method: Method, run: Run, *, start: Encoder | PathLike | None, freeze: bool | Iterable[Word], dev: object
 ) -> Training:
-    _require_one_of(METHODS, method, "method")
+    require_one_of(METHODS, method, "method")
     frozen_words = as_word_list(freeze) if isinstance(freeze, Iterable) else freeze
     given = {"dev": dev, **run.options(), "start": start, "freeze": frozen_words}
     refuse_unused(given, method.options, method.name)
-    trainer: type[Training] = _trainer_of(method, purpose=type(method).__name__)
+    trainer: type[Training] = trainer_of(method, purpose=type(method).__name__)
     training = trainer.planned(method, run)
     earlier_models = []
     if start is not None:
@@ -69,28 +47,12 @@ def plan_training(
         earlier_models.append(earlier)
     elif freeze is not False and freeze is not None:
         raise InvalidValueError(f"{option('freeze')} keeps words of earlier vectors. Name those: {option('start')}.")
-    _require_same_settings(method, run)
+    require_same_settings(method, run)
     run.checkpoints.require(
         deterministic=run.deterministic,
         freeze=lambda: digest([frozen_words or False]),
-        start=lambda: _digest_of(earlier_models),
+        start=lambda: digest_of_models(earlier_models),
     )
-    return training
-
-
-def plan_task(task: Task, run: Run, *, model: Any, frozen: bool | None) -> TaskTraining:
-    """`model` may be a list of several."""
-    _require_one_of(TASKS, task, "task")
-    trainer: type[TaskTraining] = _trainer_of(task, purpose="Fine-tuning")
-    named = model if isinstance(model, list | tuple) else [model]
-    if not named:
-        raise InvalidValueError("finetune needs a model, and the list is empty.")
-    models = [load_encoder(one, run.hardware.device) for one in named]
-    if frozen is not None:
-        frozen = check_flag("frozen", frozen)
-    training = trainer.planned(task, run, models, frozen)
-    _require_same_settings(task, run)
-    run.checkpoints.require(frozen=training.frozen, model=lambda: _digest_of(models))
     return training
 
 
@@ -99,25 +61,25 @@ def refuse_stop_words(reading_options: Mapping[str, Any], language_model: str) -
     refuse_unused({"stop_words": reading_options.get("stop_words")}, (), language_model, purposes)
 
 
-def _require_one_of(kinds: Mapping[str, type[Method]], given: object, keyword: str) -> None:
+def require_one_of(kinds: Mapping[str, type[Method]], given: object, keyword: str) -> None:
     if type(given) not in kinds.values():
         examples = " or ".join(f"firth.{kind.__name__}()" for kind in kinds.values())
         raise InvalidValueError(f"{keyword} must be {examples}, not {brief(given)}.")
 
 
-def _trainer_of(method: Method, purpose: str) -> Any:
+def trainer_of(method: Method, purpose: str) -> Any:
     if method.needs_pytorch:
         require_extra("neural", "torch", purpose)
     return resolve_name(method.trainer)
 
 
-def _require_same_settings(method: Method, run: Run) -> None:
+def require_same_settings(method: Method, run: Run) -> None:
     """If the run goes on from a checkpoint, its settings must be that checkpoint's."""
     run.checkpoints.require(method=method.name, **asdict(method))
     run.checkpoints.require(seed=run.seed, minutes=run.minutes, precision=run.hardware.precision)
 
 
-def _digest_of(models: list[Encoder]) -> str:
+def digest_of_models(models: list[Encoder]) -> str:
     contents: list[Any] = []
     for model in models:
         stored = model.stored()

@@ -2,9 +2,11 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Self
 
+from firth.base.errors import InvalidValueError
 from firth.base.files import PathLike
 from firth.base.options import Format, InputFormat
 from firth.models.encoder import Encoder
@@ -17,13 +19,75 @@ Examples = PathLike | Iterable[Any]
 """A file, a data frame, a data set of Hugging Face, or records: mappings, or tuples with the label last."""
 
 
+class _ByLabel:
+    """A result whose `probabilities` may wait until they are read.
+
+    With many labels, that mapping takes longer than a linear head's prediction, and ten times the memory of its row.
+    """
+
+    _source: tuple[list[str], Any, int]  # the labels, a matrix of probabilities, and the row
+
+    @classmethod
+    def of_row(cls, source: tuple[list[str], Any, int], **others: Any) -> Self:
+        """For firth's own use."""
+        result = cls.__new__(cls)
+        result.__dict__.update(others, _source=source)
+        return result
+
+    @cached_property
+    def probabilities(self) -> dict[str, float]:
+        labels, matrix, row = self._source
+        return dict(zip(labels, matrix[row].tolist(), strict=True))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return fields_of(self)
+
+
+def fields_of(result: Any) -> dict[str, Any]:
+    """Unlike `dataclasses.asdict`, it copies nothing."""
+    return {name: getattr(result, name) for name in result.__dataclass_fields__}
+
+
 @dataclass(frozen=True)
-class Prediction:
+class Prediction(_ByLabel):
     """The result of `Classify`, `Pair` and `Choice`."""
 
     label: str
     probability: float
-    probabilities: dict[str, float]
+    probabilities: dict[str, float] = field()
+
+
+@dataclass(frozen=True)
+class Labelling(_ByLabel):
+    """The result of `Classify` with `multi_label`."""
+
+    labels: list[str]
+    """Those that the text is given, the likeliest first. There may be none."""
+    probabilities: dict[str, float] = field()
+    """Of every label, each on its own, so they do not add up to 1."""
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """An n-gram of a text, and how much it added to a label's score."""
+
+    label: str
+    ngram: str
+    weight: float
+
+
+@dataclass(frozen=True)
+class ExplainedPrediction(Prediction):
+    """A `Prediction` with the n-grams that weighed most for its label, the heaviest first."""
+
+    evidence: list[Evidence]
+
+
+@dataclass(frozen=True)
+class ExplainedLabelling(Labelling):
+    """A `Labelling` with the n-grams that weighed most for each of its labels."""
+
+    evidence: list[Evidence]
 
 
 @dataclass(frozen=True)
@@ -74,7 +138,7 @@ class TaskModel(ABC):
     @property
     @abstractmethod
     def encoders(self) -> list[Encoder]:
-        """The fine-tuned model, or the frozen ones."""
+        """The fine-tuned model, or the frozen ones. A classifier of n-grams alone has none."""
 
     def predict(
         self,
@@ -86,6 +150,7 @@ class TaskModel(ABC):
         second_column: str | None = None,
         option_columns: Sequence[str] | None = None,
         id_column: str | None = None,
+        explain: bool = False,
         threads: int | None = None,
         progress: bool = False,
     ) -> list[Any]:
@@ -100,7 +165,8 @@ class TaskModel(ABC):
             second_column: The column that holds the second text.
             option_columns: For `Choice`, the columns that hold the options.
             id_column: The column that holds your ids. Then each item of the list is `(id, result)`.
-            threads: By default, as many as PyTorch has.
+            explain: For a linear head, give each result its `evidence`: the n-grams that weighed most.
+            threads: By default, every core that firth may use; for a network, as many as PyTorch has.
             progress: Show a progress bar on a terminal.
         """
         results = self.iter_predict(
@@ -111,6 +177,7 @@ class TaskModel(ABC):
             second_column=second_column,
             option_columns=option_columns,
             id_column=id_column,
+            explain=explain,
             progress=progress,
         )
         with limited_threads(threads):
@@ -146,6 +213,7 @@ class TaskModel(ABC):
         *,
         encoding: str | None = None,
         input_format: InputFormat | None = None,
+        explain: bool = False,
         progress: bool = False,
         **keywords: Any,
     ) -> Iterator[Any]:
@@ -166,8 +234,14 @@ class TaskModel(ABC):
     def __repr__(self) -> str:
         facts = self.info()
         methods = " and ".join(encoder["method"] for encoder in facts["encoders"])
-        return f"<TaskModel: {facts['task']}, on {methods}>"
+        return f"<TaskModel: {facts['task']}, on {methods or 'n-grams'}>"
 
 
 def encoder_of(model: Encoder | TaskModel) -> Encoder:
-    return model.encoders[0] if isinstance(model, TaskModel) else model
+    if not isinstance(model, TaskModel):
+        return model
+    if not model.encoders:
+        raise InvalidValueError(
+            "This classifier reads n-grams alone, so it has no vectors. Use it with predict or eval, or name a model."
+        )
+    return model.encoders[0]

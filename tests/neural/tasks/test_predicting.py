@@ -29,7 +29,7 @@ INPUTS = {
     ("kind", "task"), [*(("bert", task) for task in INPUTS), ("skipgram", "classify"), ("skipgram", "tag")]
 )
 def test_texts_without_a_known_word_are_counted(tuned, kind, task, monkeypatch):
-    monkeypatch.setattr("firth.neural.tasks.trained_task.EXAMPLES_AT_ONCE", 2)
+    monkeypatch.setattr("firth.models.tasks.blockwise.BlockwiseTaskModel.block_size", 2)
     model = tuned(kind, task)
     texts = ["the cat", f"{UNKNOWN} dog", "fox", UNKNOWN, UNKNOWN]
     model.predict(list(map(INPUTS[task], texts[:3])))
@@ -92,7 +92,7 @@ def many_labels(base, tmp_path_factory):
 @pytest.mark.parametrize("options", [["-o", "a.csv"], ["--format", "jsonl"], ["--json"], []], ids=str)
 def test_the_command_holds_no_probabilities_of_earlier_rows(many_labels, options, write, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("firth.neural.tasks.trained_task.EXAMPLES_AT_ONCE", 4)
+    monkeypatch.setattr("firth.models.tasks.blockwise.BlockwiseTaskModel.block_size", 4)
     firth.load(many_labels).predict("the cat")  # imports what it needs
     peaks = []
     for rows in (8, 32):

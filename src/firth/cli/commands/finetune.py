@@ -21,22 +21,27 @@ from firth.cli.arguments import (
 from firth.cli.option_groups import USUAL_CHECKPOINTS, USUAL_TASK_COLUMNS, CheckpointOptions, TaskColumns
 from firth.cli.output import after_saving, print_json, print_scores, print_text
 from firth.cli.run_output import output_of_run
-from firth.methods.tasks import TASKS, Task
+from firth.methods.tasks import TASKS, Classify, Head, Task
+
+_MODELS_HELP = "The model to start from, or several to keep frozen."
+_HEAD_HELP = "What is trained on the frozen model. Only classify has the linear head, its default on static vectors."
+_FROZEN_HELP = (
+    "Train a BiLSTM on the model as it is; or with --no-frozen, fine-tune a BERT or GPT even on few examples."
+)
 
 
 def _command(kind: type[Task]) -> Callable[..., None]:
     usual_task = kind()
 
     def finetune(
-        models: Annotated[list[str], Parameter(help="The model to start from, or several to keep frozen.")],
+        models: list[str] | None = None,
         /,
         *,
         train: Annotated[File, Parameter(help="A table, CoNLL columns, SQuAD, or a labelling tool's export.")],
         output: Annotated[str, Parameter(name=OUTPUT_NAMES, help="The folder to save the model as.")],
-        dev: Annotated[str | None, Parameter(help="Examples to choose the best epoch on. By default a tenth.")] = None,
-        frozen: Annotated[
-            bool, Parameter(help="Leave the model as it is, and train a BiLSTM on it. All but BERT and GPT are.")
-        ] = False,
+        dev: Annotated[str | None, Parameter(help="Examples to validate on. By default some are held out.")] = None,
+        head: Annotated[Head | None, Parameter(help=_HEAD_HELP)] = None,
+        frozen: Annotated[bool | None, Parameter(negative="--no-frozen", help=_FROZEN_HELP)] = None,
         task: Task = usual_task,
         columns: TaskColumns = USUAL_TASK_COLUMNS,
         encoding: Encoding = None,
@@ -50,11 +55,11 @@ def _command(kind: type[Task]) -> Callable[..., None]:
         overwrite: Overwrite = False,
         json: Json = False,
     ) -> None:
-        from firth.models.planning import plan_task
+        from firth.models.tasks.task_planning import plan_task
         from firth.runtime.run import Run
 
         started = time.perf_counter()
-        with output_of_run(output, overwrite, checkpoints, inputs=[*models, train, dev]) as target:
+        with output_of_run(output, overwrite, checkpoints, inputs=[*(models or ()), train, dev]) as target:
             run = Run.checked(
                 threads=threads,
                 seed=seed,
@@ -64,7 +69,8 @@ def _command(kind: type[Task]) -> Callable[..., None]:
                 checkpoints=target.checkpoints,
                 progress=True,
             )
-            training = plan_task(task, run, model=models, frozen=True if frozen else None)
+            checkpointing = _chosen(checkpoints)
+            training = plan_task(task, run, model=models, frozen=frozen, head=head, checkpointing=checkpointing)
             model = training.train(train, dev, encoding, input_format, **vars(columns))
             if not target.is_writer:
                 return
@@ -73,7 +79,15 @@ def _command(kind: type[Task]) -> Callable[..., None]:
 
     # The type of `task` is known only now. Cyclopts makes an option of each of its fields.
     finetune.__annotations__["task"] = Annotated[kind, Parameter(name="*", group="Task")]
+    without_model = " With none, the linear head learns from n-grams alone." if kind is Classify else ""
+    finetune.__annotations__["models"] = Annotated[list[str] | None, Parameter(help=_MODELS_HELP + without_model)]
     return finetune
+
+
+def _chosen(options: CheckpointOptions) -> dict[str, Any]:
+    """--resume is left out, since a script that always gives it must get the same head as a first run."""
+    is_usual = options.checkpoint_minutes == USUAL_CHECKPOINTS.checkpoint_minutes
+    return {"checkpoint": options.checkpoint, "checkpoint_minutes": None if is_usual else options.checkpoint_minutes}
 
 
 def _report(facts: dict[str, Any], output: str, *, seconds: float, as_json: bool) -> None:
@@ -85,7 +99,7 @@ def _report(facts: dict[str, Any], output: str, *, seconds: float, as_json: bool
             print_text(f"Saved {output}: {facts['task']}, from {run['examples']:,} examples in {seconds:.1f} s.")
             if run["dev"]:
                 print_scores([run["dev"]])
-    if run["stopped"] == "interrupted":
+    if run.get("stopped") == "interrupted":
         raise KeyboardInterrupt
 
 

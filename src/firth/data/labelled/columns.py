@@ -22,11 +22,13 @@ from firth.data.labelled.records import (
     as_list,
     as_number,
 )
+from firth.data.labelled.several_labels import ANY_JOINER
 from firth.data.labelled.unknown_headers import begins_with_name, may_be_header
 from firth.data.records.marked_lines import LABEL_PREFIX
 
 KEYWORDS = {TEXT: "column", SECOND: "second_column", OPTIONS: "option_columns", LABEL: "label_column", ID: "id_column"}
 LABEL_NAMES = "label_names"  # its keyword, and its key beside the roles
+LABEL_SEPARATOR = "label_separator"  # the same
 ID_NAMES = ("id", "idx", "index")
 SAMPLE = 1000  # rows
 NUMBER_SAMPLE = 20  # cells that must all be numbers in a column of scores
@@ -35,10 +37,10 @@ MOST_LISTED_NAMES = 40  # in a message
 _OPTION_NAME = re.compile(r"(choice|option|ending|alternative|answer|sol|a)?(\d|[a-h])")
 
 Places = dict[str, list[int]]
-"""The columns of each role, counted from 0. Only the options have more than one."""
+"""The columns of each role, counted from 0. Only the options, and several labels, have more than one."""
 
 NamedColumns = dict[str, list[str]]
-"""The names, or the numbers from 1, that the user gave for some roles; and any names of the labels."""
+"""The names, or the numbers from 1, that the user gave for some roles; and the labels' names and separator."""
 
 
 def name_key(name: object) -> str:
@@ -65,12 +67,18 @@ class Columns:
                 asked[role] = [str(name) for name in as_list(given)]
         if keywords.get(LABEL_NAMES) is not None:
             asked[LABEL_NAMES] = _checked_label_names(keywords[LABEL_NAMES])
+        if keywords.get(LABEL_SEPARATOR) is not None:
+            asked[LABEL_SEPARATOR] = [_checked_separator(keywords[LABEL_SEPARATOR])]
         return asked
 
     def __post_init__(self) -> None:
         taken = [*self.layout.needed, ID]
         if self.layout.has_classes or self.layout.has_tags:
             taken.append(LABEL_NAMES)
+        if self.layout.has_label_sets:
+            taken.append(LABEL_SEPARATOR)
+        elif LABEL_SEPARATOR in self.asked:
+            raise InvalidValueError(f"{option(LABEL_SEPARATOR)} is for {option('multi_label')}. Leave it out.")
         unused = [KEYWORDS.get(key, key) for key in self.asked if key not in taken]
         if unused:
             raise InvalidValueError(f"This task has no use for {option(unused[0])}. Leave it out.")
@@ -111,7 +119,10 @@ class Columns:
         places = self._asked_places(source, names, width=len(names))
         for role, usual_names in self.layout.usual_names.items():
             if role not in places:
-                candidates = [self.remembered.get(role, []), *([name] for name in usual_names)]
+                candidates = [
+                    self._listed(role, self.remembered.get(role, []), names),
+                    *([name] for name in usual_names),
+                ]
                 found = _first_present(source, candidates, _free_keys(keys, places))
                 if found:
                     places[role] = found
@@ -123,7 +134,8 @@ class Columns:
         places |= self._id_place(source, names, width=len(names))  # last, since the text may serve as its own id
         missing = self._missing_roles(places)
         left_over = [column for column, key in _free_keys(keys, places).items() if key not in ID_NAMES]
-        if len(missing) == 1 and len(left_over) == 1:
+        may_be_flags = missing == [LABEL] and self.layout.has_label_sets and len(left_over) > 1
+        if may_be_flags or (len(missing) == 1 and len(left_over) == 1):
             return places | {missing[0]: left_over}
         if missing:
             raise _not_found(source, missing[0], names)
@@ -165,6 +177,8 @@ class Columns:
             return fractional or numeric  # beside fractions, whole numbers are ids
         if len(columns) == 1:
             return columns
+        if self.layout.has_label_sets:
+            return [column for column in columns if _has_few_values(ANY_JOINER.split(" ".join(cells[column])))]
         return [column for column in columns if _has_few_values(cells[column])]
 
     def _id_place(self, source: str, names: list[str], width: int) -> Places:
@@ -176,8 +190,21 @@ class Columns:
         places = {}
         for role in self.roles:
             if role in self.asked:
-                places[role] = [_asked_column(source, role, name, names, width) for name in self.asked[role]]
+                asked = self._listed(role, self.asked[role], names)
+                places[role] = [_asked_column(source, role, name, names, width) for name in asked]
         return places
+
+    def _listed(self, role: str, given: list[str], names: list[str]) -> list[str]:
+        """The columns of several labels may be named in one text, with commas."""
+        if role == LABEL and self.layout.has_label_sets and len(given) == 1 and given[0] not in names:
+            return [name.strip() for name in given[0].split(",")]
+        return given
+
+
+def _checked_separator(given: object) -> str:
+    if not isinstance(given, str) or not given:
+        raise InvalidValueError(f"{option(LABEL_SEPARATOR)} must be a text such as '|', not {brief(given)}.")
+    return given
 
 
 def _checked_label_names(given: Any) -> list[str]:

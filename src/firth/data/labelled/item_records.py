@@ -56,7 +56,11 @@ def record_of(place: str, cells: Sequence[Any], places: Places, names: Sequence[
     for role, columns in places.items():
         found = [cells[column] if column < len(cells) else None for column in columns]
         values[role] = found if len(found) > 1 else found[0]
-    return Record(place, values, label_column=str(names[places[LABEL][0]]) if names and LABEL in places else "")
+    label_places = places.get(LABEL, ())
+    if len(label_places) > 1:
+        label_columns = [names[column] for column in label_places] if names else range(len(label_places))
+        return Record(place, values, label_columns=tuple(map(str, label_columns)))
+    return Record(place, values, str(names[label_places[0]]) if names and label_places else "")
 
 
 def with_tokens(record: Record) -> Record:
@@ -99,7 +103,8 @@ def _from_mappings(source: str, items: PlacedItems, names: list[Any], columns: C
             names = names + new_names
             earlier = places
             places = columns.by_name(source, list(map(str, names)))
-            if any(places.get(role) != earlier[role] for role in earlier if role != OPTIONS):
+            growing = [role for role in earlier if role == OPTIONS or len(earlier[role]) > 1]
+            if any(places.get(role) != earlier[role] for role in earlier if role not in growing):
                 cure = "Give all records the same keys, or name the columns."
                 raise InvalidValueError(f"{place}: {brief(new_names[0])} takes the place of an earlier key. {cure}")
         yield record_of(place, [item.get(name) for name in names], places, names)

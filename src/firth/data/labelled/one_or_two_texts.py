@@ -6,16 +6,21 @@ from typing import Any
 from firth.base.errors import InvalidValueError
 from firth.data.labelled import usual_columns
 from firth.data.labelled.columns import ID_NAMES, Columns, NamedColumns, Places, name_key
-from firth.data.labelled.records import SECOND, TEXT, is_list
+from firth.data.labelled.records import SECOND, TEXT, ColumnLayout, is_list
 from firth.data.records import header_readings
 
 _FIRST_OF_TWO = set(usual_columns.FIRST_NAMES.split()) - {"text"}
 _LABELS = {*usual_columns.LABEL_NAMES.split(), *usual_columns.SCORE_NAMES.split()}
 
 
-def columns_for(is_regression: bool, labelled: bool, asked: NamedColumns, known_labels: list[str]) -> Columns:
-    single_layout = usual_columns.RATING if is_regression else usual_columns.CLASSIFY
-    pair_layout = usual_columns.SIMILARITY if is_regression else usual_columns.PAIR
+def columns_for(layout: ColumnLayout, labelled: bool, asked: NamedColumns, known_labels: list[str]) -> Columns:
+    is_regression = layout.has_numbers
+    if is_regression:
+        single_layout = usual_columns.RATING
+        pair_layout = usual_columns.SIMILARITY
+    else:
+        single_layout = layout
+        pair_layout = usual_columns.MULTI_LABEL_PAIR if layout.has_label_sets else usual_columns.PAIR
     pair = Columns(pair_layout, labelled, asked, known_labels=known_labels)
     if SECOND in asked:
         return pair

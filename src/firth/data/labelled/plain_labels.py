@@ -3,9 +3,10 @@
 from collections import Counter
 from itertools import chain
 
-from firth.base.errors import InvalidValueError, brief
+from firth.base.errors import InvalidValueError, brief, option
 from firth.data.labelled import label_names, spans
 from firth.data.labelled.columns import Columns
+from firth.data.labelled.label_sets import with_label_sets
 from firth.data.labelled.records import LABEL, SECOND, Record, is_list, warn_of_left_out
 from firth.data.labelled.several_labels import find_joined
 from firth.data.labelled.tag_notations import usual_spellings
@@ -19,6 +20,8 @@ RARE_SHARE = 0.1
 def with_plain_labels(records: list[Record], columns: Columns) -> list[Record]:
     if records and columns.layout.has_tags:
         return _with_usual_tags(records, columns)
+    if records and columns.layout.has_label_sets:
+        return with_label_sets(records, columns)
     if records and columns.layout.has_classes:
         return _with_one_class(records, columns)
     return records
@@ -41,7 +44,7 @@ def _with_usual_tags(records: list[Record], columns: Columns) -> list[Record]:
     if not names and not spellings:
         return records
     return [
-        _relabelled(record, [spellings.get(tag, tag) for tag in tags], names) if tags else record
+        record.relabelled([spellings.get(tag, tag) for tag in tags], names) if tags else record
         for record, tags in zip(records, rows, strict=True)
     ]
 
@@ -63,7 +66,7 @@ def _with_one_class(records: list[Record], columns: Columns) -> list[Record]:
         elif label in joined and label not in columns.known_labels:
             raise _several(record, joined[label], f" If {brief(label)} is one label, rename it.")
         else:
-            kept.append(_relabelled(record, label_names.named(record, label, names) if names else label, names))
+            kept.append(record.relabelled(label_names.named(record, label, names) if names else label, names))
     sign = f", or {brief(no_label)} for none that was agreed on" if no_label in counts else ""
     warn_of_left_out(left_out, f"example(s) have no label{sign}")
     return kept
@@ -94,9 +97,6 @@ def _sign_of_no_label(counts: Counter[str], is_pair: bool) -> str | None:
 
 
 def _several(record: Record, labels: list[str], more: str = "") -> InvalidValueError:
-    cause = f"this text has several labels, {brief(labels)}, and a model learns one for each text"
-    return record.fault(f"{cause}. Keep one, or train a model for each label.{more}")
-
-
-def _relabelled(record: Record, label: str | list[str], names: tuple[str, ...]) -> Record:
-    return record._replace(values=record.values | {LABEL: label}, label_names=names)
+    cause = f"this text has several labels, {brief(labels)}, and this model learns one for each text"
+    cure = "train a model for each label" if SECOND in record.values else f"train with {option('multi_label')}"
+    return record.fault(f"{cause}. Keep one, or {cure}.{more}")

@@ -41,6 +41,7 @@ class ColumnLayout:
     optional: dict[str, str] = field(default_factory=dict)
     has_numbers: bool = False  # as its labels
     has_classes: bool = False  # one for a text or a pair
+    has_label_sets: bool = False  # any number of those classes
     has_tags: bool = False  # one for each word, or else spans
     has_spans: bool = False  # as entities or as answers
 
@@ -57,6 +58,7 @@ class Record(NamedTuple):
     values: dict[str, Any]
     label_column: str = ""  # its name, if it has one
     label_names: tuple[str, ...] = ()  # for which the labels, as numbers from 0, stand or stood
+    label_columns: tuple[str, ...] = ()  # their names, if the label comes from several
 
     def fault(self, message: str) -> InvalidValueError:
         return InvalidValueError(f"{self.place}: {message}")
@@ -82,6 +84,11 @@ class Record(NamedTuple):
 
     def label(self) -> str:
         return self.checked_label(self.values.get(LABEL))
+
+    def relabelled(self, label: Any, names: tuple[str, ...]) -> "Record":
+        if label is self.values.get(LABEL) and names == self.label_names:
+            return self
+        return self._replace(values=self.values | {LABEL: label}, label_names=names)
 
     def checked_label(self, value: object) -> str:
         """For any value of this record that serves as a label, such as one of its tags."""

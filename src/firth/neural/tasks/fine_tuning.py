@@ -1,24 +1,20 @@
 """Fine-tunes a model on a task, or trains a small network on frozen ones."""
 
 from dataclasses import dataclass, replace
-from functools import partial
 from itertools import chain
 from typing import Any
 
 from firth.base.digests import digest
 from firth.base.errors import InvalidValueError, option
-from firth.base.options import InputFormat
-from firth.data.labelled import record_sources
-from firth.data.labelled.columns import Columns
 from firth.data.pieces.template import VERSION
 from firth.methods.applicability import refuse_unused
-from firth.methods.tasks import Answer, Task
+from firth.methods.tasks import USUAL_HIDDEN, Answer, Classify, Task
 from firth.models.encoder import Encoder
-from firth.models.task_model import Examples
+from firth.models.tasks.guessing import warn_if_no_better
+from firth.models.tasks.training_data import TrainingData, count_repeats, hold_out
 from firth.neural.engines.hardware import Hardware
-from firth.neural.tasks.labelled_examples import count_repeats, hold_out, labelled_examples, require_some
 from firth.neural.tasks.problems.problem import Example, Item, Problem, sequences_of
-from firth.neural.tasks.task_job import DevSet, task_job
+from firth.neural.tasks.task_job import FITTED_FACTS, DevSet, task_job
 from firth.neural.tasks.task_network import TaskNetwork, count_cuts
 from firth.neural.tasks.task_parts import TaskParts, frozen_network, problem_kind, tuned_network
 from firth.neural.tasks.trained_task import TrainedTask
@@ -58,6 +54,7 @@ class FineTuning:
     @classmethod
     def planned(cls, task: Task, run: Run, models: list[Encoder], frozen: bool | None) -> "FineTuning":
         start = _model_to_tune(models, frozen)
+        task = replace(task, hidden=task.hidden or USUAL_HIDDEN)
         training = cls(task, models, start, _choose_hardware(run, frozen=start is None), run)
         training._check_settings()
         return training
@@ -66,28 +63,12 @@ class FineTuning:
     def frozen(self) -> bool:
         return self.start is None
 
-    def train(
-        self,
-        train: Examples,
-        dev: Examples | None,
-        encoding: str | None,
-        input_format: InputFormat | None = None,
-        **keywords: Any,
-    ) -> TrainedTask:
-        record_sources.refuse_idle_format(input_format, train, dev)
-        read = partial(record_sources.read, encoding=encoding, input_format=input_format)
-        columns = Columns(problem_kind(self.task).layout, labelled=True, asked=Columns.asked_for(**keywords))
-        records = read(train, columns)
-        require_some(records, train)
-        remembered = columns.to_remember(records[0])
-        problem = problem_kind(self.task).learnt_from(records, self.run.checkpoints.text_rules)
-        examples = labelled_examples(problem, records, train)
-        del records
-        if dev is None:
+    def train(self, data: TrainingData) -> TrainedTask:
+        problem = problem_kind(self.task)(**data.definition.facts())
+        examples = data.examples
+        dev_examples = data.dev
+        if dev_examples is None:
             examples, dev_examples = hold_out(problem, examples, self.run.seed)
-        else:
-            dev_columns = problem.columns(labelled=True, asked=columns.asked, remembered=remembered)
-            dev_examples = labelled_examples(problem, read(dev, dev_columns), dev)
 
         self.run.checkpoints.require(
             train=lambda: digest([*examples, problem.own_facts()]),
@@ -96,8 +77,19 @@ class FineTuning:
         with self.hardware.reserved(self.run):
             network = self._network(problem)
             task, history = self._fit(network, examples, dev_examples)
-        parts = TaskParts(task, network.requires_grad_(False), columns=remembered, history=[history])
+        if history["dev"] and FITTED_FACTS in history["dev"]:
+            network.problem = type(problem)(**history["dev"].pop(FITTED_FACTS))
+        if history["stopped"] != "interrupted":
+            warn_if_no_better(problem, dev_examples, history["dev"], self._what_to_try())
+        parts = TaskParts(task, network.requires_grad_(False), columns=data.columns, history=[history])
         return TrainedTask(parts, self.hardware)
+
+    def _what_to_try(self) -> str:
+        budget = option("minutes" if self.run.minutes else "epochs")
+        cure = f"more examples, more {budget} or another {option('learning_rate')}, and check the columns."
+        if isinstance(self.task, Classify):
+            return f"Try {option('head')} linear, which needs few examples; or {cure}"
+        return f"Try {cure}"
 
     def _check_settings(self) -> None:
         task = self.task
@@ -163,6 +155,9 @@ class FineTuning:
         )
 
         network.backbone.prepare(sequences_of(items))
+        bias = network.problem.first_bias(items)
+        if bias is not None and network.head.bias is not None:
+            network.head.bias.data.copy_(bias)
         job = task_job(network, items, dev, self.hardware, batch_size=batch_size, layer_decay=layer_decay)
         history |= Trainer(job, task, self.hardware, self.run).fit()
         del history["dev_losses"]  # they only repeat the scores

@@ -1,20 +1,19 @@
 """A task as the trainer sees it: its batches, its score on dev, and the rate of each weight."""
 
 from collections.abc import Iterator
-from dataclasses import asdict
 from functools import partial
 from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from firth.data.scores import Score
 from firth.neural.engines.hardware import Hardware
 from firth.neural.tasks.problems.problem import Example, Item
 from firth.neural.tasks.task_network import TaskBatch, TaskNetwork
 from firth.neural.training.job import Job
 from firth.runtime.progress import ShareDone
 
+FITTED_FACTS = "facts"  # their key in a dev score
 SORTED_BATCHES = 16  # so many are sorted by length together, where a batch is padded
 
 
@@ -51,10 +50,8 @@ def _shuffled_batches(
 
 
 def _dev_score(network: TaskNetwork, dev: DevSet, hardware: Hardware, report: ShareDone) -> dict[str, Any]:
+    """Any fitted facts go with the score, so that those of the best epoch are kept with it, in a checkpoint too."""
     results = list(network.results(dev.examples, dev.items, hardware, report))
-    return _as_json(network.problem.score("dev", dev.examples, results))
-
-
-def _as_json(score: Score) -> dict[str, Any]:
-    """A history has lists where a score has tuples."""
-    return asdict(score) | {"details": [_as_json(detail) for detail in score.details]}
+    problem, results = network.problem.tuned_on(dev.examples, results)
+    score = problem.score("dev", dev.examples, results).as_json()
+    return score if problem is network.problem else score | {FITTED_FACTS: problem.facts()}

@@ -12,7 +12,7 @@ import torch
 from firth.data.labelled.columns import NamedColumns
 from firth.formats import store
 from firth.formats.stored import Arrays, Kind, Stored
-from firth.methods.tasks import TASKS, Task
+from firth.methods.tasks import TASKS, USUAL_HIDDEN, Classify, Task
 from firth.models.encoder import Encoder
 from firth.neural.engines.hardware import Hardware
 from firth.neural.tasks.features import Features
@@ -79,13 +79,15 @@ class TaskParts:
 
 
 def problem_kind(task: Task) -> type[Problem]:
+    if isinstance(task, Classify) and task.multi_label:
+        return resolve_name(task.multi_label_implementation)
     return resolve_name(task.implementation)
 
 
 def frozen_network(task: Task, problem: Problem, models: list[Encoder], *, apart: bool = True) -> TaskNetwork:
     backbone = FrozenBackbone(
         Features(models, problem.rules),
-        hidden=task.hidden,
+        hidden=task.hidden or USUAL_HIDDEN,
         window=task.window or task.usual_window,
         pools=problem.pools,
         pairs=problem.pairs,

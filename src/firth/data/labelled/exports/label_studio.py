@@ -8,7 +8,7 @@ from typing import Any
 
 from firth.base.errors import InvalidValueError, brief, option
 from firth.data.labelled.columns import Columns, name_key
-from firth.data.labelled.records import LABEL, PlacedItems, Record, is_list, is_missing, warn_of_left_out
+from firth.data.labelled.records import LABEL, PlacedItems, Record, as_list, is_list, is_missing, warn_of_left_out
 
 _BOOKKEEPING = ("annotator", "annotation_id", "created_at", "updated_at", "lead_time", "was_cancelled", "agreement")
 _SPAN_TYPES = ("labels",)
@@ -110,10 +110,12 @@ def _chosen_control(place: str, controls: list[str], columns: Columns) -> str:
 
 
 def _vote(results: list[dict[str, Any]], control: str, columns: Columns) -> Any:
-    """An annotation without spans says that there are none. One without a choice says nothing."""
+    """An annotation without spans says that there are none. One without a choice says nothing, if one is due."""
     own = [result for result in results if result["from_name"] == control and result["type"]]
     if columns.layout.has_spans:
         return [result["value"] for result in own]
+    if columns.layout.has_label_sets:
+        return [label for result in own for label in as_list(result["value"].get(result["type"]))]
     if not own:
         return None
     label = own[0]["value"].get(own[0]["type"])
@@ -139,11 +141,13 @@ def _from_rows(rows: list[tuple[str, Mapping[str, Any]]], columns: Columns) -> t
 
 def _row_vote(place: str, cell: Any, columns: Columns) -> Any:
     if _is_blank(cell):
-        return [] if columns.layout.has_spans else None
+        return [] if columns.layout.has_spans or columns.layout.has_label_sets else None
     vote = Record(place, {LABEL: cell}).structure(LABEL)
     match vote:
         case {"choices": labels} | [{"rating": labels}] | [{"number": labels}]:
             return labels
+        case str() if columns.layout.has_label_sets:
+            return [vote]
     return vote
 
 

@@ -12,6 +12,7 @@ from firth.base.errors import InvalidValueError, brief
 from firth.data.labelled.records import LABEL, OPTIONS, TEXT, ColumnLayout, Record, as_label, is_list, is_missing
 from firth.data.scores import Score, scored
 from firth.models.task_model import Prediction
+from firth.models.tasks.labels import share_of_commonest
 from firth.neural.tasks.backbone import Backbone
 from firth.neural.tasks.problems.labels import prediction
 from firth.neural.tasks.problems.problem import Example, Item, Problem, scores_by_item, targets_of
@@ -93,6 +94,9 @@ class Choices(Problem):
             if example.extra[example.target] == result.label:
                 hits += 1
         return scored(name, {"accuracy": hits / len(examples)}, len(examples))
+
+    def guessing_score(self, examples: list[Example]) -> float:
+        return share_of_commonest(example.target for example in examples)
 
 
 def _context(record: Record) -> str:

@@ -1,69 +1,34 @@
-"""One label for a text or a pair: a softmax over the summary's scores."""
+"""Labels for a text or a pair, from its summary's scores: a softmax for one, and a sigmoid each for several."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, Self
 
-from scipy.special import softmax
+import numpy as np
+from scipy.special import expit, softmax
 from torch import Tensor
 from torch.nn import functional
 
 from firth.base.arrays import Float32s
-from firth.base.errors import brief, warn
 from firth.data.labelled import usual_columns
-from firth.data.labelled.records import Record, distinct_labels
-from firth.data.scores import ConfusionMatrix, Score
-from firth.models.task_model import Prediction
+from firth.models.task_model import Labelling, Prediction
+from firth.models.tasks.definition import Example
+from firth.models.tasks.labels import LabelDefinition, OneLabel, SeveralLabels
 from firth.neural.tasks.backbone import Backbone
-from firth.neural.tasks.problems.problem import Example, Item, Problem, targets_of
+from firth.neural.tasks.problems.problem import Item, Problem, targets_of
 from firth.neural.tasks.units import Units
-
-POSITIVE = {"1", "true", "yes", "entailment", "paraphrase", "duplicate", "equivalent", "positive", "match", "same"}
-MOST_LISTED_LABELS = 5  # in a message
 
 
 @dataclass(frozen=True, kw_only=True)
-class LabelProblem(Problem):
+class LabelProblem(LabelDefinition, Problem):
     """A problem whose head has an output for each label."""
-
-    labels: list[str]
 
     @property
     def outputs(self) -> int:
         return len(self.labels)
 
-    @property
-    def known_labels(self) -> list[str]:
-        return self.labels
 
-    @cached_property
-    def label_ids(self) -> dict[str, int]:
-        return {label: number for number, label in enumerate(self.labels)}
-
-    def warn_of_unseen(self, labels: Iterable[str]) -> None:
-        unseen = sorted(set(labels) - set(self.labels))
-        if unseen:
-            listed = ", ".join(map(brief, unseen[:MOST_LISTED_LABELS]))
-            warn(f"{len(unseen):,} label(s) are not in train, and count as wrong: {listed}.")
-
-
-class Classes(LabelProblem):
-    """An example's target is its label."""
-
-    layout = usual_columns.CLASSIFY
+class Classes(OneLabel, LabelProblem):
     pairs = False
-
-    @classmethod
-    def learnt_from(cls, records: list[Record], rules: int) -> Self:
-        return cls(labels=distinct_labels(record.label() for record in records), rules=rules)
-
-    def examples(self, records: list[Record], labelled: bool) -> list[Example]:
-        if not labelled:
-            return [Example(record.texts()) for record in records]
-        examples = [Example(record.texts(), record.label()) for record in records]
-        self.warn_of_unseen(example.target for example in examples)
-        return examples
 
     def items(self, example: Example, units: list[Units], backbone: Backbone) -> list[Item]:
         segments = [text.values for text in units]
@@ -76,27 +41,40 @@ class Classes(LabelProblem):
         (rows,) = scores
         return prediction(self.labels, rows[0])
 
-    def score(self, name: str, examples: list[Example], results: list[Any]) -> Score:
-        true = [example.target for example in examples]
-        predicted = [result.label for result in results]
-        confusion = ConfusionMatrix(zip(true, predicted, strict=True))
-        metrics = {"accuracy": confusion.accuracy}
-        if len(examples[0].texts) > 1:
-            metrics["f1"] = self._pair_f1(confusion)
-        metrics["macro-f1"] = confusion.macro_f1
-        return confusion.score(name, metrics, len(examples))
-
-    def _pair_f1(self, confusion: ConfusionMatrix) -> float:
-        """Where one of two labels means yes, papers give that label's F1."""
-        positive = [label for label in self.labels if label.lower() in POSITIVE]
-        if len(self.labels) == 2 and len(positive) == 1:
-            return confusion.rates(positive)["f1"]
-        return confusion.macro_f1
-
 
 class PairClasses(Classes):
     layout = usual_columns.PAIR
     pairs = True
+
+
+class ClassSets(SeveralLabels, LabelProblem):
+    pairs = False
+
+    def items(self, example: Example, units: list[Units], backbone: Backbone) -> list[Item]:
+        segments = [text.values for text in units]
+        ids = [self.label_ids[label] for label in example.target or () if label in self.label_ids]
+        return [Item([backbone.joined(*segments)], ids)]
+
+    def first_bias(self, items: list[Item]) -> Tensor:
+        """Each label's log odds. From zero, most of a short run would go into learning that labels are rare."""
+        counts = np.bincount([label for item in items for label in item.target], minlength=self.outputs)
+        return Tensor(np.log((counts + 1) / (len(items) - counts + 1)))
+
+    def loss(self, scores: Tensor, items: list[Item]) -> Tensor:
+        """The mean over the labels, which stays small however many there are."""
+        targets = np.zeros(scores.shape, np.float32)
+        for row, item in enumerate(items):
+            targets[row, item.target] = 1
+        return functional.binary_cross_entropy_with_logits(scores, scores.new_tensor(targets))
+
+    def result(self, example: Example, items: list[Item], scores: list[Float32s]) -> Labelling:
+        (rows,) = scores
+        return self.predictions(expit(rows.astype(float)))[0]
+
+    def tuned_on(self, examples: list[Example], results: list[Any]) -> tuple[Self, list[Any]]:
+        probabilities = np.array([list(result.probabilities.values()) for result in results])
+        fitted = self.fitted(probabilities, examples)
+        return fitted, fitted.predictions(probabilities)
 
 
 def prediction(labels: list[str], scores: Float32s) -> Prediction:

@@ -20,6 +20,7 @@ from firth.data.labelled.word_offsets import plain_words
 from firth.data.scores import ConfusionMatrix, Score
 from firth.models.encoder import split_text
 from firth.models.task_model import Entity, Tagging
+from firth.models.tasks.labels import share_of_commonest
 from firth.neural.tasks.backbone import Backbone
 from firth.neural.tasks.problems.labels import LabelProblem
 from firth.neural.tasks.problems.problem import Example, Item
@@ -120,6 +121,10 @@ class Tags(LabelProblem):
         by_entity = ConfusionMatrix(entity_pairs, nothing=OUTSIDE)
         metrics = by_entity.rates(by_entity.labels) | {"accuracy": by_word.accuracy}
         return by_entity.score(name, metrics, len(examples))
+
+    def guessing_score(self, examples: list[Example]) -> float:
+        """The commonest tag finds no entity."""
+        return 0.0 if self.scheme else share_of_commonest(tag for example in examples for tag in example.target)
 
 
 def _checked_bio(record: Record, tags: list[str]) -> list[str]:

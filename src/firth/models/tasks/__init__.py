@@ -1,0 +1,1 @@
+"""What all task models share, with or without a network. Nothing here needs PyTorch."""

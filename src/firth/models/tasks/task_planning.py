@@ -1,0 +1,152 @@
+"""Which head learns a task: the linear one, or a network. All that can be checked before the data is read."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from pkgutil import resolve_name
+from typing import Any, Protocol, get_args
+
+from firth.base.errors import InvalidValueError, check_choice, check_flag, option, warn
+from firth.base.options import InputFormat
+from firth.methods.applicability import Purpose, refuse_unused
+from firth.methods.tasks import TASKS, Classify, Head, Task
+from firth.models.encoder import Encoder
+from firth.models.loading import load_encoder
+from firth.models.planning import digest_of_models, require_one_of, require_same_settings, trainer_of
+from firth.models.task_model import Examples, TaskModel
+from firth.models.tasks.definition import TaskDefinition
+from firth.models.tasks.labels import label_definition
+from firth.models.tasks.training_data import TrainingData, read_training_data
+from firth.runtime.run import Run
+
+# With fewer, a transformer does better frozen under the linear head than fine-tuned.
+LEAST_TO_TUNE = 1000  # examples
+LEAST_TO_TUNE_A_LABEL = 100  # on average
+
+
+class TaskTraining(Protocol):
+    """A run of one task whose settings have been checked. `Task.trainer` and `Classify.linear_trainer` name one."""
+
+    def train(self, data: TrainingData) -> TaskModel: ...
+
+
+@dataclass(frozen=True, kw_only=True)
+class TaskPlan:
+    task: Task
+    run: Run
+    models: list[Encoder]
+    training: TaskTraining
+    gives_way: bool = False  # to the linear head, if the examples are few
+
+    def train(
+        self,
+        train: Examples,
+        dev: Examples | None,
+        encoding: str | None,
+        input_format: InputFormat | None,
+        **columns: Any,
+    ) -> TaskModel:
+        rules = self.run.checkpoints.text_rules
+        data = read_training_data(_definition_of(self.task), train, dev, encoding, input_format, rules, columns)
+        return self._training_for(data).train(data)
+
+    def _training_for(self, data: TrainingData) -> TaskTraining:
+        labels = len(data.definition.known_labels)
+        needed = max(LEAST_TO_TUNE, LEAST_TO_TUNE_A_LABEL * labels)
+        if not self.gives_way or len(data.examples) >= needed:
+            return self.training
+        warn(
+            f"{len(data.examples):,} examples are too few to fine-tune a transformer on {labels:,} labels, which takes "
+            f"about {needed:,}. The linear head is used on its frozen vectors. To fine-tune it all the same, set "
+            "frozen=False (--no-frozen)."
+        )
+        return _linear_training(self.task, self.run, self.models)
+
+
+def plan_task(
+    task: Task, run: Run, *, model: Any, frozen: bool | None, head: Head | None, checkpointing: Mapping[str, Any]
+) -> TaskPlan:
+    """`model` may be None, or a list of several. `checkpointing` has the user's options for it, by their keywords."""
+    require_one_of(TASKS, task, "task")
+    if frozen is not None:
+        frozen = check_flag("frozen", frozen)
+    _check_head(task, head, frozen, has_model=model is not None)
+    network_settings = _network_settings(task, run, checkpointing)
+
+    if model is None or head == "linear" or (head is None and _linear_settings(task)):
+        _refuse_for_linear(network_settings, run, frozen, has_model=model is not None)
+        models = [] if model is None else _loaded(model, run)
+        if not any(one.is_contextual for one in models):
+            refuse_unused({"device": run.hardware.device}, (), "the linear head")
+        return TaskPlan(task=task, run=run, models=models, training=_linear_training(task, run, models))
+    _refuse(_linear_settings(task), "the linear head", "a BiLSTM")
+
+    if not isinstance(task, Classify):
+        trainer_of(task, purpose="Fine-tuning")  # a missing extra shows before any model is fetched
+    models = _loaded(model, run)
+    asks_for_network = bool(head or frozen is not None or network_settings or len(models) > 1 or _goes_on(run))
+    is_open = isinstance(task, Classify) and not asks_for_network
+    if is_open and not models[0].is_contextual and run.hardware.device is None:
+        return TaskPlan(task=task, run=run, models=models, training=_linear_training(task, run, models))
+
+    training = trainer_of(task, purpose="Fine-tuning").planned(task, run, models, True if head else frozen)
+    require_same_settings(training.task, run)
+    run.checkpoints.require(frozen=training.frozen, model=lambda: digest_of_models(models))
+    return TaskPlan(task=task, run=run, models=models, training=training, gives_way=is_open and not training.frozen)
+
+
+def _check_head(task: Task, head: Head | None, frozen: bool | None, has_model: bool) -> None:
+    if head is not None:
+        check_choice("head", head, get_args(Head))
+    if head == "linear" and not isinstance(task, Classify):
+        raise InvalidValueError(f"The linear head is for classify. Leave out {option('head')} for {task.name}.")
+    if not has_model and (head == "bilstm" or not isinstance(task, Classify)):
+        subject = "A BiLSTM" if head else f"The task {task.name}"
+        raise InvalidValueError(f"{subject} needs a model. Name one; only classify's linear head does without.")
+    if head and frozen is False:
+        raise InvalidValueError(f"A model under the {head} head is frozen. Leave out {option('frozen')}, or the head.")
+
+
+def _network_settings(task: Task, run: Run, checkpointing: Mapping[str, Any]) -> dict[str, Any]:
+    """Those that the user gave. The device is not among them, since the model under a linear head may run on it."""
+    settings = {field.name: getattr(task, field.name) for field in fields(Task)}
+    changed = {name: value for name, value in settings.items() if value != getattr(Task, name)}
+    of_run = {"minutes": run.minutes, "precision": run.hardware.precision, **checkpointing}
+    return changed | {name: value for name, value in of_run.items() if value is not None}
+
+
+def _linear_settings(task: Task) -> dict[str, Any]:
+    given = {name: getattr(task, name) for name in task.linear_settings}
+    return {name: value for name, value in given.items() if value != getattr(type(task), name)}
+
+
+def _refuse_for_linear(network_settings: dict[str, Any], run: Run, frozen: bool | None, has_model: bool) -> None:
+    _refuse(network_settings, "a network on a model", "the linear head")
+    if frozen is False or (frozen and not has_model):
+        raise InvalidValueError(f"The linear head fine-tunes no model. Leave out {option('frozen')}.")
+    if _goes_on(run):
+        run.checkpoints.require(method="linear head")  # refuses a network's checkpoint, or forgets it
+
+
+def _refuse(settings: dict[str, Any], meant_for: str, subject: str) -> None:
+    refuse_unused(settings, (), subject, dict.fromkeys(settings, Purpose(meant_for)))
+
+
+def _goes_on(run: Run) -> bool:
+    """Only a network leaves a checkpoint, and a run goes on as it began."""
+    return run.checkpoints.earlier_fact("method") is not None
+
+
+def _loaded(model: Any, run: Run) -> list[Encoder]:
+    named = model if isinstance(model, list | tuple) else [model]
+    if not named:
+        raise InvalidValueError("finetune needs a model, and the list is empty. For n-grams alone, give None.")
+    return [load_encoder(one, run.hardware.device) for one in named]
+
+
+def _linear_training(task: Task, run: Run, models: list[Encoder]) -> TaskTraining:
+    return resolve_name(Classify.linear_trainer).planned(task, run, models)
+
+
+def _definition_of(task: Task) -> type[TaskDefinition]:
+    """A classifier's is that without a network, since its data may decide the head."""
+    return label_definition(task.multi_label) if isinstance(task, Classify) else resolve_name(task.implementation)
