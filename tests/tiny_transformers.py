@@ -13,22 +13,58 @@ from grammar import CHINESE, SENTENCES
 from firth.neural.transformer.attention import Packed
 
 KINDS = ["bert", "openai-gpt", "gpt2"]
+RELATIVES = ["roberta", "xlm-roberta", "distilbert", "mpnet"]  # of BERT
 POSITIONS = 24
 DIM = 16
 LAYERS = 2
 TEXTS = ["The cat often runs.", "dogs never, ever run", "foxes", "北京 Café!", "the dog never runs"]
 HARD_TEXT = "Naïve Zoë's GPU costs $1,299.99 — 北京很大 🙂\tisn't it?  Antidisestablishmentarianism"
+SIZES = {"hidden_size": DIM, "num_hidden_layers": LAYERS, "num_attention_heads": 2, "intermediate_size": 24}
+BERT_SPECIALS = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]"]
+ROBERTA_SPECIALS = ["<s>", "<pad>", "</s>", "<unk>", "<mask>"]
+WORDS = sorted({*" ".join(SENTENCES).split(), *"".join(CHINESE), *string.ascii_lowercase, *"[].,!"})
+
+
+def write_word_pieces(folder, specials):
+    pieces = [*specials, *WORDS, *(f"##{c}" for c in string.ascii_lowercase)]
+    (folder / "vocab.txt").write_text("\n".join(pieces), "utf-8")
+    return len(pieces)
+
+
+def write_byte_pairs(folder):
+    tokenizer = tokenizers.ByteLevelBPETokenizer()
+    tokenizer.train_from_iterator([*SENTENCES, *TEXTS], 300, show_progress=False, special_tokens=ROBERTA_SPECIALS)
+    tokenizer.save_model(str(folder))
+    return tokenizer.get_vocab_size()
+
+
+def write_unigrams(folder):
+    pieces = ["▁", "北京", *"<>/", *(word if len(word) == 1 else f"▁{word}" for word in WORDS)]
+    vocabulary = [(piece, 0.0) for piece in ROBERTA_SPECIALS] + [(piece, -5.0) for piece in pieces]
+    transformers.XLMRobertaTokenizer(vocab=vocabulary).save_pretrained(folder)
+    return len(vocabulary)
+
+
+def relatives_config(kind, folder):
+    """It also writes the tokenizer."""
+    if kind == "distilbert":
+        sizes = {"dim": DIM, "n_layers": LAYERS, "n_heads": 2, "hidden_dim": 24, "max_position_embeddings": POSITIONS}
+        return transformers.DistilBertConfig(vocab_size=write_word_pieces(folder, BERT_SPECIALS), **sizes)
+    sizes = SIZES | {"max_position_embeddings": POSITIONS + 2}
+    if kind == "mpnet":
+        return transformers.MPNetConfig(vocab_size=write_word_pieces(folder, [*ROBERTA_SPECIALS, "[UNK]"]), **sizes)
+    pieces = write_byte_pairs(folder) if kind == "roberta" else write_unigrams(folder)
+    return transformers.AutoConfig.for_model(kind, vocab_size=pieces, type_vocab_size=1, **sizes)
 
 
 def write_model(kind, folder):
     torch.manual_seed(0)
     if kind == "bert":
-        words = sorted({*" ".join(SENTENCES).split(), *"".join(CHINESE), *string.ascii_lowercase, *"[].,!"})
-        pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *words, *(f"##{c}" for c in string.ascii_lowercase)]
-        (folder / "vocab.txt").write_text("\n".join(pieces), "utf-8")
-        sizes = {"hidden_size": DIM, "num_hidden_layers": LAYERS, "num_attention_heads": 2, "intermediate_size": 24}
-        config = transformers.BertConfig(vocab_size=len(pieces), max_position_embeddings=POSITIONS, **sizes)
+        pieces = write_word_pieces(folder, BERT_SPECIALS)
+        config = transformers.BertConfig(vocab_size=pieces, max_position_embeddings=POSITIONS, **SIZES)
         model = transformers.BertForPreTraining(config)
+    elif kind in RELATIVES:
+        model = transformers.AutoModelForMaskedLM.from_config(relatives_config(kind, folder))
     else:
         is_first = kind == "openai-gpt"
         tokenizer = tokenizers.CharBPETokenizer(lowercase=True) if is_first else tokenizers.ByteLevelBPETokenizer()
@@ -54,8 +90,8 @@ def edit_json(path, **changes):
 class Oracle:
     def __init__(self, name):
         self.tokenizer = transformers.AutoTokenizer.from_pretrained(name)
-        is_bert = transformers.AutoConfig.from_pretrained(name).model_type == "bert"
-        kind = transformers.BertForPreTraining if is_bert else transformers.AutoModelForCausalLM
+        kinds = {"bert": transformers.BertForPreTraining} | dict.fromkeys(RELATIVES, transformers.AutoModelForMaskedLM)
+        kind = kinds.get(transformers.AutoConfig.from_pretrained(name).model_type, transformers.AutoModelForCausalLM)
         self.model = kind.from_pretrained(name)
 
     @torch.no_grad()

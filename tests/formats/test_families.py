@@ -18,7 +18,7 @@ from firth.formats.huggingface.families import BERT, FAMILIES, TaskHead
 OTTER = replace(
     BERT,
     name="otter",
-    first_position=2,
+    first_position=1,
     has_segment_table=False,
     special_tokens={**BERT.special_tokens, "cls_token": "<s>", "sep_token": "</s>"},
     config_keys={"pieces": "vocab_size", "positions": "places", "layers": "depth", "heads": "eyes"},
@@ -82,7 +82,7 @@ def otter(tiny_folder, tmp_path, monkeypatch):
     del weights["cls.seq_relationship.weight"], weights["cls.seq_relationship.bias"]
     first_segment = weights.pop("otter.embeddings.token_type_embeddings.weight")[0]
     positions = weights["otter.nose.places.weight"] + first_segment
-    weights["otter.nose.places.weight"] = np.pad(positions, ((2, 0), (0, 0)))
+    weights["otter.nose.places.weight"] = np.pad(positions, ((1, 0), (0, 0)))
     save_file(weights, folder / "model.safetensors")
     return folder
 

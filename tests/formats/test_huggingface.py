@@ -69,8 +69,11 @@ def test_a_pickle_that_holds_code_is_never_run(folder, tmp_path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"model_type": "roberta"}, "architecture 'roberta'"),
+        ({"model_type": "nonesuch"}, "nonesuch"),
         ({"position_embedding_type": "relative_key"}, "relative_key"),
+        ({"model_type": "roberta", "pad_token_id": 2}, "piece 2 for padding"),
+        ({"model_type": "mpnet", "relative_attention_num_buckets": 64}, "relative_attention_num_buckets"),
+        ({"model_type": "xlm-roberta", "tokenizer_class": "XLMRobertaTokenizer"}, "SentencePiece"),
         ({"hidden_act": "mish"}, "activation 'mish'"),
         ({"num_hidden_layers": 10**9}, "the weights have 2"),
         ({"num_attention_heads": 5}, "5 heads"),
@@ -185,7 +188,7 @@ def test_shards_are_those_of_the_index_and_all_must_be_there(tiny, folder):
         firth.load(folder)
 
 
-@pytest.mark.parametrize("name", ["Bert", "GPT2", "OpenAIGPT"])
+@pytest.mark.parametrize("name", ["Bert", "Roberta", "XLMRoberta", "DistilBert", "MPNet", "GPT2", "OpenAIGPT"])
 def test_the_manual_accounts_for_every_setting_of_transformers_classes(name):
     """When transformers gains one, decide whether it is followed, refused or harmless."""
     page = (Path(__file__).parents[2] / "docs/bert-and-gpt.md").read_text("utf-8")

@@ -8,8 +8,8 @@ import pytest
 import torch
 import transformers
 from helpers import refused
-from tiny_transformers import HARD_TEXT, Oracle, assert_close, edit_json
-from tokenizers import AddedToken, Tokenizer, pre_tokenizers, processors
+from tiny_transformers import HARD_TEXT, RELATIVES, Oracle, assert_close, edit_json
+from tokenizers import AddedToken, Regex, Tokenizer, normalizers, pre_tokenizers, processors
 
 import firth
 
@@ -69,6 +69,7 @@ def berts_tokenizer(folder):
 
 GENERAL = settings(tokenizer_class="PreTrainedTokenizerFast")
 BEGIN = processors.TemplateProcessing("<|endoftext|> $A", special_tokens=[("<|endoftext|>", 0)])
+TIDY = normalizers.Sequence([normalizers.Strip(), normalizers.Replace(Regex(" {2,}"), " ")])
 CASES = {
     "added": ("bert", added_tokens),
     "added-special": ("bert", added_tokens, settings(additional_special_tokens=["<E1>"])),
@@ -95,6 +96,15 @@ CASES = {
     "gpt-markers": ("gpt2", saved_with_markers),
     "gpt-with-berts": ("gpt2", berts_tokenizer),
     "first-gpt-added": ("openai-gpt", added_tokens, saved()),
+    "roberta": ("roberta",),
+    "roberta-space": ("roberta", saved(), settings(add_prefix_space=True)),
+    "roberta-markers": ("roberta", saved_with_markers),
+    "xlm-roberta-without-settings": ("xlm-roberta", without("tokenizer_config.json")),
+    "xlm-roberta-no-space": ("xlm-roberta", settings(add_prefix_space=False)),
+    "xlm-roberta-older-steps": ("xlm-roberta", saved(normalizer=TIDY, pre_tokenizer=pre_tokenizers.Metaspace())),
+    "xlm-roberta-markers": ("xlm-roberta", saved_with_markers),
+    "mpnet-cased": ("mpnet", settings(do_lower_case=False)),
+    "mpnet-saved": ("mpnet", saved()),
 }
 
 
@@ -102,7 +112,7 @@ CASES = {
 def roomy(tiny_folder, tmp_path_factory):
     """The tiny models with rows for some more pieces."""
     folders = tmp_path_factory.mktemp("roomy")
-    for kind in ("bert", "gpt2", "openai-gpt"):
+    for kind in ("bert", "gpt2", "openai-gpt", *RELATIVES):
         model = Oracle(shutil.copytree(tiny_folder(kind), folders / kind)).model
         torch.manual_seed(0)
         model.resize_token_embeddings(model.config.vocab_size + SPARE_ROWS, mean_resizing=False)

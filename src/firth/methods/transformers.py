@@ -79,6 +79,6 @@ class BERT(TransformerMethod):
     whole_words: bool = False
     """Mask all pieces of a word together, in Chinese too."""
     next_sentence: bool = True
-    """Train on pairs, half of which follow one another. It needs documents."""
+    """Train on pairs, half of which follow one another. It needs documents. Off if the start has no such head."""
     dropout: Dropout = 0.0
     """The share of features left out in training."""

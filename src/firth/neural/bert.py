@@ -7,6 +7,8 @@
 
 The input is `[CLS] first text [SEP] second text [SEP]`, and each token attends to all others. The block is the one
 that GPT has too, in `transformer/transformer.py`.
+
+RoBERTa, XLM-R, DistilBERT and MPNet are this network too. Their `Family` records say in what they differ.
 """
 
 from collections.abc import Sequence
@@ -15,9 +17,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from firth.neural.transformer.attention import Packed
+from firth.neural.transformer.distances import DistanceBias
 from firth.neural.transformer.transformer import (
     Architecture,
-    Attention,
     Block,
     DenseLayer,
     Embedding,
@@ -29,19 +32,22 @@ from firth.neural.transformer.transformer import (
 class Bert(Transformer):
     def __init__(self, architecture: Architecture) -> None:
         super().__init__(architecture)
+        family = architecture.family_record
         self.table = Embedding(architecture.pieces, architecture.dim)  # the token embeddings
         self.positions = Embedding(architecture.positions, architecture.dim)
         self.blocks = nn.ModuleList(Block(architecture) for _ in range(architecture.layers))
         self.final_norm = final_norm(architecture)
         if "decoder" in architecture.outputs:  # output embeddings that are not tied to the table
             self.decoder = Embedding(architecture.pieces, architecture.dim)
-        if architecture.family_record.has_segment_table:
+        if family.has_segment_table:
             self.segments = Embedding(architecture.segments, architecture.dim)
+        if family.distance_buckets:
+            self.distances = DistanceBias(family.distance_buckets, architecture.heads)
         self.input_norm = nn.LayerNorm(architecture.dim, architecture.epsilon)
 
         # A published model may lack any of the heads.
         if "pooler" in architecture.outputs:
-            self.pooler = DenseLayer(architecture.dim, architecture.dim)
+            self.pooler = DenseLayer(architecture.dim, architecture.dim, family.pooler_activation)
         if "masked_word" in architecture.outputs:
             self.masked_word = MaskedWordHead(architecture)
         if "next_sentence" in architecture.outputs:
@@ -50,7 +56,7 @@ class Bert(Transformer):
     def forward(
         self,
         ids: Tensor,
-        attention: Attention,
+        attention: Packed,
         layers: Sequence[int],
         segments: Tensor | None = None,
         rows: Tensor | None = None,
@@ -61,6 +67,8 @@ class Bert(Transformer):
             x = x + (self.segments.weight[0] if segments is None else self.segments(segments))
         x = x + self.positions(attention.positions)
         x = self.input_norm(x)
+        if self.architecture.family_record.distance_buckets:
+            attention = attention.biased(self.distances.of_length)
         return self.run_blocks(x, attention, layers, rows)
 
     def piece_logits(self, top: Tensor) -> Tensor:
@@ -69,14 +77,14 @@ class Bert(Transformer):
 
     def sentence_logits(self, first_tokens: Tensor) -> Tensor:
         """From the hidden state of `[CLS]`, the logits that the second text follows the first, and that it does not."""
-        pooled = self.pooler(first_tokens).tanh()
-        return self.next_sentence(pooled)
+        return self.next_sentence(self.pooler(first_tokens))
 
 
 class MaskedWordHead(nn.Module):
     def __init__(self, architecture: Architecture) -> None:
         super().__init__()
-        self.transform = DenseLayer(architecture.dim, architecture.dim, architecture.activation)
+        activation = architecture.family_record.masked_word_activation or architecture.activation
+        self.transform = DenseLayer(architecture.dim, architecture.dim, activation)
         self.norm = nn.LayerNorm(architecture.dim, architecture.epsilon)
         self.bias = nn.Parameter(torch.zeros(architecture.pieces))
 

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from tiny_transformers import HARD_TEXT, KINDS, TEXTS, Oracle, assert_parity
+from tiny_transformers import HARD_TEXT, KINDS, RELATIVES, TEXTS, Oracle, assert_parity
 
 import firth
 
@@ -9,7 +9,8 @@ LARGE = [f"google-bert/bert-base-{name}" for name in ("uncased", "cased", "chine
 LARGE += ["openai-community/openai-gpt", "openai-community/gpt2"]
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", [*KINDS, *RELATIVES])
+@pytest.mark.filterwarnings("ignore:The model reads")
 def test_tiny_models_and_their_exports_equal_transformers(tiny, tiny_folder, kind, tmp_path):
     assert_parity(tiny(kind), Oracle(tiny_folder(kind)), TEXTS)
     tiny(kind).export(tmp_path / "out", "huggingface")

@@ -10,7 +10,7 @@ import numpy as np
 from tokenizers import Regex, Tokenizer, decoders, models, normalizers, pre_tokenizers, processors, trainers
 
 from firth.base.errors import InvalidValueError, option
-from firth.data.pieces.piece_tokenizer import CONTINUATION, SPECIALS, UNKNOWN, PieceTokenizer
+from firth.data.pieces.piece_tokenizer import CONTINUATION, SPECIALS, UNKNOWN, WORD_START, PieceTokenizer
 from firth.data.text.chinese import HAN
 from firth.data.text.tokenizer import Tokenizer as WordTokenizer
 
@@ -81,12 +81,19 @@ class _GrowingVocabulary:
         self._old_size = len(tokenizer)
         self._definition = json.loads(tokenizer.definition)
         self._model = self._definition["model"]
-        self._ids = self._model["vocab"]
+        self._is_unigram = self._model["type"] == "Unigram"  # whose vocabulary is a list of pieces with their scores
+        vocabulary = self._model["vocab"]
+        self._scores = dict(vocabulary) if self._is_unigram else {}
+        self._ids: dict[str, int] = vocabulary
+        if self._is_unigram:
+            self._ids = {piece: id for id, (piece, _) in enumerate(vocabulary)}
         self._ids |= {token["content"]: token["id"] for token in self._definition["added_tokens"]}
         self._merge_ranks: dict[tuple[str, str], int] = {}  # of the new merges
 
     def add_word(self, word: str, parts: list[str]) -> None:
-        if HAN.search(word):  # its characters are cut apart before the vocabulary is asked
+        if self._is_unigram:
+            self._add_unigram(word, parts)
+        elif HAN.search(word):  # its characters are cut apart before the vocabulary is asked
             self._add_piece(word, parts)
             flags = dict.fromkeys(("single_word", "lstrip", "rstrip", "normalized", "special"), False)
             self._definition["added_tokens"].append({"id": self._ids[word], "content": word, **flags})
@@ -98,7 +105,22 @@ class _GrowingVocabulary:
     def tokenizer(self) -> PieceTokenizer:
         for pair in self._merge_ranks:
             self._model["merges"].append(list(pair))
+        if self._is_unigram:
+            vocabulary = self._model["vocab"]
+            least = min(self._scores.values())
+            unlisted = [piece for piece, id in self._ids.items() if id >= len(vocabulary)]
+            vocabulary += [
+                [piece, self._scores.get(piece, least)] for piece in sorted(unlisted, key=self._ids.__getitem__)
+            ]
         return PieceTokenizer(json.dumps(self._definition))
+
+    def _add_unigram(self, word: str, parts: list[str]) -> None:
+        """It is as likely as its rarest part, and so likelier than all of them in a row."""
+        piece = "".join(parts)
+        if HAN.search(word):
+            piece = piece.removeprefix(WORD_START)
+        self._scores.setdefault(piece, min(self._scores.get(part, 0.0) for part in parts))
+        self._add_piece(piece, parts)
 
     def _add_merges(self, parts: list[str]) -> None:
         """Merge the parts in the order in which the tokenizer will: by the pairs of earlier terms first."""

@@ -1,4 +1,4 @@
-"""Word pieces, by the `tokenizers` library: WordPiece for BERT and byte-pair encoding for GPT."""
+"""Word pieces, by the `tokenizers` library: WordPiece, byte-pair encoding, or SentencePiece's unigram model."""
 
 from functools import cached_property
 from typing import NamedTuple
@@ -14,6 +14,7 @@ MASK = "[MASK]"
 UNKNOWN = "[UNK]"
 SPECIALS = ["[PAD]", UNKNOWN, "[CLS]", "[SEP]", MASK]
 CONTINUATION = "##"  # begins each piece of WordPiece that does not begin a word
+WORD_START = "▁"  # SentencePiece's mark for the space before a word
 LINE_ENDS = ("Ċ", "\n</w>", "[SEP]")  # in GPT-2's, GPT-1's and BERT's vocabulary
 MANY_UNKNOWN = 0.03  # of the pieces
 
@@ -40,6 +41,9 @@ class PieceTokenizer:
         is_unigram = isinstance(library.model, models.Unigram)  # which does not tell its unknown piece
         unknown = "<unk>" if is_unigram else getattr(library.model, "unk_token", None)
         self.unknown = self.id_of(unknown) if unknown else None
+        self._space = self.id_of(WORD_START) if is_unigram else None  # before a word that has no piece with it
+        # A unigram model has the special pieces among its own, and so finds them in a text all the same.
+        self._to_respell = set(self._added_specials) - {self.unknown} if is_unigram else set()
 
     def __setstate__(self, state: dict[str, object]) -> None:
         vars(self).update(state)
@@ -47,6 +51,11 @@ class PieceTokenizer:
 
     def __len__(self) -> int:
         return self._library.get_vocab_size()
+
+    @property
+    def vocabulary_size(self) -> int:
+        """Without the pieces that were added behind it."""
+        return self._library.get_vocab_size(with_added_tokens=False)
 
     @property
     def definition(self) -> str:
@@ -60,7 +69,7 @@ class PieceTokenizer:
     @property
     def takes_terms(self) -> bool:
         """Whether `piece_learning.with_terms` can add to its pieces."""
-        return isinstance(self._library.model, models.WordPiece | models.BPE)
+        return isinstance(self._library.model, models.WordPiece | models.BPE | models.Unigram)
 
     @cached_property
     def words(self) -> list[str]:
@@ -72,13 +81,14 @@ class PieceTokenizer:
 
     @cached_property
     def is_special(self) -> Flags:
-        added = [id for id, token in self._library.get_added_tokens_decoder().items() if token.special]
         in_vocabulary = [id for id in map(self.id_of, SPECIALS) if id is not None]
-        return np.isin(np.arange(len(self)), added + in_vocabulary)
+        return np.isin(np.arange(len(self)), self._added_specials + in_vocabulary)
 
     @cached_property
     def continues_word(self) -> Flags:
         """For each piece of WordPiece, whether it belongs to the word of the piece before it."""
+        if not self._is_word_piece:
+            return np.zeros(len(self), bool)
         return np.array([self.piece(id).startswith(CONTINUATION) for id in range(len(self))])
 
     @property
@@ -91,13 +101,27 @@ class PieceTokenizer:
     def piece(self, id: int) -> str:
         return self._library.id_to_token(id) or f"[{id}]"
 
+    def knows(self, ids: Int64s) -> Flags:
+        """For each piece, whether it tells anything of its word."""
+        return (ids != self.unknown) & (ids != self._space)
+
+    def spelling(self, id: int) -> str:
+        """As a reader knows it: `Paris` for `ĠParis`. A part of a character stays as the vocabulary has it."""
+        text = "" if self._is_word_piece else self.join([id]).strip()
+        return text if text and "\N{REPLACEMENT CHARACTER}" not in text else self.piece(id)
+
     def split(self, texts: list[str]) -> list[Pieced]:
         found = self._library.encode_batch(_valid(texts), add_special_tokens=False)
-        return [Pieced(np.array(text.ids, np.int64), text.offsets) for text in found]
+        return [self._pieced(text.ids, text.offsets) for text in found]
 
     def split_words(self, words: list[str]) -> list[Int64s]:
         """The pieces that each word would have within a sentence."""
-        return [pieced.ids for pieced in self.split([_as_in_sentence(word) for word in words])]
+        found = [pieced.ids for pieced in self.split([_as_in_sentence(word) for word in words])]
+        space = self._space
+        if space is None:
+            return found
+        # SentencePiece puts a space before every text, where Chinese has none.
+        return [ids[ids != space] if HAN.search(word) else ids for word, ids in zip(words, found, strict=True)]
 
     def split_quickly(self, texts: list[str]) -> list[Pieced]:
         """Only a text with an unknown piece gets offsets, which `UnknownTally` needs."""
@@ -105,7 +129,7 @@ class PieceTokenizer:
         results = []
         for text, encoding in zip(texts, found, strict=True):
             ids = encoding.ids
-            if self.unknown in ids:
+            if self.unknown in ids or not self._to_respell.isdisjoint(ids):
                 results += self.split([text])
             else:
                 results.append(Pieced(np.array(ids, np.int64), offsets=[]))
@@ -113,6 +137,30 @@ class PieceTokenizer:
 
     def join(self, ids: list[int]) -> str:
         return self._library.decode(ids)
+
+    @property
+    def _is_word_piece(self) -> bool:
+        return isinstance(self._library.model, models.WordPiece)
+
+    @property
+    def _added_specials(self) -> list[int]:
+        return [id for id, token in self._library.get_added_tokens_decoder().items() if token.special]
+
+    def _pieced(self, ids: list[int], offsets: list[tuple[int, int]]) -> Pieced:
+        if not self._to_respell or self._to_respell.isdisjoint(ids):
+            return Pieced(np.array(ids, np.int64), offsets)
+        plain_ids = []
+        plain_offsets = []
+        for id, offset in zip(ids, offsets, strict=True):
+            parts = self._respelled(id) if id in self._to_respell else [id]
+            plain_ids += parts
+            plain_offsets += [offset] * len(parts)
+        return Pieced(np.array(plain_ids, np.int64), plain_offsets)
+
+    def _respelled(self, special: int) -> list[int]:
+        """Without its first character, a special piece is ordinary text."""
+        piece = self.piece(special)
+        return [token.id for part in (piece[0], piece[1:]) for token in self._library.model.tokenize(part)]
 
 
 class UnknownTally:

@@ -1,5 +1,6 @@
 """The template of a published tokenizer: the special pieces that transformers puts around one text, or two."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from tokenizers import Tokenizer, models
@@ -25,8 +26,10 @@ def read(
     in_file: Tokenizer | None,
 ) -> Template:
     """`in_file` is the tokenizer as any `tokenizer.json` has it."""
-    if kind and kind.frames_with_cls:
-        single, pair = _cls_frames(pieces, settings)
+    if kind and kind.framing_roles:
+        before, after = ([_id_of_role(role, pieces, settings)] for role in kind.framing_roles)
+        single = Frame.of_one(before, after)
+        pair = _pair_frame(before, after, kind.doubles_separator)
     elif in_file:
         single = _frame_in_file(folder, in_file, ["first"])
         pair = _frame_in_file(folder, in_file, ["first", "second"])
@@ -50,10 +53,11 @@ def read(
     )
 
 
-def _cls_frames(pieces: PieceTokenizer, settings: TokenizerSettings) -> tuple[Frame, Frame]:
-    before = [_id_of_role("cls_token", pieces, settings)]
-    after = [_id_of_role("sep_token", pieces, settings)]
-    return Frame.of_one(before, after), Frame.of_two(before, after, before_second=[])
+def _pair_frame(before: list[int], after: list[int], doubles_separator: bool) -> Frame:
+    if not doubles_separator:
+        return Frame.of_two(before, after, before_second=[])
+    frame = Frame.of_two(before, after, before_second=after)
+    return replace(frame, segments=[0] * len(frame.segments))
 
 
 def _bos_frames(pieces: PieceTokenizer, settings: TokenizerSettings) -> tuple[Frame, Frame]:

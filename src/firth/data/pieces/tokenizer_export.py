@@ -3,6 +3,8 @@
 import json
 from typing import NamedTuple
 
+from tokenizers import Tokenizer
+
 from firth.data.pieces.piece_tokenizer import PieceTokenizer
 from firth.data.pieces.template import Frame, Template
 from firth.data.pieces.tokenizer_settings import USUALLY_RESERVED, as_token
@@ -56,6 +58,24 @@ def exported(pieces: PieceTokenizer, template: Template, *, longest: int, finds_
     return ExportedTokenizer({TOKENIZER: definition, TOKENIZER_CONFIG: settings}, pad.id if pad else None)
 
 
+def standalone(pieces: PieceTokenizer, template: Template, *, longest: int) -> str:
+    """A `tokenizer.json` with which the `tokenizers` library alone frames, cuts and pads a batch."""
+    definition = json.loads(pieces.definition)
+    definition["post_processor"] = _post_processor(pieces, template, definition["post_processor"])
+    # The library would read these from a text, which firth never does.
+    definition["added_tokens"] = [token for token in definition["added_tokens"] if not _is_needless(token, pieces)]
+    library = Tokenizer.from_str(json.dumps(definition))
+    library.enable_truncation(longest, direction="left" if template.cuts_start else "right")
+    pad = _known_pad(pieces, template, finds_last_by_pad=False) or PadPiece(pieces.piece(0), 0)  # it is masked anyway
+    library.enable_padding(pad_id=pad.id, pad_token=pad.piece)
+    return library.to_str()
+
+
+def _is_needless(token: Settings, pieces: PieceTokenizer) -> bool:
+    """A special piece past the vocabulary stays, because the ids of later ones depend on it."""
+    return token["special"] and token["id"] < pieces.vocabulary_size
+
+
 def _post_processor(pieces: PieceTokenizer, template: Template, earlier: Settings | None) -> Settings:
     """It frames texts as the template does. Of the earlier one it keeps the steps that trim offsets."""
     special_tokens = {}
@@ -70,6 +90,9 @@ def _post_processor(pieces: PieceTokenizer, template: Template, earlier: Setting
     }
     earlier_steps = earlier.get("processors", [earlier]) if earlier else []
     for_offsets = [step for step in earlier_steps if step["type"] == "ByteLevel"]
+    if earlier and earlier["type"] == "RobertaProcessing":
+        trimming = {key: earlier[key] for key in ("trim_offsets", "add_prefix_space")}
+        for_offsets.append({"type": "ByteLevel", **trimming})
     if not for_offsets:
         return framing
     return {"type": "Sequence", "processors": [*for_offsets, framing]}

@@ -61,14 +61,27 @@ def _read(folder: Path, config: Settings, lowercase: bool | None) -> PublishedTo
         in_file=definition["added_tokens"] if in_file else [],
     )
     if kind:
-        _take_steps(folder, definition, kind.steps(settings))
+        steps = kind.steps(settings)
+        kind.harmonize(definition, steps)
+        _take_steps(folder, definition, steps)
     table_rows = config.get("vocab_size", math.inf)
     definition["added_tokens"] = _added_tokens(library, definition, settings, kind, table_rows)
     pieces = PieceTokenizer(json.dumps(definition), lowercase)
 
     template = template_import.read(folder, config, pieces, settings, kind=kind, in_file=in_file)
+    _refuse_misplaced_pad(folder, family.first_position_row(config) - 1, pieces, template)
     longest = values.get("model_max_length", values.get("max_len"))
     return PublishedTokenizer(pieces, template, longest or math.inf)
+
+
+def _refuse_misplaced_pad(folder: Path, pad: int, pieces: PieceTokenizer, template: Template) -> None:
+    """A network whose positions begin after the id of its pad gives no position to a token with that id."""
+    if pad < 0:
+        return
+    (of_its_spelling,) = pieces.split_words([pieces.join([pad]).strip()])
+    if pad in (*template.pair.special_ids, pieces.unknown, *of_its_spelling):
+        cause = f"its network takes piece {pad} for padding, and its tokenizer puts that, {brief(pieces.piece(pad))},"
+        raise fault(folder, None, f"{cause} into texts. Use the tokenizer that the network was trained with.")
 
 
 def _read_definition(folder: Path) -> str:
@@ -95,6 +108,9 @@ def _usual_class(folder: Path, family: Family, in_file: Tokenizer | None) -> Tok
 
 
 def _from_vocabulary(folder: Path, kind: TokenizerClass | None) -> Tokenizer:
+    if kind and kind.files == (TOKENIZER,):
+        cure = "Load it with transformers' AutoTokenizer, whose save_pretrained writes one."
+        raise fault(folder, None, f"it has no {TOKENIZER}, and firth does not read SentencePiece's own file. {cure}")
     if kind is None or not kind.has_files(folder):
         raise fault(folder, None, f"it has no {TOKENIZER}, vocab.txt, or vocab.json with merges.txt. Copy them.")
     return kind.from_files(folder)

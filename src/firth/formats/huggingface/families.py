@@ -48,7 +48,11 @@ class Family:
     is_causal: bool  # a causal family runs as `Gpt`, and any other as `Bert`
     norm_first: bool  # whether a norm begins each branch and ends the stack, or else follows each residual sum
     first_position: int = 0  # the row of the published table of positions that the first token gets
+    positions_follow_pad: bool = False  # whether that row is the one after `pad_token_id` instead
     has_segment_table: bool
+    distance_buckets: int = 0  # if any, each head of attention has a bias for each bucket of distances
+    masked_word_activation: str | None = None  # if it is not that of the blocks
+    pooler_activation: str = "tanh"
 
     # The tokenizer, where a folder does not say otherwise.
     tokenizer_class: str
@@ -77,11 +81,15 @@ class Family:
     class_prefix: str
     pretraining_classes: Mapping[str, tuple[str, ...]]  # with the heads that each needs; the first that fits is taken
     task_heads: Mapping[TaskHead, str]  # those that transformers has a class for, with the name of their weights
+    task_poolers: Mapping[TaskHead, str] = field(default_factory=dict)  # where a head brings a pooler of its own
 
     @property
     def bare_class(self) -> str:
         """The class of the network without a head. Its weights have no prefix."""
         return f"{self.class_prefix}Model"
+
+    def first_position_row(self, config: Mapping[str, Any]) -> int:
+        return config["pad_token_id"] + 1 if self.positions_follow_pad else self.first_position
 
     def task_class(self, head: TaskHead) -> str:
         return f"{self.class_prefix}For{head}"
@@ -160,6 +168,117 @@ BERT = Family(
     task_heads=_USUAL_TASK_HEADS,
 )
 
+ROBERTA = replace(
+    BERT,
+    name="roberta",
+    positions_follow_pad=True,
+    masked_word_activation="gelu",
+    tokenizer_class="RobertaTokenizer",
+    special_tokens={
+        "bos_token": "<s>",
+        "eos_token": "</s>",
+        "unk_token": "<unk>",
+        "sep_token": "</s>",
+        "pad_token": "<pad>",
+        "cls_token": "<s>",
+        "mask_token": "<mask>",
+    },
+    config_defaults={**BERT.config_defaults, "pad_token_id": 1},
+    weight_prefix="roberta",
+    head_weights={
+        "masked_word": "lm_head",
+        "masked_word.transform": "lm_head.dense",
+        "masked_word.norm": "lm_head.layer_norm",
+        "decoder": "lm_head.decoder",
+    },
+    class_prefix="Roberta",
+    pretraining_classes={"RobertaForMaskedLM": ("masked_word",)},
+    task_heads=_USUAL_TASK_HEADS | {TaskHead.SEQUENCE: "classifier.out_proj"},
+    task_poolers={TaskHead.SEQUENCE: "classifier.dense"},
+)
+
+XLM_ROBERTA = replace(
+    ROBERTA,
+    name="xlm-roberta",
+    tokenizer_class="XLMRobertaTokenizer",
+    class_prefix="XLMRoberta",
+    pretraining_classes={"XLMRobertaForMaskedLM": ("masked_word",)},
+)
+
+MPNET = replace(
+    ROBERTA,
+    name="mpnet",
+    first_position=2,
+    positions_follow_pad=False,
+    has_segment_table=False,
+    distance_buckets=32,
+    tokenizer_class="MPNetTokenizer",
+    special_tokens={**ROBERTA.special_tokens, "unk_token": "[UNK]"},
+    config_keys={field: key for field, key in BERT.config_keys.items() if field != "segments"},
+    config_defaults=BERT.config_defaults,
+    required_config={**BERT.required_config, "relative_attention_num_buckets": 32},
+    weight_prefix="mpnet",
+    network_weights={
+        "table": "embeddings.word_embeddings",
+        "positions": "embeddings.position_embeddings",
+        "input_norm": "embeddings.LayerNorm",
+        "distances": "encoder.relative_attention_bias",
+        "pooler": "pooler.dense",
+    },
+    block_weights={
+        **BERT.block_weights,
+        "attention_in": ("attention.attn.q", "attention.attn.k", "attention.attn.v"),
+        "attention_out": "attention.attn.o",
+        "attention_norm": "attention.LayerNorm",
+    },
+    class_prefix="MPNet",
+    pretraining_classes={"MPNetForMaskedLM": ("masked_word",)},
+)
+
+DISTILBERT = replace(
+    BERT,
+    name="distilbert",
+    has_segment_table=False,
+    pooler_activation="relu",
+    tokenizer_class="DistilBertTokenizer",
+    config_keys={
+        "pieces": "vocab_size",
+        "positions": "max_position_embeddings",
+        "dim": "dim",
+        "hidden": "hidden_dim",
+        "layers": "n_layers",
+        "heads": "n_heads",
+    },
+    config_aliases={"hidden_size": "dim", "num_attention_heads": "n_heads", "num_hidden_layers": "n_layers"},
+    config_defaults={"n_heads": 12, "n_layers": 6},
+    new_config={"activation": "gelu"},
+    activation_key="activation",
+    weight_prefix="distilbert",
+    network_weights={
+        "table": "embeddings.word_embeddings",
+        "positions": "embeddings.position_embeddings",
+        "input_norm": "embeddings.LayerNorm",
+    },
+    block_prefix="transformer.layer",
+    block_weights={
+        "attention_in": ("attention.q_lin", "attention.k_lin", "attention.v_lin"),
+        "attention_out": "attention.out_lin",
+        "attention_norm": "sa_layer_norm",
+        "expand": "ffn.lin1",
+        "contract": "ffn.lin2",
+        "output_norm": "output_layer_norm",
+    },
+    head_weights={
+        "masked_word": "vocab_projector",
+        "masked_word.transform": "vocab_transform",
+        "masked_word.norm": "vocab_layer_norm",
+        "decoder": "vocab_projector",
+    },
+    class_prefix="DistilBert",
+    pretraining_classes={"DistilBertForMaskedLM": ("masked_word",)},
+    task_poolers={TaskHead.SEQUENCE: "pre_classifier", TaskHead.CHOICE: "pre_classifier"},
+)
+
 GPT2 = Family(
     name="gpt2",
     is_causal=True,
@@ -229,4 +348,4 @@ OPENAI_GPT = replace(
     task_heads={TaskHead.SEQUENCE: "score"},
 )
 
-FAMILIES = {family.name: family for family in (BERT, OPENAI_GPT, GPT2)}
+FAMILIES = {family.name: family for family in (BERT, ROBERTA, XLM_ROBERTA, DISTILBERT, MPNET, OPENAI_GPT, GPT2)}

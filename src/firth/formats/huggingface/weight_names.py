@@ -6,12 +6,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from firth.formats.huggingface.families import FAMILIES, Family, WeightNames
+from firth.formats.huggingface.families import FAMILIES, Family, TaskHead, WeightNames
 from firth.formats.huggingface.model_config import activation, family_of, task_head
 from firth.formats.huggingface.settings_files import Settings
 from firth.formats.stored import Arrays
 
 _OPTIONAL_HEADS = ("pooler", "masked_word", "next_sentence")
+_ONLY_KIND = {"masked_word": "bias", "decoder": "weight"}  # in DistilBERT, one published module has both
 _CONSTANT = re.compile(r".*(position_ids|token_type_ids|\.attn\.(masked_)?bias)")  # older saves hold these buffers
 
 
@@ -31,7 +32,7 @@ def imported(config: Settings, published: Arrays) -> tuple[dict[str, Any], Array
     layers = _count_layers(config, published)
 
     arrays = {}
-    for source in _sources(family, layers):
+    for source in _sources(family, layers, task_head(config)):
         if all(name in published for name in source.published):
             parts = [published[name] for name in source.published]
             if source.is_transposed:
@@ -43,7 +44,7 @@ def imported(config: Settings, published: Arrays) -> tuple[dict[str, Any], Array
         outputs.append("decoder")
     pieces, dim = arrays["table.weight"].shape
     hidden = len(arrays["blocks.0.expand.weight"])
-    arrays["positions.weight"] = arrays["positions.weight"][family.first_position :]
+    arrays["positions.weight"] = arrays["positions.weight"][family.first_position_row(config) :]
     architecture = {
         "family": family.name,
         "pieces": pieces,
@@ -66,7 +67,10 @@ def unknown_weights(config: Settings, published: Arrays, head: str | None) -> li
     `head` begins the names of a task head's weights. Without one, the weights of any other head do no harm.
     """
     family = family_of(config)
-    known = {name for source in _sources(family, layers=1) for name in source.published}
+    # A head with a pooler of its own may have been saved with the network's too.
+    sources = [*_sources(family, layers=1, head=None), *_sources(family, layers=1, head=task_head(config))]
+    known = {name for source in sources for name in source.published}
+    known.add(f"{family.head_weights['decoder']}.bias")
     block_number = _block_pattern(family)
     head_roots = _roots(family.head_weights)
     network_roots = _network_roots()
@@ -76,7 +80,10 @@ def unknown_weights(config: Settings, published: Arrays, head: str | None) -> li
         plain = _plain_name(family, name)
         if block_number.sub(f"{family.block_prefix}.0.", plain) in known or _CONSTANT.fullmatch(name):
             continue
-        matters = _root(name) not in (head, *head_roots) if head else _root(plain) in network_roots
+        if head:
+            matters = not name.startswith(f"{head}.") and _root(name) not in head_roots
+        else:
+            matters = _root(plain) in network_roots
         if matters:
             unknown.append(name)
     return unknown
@@ -89,11 +96,12 @@ def exported(
     family = FAMILIES[architecture["family"]]
     class_name = task_class or _pretraining_class(family, architecture["outputs"])
     is_tied = "decoder" not in architecture["outputs"]
-    unused_rows = ((family.first_position, 0), (0, 0))
+    unused_rows = ((family.first_position_row(config), 0), (0, 0))
     arrays = arrays | {"positions.weight": np.pad(arrays["positions.weight"], unused_rows)}
     architecture = architecture | {"positions": len(arrays["positions.weight"])}
 
-    published = _published_weights(family, arrays, architecture["layers"])
+    head = task_head({"architectures": [class_name]})
+    published = _published_weights(family, arrays, architecture["layers"], head)
     heads = family.head_weights
     if "masked_word" in heads and not is_tied:
         published[f"{heads['decoder']}.bias"] = published[f"{heads['masked_word']}.bias"].copy()
@@ -103,9 +111,12 @@ def exported(
     return settings | {"architectures": [class_name], "tie_word_embeddings": is_tied}, published
 
 
-def _sources(family: Family, layers: int) -> Iterator[WeightSource]:
-    """Of every weight that a network of the family could have."""
-    yield from _module_sources({**family.network_weights, **family.head_weights})
+def _sources(family: Family, layers: int, head: TaskHead | None) -> Iterator[WeightSource]:
+    """Of every weight that a network of the family could have under that task head."""
+    modules = {**family.network_weights, **family.head_weights}
+    if head and head in family.task_poolers:
+        modules["pooler"] = family.task_poolers[head]
+    yield from _module_sources(modules)
     for layer in range(layers):
         for source in _module_sources(family.block_weights):
             published = [f"{family.block_prefix}.{layer}.{name}" for name in source.published]
@@ -114,7 +125,8 @@ def _sources(family: Family, layers: int) -> Iterator[WeightSource]:
 
 def _module_sources(modules: WeightNames) -> Iterator[WeightSource]:
     for module, published in modules.items():
-        for kind in ("weight", "bias"):
+        kinds = [_ONLY_KIND[module]] if module in _ONLY_KIND else ["weight", "bias"]
+        for kind in kinds:
             names = [f"{name}.{kind}" for name in _as_tuple(published)]
             yield WeightSource(f"{module}.{kind}", names, is_transposed=False)
 
@@ -164,9 +176,9 @@ def _settle_decoder(config: Settings, weights: Arrays) -> None:
         del weights[decoder]
 
 
-def _published_weights(family: Family, arrays: Arrays, layers: int) -> Arrays:
+def _published_weights(family: Family, arrays: Arrays, layers: int, head: TaskHead | None) -> Arrays:
     published = {}
-    for source in _sources(family, layers):
+    for source in _sources(family, layers, head):
         if source.name in arrays:
             parts = np.split(arrays[source.name], len(source.published))
             for name, part in zip(source.published, parts, strict=True):
@@ -200,7 +212,7 @@ def _plain_name(family: Family, name: str) -> str:
 
 
 def _prefixed_name(family: Family, name: str) -> str:
-    if _root(name) in _roots(family.head_weights):
+    if _root(name) in _roots(family.head_weights) | set(map(_root, family.task_poolers.values())):
         return name
     return f"{family.weight_prefix}.{name}"
 

@@ -22,7 +22,7 @@ class PieceVectors:
     def vectors(self, words: list[str]) -> tuple[Float32s, Flags]:
         """The mean of each word's known pieces, and whether it has any. If not, the row is zeros."""
         tokenizer = self._tokenizer
-        rows = [ids[ids != tokenizer.unknown].tolist() for ids in tokenizer.split_words(words)]
+        rows = [ids[tokenizer.knows(ids)].tolist() for ids in tokenizer.split_words(words)]
         sizes = np.array([len(pieces) for pieces in rows], np.float32)
         sums = self.storage.sums(count_rows(rows, len(self.storage)))
         sums /= np.maximum(sizes, 1)[:, None]

@@ -6,16 +6,18 @@ from typing import Any
 import numpy as np
 import torch
 
-from firth.base.arrays import Float32s, Int64s
+from firth.base.arrays import Flags, Float32s, Int64s
 from firth.base.errors import InvalidValueError
 from firth.formats.saving.outputs import check_output, writing
-from firth.neural.engines import onnx_graph
+from firth.neural.engines import onnx_graph, onnx_metadata
+from firth.neural.engines.onnx_heads import TaskLogits
 from firth.neural.engines.onnx_sessions import is_usable, open_session
-from firth.neural.engines.quantization import Quantizer
+from firth.neural.engines.quantization import Quantizer, int8_lookup
 from firth.neural.transformer.transformer_parts import TransformerParts
 from firth.runtime.machine import in_units
 
-LARGEST_FILE = 2**31 - 2**24  # bytes; a protocol buffer holds no more
+LARGEST_FILE = 2**31 - 2**25  # bytes of weights; a protocol buffer holds no more beside a large tokenizer
+TOP_LAYER = "last_hidden_state"
 
 
 class Int8Engine:
@@ -23,48 +25,81 @@ class Int8Engine:
 
     def __init__(self, parts: TransformerParts) -> None:
         self._parts = parts
-        self._latest_session: dict[tuple[tuple[int, ...], int], Any] = {}  # each holds a copy of the weights
+        self._latest_session: dict[tuple[tuple[int, ...], bool, int], Any] = {}  # each holds a copy of the weights
 
-    def run(self, sequences: list[Int64s], layers: tuple[int, ...]) -> list[Float32s]:
+    def run(
+        self, sequences: list[Int64s], layers: tuple[int, ...], segments: list[Int64s] | None = None
+    ) -> list[Float32s]:
+        """Without `segments`, every token is in the first segment."""
         lengths = np.array([len(ids) for ids in sequences])
         is_real = np.arange(lengths.max()) < lengths[:, None]
-        ids = np.zeros(is_real.shape, np.int64)
-        ids[is_real] = np.concatenate(sequences)
-        inputs = {onnx_graph.IDS: ids, onnx_graph.MASK: is_real.astype(np.int64)}
-        if onnx_graph.SEGMENTS in onnx_graph.inputs_of(self._parts.network):
-            inputs[onnx_graph.SEGMENTS] = np.zeros_like(ids)
-        outputs = self._session(layers).run(None, inputs)
+        ids = _padded(sequences, is_real)
+        inputs = {
+            onnx_graph.IDS: ids,
+            onnx_graph.MASK: is_real.astype(np.int64),
+            onnx_graph.PIECE_ROWS: self._parts.network.table.weight.numpy(force=True)[ids],
+        }
+        reads_segments = segments is not None and _tells_segments(self._parts)
+        if segments and reads_segments:
+            inputs[onnx_graph.SEGMENTS] = _padded(segments, is_real)
+        outputs = self._session(layers, reads_segments).run(None, inputs)
         padded = np.stack(outputs, axis=1)
         return [states[:, :length] for states, length in zip(padded, lengths, strict=True)]
 
-    def _session(self, layers: tuple[int, ...]) -> Any:
+    def _session(self, layers: tuple[int, ...], reads_segments: bool) -> Any:
         """A graph ends at the last layer that is asked for."""
-        key = (layers, torch.get_num_threads())  # a session keeps the threads that it began with
+        key = (layers, reads_segments, torch.get_num_threads())  # a session keeps the threads that it began with
         session = self._latest_session.get(key)
         if session is None or not is_usable(session):
-            outputs = {f"output_{number}": layer for number, layer in enumerate(layers)}
-            session = open_session(_serialized(self._parts, outputs, int8=True))
+            parts = self._parts
+            _require_room(_block_weights(parts))
+            graph = onnx_graph.build(
+                parts.network,
+                {f"output_{number}": layer for number, layer in enumerate(layers)},
+                lookup=onnx_graph.lookup_by_caller,
+                product=Quantizer(parts, layers=max(layers)).product,
+                reads_segments=reads_segments,
+            )
+            session = open_session(graph.model(parts.architecture.family, metadata={}).SerializeToString())
             self._latest_session = {key: session}
         return session
 
 
-def export(
-    parts: TransformerParts, path: Path, int8: bool, overwrite: bool, head: onnx_graph.OnnxHead | None = None
-) -> None:
+def export(parts: TransformerParts, path: Path, int8: bool, overwrite: bool, head: TaskLogits | None = None) -> None:
+    """One file, with all that it takes to use it in its metadata."""
     check_output(path, overwrite)
-    graph = _serialized(parts, {"last_hidden_state": parts.architecture.layers}, int8, head)
-    with writing(path, overwrite) as file:
-        file.write(graph)
-
-
-def _serialized(
-    parts: TransformerParts, outputs: dict[str, int], int8: bool, head: onnx_graph.OnnxHead | None = None
-) -> bytes:
     network = parts.network
-    block_weights = sum(weight.numel() for weight in network.blocks.parameters())
+    architecture = parts.architecture
     bytes_per_weight = 1 if int8 else 4
-    size = network.table.weight.nbytes + block_weights * bytes_per_weight
+    _require_room((network.table.weight.numel() + _block_weights(parts)) * bytes_per_weight)
+    graph = onnx_graph.build(
+        network,
+        {TOP_LAYER: architecture.layers},
+        lookup=int8_lookup if int8 else onnx_graph.float_lookup,
+        product=Quantizer(parts, architecture.layers).product if int8 else onnx_graph.float_product,
+        reads_segments=_tells_segments(parts) and (head is not None or not architecture.is_causal),
+    )
+    if head:
+        head.add_to(graph, network, TOP_LAYER)
+    model = graph.model(architecture.family, onnx_metadata.of(parts, head))
+    with writing(path, overwrite) as file:
+        file.write(model.SerializeToString())
+
+
+def _tells_segments(parts: TransformerParts) -> bool:
+    return parts.template.has_segments and any(parts.template.pair.segments)
+
+
+def _padded(sequences: list[Int64s], is_real: Flags) -> Int64s:
+    padded = np.zeros(is_real.shape, np.int64)
+    padded[is_real] = np.concatenate(sequences)
+    return padded
+
+
+def _block_weights(parts: TransformerParts) -> int:
+    return sum(weight.numel() for weight in parts.network.blocks.parameters())
+
+
+def _require_room(size: int) -> None:
     if size > LARGEST_FILE:
         raise InvalidValueError(f"This model would take {in_units(size)} in ONNX, which holds 2 GB. Use a smaller one.")
-    product = Quantizer(parts, layers=max(outputs.values())).product if int8 else onnx_graph.float_product
-    return onnx_graph.build(network, outputs, product, head).SerializeToString()

@@ -1,7 +1,7 @@
 """A network as an ONNX graph, built straight from its modules. Tracing it would take many seconds at each load."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from onnx import ModelProto, NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
@@ -18,7 +18,13 @@ RUNTIME_OPSET = 1
 IDS = "input_ids"
 MASK = "attention_mask"
 SEGMENTS = "token_type_ids"
+PIECE_ROWS = "piece_rows"
+TOKEN_AXES: list[str | int] = ["batch", "tokens"]
+ABSENT = ""  # in place of an operator's optional input
 UNSEEN = -1e30  # the score of a token that may not be attended to
+MOST_GPT_SEGMENTS = 16
+
+_PLAIN_ACTIVATIONS = {None: "Identity", "relu": "Relu", "tanh": "Tanh"}
 
 Value = str | np.ndarray | np.generic | Tensor
 """The name of an input or of a node's result, or a constant."""
@@ -28,6 +34,8 @@ class OnnxGraph:
     def __init__(self) -> None:
         self.nodes: list[NodeProto] = []
         self.constants: dict[str, np.ndarray] = {}
+        self.inputs: list[ValueInfoProto] = []
+        self.outputs: list[ValueInfoProto] = []
 
     def add(self, operator: str, *inputs: Value, **attributes: Any) -> str:
         """Add a node, and return the name of its result."""
@@ -37,18 +45,24 @@ class OnnxGraph:
     def split(self, value: str, parts: int, axis: int) -> list[str]:
         return self._add("Split", [value], parts, {"axis": axis, "num_outputs": parts})
 
-    def output(self, name: str, value: str, axes: list[str | int]) -> ValueInfoProto:
-        self.nodes.append(helper.make_node("Identity", [value], [name]))
-        return helper.make_tensor_value_info(name, TensorProto.FLOAT, axes)
+    def input(self, name: str, element_type: int, axes: list[str | int]) -> str:
+        self.inputs.append(helper.make_tensor_value_info(name, element_type, axes))
+        return name
 
-    def model(self, name: str, inputs: list[ValueInfoProto], outputs: list[ValueInfoProto]) -> ModelProto:
+    def output(self, name: str, value: str, axes: list[str | int], *, is_first: bool = False) -> None:
+        self.nodes.append(helper.make_node("Identity", [value], [name]))
+        place = 0 if is_first else len(self.outputs)
+        self.outputs.insert(place, helper.make_tensor_value_info(name, TensorProto.FLOAT, axes))
+
+    def model(self, name: str, metadata: dict[str, str]) -> ModelProto:
         domains = sorted({node.domain for node in self.nodes})
         model = helper.make_model(
-            helper.make_graph(self.nodes, name, inputs, outputs),
+            helper.make_graph(self.nodes, name, self.inputs, self.outputs),
             opset_imports=[helper.make_opsetid(domain, RUNTIME_OPSET if domain else OPSET) for domain in domains],
             ir_version=IR_VERSION,
             producer_name="firth",
         )
+        helper.set_model_props(model, metadata)
         # Making the model copies its graph, so the weights are added afterwards.
         model.graph.initializer.extend(numpy_helper.from_array(array, key) for key, array in self.constants.items())
         return model
@@ -76,58 +90,43 @@ def float_product(graph: OnnxGraph, layer: DenseLayer, x: str) -> str:
     return graph.add("Add", x, layer.bias)
 
 
-class OnnxHead(NamedTuple):
-    """A task's head, which adds the output `logits`."""
-
-    weight: np.ndarray
-    bias: np.ndarray | None
-    pools: bool  # whether it scores a whole sequence, or else each token
-    padding: int | None = None  # a piece that is not taken for a GPT's last
-
-    def add_to(self, graph: OnnxGraph, network: Transformer, top: str) -> ValueInfoProto:
-        x = self._pooled(graph, network, top) if self.pools else top
-        x = graph.add("MatMul", x, self.weight.T)
-        logits = graph.add("Add", x, np.float32(0) if self.bias is None else self.bias)
-        axes = ["batch"] if self.pools else ["batch", "tokens"]
-        return graph.output("logits", logits, [*axes, len(self.weight)])
-
-    def _pooled(self, graph: OnnxGraph, network: Transformer, top: str) -> str:
-        if isinstance(network, Bert):
-            first_token = graph.add("Gather", top, np.int64(0), axis=1)
-            return graph.add("Tanh", float_product(graph, network.pooler, first_token))
-        is_real = MASK
-        if self.padding is not None:
-            is_padding = graph.add("Equal", IDS, np.int64(self.padding))
-            is_real = graph.add("Where", is_padding, np.int64(0), is_real)
-        real_so_far = graph.add("CumSum", is_real, np.int64(1))
-        real_so_far = graph.add("Cast", real_so_far, to=TensorProto.FLOAT)
-        last_token = graph.add("ArgMax", real_so_far, axis=1)  # it takes the first of equal numbers
-        return graph.add("GatherND", top, last_token, batch_dims=1)
+Lookup = Callable[[OnnxGraph, Tensor], str]
+"""Adds the rows of a table of pieces for the input's ids."""
 
 
-def build(network: Transformer, outputs: dict[str, int], product: Product, head: OnnxHead | None = None) -> ModelProto:
+def float_lookup(graph: OnnxGraph, table: Tensor) -> str:
+    return graph.add("Gather", table, IDS)
+
+
+def lookup_by_caller(graph: OnnxGraph, table: Tensor) -> str:
+    """The rows are an input. A multilingual table is most of a model, and a session would copy it."""
+    return graph.input(PIECE_ROWS, TensorProto.FLOAT, [*TOKEN_AXES, table.shape[1]])
+
+
+def build(
+    network: Transformer, outputs: dict[str, int], *, lookup: Lookup, product: Product, reads_segments: bool
+) -> OnnxGraph:
     """The inputs are padded at the end, as transformers' are. `outputs` has the layer of each output, by its name."""
     architecture = network.architecture
     graph = OnnxGraph()
+    for name in [IDS, MASK, SEGMENTS] if reads_segments else [IDS, MASK]:
+        graph.input(name, TensorProto.INT64, TOKEN_AXES)
     builder = _NetworkBuilder(graph, network, product)
-    states = [builder.embed()]
+    states = [builder.embed(lookup, reads_segments)]
     for block in network.blocks[: max(outputs.values())]:
         assert isinstance(block, Block)
         states.append(builder.block(block, states[-1]))
 
-    results = []
     for name, layer in outputs.items():
         x = builder.norm(network.final_norm, states[layer]) if layer == architecture.layers else states[layer]
-        results.append(graph.output(name, x, ["batch", "tokens", architecture.dim]))
-    if head:
-        results.insert(0, head.add_to(graph, network, top=results[-1].name))
-    axes = ["batch", "tokens"]
-    inputs = [helper.make_tensor_value_info(name, TensorProto.INT64, axes) for name in inputs_of(network)]
-    return graph.model(architecture.family, inputs, results)
+        graph.output(name, x, [*TOKEN_AXES, architecture.dim])
+    return graph
 
 
-def inputs_of(network: Transformer) -> list[str]:
-    return [IDS, MASK, SEGMENTS] if network.architecture.family_record.has_segment_table else [IDS, MASK]
+def activation(graph: OnnxGraph, name: str | None, x: str) -> str:
+    if name in ("gelu", "gelu_tanh"):
+        return graph.add("Gelu", x, approximate="tanh" if name == "gelu_tanh" else "none")
+    return graph.add(_PLAIN_ACTIVATIONS[name], x)
 
 
 class _NetworkBuilder:
@@ -142,17 +141,19 @@ class _NetworkBuilder:
         # Any runtime runs the float graph. The int8 one needs ONNX Runtime anyway, and so uses its faster attention.
         self._is_portable = product is float_product
         self._mask = self._score_mask() if self._is_portable else graph.add("Cast", MASK, to=TensorProto.INT32)
+        self._bias = self._distance_bias() if network.architecture.family_record.distance_buckets else ABSENT
 
-    def embed(self) -> str:
+    def embed(self, lookup: Lookup, reads_segments: bool) -> str:
         graph = self._graph
         network = self._network
-        pieces = graph.add("Gather", network.table.weight, IDS)
         positions = graph.add("Gather", network.positions.weight, self._positions)
-        x = graph.add("Add", pieces, positions)
+        x = graph.add("Add", lookup(graph, network.table.weight), positions)
         if not isinstance(network, Bert):
+            if reads_segments:  # GPT looks them up as pieces
+                x = graph.add("Add", x, graph.add("Gather", network.table.weight[:MOST_GPT_SEGMENTS], SEGMENTS))
             return x
         if network.architecture.family_record.has_segment_table:
-            segments = graph.add("Gather", network.segments.weight, SEGMENTS)
+            segments = graph.add("Gather", network.segments.weight, SEGMENTS if reads_segments else np.int64(0))
             x = graph.add("Add", x, segments)
         return self.norm(network.input_norm, x)
 
@@ -180,6 +181,17 @@ class _NetworkBuilder:
             is_seen = graph.add("And", is_seen, is_earlier)
         return graph.add("Where", is_seen, np.float32(0), np.float32(UNSEEN))
 
+    def _distance_bias(self) -> str:
+        """It is added to the scores of attention too."""
+        graph = self._graph
+        network = self._network
+        assert isinstance(network, Bert)
+        longest = network.architecture.positions
+        query_positions = graph.add("Unsqueeze", self._positions, np.array([1]))
+        offsets = graph.add("Sub", self._positions, query_positions)
+        columns = graph.add("Add", offsets, np.int64(longest - 1))
+        return graph.add("Gather", network.distances.by_offset(longest).T[None], columns, axis=2)
+
     def _attention(self, block: Block, x: str) -> str:
         projected = self._product(self._graph, block.attention_in, x)
         attended = self._attend_in_steps(projected) if self._is_portable else self._attend_at_once(projected)
@@ -188,14 +200,14 @@ class _NetworkBuilder:
     def _attend_at_once(self, projected: str) -> str:
         architecture = self._network.architecture
         queries, keys, values = self._graph.split(projected, 3, axis=2)
-        no_bias = ""
         return self._graph.add(
             "MultiHeadAttention",
             queries,
             keys,
             values,
-            no_bias,
+            ABSENT,
             self._mask,
+            self._bias,
             domain=RUNTIME_DOMAIN,
             num_heads=architecture.heads,
             unidirectional=int(architecture.is_causal),
@@ -213,6 +225,8 @@ class _NetworkBuilder:
         scores = graph.add("MatMul", queries, graph.add("Transpose", keys, perm=[0, 1, 3, 2]))
         scores = graph.add("Mul", scores, np.float32((architecture.heads / architecture.dim) ** 0.5))
         scores = graph.add("Add", scores, self._mask)
+        if self._bias != ABSENT:
+            scores = graph.add("Add", scores, self._bias)
         attended = graph.add("MatMul", graph.add("Softmax", scores), values)
 
         attended = graph.add("Transpose", attended, perm=[0, 2, 1, 3])
@@ -220,10 +234,5 @@ class _NetworkBuilder:
 
     def _feed_forward(self, block: Block, x: str) -> str:
         x = self._product(self._graph, block.expand, x)
-        x = self._activation(block.expand.activation, x)
+        x = activation(self._graph, block.expand.activation, x)
         return self._product(self._graph, block.contract, x)
-
-    def _activation(self, name: str | None, x: str) -> str:
-        if name == "relu":
-            return self._graph.add("Relu", x)
-        return self._graph.add("Gelu", x, approximate="tanh" if name == "gelu_tanh" else "none")

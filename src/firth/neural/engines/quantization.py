@@ -7,11 +7,12 @@ both everywhere. BERT needs the first only after its norms, and the second only 
 
 import numpy as np
 import torch
+from onnx import TensorProto
 from torch import Tensor
 
 from firth.base.arrays import Int64s
 from firth.neural.engines.hardware import Hardware
-from firth.neural.engines.onnx_graph import RUNTIME_DOMAIN, OnnxGraph
+from firth.neural.engines.onnx_graph import ABSENT, IDS, RUNTIME_DOMAIN, OnnxGraph
 from firth.neural.engines.torch_engine import TorchEngine
 from firth.neural.transformer.transformer import DenseLayer
 from firth.neural.transformer.transformer_parts import TransformerParts
@@ -55,10 +56,7 @@ class Quantizer:
 
         scales_tokens = self._is_causal or follows_activation
         if not scales_tokens:
-            no_zero_point = ""
-            return graph.add(
-                "DynamicQuantizeMatMul", x, integers, scales, no_zero_point, layer.bias, domain=RUNTIME_DOMAIN
-            )
+            return graph.add("DynamicQuantizeMatMul", x, integers, scales, ABSENT, layer.bias, domain=RUNTIME_DOMAIN)
         magnitudes = x if follows_activation else graph.add("Abs", x)  # GELU is never far below zero
         peaks = graph.add("ReduceMax", magnitudes, np.array([-1]))
         peaks = graph.add("Max", peaks, np.float32(LEAST_TOKEN_PEAK))
@@ -73,6 +71,14 @@ class Quantizer:
         input_ranges = self._input_ranges[layer].clamp(min=least)
         weight_ranges = layer.weight.abs().amax(0).clamp(min=LEAST_WEIGHT_RANGE)
         return input_ranges**SMOOTHING / weight_ranges ** (1 - SMOOTHING)
+
+
+def int8_lookup(graph: OnnxGraph, table: Tensor) -> str:
+    """Each row has a scale of its own."""
+    scales = table.abs().amax(1, keepdim=True).clamp(min=LEAST_ROW_RANGE) / torch.iinfo(torch.int8).max
+    integers = (table / scales).round_().to(torch.int8)
+    rows = graph.add("Cast", graph.add("Gather", integers, IDS), to=TensorProto.FLOAT)
+    return graph.add("Mul", rows, graph.add("Gather", scales, IDS))
 
 
 def _measure_input_ranges(parts: TransformerParts, layers: int) -> dict[object, Tensor]:

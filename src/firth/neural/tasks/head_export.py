@@ -1,5 +1,6 @@
 """A fine-tuned transformer with its task's head, as a Hugging Face folder or an ONNX graph."""
 
+import json
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import numpy as np
 from firth.base.errors import InvalidValueError, require_extra
 from firth.formats.huggingface import model_config
 from firth.formats.stored import Arrays
+from firth.neural.tasks.problems.answers import Answers
 from firth.neural.tasks.problems.choices import Choices
 from firth.neural.tasks.problems.labels import LabelProblem
 from firth.neural.tasks.problems.problem import Problem
@@ -17,13 +19,12 @@ from firth.neural.tasks.task_network import TaskNetwork
 from firth.neural.tasks.task_parts import TaskParts
 from firth.neural.tasks.tuned import TunedBackbone
 from firth.neural.transformer.huggingface_export import ExportedHead
-from firth.neural.transformer.transformer_parts import TransformerParts
 
 CHOICE_LABELS = 2  # transformers' default, which its head for choices does not read
 
 
 def write_huggingface(parts: TaskParts, folder: Path, overwrite: bool) -> None:
-    encoder = _tuned_encoder(parts, "huggingface")
+    encoder = _tuned_backbone(parts, "huggingface").parts
     family = encoder.architecture.family_record
     task = parts.task
     head = HEADS[task.name]
@@ -48,23 +49,27 @@ def write_huggingface(parts: TaskParts, folder: Path, overwrite: bool) -> None:
 
 def write_onnx(parts: TaskParts, path: Path, overwrite: bool) -> None:
     require_extra("onnx", "onnx", "The onnx format")
-    from firth.neural.engines import onnx_engine, onnx_graph
+    from firth.neural.engines import onnx_engine
+    from firth.neural.engines.onnx_heads import TaskLogits
 
-    encoder = _tuned_encoder(parts, "onnx")
-    if encoder.architecture.is_causal and encoder.template.has_segments:
-        raise InvalidValueError(
-            "This GPT reads token_type_ids, which its ONNX graph lacks. Use the huggingface format."
-        )
+    backbone = _tuned_backbone(parts, "onnx")
     weights, problem = _plain_head(parts.network)
-    head = onnx_graph.OnnxHead(weights["weight"], weights.get("bias"), problem.pools, encoder.template.padding)
-    onnx_engine.export(encoder, path, False, overwrite, head)
+    head = TaskLogits(
+        weight=weights["weight"],
+        bias=weights.get("bias"),
+        pools=problem.pools,
+        padding=backbone.parts.template.padding,
+        window=backbone.window,
+        metadata={"task": parts.task.name, "labels": json.dumps(_logit_names(problem), ensure_ascii=False)},
+    )
+    onnx_engine.export(backbone.parts, path, backbone.is_int8, overwrite, head)
 
 
-def _tuned_encoder(parts: TaskParts, format: str) -> TransformerParts:
+def _tuned_backbone(parts: TaskParts, format: str) -> TunedBackbone:
     backbone = parts.network.backbone
     if not isinstance(backbone, TunedBackbone):
         raise InvalidValueError(f"The {format} format is for a fine-tuned BERT or GPT, and this model is frozen.")
-    return backbone.parts
+    return backbone
 
 
 def _sums_both_orders(network: TaskNetwork) -> bool:
@@ -81,6 +86,12 @@ def _plain_head(network: TaskNetwork) -> tuple[Arrays, Problem]:
     bias = weights.get("bias", np.zeros(1, np.float32))
     scaled = {"weight": weights["weight"] * problem.deviation, "bias": bias * problem.deviation + mean_of_one_order}
     return scaled, replace(problem, mean=0.0, deviation=1.0)
+
+
+def _logit_names(problem: Problem) -> list[str]:
+    if isinstance(problem, LabelProblem | RatingProblem) and problem.labels:
+        return problem.labels
+    return ["start", "end"] if isinstance(problem, Answers) else ["score"]
 
 
 def _output_names(problem: Problem) -> list[str]:

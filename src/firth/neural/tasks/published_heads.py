@@ -57,7 +57,7 @@ def read_huggingface(folder: Path, lowercase: bool | None, hardware: Hardware) -
         else:
             task, problem = _guessed_task(parts, head, labels, _window(head, longest))
         if problem.pools and isinstance(parts.network, Bert) and "pooler" not in parts.architecture.outputs:
-            raise KeyError("pooler")
+            raise KeyError(parts.architecture.family_record.task_poolers.get(head, "pooler"))
         with torch.random.fork_rng([]):  # loading leaves the caller's random numbers as they are
             network = tuned_network(task, problem, TransformerModel(parts, hardware), hardware)
         network.head.load_state_dict(_tensors_under(f"{head_name}.", weights))

@@ -6,7 +6,7 @@ and its last token does. A published model has its own tokenizer's template in p
 
 from dataclasses import replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import torch
@@ -29,6 +29,9 @@ from firth.neural.transformer.pretraining import weights
 from firth.neural.transformer.pretraining.packing import filled, ranges, with_fillers
 from firth.neural.transformer.transformer_model import TransformerModel
 from firth.neural.transformer.transformer_parts import TransformerParts, first_template
+
+if TYPE_CHECKING:
+    from firth.neural.engines.onnx_engine import Int8Engine
 
 ROW_MULTIPLE = 16  # the scored rows are padded to it, so that few shapes occur
 
@@ -84,6 +87,10 @@ class TunedBackbone(Backbone):
     def encoders(self) -> list[Encoder]:
         return [self._encoder]
 
+    @property
+    def is_int8(self) -> bool:
+        return self._hardware.precision == "int8"
+
     def read(self, texts: list[Text]) -> list[Units]:
         tokenizer = self.parts.tokenizer
         strings = [as_string(text) for text in texts]
@@ -91,8 +98,8 @@ class TunedBackbone(Backbone):
         units = []
         for string, pieced in zip(strings, tokenizer.split(strings), strict=True):
             unknown.add(string, pieced)
-            pieces = zip(pieced.ids, pieced.offsets, strict=True)
-            known = (string[start:end] for piece, (start, end) in pieces if piece != tokenizer.unknown)
+            pieces = zip(tokenizer.knows(pieced.ids), pieced.offsets, strict=True)
+            known = (string[start:end] for is_known, (start, end) in pieces if is_known)
             ids = pieced.ids if len(pieced.ids) > 0 or self._reads_empty_texts else self._filler
             offsets = np.array(pieced.offsets or [(0, 0)], np.int64)
             units.append(Units(ids, offsets, knows_word(string, known)))
@@ -120,6 +127,8 @@ class TunedBackbone(Backbone):
         return depths
 
     def forward(self, sequences: list[InputSequence]) -> tuple[Tensor, Tensor | float]:
+        if self.is_int8:
+            return self._pooled(self._int8_rows(sequences)), 0.0
         packed = self._pack(sequences)
         rows = np.concatenate([start + sequence.rows for start, sequence in zip(packed.starts, sequences, strict=True)])
         padded_rows = filled(rows, 0, ROW_MULTIPLE).to(packed.ids.device)
@@ -128,9 +137,27 @@ class TunedBackbone(Backbone):
             language_loss = self._language_loss(states, packed)
             return states[padded_rows[: len(rows)]], language_loss
         states = self._top_layer(packed, padded_rows)
-        if self._pooler is not None:
-            states = self._pooler(states).tanh()
-        return states[: len(rows)], 0.0
+        return self._pooled(states)[: len(rows)], 0.0
+
+    def _pooled(self, states: Tensor) -> Tensor:
+        return states if self._pooler is None else self._pooler(states)
+
+    def _framed(self, sequences: list[InputSequence]) -> tuple[list[Int64s], list[Int64s]]:
+        """The ids of each sequence, and their segments."""
+        ids = []
+        segment_ids = []
+        for sequence in sequences:
+            frame = self.frame(len(sequence.segments))
+            ids.append(frame.ids(*sequence.segments))
+            segment_ids.append(frame.segment_ids(*sequence.segments))
+        return ids, segment_ids
+
+    def _int8_rows(self, sequences: list[InputSequence]) -> Tensor:
+        """The top layer's states at the rows of all sequences."""
+        ids, segment_ids = self._framed(sequences)
+        states = self._int8_engine.run(ids, (self.network.architecture.layers,), segment_ids)
+        rows = [top[sequence.rows] for (top,), sequence in zip(states, sequences, strict=True)]
+        return torch.from_numpy(np.concatenate(rows))
 
     def _pack(self, sequences: list[InputSequence]) -> _PackedSequences:
         """The longest come first, since attention takes one call for each run of one length."""
@@ -139,14 +166,7 @@ class TunedBackbone(Backbone):
         starts = np.empty_like(lengths)
         starts[order] = lengths[order].cumsum() - lengths[order]
 
-        ids = []
-        segment_ids = []
-        for number in order:
-            segments = sequences[number].segments
-            frame = self.frame(len(segments))
-            ids.append(frame.ids(*segments))
-            segment_ids.append(frame.segment_ids(*segments))
-
+        ids, segment_ids = self._framed([sequences[number] for number in order])
         device = self.network.table.weight.device
         multiple = self._hardware.token_multiple
 
@@ -175,6 +195,12 @@ class TunedBackbone(Backbone):
         logits = self.network.piece_logits(states[positions])
         total = functional.cross_entropy(logits, packed.ids[positions + 1], reduction="sum")
         return self._language_weight * total / max(len(positions), 1)
+
+    @cached_property
+    def _int8_engine(self) -> "Int8Engine":
+        from firth.neural.engines.onnx_engine import Int8Engine
+
+        return Int8Engine(self.parts)
 
     @cached_property
     def _encoder(self) -> Encoder:

@@ -1,5 +1,7 @@
 """Who attends to whom: within each of many packed sequences, or to all that one sequence has read so far."""
 
+from collections.abc import Callable
+from copy import copy
 from itertools import groupby
 from typing import Self
 
@@ -21,13 +23,21 @@ class Packed:
         self._runs = [(len(list(run)), length) for length, run in groupby(lengths)]
         positions = [torch.arange(length).repeat(sequences) for sequences, length in self._runs]
         self.positions = torch.cat(positions).to(device)
+        self.bias: Tensor | None = None
+
+    def biased(self, bias_of_length: Callable[[int], Tensor]) -> Self:
+        """A copy that adds a bias to its scores, which is given as heads by queries by keys."""
+        biased = copy(self)
+        biased.bias = bias_of_length(max(length for _, length in self._runs))
+        return biased
 
     def __call__(self, layer: int, projected: Tensor) -> Tensor:
         parts = projected.split([sequences * length for sequences, length in self._runs])
         results = []
         for part, (sequences, length) in zip(parts, self._runs, strict=True):
             qkv = _split_heads(part, sequences, length, self._heads)
-            results.append(_merge_heads(_attend(qkv, self._is_causal)))
+            bias = None if self.bias is None else self.bias[None, :, :length, :length].to(qkv.dtype)
+            results.append(_merge_heads(_attend(qkv, self._is_causal, bias)))
         return torch.cat(results) if len(results) > 1 else results[0]
 
 
@@ -71,15 +81,17 @@ def _merge_heads(attended: Tensor) -> Tensor:
     return attended.transpose(1, 2).reshape(sequences * length, -1)
 
 
-def _attend(qkv: Tensor, is_causal: bool) -> Tensor:
+def _attend(qkv: Tensor, is_causal: bool, bias: Tensor | None) -> Tensor:
     """To train in bfloat16 on a processor, PyTorch's fused kernel takes two to five times as long as plain products."""
     length, width = qkv.shape[-2:]
     fused_is_slow = qkv.requires_grad and qkv.is_cpu and qkv.dtype == torch.bfloat16
     if not fused_is_slow or length > LONGEST_PLAIN:
         queries, keys, values = qkv
-        return scaled_dot_product_attention(queries, keys, values, is_causal=is_causal)
+        return scaled_dot_product_attention(queries, keys, values, bias, is_causal=is_causal)
     queries, keys, values = qkv.contiguous()
     scores = (queries * width**-0.5) @ keys.mT
+    if bias is not None:
+        scores += bias
     if is_causal:
         scores += scores.new_full((length, length), -torch.inf).triu(1)
     return scores.softmax(-1) @ values

@@ -25,7 +25,7 @@ def fill_mask(parts: TransformerParts, engine: TorchEngine, text: str, k: int) -
     for state in torch.from_numpy(top[ids == parts.mask]).to(engine.device):
         probabilities = network.piece_logits(state).softmax(0)
         best = probabilities.topk(min(k, parts.architecture.pieces))
-        pieces = map(parts.tokenizer.piece, best.indices.tolist())
+        pieces = map(parts.tokenizer.spelling, best.indices.tolist())
         guesses.append(list(map(Neighbor, pieces, best.values.tolist())))
     return guesses
 
@@ -53,15 +53,19 @@ def next_sentence(parts: TransformerParts, engine: TorchEngine, first: str, seco
 
 
 def _ids_with_masks(parts: TransformerParts, text: str) -> Int64s:
-    """The tokenizer never reads a special piece, so the text is split at its masks first."""
+    """The tokenizer never reads a special piece, so the text is split at its masks first.
+
+    A mask is `[MASK]` or the model's own. It stands for the space before its word too.
+    """
     mask = parts.mask
     if mask is None:
         raise InvalidValueError(f"There is no {MASK} in the vocabulary. Put one in.")
-    spans = re.split(re.escape(MASK), text, flags=re.IGNORECASE)
+    spellings = (re.escape(spelling) for spelling in (MASK, parts.tokenizer.piece(mask)))
+    spans = re.split("|".join(spellings), text, flags=re.IGNORECASE)
     if len(spans) == 1:
         raise InvalidValueError(f"There is no {MASK} in {brief(text)}. Put one in.")
     tally = UnknownTally(parts.tokenizer)
-    first, *others = tally.split(spans)
+    first, *others = tally.split([*(span.rstrip() for span in spans[:-1]), spans[-1]])
     tally.report()
     ids = first.ids.tolist()
     for span in others:

@@ -21,7 +21,7 @@ def encode(parts: TransformerParts, engine: Engine, texts: Iterable[Text], choic
         for text, pieced in zip(chunk, pieced_texts, strict=True):
             split = split_text(text, parts.words)
             firsts, counts = _overlapping_pieces(split.offsets, pieced.offsets)
-            known_before = np.append(0, np.cumsum(pieced.ids != parts.tokenizer.unknown))
+            known_before = np.append(0, np.cumsum(parts.tokenizer.knows(pieced.ids)))
             has_known_piece = known_before[firsts + counts] > known_before[firsts]
             matrix = _means(matrices.popleft(), firsts, counts)
             yield Encoding(split.words, split.offsets, matrix, has_known_piece)

@@ -84,9 +84,16 @@ class MaskedWords(PretrainingObjective):
         single = start.template.single
         if len(single.before) != 1 or len(single.after) != 1:
             raise InvalidValueError("The start's tokenizer does not put a text between [CLS] and [SEP]. Use another.")
+
+    @staticmethod
+    def suited_to(method: BERT, start: TransformerParts) -> BERT:
+        """Next-sentence training needs BERT's own head, segments and template."""
+        single = start.template.single
         has_usual_pairs = start.template.pair == Frame.of_two(single.before, single.after, [])
-        if method.next_sentence and not (has_usual_pairs and start.architecture.segments >= 2):
-            raise InvalidValueError("The start cannot read pairs. Set next_sentence to False (--no-next-sentence).")
+        has_head = "next_sentence" in start.architecture.family_record.head_weights
+        if has_head and has_usual_pairs and start.architecture.segments >= 2:
+            return method
+        return replace(method, next_sentence=False)
 
     @torch.no_grad()
     def initialize_heads(self, text: PieceText, trained_heads: list[str]) -> None:
@@ -198,7 +205,7 @@ class MaskedWords(PretrainingObjective):
         change_draws = random.random(len(ids) + 1)[word_of_piece]
         random_pieces = random.choice(self._ordinary_pieces, len(ids))
 
-        is_chosen = (choice_draws < self.method.mask_rate) & ~self.parts.tokenizer.is_special[ids]
+        is_chosen = (choice_draws < self.method.mask_rate) & ~self._is_special[ids]
         is_masked = is_chosen & (change_draws < MASKED_SHARE)
         is_replaced = is_chosen & ~is_masked & (change_draws < MASKED_SHARE + REPLACED_SHARE)
         shown = ids.copy()
@@ -223,8 +230,17 @@ class MaskedWords(PretrainingObjective):
         return mask
 
     @cached_property
+    def _is_special(self) -> Flags:
+        """A bare vocabulary does not mark the pieces that only the template names."""
+        tokenizer = self.parts.tokenizer
+        named = [id for id in map(tokenizer.id_of, self.parts.template.names.values()) if id is not None]
+        is_special = tokenizer.is_special.copy()
+        is_special[named + self.parts.frame] = True
+        return is_special
+
+    @cached_property
     def _ordinary_pieces(self) -> Int64s:
-        return np.flatnonzero(~self.parts.tokenizer.is_special)
+        return np.flatnonzero(~self._is_special)
 
 
 def _in_chunks(spans: Spans, pieces: int) -> list[Spans]:

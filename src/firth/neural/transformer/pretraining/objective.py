@@ -56,6 +56,11 @@ class PretrainingObjective(ABC):
         """Refuses a start that this objective cannot train."""
         return
 
+    @staticmethod
+    def suited_to(method: Any, start: TransformerParts) -> Any:
+        """The method without those parts of the objective that the start has no place for."""
+        return method
+
     def initialize_heads(self, text: PieceText, trained_heads: list[str]) -> None:
         """Gives each head that is not among the `trained_heads` a better beginning than a random one."""
         return

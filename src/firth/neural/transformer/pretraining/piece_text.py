@@ -137,9 +137,12 @@ class _PieceTextWriter:
 
 
 def _starts_outside_words(line: str, pieced: Pieced, words: Tokenizer) -> Flags:
-    """False for each piece that starts inside one of the tokenizer's words."""
+    """False for each piece that starts inside one of the tokenizer's words, or inside a character of several pieces."""
     inside = np.zeros(len(line) + 1, bool)
     _, offsets = words.split_with_offsets(line)
     for start, end in offsets:
         inside[start + 1 : end] = True
-    return ~inside[[start for start, _ in pieced.offsets]]
+    starts, ends = np.array(pieced.offsets, np.int64).reshape(-1, 2).T
+    begins = ~inside[starts]
+    begins[1:] &= starts[1:] >= ends[:-1]
+    return begins

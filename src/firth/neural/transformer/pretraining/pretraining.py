@@ -71,7 +71,7 @@ class Pretraining:
         self._objective_type.check_start(method, start.parts)
         if method.add_terms and not start.parts.tokenizer.takes_terms:
             raise InvalidValueError(f"The start's kind of pieces takes no terms. Leave out {option('add_terms')}.")
-        return replace(self, start=start.parts)
+        return replace(self, method=self._objective_type.suited_to(method, start.parts), start=start.parts)
 
     def reading_options(self, **given: Any) -> dict[str, Any]:
         refuse_stop_words(given, self.method.name)
