@@ -11,7 +11,10 @@ class Kind(StrEnum):
     VECTORS = "vectors"
     LANGUAGE_MODEL = "language-model"
     TRANSFORMER = "transformer"
+    WRAPPED = "wrapped-transformer"  # a network that the transformers library runs
     TASK = "task"
+    LINEAR = "linear-classifier"
+    FASTTEXT_CLASSIFIER = "fasttext-classifier"
     CORPUS = "corpus"
     CHECKPOINT = "checkpoint"
 

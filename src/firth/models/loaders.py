@@ -40,7 +40,10 @@ STORED = {
     Kind.TRANSFORMER: Loader(
         "firth.neural.transformer.transformer_loaders:restore", ("torch",), takes_text_options=True
     ),
+    Kind.WRAPPED: Loader("firth.neural.wrapped.wrapped_loaders:restore", ("torch",), takes_text_options=True),
     Kind.TASK: Loader("firth.neural.tasks.task_loaders:restore", ("torch",)),
+    Kind.LINEAR: Loader("firth.models.linear.linear_classifier:restore"),
+    Kind.FASTTEXT_CLASSIFIER: Loader("firth.models.linear.fasttext_classifier:restore"),
 }
 
 
