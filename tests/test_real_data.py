@@ -10,7 +10,7 @@ def neighbours(vectors, word):
 
 @pytest.fixture(scope="module")
 def english(data):
-    return firth.train(data / "corpora/enwiki17m.txt.xz", firth.SkipGram(epochs=5, learning_rate=0.025))
+    return firth.train(data / "corpora/enwiki17m.txt.xz", firth.SkipGram(epochs=5, learning_rate=0.025, whitening=0))
 
 
 def test_english_quality_is_gensims(english):

@@ -110,5 +110,13 @@ def test_a_few_words_stay_plain_by_default_and_finite_if_whitened(name, text):
     assert matrix.any(axis=1).all()
 
 
+@pytest.mark.parametrize(("name", "power"), [("skipgram", 0.5), ("glove", 0)])
+def test_in_chinese_only_glove_stays_plain_by_default(name, power):
+    lines = [[chr(ord("一") + word) for word in line] for line in np.random.default_rng(0).integers(200, size=(400, 9))]
+    settings = firth.train(lines, METHODS[name], threads=1).info()["settings"]
+    assert settings["whitening"] == power
+    assert not settings.get("center")
+
+
 def test_whitening_does_not_raise_noise_over_a_few_topics():
     assert knows_topics(firth.train(mixed_lines(), firth.SkipGram(dim=16, epochs=5, sample=0, whitening=1), threads=1))

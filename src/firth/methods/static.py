@@ -29,6 +29,7 @@ class StaticMethod(Method):
     trainer: ClassVar[str] = "firth.static.training.static_training:StaticTraining"
     options: ClassVar[frozenset[str]] = frozenset({"deterministic"})
     usual_geometry: ClassVar[Mapping[str, Any]] = {}  # the defaults of those settings of `PLAIN_GEOMETRY` that it has
+    has_geometry_for_chinese: ClassVar[bool] = True  # whether those defaults hold for Chinese text too
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -140,6 +141,7 @@ class GloVe(PairMethod):
     options: ClassVar[frozenset[str]] = StaticMethod.options | {"start", "freeze"}
     usual_window: ClassVar[int] = 20
     usual_geometry: ClassVar[Mapping[str, Any]] = {"center": True, "whitening": 0.25}
+    has_geometry_for_chinese: ClassVar[bool] = False  # there it costs 2 to 4 points on analogies
 
     dim: int | None = None
     """Numbers in each vector. By default 100, or as many as the start has."""
@@ -152,9 +154,9 @@ class GloVe(PairMethod):
     alpha: Exponent = 0.75
     """A smaller count weighs (count / x_max) to this power."""
     center: bool | None = None
-    """Whether the mean vector is taken off after training. By default it is, or as in the start."""
+    """Whether the mean vector is taken off after training. By default it is, except in Chinese; or as in the start."""
     whitening: Share | None = None
-    """How far the strongest axes are shrunk after training, from 0 to 1. By default 0.25, or as in the start."""
+    """How far the strongest axes are shrunk, from 0 to 1. By default 0.25, and 0 in Chinese; or as in the start."""
 
 
 @dataclass(frozen=True, kw_only=True)

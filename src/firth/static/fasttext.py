@@ -7,10 +7,8 @@ character n-grams, which are hashed into buckets. Rows that always change togeth
 
 from dataclasses import replace
 
-import numpy as np
-
 from firth.data.corpus.indexed import IndexedText
-from firth.data.text.chinese import HAN
+from firth.data.text.chinese import is_mostly_chinese
 from firth.data.text.ngrams import NGrams
 from firth.methods.static import FastText
 from firth.models.vectors.static_model import StaticModel
@@ -30,7 +28,7 @@ HOT_INPUTS = 2048  # rows
 
 def train(corpus: IndexedText, method: FastText, run: StaticRun) -> StaticModel:
     old = run.start.model.subwords if run.start else None
-    is_chinese = _is_mostly_chinese(corpus)
+    is_chinese = is_mostly_chinese(corpus.words, corpus.counts)
     usual_ngrams = CHINESE if is_chinese else ALPHABETIC
     ngrams = _chosen_ngrams(method, usual=old.ngrams if old else usual_ngrams)
     usual_rate = FACEBOOK_RATE if is_chinese or method.averages_window else ALPHABETIC_SKIPGRAM_RATE
@@ -54,7 +52,7 @@ def train(corpus: IndexedText, method: FastText, run: StaticRun) -> StaticModel:
 
     table = inputs.finish(1 / trainer.scale)
     matrix = groups.word_vectors(table)
-    bucket_rows = table[groups.group_of_bucket]
+    bucket_rows = table.take(groups.group_of_bucket, axis=0)
     if bucket_offsets is not None:
         bucket_rows += bucket_offsets / trainer.scale
     new = Subwords(ngrams, groups.buckets, Dense(bucket_rows), groups.seen) if len(bucket_rows) else None
@@ -68,8 +66,3 @@ def _chosen_ngrams(method: FastText, usual: NGrams) -> NGrams:
         min_n = min(min_n, method.max_n)
     max_n = method.max_n or max(usual.max_n, min_n)
     return NGrams(min_n, max_n, method.buckets or usual.buckets, usual.encoding)
-
-
-def _is_mostly_chinese(corpus: IndexedText) -> bool:
-    is_han = np.array([not word.isascii() and bool(HAN.search(word)) for word in corpus.words])
-    return bool(2 * corpus.counts[is_han].sum() > corpus.counts.sum())

@@ -8,6 +8,8 @@ from operator import ne
 
 import regex
 
+from firth.base.arrays import Int64s
+
 HAN = regex.compile(r"\p{Han}")
 _LATIN = re.compile(r"([A-Za-z0-9]+)")
 _CUT_LATIN = re.compile(r"[A-Za-z0-9] [A-Za-z0-9]")
@@ -29,6 +31,12 @@ def segment(runs: list[str]) -> list[str]:
         for at in compress(count(), map(_CUT_LATIN.search, segmented)):
             segmented[at] = _apart_from_latin(runs[at])
     return segmented
+
+
+def is_mostly_chinese(words: list[str], counts: Int64s) -> bool:
+    """Whether most tokens have a Han character."""
+    is_han = [not word.isascii() and bool(HAN.search(word)) for word in words]
+    return bool(2 * counts[is_han].sum() > counts.sum())
 
 
 def simplify(text: str) -> str:

@@ -11,6 +11,7 @@ from typing import Any
 from threadpoolctl import threadpool_limits
 
 from firth.base.arrays import Float32s, Float64s
+from firth.data.text.chinese import is_mostly_chinese
 from firth.methods.static import PLAIN_GEOMETRY, StaticMethod
 from firth.models.vectors.static_model import StaticModel
 from firth.models.vectors.storage import in_blocks
@@ -34,14 +35,20 @@ def with_geometry(model: StaticModel, method: StaticMethod, run: StaticRun) -> S
 
 
 def _chosen_geometry(model: StaticModel, method: StaticMethod, run: StaticRun) -> dict[str, Any]:
-    has_enough_words = len(model.storage) >= LEAST_WORDS_PER_AXIS * model.storage.dim
     defaults = PLAIN_GEOMETRY
     if run.start:
         defaults = run.start.geometry
-    elif has_enough_words:
+    elif _suits_usual_geometry(model, method):
         defaults = method.usual_geometry
     asked = {name: getattr(method, name) for name in method.usual_geometry}
     return {name: defaults[name] if value is None else value for name, value in asked.items()}
+
+
+def _suits_usual_geometry(model: StaticModel, method: StaticMethod) -> bool:
+    if len(model.storage) < LEAST_WORDS_PER_AXIS * model.storage.dim:
+        return False
+    assert model.vocabulary.counts is not None
+    return method.has_geometry_for_chinese or not is_mostly_chinese(model.vocabulary.words, model.vocabulary.counts)
 
 
 def _fit(model: StaticModel, *, whitening: float, center: bool = False) -> Whitening | None:
