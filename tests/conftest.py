@@ -81,7 +81,13 @@ def tiny_folder(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def tiny(tiny_folder):
-    return cache(lambda kind, precision="float32": firth.load(tiny_folder(kind), precision=precision))
+    @cache
+    def tiny(kind, precision="float32"):
+        if (kind, precision) == ("openai-gpt", "int8"):
+            pytest.skip("the first GPT has no int8")
+        return firth.load(tiny_folder(kind), precision=precision)
+
+    return tiny
 
 
 @pytest.fixture(scope="session")

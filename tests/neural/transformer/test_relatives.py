@@ -13,7 +13,7 @@ from toy_tasks import finetune, records
 import firth
 from firth.data.pieces import piece_learning
 from firth.data.text.tokenizer import Tokenizer
-from firth.neural.tasks.problems.problem import Example
+from firth.models.tasks.definition import Example
 from firth.neural.transformer.distances import DistanceBias
 from firth.neural.transformer.pretraining.piece_text import PieceText
 

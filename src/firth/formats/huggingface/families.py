@@ -53,6 +53,7 @@ class Family:
     distance_buckets: int = 0  # if any, each head of attention has a bias for each bucket of distances
     masked_word_activation: str | None = None  # if it is not that of the blocks
     pooler_activation: str = "tanh"
+    keeps_vectors_in_int8: bool = True  # to a cosine of 0.99
 
     # The tokenizer, where a folder does not say otherwise.
     tokenizer_class: str
@@ -335,6 +336,7 @@ OPENAI_GPT = replace(
     GPT2,
     name="openai-gpt",
     norm_first=False,
+    keeps_vectors_in_int8=False,
     tokenizer_class="OpenAIGPTTokenizer",
     special_tokens={"unk_token": "<unk>"},
     required_config={},

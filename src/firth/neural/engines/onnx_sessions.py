@@ -7,7 +7,8 @@ from typing import Any
 
 import torch
 
-from firth.base.errors import require_extra
+from firth.base.errors import InvalidValueError, option, require_extra
+from firth.formats.huggingface.families import Family
 
 _ONLY_ERRORS = 3  # a level of logging
 _own_sessions: weakref.WeakSet[Any] = weakref.WeakSet()  # those that this process opened
@@ -18,6 +19,12 @@ def require_runtime() -> None:
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
     for module in ("onnx", "onnxruntime"):
         require_extra("onnx", module, "int8")
+
+
+def require_int8(family: Family) -> None:
+    if not family.keeps_vectors_in_int8:
+        cure = f"Set {option('precision')} to int16, or leave it out."
+        raise InvalidValueError(f"int8 changes the vectors of {family.name} too much. {cure}")
 
 
 def open_session(graph: bytes) -> Any:
