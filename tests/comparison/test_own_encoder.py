@@ -31,6 +31,10 @@ class TopicEncoder:
         return [self.dim, self.dim] if self.is_contextual else [self.dim]
 
     @property
+    def prompts(self):
+        return {}
+
+    @property
     def words(self):
         return list(TOPIC_OF)
 

@@ -32,7 +32,7 @@ class Hub:
     def names(self):
         return [path.relative_to(self.source).as_posix() for path in self.source.rglob("*") if path.is_file()]
 
-    def model_info(self, name, timeout):
+    def model_info(self, name, revision, timeout):
         if not self.answers:
             raise TimeoutError
         return SimpleNamespace(sha=self.revision, siblings=[SimpleNamespace(rfilename=name) for name in self.names])

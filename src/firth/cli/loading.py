@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, TypeAlias
 from cyclopts import Parameter
 
 import firth
-from firth.base.errors import InvalidValueError
+from firth.base.errors import InvalidValueError, option
 from firth.cli.arguments import Device, Precision
 from firth.methods.applicability import LOADING, refuse_unused
 
@@ -18,14 +18,46 @@ AnyModel: TypeAlias = "firth.Vectors | firth.LanguageModel | firth.TaskModel"
 
 @Parameter(name="*")
 @dataclass(frozen=True, kw_only=True)
-class Loading:
+class HubOptions:
+    revision: str | None = None
+    """The branch, tag or commit of a Hugging Face id. The same as ID@REVISION."""
+    subfolder: str | None = None
+    """The folder within the id that holds the model. The same as ID/SUBFOLDER."""
+
+    def named(self, model: str) -> str:
+        """A name of the model that needs neither option."""
+        if self.revision is None and self.subfolder is None:
+            return model
+        from firth.formats.huggingface.hub_names import located
+
+        return str(located(model, self.revision, self.subfolder))
+
+    def named_if_given(self, model: str | None) -> str | None:
+        names = self.all_named([] if model is None else [model])
+        return names[0] if names else None
+
+    def all_named(self, models: list[str]) -> list[str]:
+        if len(models) != 1:
+            cure = "Write each as ID/SUBFOLDER@REVISION." if models else "Name the model, or leave it out."
+            for keyword in ("revision", "subfolder"):
+                if getattr(self, keyword) is not None:
+                    raise InvalidValueError(f"{option(keyword)} is for one model, not {len(models)}. {cure}")
+        return list(map(self.named, models))
+
+
+@Parameter(name="*")
+@dataclass(frozen=True, kw_only=True)
+class Loading(HubOptions):
     device: Device = None
     precision: Precision = None
     lowercase: Annotated[bool | None, Parameter(negative="--no-lowercase")] = None
     """Whether a published model reads text in lower case. By default as it was published."""
 
     def models(self, names: list[str]) -> dict[str, AnyModel]:
-        loaded = {name: firth.load(name, **vars(self)) for name in names}
+        loaded = {
+            name: firth.load(full_name, device=self.device, precision=self.precision, lowercase=self.lowercase)
+            for name, full_name in zip(names, self.all_named(names), strict=True)
+        }
         if all(isinstance(model, firth.Vectors) for model in loaded.values()):
             refuse_unused({"device": self.device, "precision": self.precision}, (), "static vectors", LOADING)
         return loaded
@@ -61,3 +93,4 @@ class Loading:
 
 
 USUAL_LOADING = Loading()
+USUAL_HUB = HubOptions()

@@ -49,7 +49,7 @@ class Encoder(Protocol):
 
     @property
     def dim(self) -> int:
-        """The width of the rows that `encode` and `embed` give by default."""
+        """The width of the rows that `embed` gives by default. Those of `encode` have one of `layer_widths`."""
 
     @property
     def layer_widths(self) -> list[int]:
@@ -58,6 +58,10 @@ class Encoder(Protocol):
     @property
     def words(self) -> list[str]:
         """The vocabulary, which may be empty."""
+
+    @property
+    def prompts(self) -> dict[str, str]:
+        """The texts that `embed` can put before each text, by their names, such as `query`. Most models have none."""
 
     @property
     def tokenizer(self) -> Tokenizer:
@@ -70,10 +74,19 @@ class Encoder(Protocol):
     def encode(self, texts: Iterable[Text], *, layer: Layer | None = None) -> list[Encoding]:
         """A row for each word of each text."""
 
-    def embed(self, texts: Iterable[Text], *, pooling: Pooling | None = None, layer: Layer | None = None) -> Float32s:
+    def embed(
+        self,
+        texts: Iterable[Text],
+        *,
+        pooling: Pooling | None = None,
+        layer: Layer | None = None,
+        prompt: str | None = None,
+    ) -> Float32s:
         """A row for each text."""
 
-    def iter_embed(self, texts: Iterable[Text], pooling: Pooling | None, layer: Layer | None) -> Iterator[Float32s]:
+    def iter_embed(
+        self, texts: Iterable[Text], pooling: Pooling | None, layer: Layer | None, prompt: str | None = None
+    ) -> Iterator[Float32s]:
         """The rows of `embed`, in blocks. There is at least one block, which may be empty."""
 
     def info(self) -> dict[str, Any]:

@@ -2,42 +2,73 @@
 
 import os
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from firth.base.archives import split_member
-from firth.base.files import PathLike, as_path, zip_members
+from firth.base.files import fault
 from firth.formats import allennlp, store
-from firth.formats.huggingface import export_folder, hub, model_config
+from firth.formats.huggingface import export_folder, model_config, sentence_files, static_folder
+from firth.formats.huggingface.hub_names import HubName
+from firth.formats.huggingface.settings_files import CONFIG
 from firth.models.loaders import Loader, LoadOptions
 from firth.models.vectors import peer_files
 from firth.models.vectors.vectors import Vectors
 
-# Each is a function of the folder and the `LoadOptions`.
-TRANSFORMER = Loader("firth.neural.transformer.transformer_loaders:read_published", ("torch",))
-TASK_MODEL = Loader("firth.neural.tasks.task_loaders:read_published", ("torch",))
+
+class FolderReader(NamedTuple):
+    """Both are functions of the folder and the `LoadOptions`."""
+
+    read: Loader
+    check: Loader  # refuses all that it can without the weights
+
+
+_CHECK_TRANSFORMER = Loader("firth.neural.transformer.transformer_loaders:check_published", ("torch",))
+TRANSFORMER = FolderReader(
+    Loader("firth.neural.transformer.transformer_loaders:read_published", ("torch",)), _CHECK_TRANSFORMER
+)
+TASK_MODEL = FolderReader(Loader("firth.neural.tasks.task_loaders:read_published", ("torch",)), _CHECK_TRANSFORMER)
+WRAPPED = FolderReader(
+    Loader("firth.neural.wrapped.wrapped_loaders:read_published", ("torch",)),
+    Loader("firth.neural.wrapped.wrapped_loaders:check_published", ("torch",)),
+)
+STATIC_PIECES = FolderReader(
+    Loader("firth.models.vectors.published_pieces:read"), Loader("firth.models.vectors.published_pieces:check")
+)
 ELMO = Loader("firth.neural.word_level.word_loaders:read_published", ("h5py", "torch"))
 
 
-def read(path: PathLike, encoding: str | None, options: LoadOptions) -> Any:
-    source = _local_copy(path)
+def read(source: Path, encoding: str | None, options: LoadOptions) -> Any:
     if not os.path.isdir(source):  # Path.is_dir raises for a name that is too long
         return Vectors.from_parts(peer_files.read(source, encoding, options.tokenizer or "words", options.lowercase))
-    if model_config.recognizes(source):
+    if model_config.recognizes(source) or (source / sentence_files.MODULES).is_file():
         return export_folder.read_one_export(source, lambda folder: _read_huggingface(folder, options))
     if allennlp.recognizes(source):
         return ELMO.function()(source, options)
     raise store.holds_no_model(source)
 
 
-def _local_copy(path: PathLike) -> Path:
-    file, member = split_member(as_path(path))  # `glove.6B.zip/glove.6B.50d.txt` has the form of an id too
-    is_in_archive = member is not None and zip_members(file) is not None
-    model_id = hub.id_named(path) if isinstance(path, str) and not is_in_archive else None
-    return hub.download(model_id, check=model_config.read_config) if model_id else as_path(path)
+def read_from_hub(name: HubName, options: LoadOptions) -> Any:
+    from firth.formats.huggingface import hub  # its client is slow to import
+
+    def check(folder: Path) -> None:
+        _reader_of(folder, options).check.function()(folder, options)
+
+    return _read_huggingface(hub.download(name, check), options)
 
 
 def _read_huggingface(folder: Path, options: LoadOptions) -> Any:
+    return _reader_of(folder, options).read.function()(folder, options)
+
+
+def _reader_of(folder: Path, options: LoadOptions) -> FolderReader:
     """A model with a task's head becomes a task model, unless `tokenizer` asks for its words' vectors."""
-    if options.tokenizer is None and model_config.task_head(model_config.read_config(folder)):
-        return TASK_MODEL.function()(folder, options)
-    return TRANSFORMER.function()(folder, options)
+    if static_folder.recognizes(folder):
+        return STATIC_PIECES
+    first = sentence_files.first_module(folder)
+    network = folder / first.path
+    if first.kind != "Transformer" and not (folder / CONFIG).is_file():
+        cause = f"firth does not have the module {first.kind}"
+        raise fault(folder / sentence_files.MODULES, None, f"{cause}. Use sentence-transformers for this model.")
+    if not model_config.has_family(network):
+        return WRAPPED
+    has_head = model_config.task_head(model_config.read_config(network))
+    return TASK_MODEL if has_head and network == folder and options.tokenizer is None else TRANSFORMER

@@ -39,7 +39,15 @@ class LanguageModel(ABC):
     @property
     @abstractmethod
     def dim(self) -> int:
-        """The width of the rows that `encode` and `embed` give by default."""
+        """The width of the rows that `embed` gives by default.
+
+        Those of `encode` have it too, unless a published model's own pooling changes the width.
+        """
+
+    @property
+    def prompts(self) -> dict[str, str]:
+        """The texts that a published model wants before each text to `embed`, by their names."""
+        return {}
 
     @property
     @abstractmethod
@@ -66,6 +74,7 @@ class LanguageModel(ABC):
         *,
         pooling: Pooling | None = None,
         layer: Layer | None = None,
+        prompt: str | None = None,
         threads: int | None = None,
     ) -> Float32s:
         """A row for each text. A text without a known word or piece gets zeros.
@@ -75,12 +84,13 @@ class LanguageModel(ABC):
             pooling: `mean`, of the text's known words or of its pieces; `sif`, for a model of words; or `cls`, for a
                 BERT. By default a published model's own pooling, or else the mean.
             layer: As for `encode`, but not `all`.
+            prompt: The name of one of `prompts`, such as `query`, or "" for none. By default the model's default one.
             threads: By default, as many as PyTorch has.
         """
         rows = bytearray()  # it grows in place, where joining arrays would need the memory twice
         width = 0
         with limited_threads(threads):
-            for block in self.iter_embed(texts, pooling, layer):
+            for block in self.iter_embed(texts, pooling, layer, prompt):
                 rows += block.data
                 width = block.shape[1]
         return np.frombuffer(rows, np.float32).reshape(-1, width)
@@ -199,7 +209,9 @@ class LanguageModel(ABC):
         """For the `Encoder` protocol: it splits a text as `encode` does."""
 
     @abstractmethod
-    def iter_embed(self, texts: Iterable[Text], pooling: Pooling | None, layer: Layer | None) -> Iterator[Float32s]:
+    def iter_embed(
+        self, texts: Iterable[Text], pooling: Pooling | None, layer: Layer | None, prompt: str | None = None
+    ) -> Iterator[Float32s]:
         """For the `Encoder` protocol: the rows of `embed`, in at least one block."""
 
     @abstractmethod

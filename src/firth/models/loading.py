@@ -1,12 +1,14 @@
 """From a path or a Hugging Face id to a model, whichever kind and format it has."""
 
 import os
+from types import ModuleType
 from typing import Any, get_args
 
 from firth.base.errors import InvalidValueError, check_choice, option
 from firth.base.files import PathLike, as_path
 from firth.base.options import ComputePrecision, TokenizerName
 from firth.formats import store
+from firth.formats.huggingface import hub_names
 from firth.formats.stored import Kind
 from firth.models import loaders
 from firth.models.encoder import Encoder, is_encoder
@@ -18,6 +20,8 @@ from firth.models.vectors.vectors import Vectors
 def load(
     path: PathLike,
     *,
+    revision: str | None = None,
+    subfolder: str | None = None,
     encoding: str | None = None,
     tokenizer: TokenizerName | None = None,
     lowercase: bool | None = None,
@@ -29,6 +33,8 @@ def load(
     Args:
         path: A folder, a file of vectors, or a Hugging Face id. A file's format is known from its content.
             It may be compressed, or in a zip archive: `glove.6B.zip/glove.6B.50d.txt`.
+        revision: The branch, tag or commit of a Hugging Face id. The id may name it too: `owner/name@v2`.
+        subfolder: The folder within an id or a folder that holds the model. Or so: `owner/name/subfolder`.
         encoding: The encoding of the words in another tool's file of vectors. By default UTF-8.
         tokenizer: How another tool's model, or a BERT or GPT, splits a text into words: `words`, `whitespace` or
             `characters`. Other models in firth's format keep the tokenizer that they were trained with.
@@ -43,12 +49,13 @@ def load(
     options = loaders.LoadOptions(tokenizer=tokenizer, lowercase=lowercase, device=device, precision=precision)
     if precision is not None:
         check_choice("precision", precision, get_args(ComputePrecision))
-    source = as_path(path)
+    place = hub_names.located(path, revision, subfolder)
+    if isinstance(place, hub_names.HubName):
+        return _foreign_models().read_from_hub(place, options)
+    source = as_path(place)
     is_folder = os.path.isdir(source)  # Path.is_dir raises for a name that is too long
     if not (is_folder and store.recognizes(source)):
-        from firth.models import foreign_models  # so that firth's own models open sooner
-
-        return foreign_models.read(path, encoding, options)
+        return _foreign_models().read(source, encoding, options)
     stored = store.load(source)
     if stored.kind in (Kind.CORPUS, Kind.CHECKPOINT):
         cure = "Train on it." if stored.kind == Kind.CORPUS else f"Finish its run with {option('resume')}."
@@ -62,3 +69,9 @@ def load_encoder(model: Any, device: str | None, precision: ComputePrecision | N
     if not is_loaded:
         model = load(model, device=device, precision=precision)
     return encoder_of(model)
+
+
+def _foreign_models() -> ModuleType:
+    from firth.models import foreign_models  # only now, so that firth's own models open sooner
+
+    return foreign_models

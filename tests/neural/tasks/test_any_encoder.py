@@ -34,6 +34,10 @@ class WordAndNeighbour:
         known = np.array([token in self.table for token in tokens])
         return Encoding(words, offsets, layers if layer == "all" else layers[layer or 0], known)
 
+    @property
+    def prompts(self):
+        return {}
+
     def info(self):
         return {"method": "word-and-neighbour", "dim": self.dim}
 

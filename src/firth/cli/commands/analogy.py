@@ -2,7 +2,7 @@
 
 from firth.base.options import AnalogyRule
 from firth.cli.arguments import Exact, Json, K, Model
-from firth.cli.loading import USUAL_LOADING
+from firth.cli.loading import USUAL_HUB, USUAL_LOADING, HubOptions
 from firth.cli.output import print_json, print_table
 
 
@@ -16,6 +16,7 @@ def analogy(
     k: K = 10,
     rule: AnalogyRule = "3cosadd",
     exact: Exact = False,
+    hub: HubOptions = USUAL_HUB,
     json: Json = False,
 ) -> None:
     """Complete an analogy: A is to B as C is to what?
@@ -23,7 +24,7 @@ def analogy(
     Args:
         rule: Add the three cosines, or multiply them.
     """
-    neighbors = USUAL_LOADING.table(model).analogy(a, b, c, k, rule=rule, exact=exact)
+    neighbors = USUAL_LOADING.table(hub.named(model)).analogy(a, b, c, k, rule=rule, exact=exact)
     if json:
         print_json([neighbor._asdict() for neighbor in neighbors])
     else:

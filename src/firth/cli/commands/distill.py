@@ -19,6 +19,7 @@ from firth.cli.arguments import (
     layer_named,
 )
 from firth.cli.corpus_options import USUAL_READING, CorpusOptions
+from firth.cli.loading import USUAL_HUB, HubOptions
 from firth.cli.output import print_saved
 from firth.cli.output_guard import guarded_folder
 
@@ -38,6 +39,7 @@ def distill(
     seed: int = SEED,
     device: Device = None,
     precision: Precision = None,
+    hub: HubOptions = USUAL_HUB,
     overwrite: Overwrite = False,
     json: Json = False,
 ) -> None:
@@ -58,6 +60,7 @@ def distill(
     from firth.runtime.threads import command_threads
     from firth.static.distillation import Distillation
 
+    model = hub.named(model)
     started = time.perf_counter()
     with guarded_folder(output, overwrite, inputs=[model, *corpus, *reading.files]), command_threads(threads):
         run = Run.checked(

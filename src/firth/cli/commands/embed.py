@@ -44,6 +44,7 @@ def embed(
     output: Annotated[str, Parameter(name=OUTPUT_NAMES)],
     pooling: Pooling | None = None,
     layer: Layer = None,
+    prompt: str | None = None,
     column: Column = None,
     id_column: IdColumn = None,
     input_format: InputFormatOption = None,
@@ -60,6 +61,7 @@ def embed(
         output: The .npy or .parquet file to write. Only the latter holds ids.
         pooling: The mean; smooth inverse frequency, which plays down frequent words; or BERT's [CLS]. By default
             the mean; for one-hot the counts, for LSA the text folded in, and for a published model its own rule.
+        prompt: The name of a published model's prompt, such as query. By default its default one, if it has one.
     """
     from firth.base.files import as_path, content_suffix
     from firth.data.records import open_texts, read_texts
@@ -80,7 +82,7 @@ def embed(
             texts, ids = _texts_with_ids(source, column, id_column)
         encoder = loading.encoder(model)
         with progress_bar("Embedding", None, shown=True) as report:
-            blocks = encoder.iter_embed(_reported(texts, report), pooling, layer_named(layer))
+            blocks = encoder.iter_embed(_reported(texts, report), pooling, layer_named(layer), prompt)
             if is_parquet:
                 from firth.formats import parquet_vectors
 

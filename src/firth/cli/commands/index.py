@@ -8,7 +8,7 @@ from cyclopts import Parameter
 from firth.base.errors import InvalidValueError, option
 from firth.base.options import RECALL
 from firth.cli.arguments import OUTPUT_NAMES, Json, Overwrite
-from firth.cli.loading import USUAL_LOADING
+from firth.cli.loading import USUAL_HUB, USUAL_LOADING, HubOptions
 from firth.cli.output import print_saved
 from firth.cli.output_guard import guarded_folder
 
@@ -19,6 +19,7 @@ def index(
     *,
     output: Annotated[str | None, Parameter(name=OUTPUT_NAMES)] = None,
     recall: float = RECALL,
+    hub: HubOptions = USUAL_HUB,
     overwrite: Overwrite = False,
     json: Json = False,
 ) -> None:
@@ -35,6 +36,7 @@ def index(
     from firth.formats.saving.outputs import real_path
     from firth.formats.stored import Kind
 
+    model = hub.named(model)
     target = model if output is None else output
     folder = real_path(as_path(target))
     is_in_place = folder == real_path(as_path(model))

@@ -1,7 +1,7 @@
 """`firth similar`."""
 
 from firth.cli.arguments import Exact, Json, K, Model, words_in
-from firth.cli.loading import USUAL_LOADING
+from firth.cli.loading import USUAL_HUB, USUAL_LOADING, HubOptions
 from firth.cli.output import print_json, print_table
 
 
@@ -15,6 +15,7 @@ def similar(
     negative: list[str] | None = None,
     within: str | None = None,
     exact: Exact = False,
+    hub: HubOptions = USUAL_HUB,
     json: Json = False,
 ) -> None:
     """Show the nearest neighbours of each word.
@@ -25,7 +26,7 @@ def similar(
         negative: A word to subtract from each query. May be repeated.
         within: A file of the words to choose from, one to a line.
     """
-    vectors = USUAL_LOADING.table(model)
+    vectors = USUAL_LOADING.table(hub.named(model))
     choices = words_in(within)
     found = []
     for word in words:

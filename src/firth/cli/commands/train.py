@@ -24,6 +24,7 @@ from firth.cli.arguments import (
     words_in,
 )
 from firth.cli.corpus_options import USUAL_READING, CorpusOptions
+from firth.cli.loading import USUAL_HUB, HubOptions
 from firth.cli.option_groups import USUAL_CHECKPOINTS, CheckpointOptions
 from firth.cli.output import (
     after_saving,
@@ -83,6 +84,7 @@ def _command(kind: type[Method]) -> Callable[..., None]:
         start: Annotated[
             str | None, Parameter(help="A model to go on from, left as it is.", show=learns_in_steps)
         ] = None,
+        hub: Annotated[HubOptions, Parameter(name="*", show=learns_in_steps)] = USUAL_HUB,
         freeze: Annotated[bool, Parameter(help="Train only words that the start lacks.", show=can_freeze)] = False,
         freeze_words: Annotated[
             str | None, Parameter(help="A file of the start's words to keep fixed, one to a line.", show=can_freeze)
@@ -99,6 +101,7 @@ def _command(kind: type[Method]) -> Callable[..., None]:
         from firth.runtime.run import Run
 
         started = time.perf_counter()
+        start = hub.named_if_given(start)
         inputs = [*corpus, start, neural.dev, freeze_words, *reading.files]
         with output_of_run(output, overwrite, checkpoints, inputs=inputs) as target:
             frozen = _frozen_words(freeze, freeze_words)

@@ -46,18 +46,23 @@ def _is_whole(folder: Path) -> bool:
 FOLDER_KIND = FolderKind("firth's export", _is_begun, _is_whole)
 
 
-def write(folder: Path, files: dict[str, Any], arrays: Arrays, overwrite: bool) -> None:
-    """`files` has the content of each JSON file, by its path within the folder. `config.json` is one of them."""
+def write(folder: Path, files: dict[str, Any], weights: dict[str, Arrays], overwrite: bool) -> None:
+    """`files` has the content of each JSON file, and `weights` that of each safetensors file.
+
+    Both go by the path within the folder. `config.json` and `model.safetensors` are among them.
+    """
     target = real_path(folder)
     with drafting(folder, overwrite, FOLDER_KIND) as draft:
-        save_arrays(draft / WEIGHTS, arrays, {"format": "pt"})
-        others = sorted(files.keys() - {CONFIG})
+        for name, arrays in weights.items():
+            (draft / name).parent.mkdir(exist_ok=True)
+            save_arrays(draft / name, arrays, {"format": "pt"})
+        others = sorted({*files, *weights} - {CONFIG, WEIGHTS})
         mark = {"files": others, "weights": checksum_of(draft / WEIGHTS)}
-        for name in others:
+        for name in files.keys() - {CONFIG}:
             _write_json(draft / name, files[name])
         _write_json(draft / CONFIG, files[CONFIG] | {EXPORT_MARK: mark})
         copy_permissions(target / CONFIG, draft / CONFIG)
-        for name in (*files, WEIGHTS):
+        for name in (*files, *weights):
             copy_permissions(draft / CONFIG, draft / name)  # safetensors writes for the owner alone
             flush_to_disk(draft / name)
         if draft.parent == target:  # the folder exists, and may hold files of the user's
@@ -104,10 +109,11 @@ def _move_in(draft: Path, target: Path, names: list[str]) -> None:
 
 
 def _listed_files(folder: Path) -> set[str]:
-    """Of those that the mark lists, the JSON files that do lie in the folder."""
+    """Of those that the mark lists, the JSON and safetensors files that do lie in the folder."""
     mark = _config(folder).get(EXPORT_MARK)
     listed = mark.get("files", ()) if isinstance(mark, dict) else ()
-    present = (path.relative_to(folder).as_posix() for path in folder.rglob("*.json"))
+    paths = [*folder.rglob("*.json"), *folder.rglob("*.safetensors")]
+    present = (path.relative_to(folder).as_posix() for path in paths)
     return {name for name in present if name in listed}
 
 

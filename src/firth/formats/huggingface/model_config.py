@@ -24,8 +24,11 @@ _REFUSED = {
     "auto_map": "It names code of the model's own, which firth does not run. Remove it if the network is a plain one.",
     "transformers_weights": "Rename that file to model.safetensors, and remove the setting.",
     "configuration_files": _USE_TRANSFORMERS,
-    "per_layer_config": _USE_TRANSFORMERS,
     "fusion_config": _USE_TRANSFORMERS,
+}
+# The library follows these, and firth's own networks do not.
+_REFUSED_OF_FAMILIES = _REFUSED | {
+    "per_layer_config": _USE_TRANSFORMERS,
     "sliding_window": _USE_TRANSFORMERS,
     "attention_chunk_size": _USE_TRANSFORMERS,
     "layer_types": _USE_TRANSFORMERS,
@@ -36,11 +39,14 @@ def recognizes(folder: Path) -> bool:
     return (folder / CONFIG).is_file() or (folder / ADAPTER_CONFIG).is_file() or bool(weight_files.present(folder))
 
 
+def has_family(folder: Path) -> bool:
+    """Whether firth has a network of its own for the model type."""
+    return str(read_json(folder / CONFIG).get("model_type", BERT.name)) in FAMILIES
+
+
 def read_config(folder: Path) -> Settings:
     """The settings with transformers' defaults, if firth can follow them."""
-    if (folder / ADAPTER_CONFIG).is_file():
-        cure = "Merge it into its model with PEFT's merge_and_unload, and save that in a new folder."
-        raise fault(folder / ADAPTER_CONFIG, None, f"firth does not apply an adapter. {cure}")
+    _refuse_adapter(folder)
     stated = read_json(folder / CONFIG) or _read_oldest_config(folder)
     config = {"model_type": BERT.name} | stated  # the oldest folders name no model type
     _refuse_other_networks(folder, config)
@@ -52,6 +58,14 @@ def read_config(folder: Path) -> Settings:
     if not (folder / CONFIG).is_file():
         return config
     return {**family.config_defaults, **config}
+
+
+def read_for_library(folder: Path) -> Settings:
+    """The settings of a model without a family, if transformers can follow them with its own code alone."""
+    _refuse_adapter(folder)
+    config = read_json(folder / CONFIG)
+    _refuse_settings(folder, config, _REFUSED)
+    return config
 
 
 def family_of(config: Settings) -> Family:
@@ -102,12 +116,22 @@ def _read_oldest_config(folder: Path) -> Settings:
     return config
 
 
+def _refuse_adapter(folder: Path) -> None:
+    if (folder / ADAPTER_CONFIG).is_file():
+        cure = "Merge it into its model with PEFT's merge_and_unload, and save that in a new folder."
+        raise fault(folder / ADAPTER_CONFIG, None, f"firth does not apply an adapter. {cure}")
+
+
+def _refuse_settings(folder: Path, config: Settings, cures: dict[str, str]) -> None:
+    for key, cure in cures.items():
+        if config.get(key):
+            raise fault(folder / CONFIG, None, f"firth does not follow its {key}. {cure}")
+
+
 def _refuse_other_networks(folder: Path, config: Settings) -> None:
     if str(config["model_type"]) not in FAMILIES:
         raise _lacking(folder, f"the architecture {brief(config['model_type'])}")
-    for key, cure in _REFUSED.items():
-        if config.get(key):
-            raise fault(folder / CONFIG, None, f"firth does not follow its {key}. {cure}")
+    _refuse_settings(folder, config, _REFUSED_OF_FAMILIES)
     family = family_of(config)
     for key, required in family.required_config.items():
         if config.get(key, required) != required:

@@ -7,14 +7,14 @@ from pathlib import Path
 from firth.base.files import fault
 from firth.formats.huggingface.settings_files import is_inside, read_json
 
-_WHOLE_FILES = ("model.safetensors", "pytorch_model.bin")  # in transformers' order of choice
+WHOLE_FILES = ("model.safetensors", "pytorch_model.bin")  # in transformers' order of choice
 _INDEX = ".index.json"  # follows the name of the whole file
 _CURE = "Download the whole model."
 
 
 def entry_files(names: Collection[str]) -> list[str]:
     """Of a model's files, the one with all weights, or else the index of their shards, or else those shards."""
-    for whole in _WHOLE_FILES:
+    for whole in WHOLE_FILES:
         for name in (whole, whole + _INDEX):
             if name in names:
                 return [name]
@@ -27,7 +27,7 @@ def entry_files(names: Collection[str]) -> list[str]:
 def required_files(folder: Path, entries: list[str]) -> list[str]:
     """The files with weights that there must be, going by the entry files."""
     first = entries[0]
-    if first in _WHOLE_FILES:
+    if first in WHOLE_FILES:
         return [first]
     if first.endswith(_INDEX):
         return _shards_in_index(folder / first)
@@ -42,7 +42,7 @@ def present(folder: Path) -> list[str]:
 def paths(folder: Path) -> list[Path]:
     entries = present(folder)
     if not entries:
-        raise fault(folder, None, f"it has no {' or '.join(_WHOLE_FILES)}. {_CURE}")
+        raise fault(folder, None, f"it has no {' or '.join(WHOLE_FILES)}. {_CURE}")
     names = required_files(folder, entries)
     for name in names:
         if not (folder / name).is_file():
@@ -58,7 +58,7 @@ def _shards_in_index(index: Path) -> list[str]:
 
 
 def _shards_by_number(folder: Path, shards: list[str]) -> list[str]:
-    counts = {_shard_count(whole, name) for whole in _WHOLE_FILES for name in shards} - {0}
+    counts = {_shard_count(whole, name) for whole in WHOLE_FILES for name in shards} - {0}
     if len(counts) > 1:
         raise fault(folder, None, "it has the shards of several saves, and no index. Remove those of the older ones.")
     (count,) = counts

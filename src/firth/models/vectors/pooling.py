@@ -30,6 +30,11 @@ def count_rows(texts: list[list[int]], columns: int) -> "csr_array":
     return bags
 
 
+class PooledTexts(NamedTuple):
+    rows: Float32s
+    unknown: int  # the texts that have words, but no known one
+
+
 class SortedRows(NamedTuple):
     """The rows of many texts. One sort of all of them is quicker than SciPy's sort of each text."""
 

@@ -17,6 +17,7 @@ from firth.formats import store
 from firth.formats.saving.checksums import verify
 from firth.formats.stored import Arrays, Kind, Section, Stored
 from firth.models.vectors.output_layer import OutputLayer
+from firth.models.vectors.piece_means import PieceMeans
 from firth.models.vectors.piece_vectors import PieceVectors
 from firth.models.vectors.pooling import Pooler
 from firth.models.vectors.storage import Dense, Identity, Storage, in_blocks
@@ -36,6 +37,7 @@ class StaticModel:
     subwords: Subwords | None = None
     pooler: Pooler = field(default_factory=Pooler)
     pieces: PieceVectors | None = None
+    piece_means: PieceMeans | None = None  # if so, `embed` reads a text as pieces, and not as words
     whitening: Whitening | None = None  # that all rows have been through; further training undoes it
 
     @property
@@ -97,7 +99,7 @@ class StaticModel:
         return replace(self.with_storages(project), output=output, whitening=whitening)
 
     def stored(self) -> Stored:
-        settings = {
+        settings: dict[str, Any] = {
             "kind": Kind.VECTORS,
             "method": self.method,
             "settings": self.settings,
@@ -114,6 +116,9 @@ class StaticModel:
             arrays |= _subword_arrays(self.subwords)
         if self.pieces:
             arrays |= _piece_arrays(self.pieces)
+        if self.piece_means:
+            settings["piece_means"] = self.piece_means.settings()
+            arrays |= _present(piece_cut_columns=self.piece_means.cut_columns)
         if self.whitening:
             arrays |= _present(whitening_axes=self.whitening.axes, whitening_scales=self.whitening.scales)
         sections = {Section.TRAINING: _present(**vars(self.output))} if self.output else {}
@@ -137,6 +142,7 @@ class StaticModel:
                 subwords=_restore_subwords(arrays, NGrams(**settings["ngrams"])) if settings["ngrams"] else None,
                 pooler=Pooler(settings["pooling"], arrays.get("word_weights")),
                 pieces=_restore_pieces(arrays) if "piece_tokenizer" in arrays else None,
+                piece_means=_restore_piece_means(stored) if "piece_means" in settings else None,
                 whitening=_restore_whitening(arrays) if "whitening_axes" in arrays else None,
             )
         except (LookupError, TypeError, ValueError) as error:
@@ -173,6 +179,10 @@ def _piece_arrays(pieces: PieceVectors) -> Arrays:
 def _restore_pieces(arrays: Arrays) -> PieceVectors:
     definition = arrays["piece_tokenizer"].tobytes().decode()
     return PieceVectors(definition, _restore_dense(arrays, "piece_", len(arrays["piece_matrix"])))
+
+
+def _restore_piece_means(stored: Stored) -> PieceMeans:
+    return PieceMeans(**stored.settings["piece_means"], cut_columns=stored.arrays.get("piece_cut_columns"))
 
 
 def _restore_whitening(arrays: Arrays) -> Whitening:

@@ -7,18 +7,18 @@ import math
 from collections.abc import Callable, Iterable, Iterator, Sized
 from functools import partial
 from itertools import chain, islice, pairwise
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
-from firth.base.arrays import Flags, Float32s
+from firth.base.arrays import Flags
 from firth.base.batching import batched
 from firth.data.corpus.kernel_choice import KERNEL_CHOICE
 from firth.data.text.matching import WordMatcher
 from firth.data.text.vocabulary import Text, as_words
 from firth.models.encoder import Encoding, split_text
 from firth.models.vectors.lookup import Lookup
-from firth.models.vectors.pooling import Pooler, SortedRows, count_rows
+from firth.models.vectors.pooling import PooledTexts, Pooler, SortedRows, count_rows
 from firth.models.vectors.static_model import StaticModel
 from firth.models.vectors.storage import Dense, Identity
 from firth.runtime.machine import thread_count
@@ -36,11 +36,6 @@ SHORT_TEXT = 4096  # characters, or words
 BATCHES_AHEAD = 32  # that are read to see whether there are many texts
 
 Result = TypeVar("Result")
-
-
-class PooledTexts(NamedTuple):
-    rows: Float32s
-    unknown: int  # the texts that have words, but no known one
 
 
 class TextRows:
@@ -71,11 +66,16 @@ class TextRows:
             storage.require_room(len(texts))
         if _is_one_short_text(texts):
             return self._embed_plain(list(texts), pooler)
-        expected = len(texts) if isinstance(texts, list | tuple) else 0
+        return self.joined(
+            self.iter_embed(texts, pooler), expected=len(texts) if isinstance(texts, list | tuple) else 0
+        )
+
+    def joined(self, blocks: Iterable[PooledTexts], expected: int = 0) -> PooledTexts:
+        storage = self._storage
         matrix = np.empty((expected, storage.dim), np.float32)
         done = 0
         unknown = 0
-        for block in self.iter_embed(texts, pooler):
+        for block in blocks:
             end = done + len(block.rows)
             if end > len(matrix):
                 storage.require_room(end)

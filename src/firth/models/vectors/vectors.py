@@ -30,12 +30,13 @@ from firth.formats.extensions import format_for
 from firth.formats.saving.pickling import Copyable
 from firth.formats.stored import Section, Stored
 from firth.models.encoder import Encoding
+from firth.models.prompts import check_prompt
 from firth.models.vectors.alignment import Drift, aligned, most_drifted
 from firth.models.vectors.display import summary_html
 from firth.models.vectors.finder import NeighborFinder, Query, SignedTerms, Term, as_terms, best_words
 from firth.models.vectors.index import NeighborIndex
 from firth.models.vectors.lookup import Lookup
-from firth.models.vectors.pooling import Pooler
+from firth.models.vectors.pooling import PooledTexts, Pooler
 from firth.models.vectors.search import Neighbor
 from firth.models.vectors.shrinking import shrunk
 from firth.models.vectors.static_model import StaticModel
@@ -46,6 +47,8 @@ from firth.runtime.threads import default_threads
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
+
+    from firth.models.vectors.piece_pooler import PiecePooler
 
 _ALL_UNKNOWN = "{:,} text(s) have no known word. Their rows are zeros."
 
@@ -100,6 +103,11 @@ class Vectors(Copyable):
         view = self.parts.storage.matrix().view()
         view.flags.writeable = False
         return view
+
+    @property
+    def prompts(self) -> dict[str, str]:
+        """The texts that a published model wants before each text to `embed`, by their names."""
+        return dict(self.parts.piece_means.prompts) if self.parts.piece_means else {}
 
     def __len__(self) -> int:
         return len(self.words)
@@ -229,6 +237,7 @@ class Vectors(Copyable):
         *,
         pooling: Pooling | None = None,
         layer: Layer | None = None,
+        prompt: str | None = None,
         threads: int | None = None,
     ) -> Float32s:
         """A row for each text, from its known words. A text without any gets zeros.
@@ -236,14 +245,19 @@ class Vectors(Copyable):
         Args:
             texts: Strings, or lists of tokens. One string alone is one text.
             pooling: `mean`, or `sif`, which plays down frequent words. By default it is the mean; but one-hot gives
-                counts, and LSA folds the text in as a document.
+                counts, LSA folds the text in as a document, and a model2vec or sentence-transformers model takes the
+                mean of the text's word pieces.
             layer: Static vectors have only layer 0.
+            prompt: The name of one of `prompts`, such as `query`, or "" for none. By default the model's default one.
             threads: For many texts. By default, every core that firth may use.
         """
         check_only_layer(layer)
-        pooler = self._pooler(pooling)
+        by_pieces = self._blocks_by_pieces(texts, pooling, prompt)
         with default_threads(threads):
-            matrix, unknown = self._text_rows.embed(as_texts(texts), pooler)
+            if by_pieces is None:
+                matrix, unknown = self._text_rows.embed(as_texts(texts), self._pooler(pooling))
+            else:
+                matrix, unknown = self._text_rows.joined(by_pieces)
         if unknown:
             warn(_ALL_UNKNOWN.format(unknown))
         return matrix
@@ -377,10 +391,14 @@ class Vectors(Copyable):
         """For the `Encoder` protocol: it splits a text as `encode` does."""
         return WordMatcher(self.tokenizer, self.parts.vocabulary.rows, spells=self.parts.speller is not None)
 
-    def iter_embed(self, texts: Iterable[Text], pooling: Pooling | None, layer: Layer | None) -> Iterator[Float32s]:
+    def iter_embed(
+        self, texts: Iterable[Text], pooling: Pooling | None, layer: Layer | None, prompt: str | None = None
+    ) -> Iterator[Float32s]:
         """For the `Encoder` protocol: the rows of `embed`, in at least one block."""
         check_only_layer(layer)
-        blocks = self._text_rows.iter_embed(as_texts(texts), self._pooler(pooling))
+        blocks = self._blocks_by_pieces(texts, pooling, prompt)
+        if blocks is None:
+            blocks = self._text_rows.iter_embed(as_texts(texts), self._pooler(pooling))
         yield np.zeros((0, self.dim), np.float32)
         unknown = 0
         for block in blocks:
@@ -419,6 +437,25 @@ class Vectors(Copyable):
             return self.parts.pooler
         check_choice("pooling", pooling, WORD_POOLINGS)
         return self._sif if pooling == "sif" else Pooler("mean")
+
+    def _blocks_by_pieces(
+        self, texts: Iterable[Text], pooling: Pooling | None, prompt: str | None
+    ) -> Iterator[PooledTexts] | None:
+        """None, if the texts are pooled by their words."""
+        if pooling is None and self._piece_pooler:
+            return self._piece_pooler.blocks(as_texts(texts), prompt)
+        check_prompt(self.prompts, prompt)
+        if prompt:
+            raise InvalidValueError(f"A prompt belongs to the model's own pooling. Leave out {option('pooling')}.")
+        return None
+
+    @cached_property
+    def _piece_pooler(self) -> "PiecePooler | None":
+        if self.parts.pieces is None or self.parts.piece_means is None:
+            return None
+        from firth.models.vectors.piece_pooler import PiecePooler  # loads tokenizers
+
+        return PiecePooler(self.parts.pieces, self.parts.piece_means)
 
     @cached_property
     def _text_rows(self) -> TextRows:

@@ -1,21 +1,60 @@
 """From texts of any number and length to their hidden states: in chunks, then in windows, then in batches."""
 
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from firth.base.arrays import Float32s, Int64s
 from firth.data.pieces.piece_tokenizer import Pieced, PieceTokenizer, UnknownTally
+from firth.data.pieces.template import Template
+from firth.data.text.tokenizer import Tokenizer
 from firth.data.text.vocabulary import Text, as_string, as_words
+from firth.formats.huggingface.sentence_modules import OwnPooling
+from firth.formats.stored import Arrays
 from firth.neural.engines.torch_engine import Engine
 from firth.neural.layers.layer_choice import LayerChoice
 from firth.neural.layers.padding import by_length
 from firth.neural.transformer.text_windows import Window, cover
-from firth.neural.transformer.transformer_parts import TransformerParts
 
 CHUNK_CHARACTERS = 1 << 19  # are read ahead, so that each batch has sequences of like length
 LEAST_CHARACTERS = 32  # that a text counts for in a chunk
+
+
+class NetworkShape(Protocol):
+    @property
+    def dim(self) -> int: ...
+
+    @property
+    def layers(self) -> int: ...
+
+    @property
+    def positions(self) -> int: ...
+
+    @property
+    def is_causal(self) -> bool: ...
+
+
+class ReadsPieces(Protocol):
+    """The parts of a transformer that lead from a text to its vectors, besides the engine that runs its network."""
+
+    @property
+    def architecture(self) -> NetworkShape: ...
+
+    @property
+    def tokenizer(self) -> PieceTokenizer: ...
+
+    @property
+    def template(self) -> Template: ...
+
+    @property
+    def words(self) -> Tokenizer: ...
+
+    @property
+    def pooling(self) -> OwnPooling: ...
+
+    @property
+    def pooling_weights(self) -> Arrays: ...
 
 
 class WindowStates(NamedTuple):
@@ -33,9 +72,7 @@ def tokenized_chunks(tokenizer: PieceTokenizer, texts: Iterable[Text]) -> Iterat
     tally.report()
 
 
-def of_windows(
-    parts: TransformerParts, engine: Engine, texts: list[Int64s], choice: LayerChoice
-) -> Iterator[WindowStates]:
+def of_windows(parts: ReadsPieces, engine: Engine, texts: list[Int64s], choice: LayerChoice) -> Iterator[WindowStates]:
     """Every window of every text, in any order."""
     frame = parts.template.single
     size = parts.architecture.positions - frame.size
@@ -50,7 +87,7 @@ def of_windows(
             yield WindowStates(number, window, layers if choice.stacked else layers.mean(0))
 
 
-def of_pieces(parts: TransformerParts, engine: Engine, texts: list[Int64s], choice: LayerChoice) -> list[Float32s]:
+def of_pieces(parts: ReadsPieces, engine: Engine, texts: list[Int64s], choice: LayerChoice) -> list[Float32s]:
     """For each text a row for each piece, from the window where that piece has most context."""
     layer_axis = [len(choice.layers)] if choice.stacked else []
     matrices = [np.empty((*layer_axis, len(ids), choice.width), np.float32) for ids in texts]
@@ -60,7 +97,7 @@ def of_pieces(parts: TransformerParts, engine: Engine, texts: list[Int64s], choi
     return matrices
 
 
-def top_layer(parts: TransformerParts) -> LayerChoice:
+def top_layer(parts: ReadsPieces) -> LayerChoice:
     return LayerChoice(layers=(parts.architecture.layers,), stacked=False, width=parts.architecture.dim)
 
 

@@ -39,6 +39,7 @@ class HuggingFaceExport:
     tokenizer: PieceTokenizer
     template: Template
     pooling: OwnPooling
+    pooling_weights: Arrays
     head: ExportedHead | None
 
     def write(self, folder: Path, overwrite: bool) -> None:
@@ -55,7 +56,10 @@ class HuggingFaceExport:
             config |= self.head.config
             arrays |= self.head.arrays
         modules = sentence_modules.exported(sentence_modules.after_training(self.pooling), self.architecture.dim)
-        export_folder.write(folder, {CONFIG: config, **tokenizer.files, **modules}, arrays, overwrite)
+        weights = {export_folder.WEIGHTS: arrays} | sentence_modules.exported_weights(
+            self.pooling, self.pooling_weights
+        )
+        export_folder.write(folder, {CONFIG: config, **tokenizer.files, **modules}, weights, overwrite)
 
     def _exported_tokenizer(self) -> ExportedTokenizer:
         template = self.template

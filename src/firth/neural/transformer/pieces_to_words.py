@@ -11,10 +11,10 @@ from firth.models.encoder import Encoding, split_text
 from firth.neural.engines.torch_engine import Engine
 from firth.neural.layers.layer_choice import LayerChoice
 from firth.neural.transformer import hidden_states
-from firth.neural.transformer.transformer_parts import TransformerParts
+from firth.neural.transformer.hidden_states import ReadsPieces
 
 
-def encode(parts: TransformerParts, engine: Engine, texts: Iterable[Text], choice: LayerChoice) -> Iterator[Encoding]:
+def encode(parts: ReadsPieces, engine: Engine, texts: Iterable[Text], choice: LayerChoice) -> Iterator[Encoding]:
     for chunk, pieced_texts in hidden_states.tokenized_chunks(parts.tokenizer, texts):
         ids = [pieced.ids for pieced in pieced_texts]
         matrices = deque(hidden_states.of_pieces(parts, engine, ids, choice))  # each is freed once it is used

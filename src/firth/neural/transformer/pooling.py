@@ -5,35 +5,80 @@ last token, and the other modes see each token of the text once, with `[CLS]` an
 """
 
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 
 import numpy as np
+import torch
 from tokenizers import normalizers
 
-from firth.base.arrays import Float32s, Int64s
+from firth.base.arrays import Flags, Float32s, Int64s
+from firth.base.errors import InvalidValueError, brief
 from firth.data.pieces.piece_tokenizer import valid_text
 from firth.data.text.vocabulary import Text, as_string
-from firth.formats.huggingface.sentence_modules import OwnPooling
-from firth.models.vectors.storage import unit
+from firth.formats.huggingface.sentence_modules import OwnPooling, modes_of
 from firth.neural.engines.torch_engine import Engine
 from firth.neural.layers.layer_choice import LayerChoice
 from firth.neural.transformer import hidden_states
+from firth.neural.transformer.hidden_states import ReadsPieces
+from firth.neural.transformer.projection import Projection
 from firth.neural.transformer.text_windows import Window
-from firth.neural.transformer.transformer_parts import TransformerParts
 
 
-def pooled_blocks(
-    parts: TransformerParts, engine: Engine, texts: Iterable[Text], choice: LayerChoice, pooling: OwnPooling
-) -> Iterator[Float32s]:
-    """A row for each text, in a block for each chunk of texts."""
-    before = len(parts.template.single.before)
-    skipped = _prompt_tokens(parts, pooling) if pooling.get("skips_prompt") else 0
-    prepared = (_prepared(as_string(text), pooling) for text in texts)
-    for _, pieced_texts in hidden_states.tokenized_chunks(parts.tokenizer, prepared):
-        ids = [pieced.ids for pieced in pieced_texts]
-        pool = WindowPool(pooling["rule"], ids, choice.width, before=before, skipped=skipped)
-        for number, window, states in hidden_states.of_windows(parts, engine, ids, choice):
-            pool.add(number, window, states)
-        yield unit(pool.vectors()) if pooling["unit"] else pool.vectors()
+@dataclass(frozen=True)
+class TextPooling:
+    """One way from texts to their vectors."""
+
+    parts: ReadsPieces
+    settings: OwnPooling
+    projection: Projection
+    prompt: str  # stands before each text
+
+    def __post_init__(self) -> None:
+        for piece in self.parts.template.names.values():
+            if piece in self.prompt:
+                raise InvalidValueError(
+                    f"The prompt {brief(self.prompt)} holds the special piece {piece}, which firth never reads from "
+                    "text. Use sentence-transformers for this prompt."
+                )
+
+    def blocks(self, engine: Engine, texts: Iterable[Text], choice: LayerChoice) -> Iterator[Float32s]:
+        """A row for each text, in a block for each chunk of texts."""
+        before = len(self.parts.template.single.before)
+        skipped = self.skipped_tokens()
+        for _, pieced_texts in hidden_states.tokenized_chunks(self.parts.tokenizer, map(self.prepared, texts)):
+            ids = [pieced.ids for pieced in pieced_texts]
+            modes = modes_of(self.settings)
+            pools = [WindowPool(mode, ids, choice.width, before=before, skipped=skipped) for mode in modes]
+            for number, window, states in hidden_states.of_windows(self.parts, engine, ids, choice):
+                for pool in pools:
+                    pool.add(number, window, states)
+            yield self._projected(pools)
+
+    def prepared(self, text: Text) -> str:
+        """As the tokenizer gets it. An empty text stays empty, and so gets zeros."""
+        string = as_string(text)
+        return self._in_case(self.prompt + string) if string else ""
+
+    def skipped_tokens(self) -> int:
+        """sentence-transformers counts the tokens of the prompt as a text of its own, without the last special one."""
+        if not (self.prompt and self.settings.get("skips_prompt")):
+            return 0
+        (prompt,) = self.parts.tokenizer.split([self._in_case(self.prompt)])
+        frame = self.parts.template.single
+        return len(frame.before) + len(prompt.ids) + len(frame.after[:-1])
+
+    def _in_case(self, text: str) -> str:
+        """Unlike `str.lower`, the library's lower-casing has no rule for a final sigma."""
+        if not self.settings.get("lowercase"):
+            return text
+        return normalizers.Lowercase().normalize_str(valid_text(text))
+
+    @torch.no_grad()
+    def _projected(self, pools: list["WindowPool"]) -> Float32s:
+        pooled = np.hstack([pool.vectors() for pool in pools])
+        rows = self.projection(torch.from_numpy(pooled)).contiguous().numpy()
+        rows[pools[0].is_empty] = 0
+        return rows
 
 
 class WindowPool:
@@ -49,6 +94,11 @@ class WindowPool:
         self._skipped = skipped
         self._totals = np.full((len(texts), width), -np.inf if mode == "max" else 0.0)
         self._weights = np.zeros((len(texts), 1))
+
+    @property
+    def is_empty(self) -> Flags:
+        """For each text, whether no token of it has counted."""
+        return self._weights[:, 0] == 0
 
     def add(self, text: int, window: Window, states: Float32s) -> None:
         tokens = self._pooled_tokens(text, window, len(states))
@@ -85,24 +135,3 @@ class WindowPool:
         start = tokens.start if is_first else kept.start
         stop = tokens.stop if is_last else kept.stop
         return range(start, stop)
-
-
-def _prepared(text: str, pooling: OwnPooling) -> str:
-    """An empty text stays empty, and so gets zeros."""
-    if not text:
-        return text
-    return _in_case(pooling.get("prompt", "") + text, pooling)
-
-
-def _prompt_tokens(parts: TransformerParts, pooling: OwnPooling) -> int:
-    """sentence-transformers counts the tokens of the prompt as a text of its own, without the last special one."""
-    (prompt,) = parts.tokenizer.split([_in_case(pooling["prompt"], pooling)])
-    frame = parts.template.single
-    return len(frame.before) + len(prompt.ids) + len(frame.after[:-1])
-
-
-def _in_case(text: str, pooling: OwnPooling) -> str:
-    """Unlike `str.lower`, the library's lower-casing has no rule for a final sigma."""
-    if not pooling.get("lowercase"):
-        return text
-    return normalizers.Lowercase().normalize_str(valid_text(text))

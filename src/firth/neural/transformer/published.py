@@ -1,31 +1,21 @@
 """A BERT or a GPT from a Hugging Face folder."""
 
-import pickle
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
-
-import torch
-from safetensors import SafetensorError
-from safetensors.torch import load_file
 
 from firth.base.errors import FirthError
 from firth.base.files import fault
 from firth.base.options import FIRST_RULES, RULES
 from firth.data.pieces import tokenizer_import
 from firth.data.pieces.template import Template
-from firth.formats.huggingface import model_config, sentence_modules, weight_files, weight_names
+from firth.formats.huggingface import model_config, sentence_files, sentence_modules, weight_names
 from firth.formats.huggingface.sentence_modules import OwnPooling
 from firth.formats.huggingface.settings_files import Settings
 from firth.formats.stored import Arrays
+from firth.neural.transformer.published_weights import MISFITTING, cause_of, read_pooling_weights, read_weights
 from firth.neural.transformer.transformer import Architecture
 from firth.neural.transformer.transformer_parts import TransformerParts, filled
-from firth.runtime.machine import require_memory
-
-_UNREADABLE = SafetensorError, pickle.UnpicklingError, EOFError, OSError, RuntimeError, AttributeError, LookupError
-_MISFITTING = AttributeError, LookupError, TypeError, ValueError, RuntimeError
-_PLAIN_TYPES = torch.float16, torch.bfloat16, torch.float32, torch.float64
-_LONGEST_CAUSE = 200  # characters
 
 
 class Published(NamedTuple):
@@ -36,10 +26,11 @@ class Published(NamedTuple):
 
 def read(folder: Path, lowercase: bool | None, head: str | None = None) -> Published:
     """`head` begins the names of a task head's weights."""
-    config = model_config.read_config(folder)
+    network_folder = sentence_files.network_folder(folder)
+    config = model_config.read_config(network_folder)
     family = model_config.family_of(config)
-    tokenizer = tokenizer_import.read(folder, config, lowercase)
-    weights = _read_weights(folder)
+    tokenizer = tokenizer_import.read(network_folder, config, lowercase)
+    weights = read_weights(network_folder)
     unknown = weight_names.unknown_weights(config, weights, head)
     if unknown:
         cause = f"it has the weight {unknown[0]}, which a plain {family.name} lacks"
@@ -48,19 +39,21 @@ def read(folder: Path, lowercase: bool | None, head: str | None = None) -> Publi
         fields, arrays = weight_names.imported(config, weights)
         architecture = Architecture(**fields)
         longest = int(min(tokenizer.longest, architecture.positions))
+        pooling = _read_pooling(folder, config, architecture, tokenizer.template, longest)
         parts = TransformerParts(
             network=filled(architecture, arrays),
             tokenizer=tokenizer.pieces,
             template=_fitted(tokenizer.template, architecture),
-            pooling=_read_pooling(folder, config, architecture, tokenizer.template, longest),
+            pooling=pooling,
+            pooling_weights=read_pooling_weights(folder, pooling, architecture.dim),
             config=config,
             history=[],
             rules=FIRST_RULES if model_config.is_first_export(config) else RULES,
         )
     except FirthError:
         raise
-    except _MISFITTING as error:
-        raise fault(folder, None, f"this is not a whole {family.name} ({_cause(error)}). Copy it again.") from error
+    except MISFITTING as error:
+        raise fault(folder, None, f"this is not a whole {family.name} ({cause_of(error)}). Copy it again.") from error
     return Published(parts, weights, longest)
 
 
@@ -80,31 +73,3 @@ def _fitted(template: Template, architecture: Architecture) -> Template:
     if not architecture.is_causal and max(template.pair.segments) >= architecture.segments:
         return replace(template, has_segments=False)
     return template
-
-
-def _cause(error: Exception) -> str:
-    if isinstance(error, KeyError):
-        return f"it has no {error}"
-    last_line = str(error).splitlines()[-1]
-    return last_line.strip()[:_LONGEST_CAUSE]
-
-
-def _read_weights(folder: Path) -> Arrays:
-    weights: Arrays = {}
-    for path in weight_files.paths(folder):
-        try:
-            weights |= _read_weight_file(path)
-        except _UNREADABLE as error:
-            cure = "If git cloned it, run git lfs pull; otherwise download it again."
-            raise fault(path, None, f"it is cut off, or it holds more or less than weights. {cure}") from error
-    return weights
-
-
-def _read_weight_file(path: Path) -> Arrays:
-    require_memory(path.stat().st_size, str(path), "Use a smaller model.")
-    tensors = load_file(path) if path.suffix == ".safetensors" else torch.load(path, "cpu", weights_only=True)
-    for name, tensor in tensors.items():
-        if name.endswith("weight") and tensor.dtype not in _PLAIN_TYPES:
-            cause = f"{name} is quantized, to {str(tensor.dtype).removeprefix('torch.')}"
-            raise fault(path, None, f"{cause}. Load the model that it was made from.")
-    return {name: tensor.detach().float().numpy() for name, tensor in tensors.items()}

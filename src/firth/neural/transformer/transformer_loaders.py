@@ -3,6 +3,8 @@
 from pathlib import Path
 
 from firth.base.errors import InvalidValueError, option
+from firth.data.pieces import tokenizer_import
+from firth.formats.huggingface import model_config, sentence_files, sentence_modules
 from firth.formats.stored import Stored
 from firth.models.loaders import LoadOptions
 from firth.neural.engines.hardware import Hardware
@@ -20,6 +22,13 @@ def restore(folder: Path, stored: Stored, options: LoadOptions) -> TransformerMo
 def read_published(folder: Path, options: LoadOptions) -> TransformerModel:
     hardware = _checked_hardware(options)
     return TransformerModel(published.read(folder, options.lowercase).parts, hardware)
+
+
+def check_published(folder: Path, options: LoadOptions) -> None:
+    _checked_hardware(options)
+    network_folder = sentence_files.network_folder(folder)
+    tokenizer_import.read(network_folder, model_config.read_config(network_folder), options.lowercase)
+    sentence_modules.with_model_config(folder, sentence_modules.plain())
 
 
 def _checked_hardware(options: LoadOptions) -> Hardware:

@@ -1,92 +1,40 @@
 """The language model that BERT and GPT give."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from copy import deepcopy
 from dataclasses import asdict, replace
 from functools import cached_property
 from typing import Any
 
-import numpy as np
-
-from firth.base.arrays import Float32s
-from firth.base.errors import InvalidValueError, check_choice, check_integer, option, require_extra
+from firth.base.errors import InvalidValueError, check_choice, check_integer, require_extra
 from firth.base.files import PathLike, as_path
-from firth.base.options import MAX_TOKENS, Format, InputFormat, Layer, Pooling
+from firth.base.options import MAX_TOKENS, Format, InputFormat
 from firth.data.corpus.corpus import Corpus
 from firth.data.corpus.lines import written_lines
 from firth.data.corpus.reading_options import ReadingOptions
 from firth.data.sources import Sources
-from firth.data.text.matching import WordMatcher
-from firth.data.text.tokenizer import Tokenizer
-from firth.data.text.vocabulary import Text, as_string, as_texts
+from firth.data.text.vocabulary import Text, as_string
 from firth.formats.extensions import format_for
-from firth.formats.huggingface.sentence_modules import OwnPooling
 from firth.formats.stored import Stored
-from firth.models.encoder import Encoding, Perplexity
-from firth.models.language_model import LanguageModel
+from firth.models.encoder import Perplexity
 from firth.models.vectors.search import Neighbor
-from firth.models.vectors.vectors import Vectors
 from firth.neural.engines.hardware import Hardware
-from firth.neural.engines.network_pickling import HoldsNetwork
 from firth.neural.engines.torch_engine import Engine, TorchEngine
-from firth.neural.layers.layer_choice import LayerChoice, choose_layers
 from firth.neural.layers.sampling import Sampler
-from firth.neural.transformer import causal, hidden_states, masked, pieces_to_words
+from firth.neural.transformer import causal, masked
 from firth.neural.transformer.generation import TextGenerator
-from firth.neural.transformer.pooling import pooled_blocks
+from firth.neural.transformer.piece_model import PieceModel
 from firth.neural.transformer.transformer_parts import TransformerParts
 
 
-class TransformerModel(LanguageModel, HoldsNetwork):
+class TransformerModel(PieceModel):
     """Vectors and generated text follow the chosen precision. Probabilities are always worked out in float32."""
+
+    parts: TransformerParts
 
     def __init__(self, parts: TransformerParts, hardware: Hardware) -> None:
         self.parts = parts
         self._hardware = hardware
-
-    @property
-    def words(self) -> list[str]:
-        return self.parts.tokenizer.words
-
-    @property
-    def dim(self) -> int:
-        return self.parts.architecture.dim
-
-    @property
-    def layer_widths(self) -> list[int]:
-        architecture = self.parts.architecture
-        return [architecture.dim] * (architecture.layers + 1)
-
-    @property
-    def vectors(self) -> Vectors:
-        raise InvalidValueError(
-            f"{self._name} has a table of word pieces, not of words. "
-            "Make one from your own text with firth.distill, or firth distill MODEL CORPUS -o OUT."
-        )
-
-    @property
-    def tokenizer(self) -> Tokenizer:
-        return replace(self.parts.words, lowercase=self.parts.tokenizer.lowercase)
-
-    @property
-    def matcher(self) -> WordMatcher:
-        return WordMatcher(self.parts.words, (), spells=True)
-
-    def iter_encode(self, texts: Iterable[Text], layer: Layer | None) -> Iterator[Encoding]:
-        return pieces_to_words.encode(self.parts, self._vector_engine, as_texts(texts), self._layer_choice(layer))
-
-    def iter_embed(self, texts: Iterable[Text], pooling: Pooling | None, layer: Layer | None) -> Iterator[Float32s]:
-        choice = self._layer_choice(layer).for_one_row()
-        chosen = self._pooling_named(pooling)
-        blocks = pooled_blocks(self.parts, self._vector_engine, as_texts(texts), choice, chosen)
-        yield choice.no_rows()
-        yield from blocks
-
-    def piece_vectors(self, layer: Layer) -> tuple[str, Float32s]:
-        tokenizer = self.parts.tokenizer
-        each_piece_alone = list(np.arange(len(tokenizer))[:, None])
-        rows = hidden_states.of_pieces(self.parts, self._vector_engine, each_piece_alone, self._layer_choice(layer))
-        return tokenizer.definition, np.concatenate(rows)
 
     def perplexity(
         self,
@@ -127,15 +75,9 @@ class TransformerModel(LanguageModel, HoldsNetwork):
     def info(self) -> dict[str, Any]:
         parts = self.parts
         return {
-            "method": self._name,
-            "words": len(self.words),
-            "dim": self.dim,
-            "layers": parts.architecture.layers + 1,
+            **self._shared_info(),
             "parameters": sum(weight.numel() for weight in parts.network.parameters()),
-            "precision": self._hardware.precision,
-            "pooling": dict(parts.pooling),
             "settings": asdict(parts.architecture),
-            "tokenizer": {"name": "pieces", "lowercase": parts.tokenizer.lowercase, "rules": parts.rules},
             "history": deepcopy(parts.history),
         }
 
@@ -184,22 +126,6 @@ class TransformerModel(LanguageModel, HoldsNetwork):
     @cached_property
     def _generator(self) -> TextGenerator:
         return TextGenerator(self.parts, self._torch_engine)
-
-    def _layer_choice(self, layer: Layer | None) -> LayerChoice:
-        return choose_layers(self.layer_widths, -1 if layer is None else layer)
-
-    def _pooling_named(self, name: Pooling | None) -> OwnPooling:
-        """A named one has nothing of the model's own: no prompt, and no unit length."""
-        if name is not None:
-            check_choice("pooling", name, ["mean"] if self.parts.architecture.is_causal else ["mean", "cls"])
-            return OwnPooling(rule=name, unit=False)
-        own = self.parts.pooling
-        if "lacks" in own:
-            raise InvalidValueError(
-                f"This model's own pooling needs {own['lacks']}, which firth does not have. Use sentence-transformers "
-                f"for its vectors, or set {option('pooling')} to mean for those of its network alone."
-            )
-        return own
 
     def _require_causal(self, consequence: str) -> None:
         if not self.parts.architecture.is_causal:

@@ -1,9 +1,9 @@
 """All that a BERT or a GPT consists of, and how that maps to firth's folder and to Hugging Face's."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -20,6 +20,28 @@ from firth.neural.gpt import Gpt
 from firth.neural.transformer.huggingface_export import ExportedHead, HuggingFaceExport
 from firth.neural.transformer.transformer import Architecture, Transformer
 
+POOLING_PREFIX = "pooling/"  # of the stored names of `pooling_weights`
+
+
+class StoredArrays(NamedTuple):
+    """What the arrays of a saved transformer hold."""
+
+    network: Arrays
+    pooling: Arrays
+    tokenizer: str  # its definition
+
+    @staticmethod
+    def split(arrays: Arrays) -> "StoredArrays":
+        network = dict(arrays)
+        tokenizer = network.pop("tokenizer").tobytes().decode()
+        names = [name for name in arrays if name.startswith(POOLING_PREFIX)]
+        pooling = {name.removeprefix(POOLING_PREFIX): network.pop(name) for name in names}
+        return StoredArrays(network, pooling, tokenizer)
+
+    def joined(self) -> Arrays:
+        pooling = {POOLING_PREFIX + name: array for name, array in self.pooling.items()}
+        return self.network | pooling | {"tokenizer": np.frombuffer(self.tokenizer.encode(), np.uint8)}
+
 
 @dataclass(frozen=True)
 class TransformerParts:
@@ -30,6 +52,7 @@ class TransformerParts:
     config: dict[str, Any]  # as published, for an export
     history: list[dict[str, Any]]
     rules: int  # the version of the rules by which `words` splits
+    pooling_weights: Arrays = field(default_factory=dict)  # of the steps that follow the pooling
 
     def __post_init__(self) -> None:
         if self.rules not in range(FIRST_RULES, RULES + 1):
@@ -69,6 +92,7 @@ class TransformerParts:
             tokenizer=self.tokenizer,
             template=self.template,
             pooling=self.pooling,
+            pooling_weights=self.pooling_weights,
             head=head,
         )
         export.write(folder, overwrite)
@@ -83,17 +107,17 @@ class TransformerParts:
             "published": self.config,
             "history": self.history,
         }
-        definition = np.frombuffer(self.tokenizer.definition.encode(), np.uint8)
-        return Stored(settings, [], self._arrays() | {"tokenizer": definition})
+        return Stored(
+            settings, [], StoredArrays(self._arrays(), self.pooling_weights, self.tokenizer.definition).joined()
+        )
 
     @staticmethod
     def restore(folder: Path, stored: Stored, lowercase: bool | None) -> "TransformerParts":
         settings = stored.settings
-        arrays = dict(stored.arrays)
         try:
-            definition = arrays.pop("tokenizer").tobytes().decode()
-            tokenizer = PieceTokenizer(definition, lowercase)
-            network = filled(Architecture(**settings["architecture"]), arrays)
+            arrays = StoredArrays.split(stored.arrays)
+            tokenizer = PieceTokenizer(arrays.tokenizer, lowercase)
+            network = filled(Architecture(**settings["architecture"]), arrays.network)
             if settings["template"] == {"version": FIRST_VERSION}:  # a migration can name it, but cannot make it
                 template = first_template(tokenizer, network.architecture)
             else:
@@ -103,6 +127,7 @@ class TransformerParts:
                 tokenizer=tokenizer,
                 template=template,
                 pooling=settings["pooling"],
+                pooling_weights=arrays.pooling,
                 config=settings["published"],
                 history=settings["history"],
                 rules=settings["rules"],

@@ -21,6 +21,7 @@ from firth.data.text.vocabulary import Text, Vocabulary, as_texts
 from firth.formats.stored import Stored
 from firth.models.encoder import Encoding, Perplexity
 from firth.models.language_model import LanguageModel
+from firth.models.prompts import check_prompt
 from firth.models.vectors.pooling import Pooler
 from firth.models.vectors.static_model import StaticModel
 from firth.models.vectors.storage import Dense
@@ -159,7 +160,10 @@ class WordModel(LanguageModel, HoldsNetwork):
     def iter_encode(self, texts: Iterable[Text], layer: Layer | None) -> Iterator[Encoding]:
         return encode(self.parts, self._hardware, as_texts(texts), self._choice(layer))
 
-    def iter_embed(self, texts: Iterable[Text], pooling: Pooling | None, layer: Layer | None) -> Iterator[Float32s]:
+    def iter_embed(
+        self, texts: Iterable[Text], pooling: Pooling | None, layer: Layer | None, prompt: str | None = None
+    ) -> Iterator[Float32s]:
+        check_prompt(self.prompts, prompt)
         check_choice("pooling", pooling or "mean", WORD_POOLINGS)
         yield self._choice(layer).for_one_row().no_rows()
         sif = self._sif_pooler(layer) if pooling == "sif" else None

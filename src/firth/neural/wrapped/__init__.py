@@ -1,0 +1,1 @@
+"""Networks that firth does not write itself, and runs through the transformers library."""
