@@ -75,6 +75,13 @@ def records(name, count=200, seed=0):
     return [make_record(random) for _ in range(count)]
 
 
+def label_sets(count=200, seed=0):
+    """Texts with one or two animals, which are their labels."""
+    random = np.random.default_rng(seed)
+    animals = [random.permutation(ANIMALS)[: random.integers(1, 3)].tolist() for _ in range(count)]
+    return [{"text": _sentence(random, " ".join(own)), "labels": [name.title() for name in own]} for own in animals]
+
+
 def finetune(model, name, train=None, settings=None, **options):
     """`settings` are the task's, and `options` are those of `firth.finetune`."""
     kind, _ = TASKS[name]

@@ -268,6 +268,7 @@ def evaluate(
     option_columns: Sequence[str] | None = None,
     label_names: Sequence[str] | PathLike | None = None,
     label_separator: str | None = None,
+    abstain: bool | None = None,
     progress: bool = False,
 ) -> "Score":
     """Score a model on a benchmark of words, or a task model on labelled examples.
@@ -289,6 +290,7 @@ def evaluate(
         option_columns: Those with the options of a choice.
         label_names: The names of labels or tags that are numbers from 0, or a file with one to a line.
         label_separator: What stands between several labels in a cell. By default it is found from the cells.
+        abstain: Whether a question may get no answer. By default it may if the model has learnt that.
         progress: Show a task model's progress on a terminal.
     """
     from firth.data.records import is_frame, open_input
@@ -309,8 +311,10 @@ def evaluate(
     if isinstance(model, TaskModel):
         word_options = {"restrict": restrict, "rule": rule, "subwords": subwords, "layer": layer}
         refuse_unused(word_options, taken=(), subject="a task model")
-        return model.score(benchmark, progress, encoding=encoding, input_format=input_format, **columns)
-    refuse_unused(columns, taken=(), subject="a benchmark of words")
+        return model.abstaining(abstain).score(
+            benchmark, progress, encoding=encoding, input_format=input_format, **columns
+        )
+    refuse_unused(columns | {"abstain": abstain}, taken=(), subject="a benchmark of words")
     if not isinstance(benchmark, str | os.PathLike) and not is_frame(benchmark):
         raise InvalidValueError(f"A benchmark is a name, a path or a data frame, not {brief(benchmark)}.")
     if not is_encoder(model):

@@ -40,6 +40,13 @@ class CheckpointOptions:
     """Go on from the checkpoint of the same command, if there is one."""
 
 
+Abstain = Annotated[
+    bool | None,
+    Parameter(
+        negative="--no-abstain", help="Whether a question may get no answer. By default, as the model has learnt."
+    ),
+]
+
 USUAL_TEXT_COLUMNS = TextColumns()
 USUAL_TASK_COLUMNS = TaskColumns()
 USUAL_CHECKPOINTS = CheckpointOptions()

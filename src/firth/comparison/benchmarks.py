@@ -5,17 +5,18 @@ import random
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 from typing import Any, get_args
 
-from firth.base.errors import InvalidValueError, check_choice, check_integer, option
+from firth.base.errors import InvalidValueError, check_choice, check_flag, check_integer, option
 from firth.base.files import STANDARD_INPUT
 from firth.base.options import RULES, InputFormat, ProbeTask
 from firth.comparison import file_kinds, probe, trials
 from firth.comparison.trials import ProbeExample, Trial, all_tags
 from firth.data.labelled import entities, record_sources, tagged, usual_columns
 from firth.data.labelled.columns import Columns
-from firth.data.labelled.records import SECOND, Record, distinct_labels
+from firth.data.labelled.records import LABEL, SECOND, Record, as_list, distinct_labels
 from firth.data.records import JSON_FORMATS, InputFile, is_frame, open_input
 from firth.data.text.chinese import HAN
 from firth.evaluation.in_context_files import read_splits
@@ -59,6 +60,7 @@ def is_named(benchmark: Any) -> bool:
 @dataclass(frozen=True, kw_only=True)
 class BenchmarkReader:
     task: ProbeTask | None
+    multi_label: bool
     asked_columns: dict[str, list[str]]
     encoding: str | None
     input_format: InputFormat | None
@@ -69,6 +71,7 @@ class BenchmarkReader:
     def checked(
         *,
         task: ProbeTask | None,
+        multi_label: bool,
         columns: Mapping[str, Any],
         encoding: str | None,
         input_format: InputFormat | None,
@@ -77,8 +80,11 @@ class BenchmarkReader:
     ) -> "BenchmarkReader":
         if task is not None:
             check_choice("task", task, get_args(ProbeTask))
+        if check_flag("multi_label", multi_label) and task not in (None, "classify"):
+            raise InvalidValueError(f"{option('multi_label')} is for classify. Leave it out for {task}.")
         return BenchmarkReader(
-            task=task,
+            task="classify" if multi_label else task,
+            multi_label=bool(multi_label),
             asked_columns=Columns.asked_for(**columns),
             encoding=encoding,
             input_format=input_format,
@@ -175,7 +181,8 @@ class BenchmarkReader:
         return self._records(source, task)[: file_kinds.SAMPLED_ROWS]
 
     def _records(self, source: Any, task: str) -> list[Record]:
-        columns = Columns(LAYOUTS[task], labelled=True, asked=self.asked_columns)
+        layout = usual_columns.MULTI_LABEL if self.multi_label else LAYOUTS[task]
+        columns = Columns(layout, labelled=True, asked=self.asked_columns)
         if isinstance(source, InputFile):
             source = source.path if source.sheet is None else source.path / source.sheet
         return record_sources.read(source, columns, self.encoding, self.input_format)
@@ -188,8 +195,8 @@ def _examples(task: str, records: list[Record]) -> list[ProbeExample]:
     texts = [tuple(record.text(role) for role in roles) for record in records]
     if task == "similarity":
         return list(map(ProbeExample, texts, [record.number() for record in records]))
-    labels = [record.label() for record in records]
-    distinct_labels(labels)  # refuses labels that no probe could learn
+    labels = [record.values[LABEL] for record in records]
+    distinct_labels(chain.from_iterable(map(as_list, labels)))  # refuses labels that no probe could learn
     return list(map(ProbeExample, texts, labels))
 
 

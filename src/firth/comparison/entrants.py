@@ -14,7 +14,7 @@ from firth.formats.stored import Kind
 from firth.methods import METHODS
 from firth.methods.base import Method
 from firth.models.encoder import Encoder, is_encoder
-from firth.models.task_model import TaskModel, encoder_of
+from firth.models.task_model import TaskModel
 
 DEFAULT_METHODS = ("one-hot", "lsa", "ppmi", "glove", "cbow", "skipgram", "fasttext")
 
@@ -25,7 +25,7 @@ class Entrant(NamedTuple):
     name: str
     method: Method | None = None
     path: PathLike | None = None  # or a published model's id
-    model: Encoder | None = None
+    model: Encoder | TaskModel | None = None
 
     def options(self) -> set[str]:
         """Those of a comparison that may have an effect on it."""
@@ -33,10 +33,20 @@ class Entrant(NamedTuple):
             taken = {*self.method.options, *asdict(self.method)}
             return taken | {"layer"} if self.method.needs_pytorch else taken
         if self.model is not None:
-            return {"layer"} if self.model.is_contextual else set()
+            return {"layer"} if is_contextual(self.model) else set()
         if self.path is not None and store.settings_of(as_path(self.path)).get("kind") == Kind.VECTORS:
             return set()
         return {"layer", "device", "precision"}  # what another path holds is known only once it is loaded
+
+
+def first_encoder(model: Encoder | TaskModel) -> Encoder | None:
+    """A classifier of n-grams alone has none."""
+    return next(iter(model.encoders), None) if isinstance(model, TaskModel) else model
+
+
+def is_contextual(model: Encoder | TaskModel) -> bool:
+    encoder = first_encoder(model)
+    return encoder is not None and encoder.is_contextual
 
 
 def entrants_of(given: Any, has_corpus: bool, dim: int | None) -> list[Entrant]:
@@ -67,7 +77,7 @@ def _entrant(item: Any, has_corpus: bool) -> Entrant:
         return Entrant(os.fspath(item), path=item)
     if is_encoder(item) or isinstance(item, TaskModel):
         facts = item.info()
-        return Entrant(facts.get("method") or facts.get("task") or "imported", model=encoder_of(item))
+        return Entrant(facts.get("method") or facts.get("task") or "imported", model=item)
     if type(item) not in METHODS.values():
         raise InvalidValueError(f"Expected a method, a model, or the path or id of one; not {brief(item)}.")
     if not has_corpus:

@@ -14,14 +14,15 @@ from firth.base.digests import digest
 from firth.base.errors import FirthWarning, check_choice, check_number
 from firth.base.options import ComputePrecision, Layer
 from firth.comparison.costs import costs_of
-from firth.comparison.entrants import Entrant
+from firth.comparison.entrants import Entrant, first_encoder, is_contextual
 from firth.comparison.journal import Journal, JournalEntry, file_stamps
 from firth.comparison.trials import Trial, TrialResult
 from firth.data.corpus.corpus import Corpus
 from firth.evaluation.words import require_one_layer
 from firth.methods.base import Method
 from firth.models.encoder import Encoder
-from firth.models.loading import load_encoder
+from firth.models.loading import load, load_encoder
+from firth.models.task_model import TaskModel
 from firth.runtime.machine import thread_count
 
 
@@ -49,11 +50,12 @@ class ComparisonSettings:
         """No network is trained in int8."""
         return None if self.precision == "int8" else self.precision
 
-    def load(self, entrant: Entrant) -> Encoder:
+    def load(self, entrant: Entrant) -> Encoder | TaskModel:
         """Of an entrant that is no method."""
         if entrant.model is not None:
             return entrant.model
-        return load_encoder(entrant.path, self.device, self.precision)
+        assert entrant.path is not None
+        return load(entrant.path, device=self.device, precision=self.precision)
 
 
 class DeferredCorpus:
@@ -136,13 +138,14 @@ class Measurer:
         precision = self.settings.training_precision if method.reads_pieces else None
         return load_encoder(path, self.settings.device, precision)
 
-    def _measured(self, model: Encoder) -> JournalEntry:
+    def _measured(self, model: Encoder | TaskModel) -> JournalEntry:
         with _without_coverage_warnings():
             costs = costs_of(model, self.timed_texts, self._layer_of(model))
-        method = model.info().get("method") or "imported"
+        encoder = first_encoder(model)
+        method = "n-grams" if encoder is None else encoder.info().get("method") or "imported"
         return self._completed(JournalEntry(method=method, costs=costs, path=None, results={}), model)
 
-    def _completed(self, entry: JournalEntry, model: Encoder) -> JournalEntry:
+    def _completed(self, entry: JournalEntry, model: Encoder | TaskModel) -> JournalEntry:
         """With the trials that it lacks."""
         results: dict[str, TrialResult] = dict(entry.results)
         with _without_coverage_warnings():
@@ -151,13 +154,15 @@ class Measurer:
                     results[trial.key] = trial.result(model, self._layer_of(model))
         return replace(entry, results=results)
 
-    def _layer_of(self, model: Encoder) -> Layer | None:
-        return self.settings.layer if model.is_contextual else None
+    def _layer_of(self, model: Encoder | TaskModel) -> Layer | None:
+        return self.settings.layer if is_contextual(model) else None
 
 
 @contextmanager
 def _without_coverage_warnings() -> Iterator[None]:
     """The table has the coverage."""
     with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", ".*(no known word|The model reads)", FirthWarning)
+        warnings.filterwarnings(
+            "ignore", ".*(no known word|no word that the model knows|The model reads)", FirthWarning
+        )
         yield

@@ -12,6 +12,7 @@ from firth.comparison.ridge import FeatureRows, Ridge
 from firth.data.text.vocabulary import Text
 from firth.models.encoder import Encoder
 from firth.models.lookup_tables import one_hot_table
+from firth.models.tasks.thresholds import best_thresholds, chosen_labels
 
 FOLDS = 5
 LABELS_AT_ONCE = 32
@@ -59,13 +60,40 @@ def predictions(features: FeatureRows, labels: Int64s, folds: Int64s) -> Int64s:
     """Each row's label by a probe that was fitted on the other folds."""
     features = _scaled(features)
     predicted = np.zeros(len(labels), np.int64)
-    threads = 1 if sparse.issparse(features) else None  # between sparse products, BLAS's threads would only spin
-    with threadpool_limits(threads, "blas"):
-        for fold in np.unique(folds):
-            held_out = np.flatnonzero(folds == fold)
-            rest = np.flatnonzero(folds != fold)
+    with _suitable_threads(features):
+        for held_out, rest in _splits(folds):
             predicted[held_out] = _best_labels(Ridge(features[rest]), labels[rest], features[held_out])
     return predicted
+
+
+def label_sets(features: FeatureRows, true: Flags, folds: Int64s) -> Flags:
+    """The same for several labels to a row, as rows by labels. The thresholds come from the other folds too."""
+    features = _scaled(features)
+    scores = np.zeros(true.shape, np.float32)
+    with _suitable_threads(features):
+        for held_out, rest in _splits(folds):
+            ridge = Ridge(features[rest])
+            for start in range(0, true.shape[1], LABELS_AT_ONCE):
+                some = slice(start, start + LABELS_AT_ONCE)
+                weights, biases = ridge.fit(true[rest, some].astype(np.float32))
+                scores[held_out, some] = features[held_out] @ weights + biases
+    probabilities = scores.clip(0, 1)
+    always_one = bool(true.any(axis=1).all())
+    predicted = np.zeros_like(true)
+    for held_out, rest in _splits(folds):
+        thresholds = best_thresholds(probabilities[rest], true[rest], always_one)
+        predicted[held_out] = chosen_labels(probabilities[held_out], thresholds, always_one)
+    return predicted
+
+
+def _splits(folds: Int64s) -> list[tuple[Int64s, Int64s]]:
+    """The rows of each fold, and those of the others."""
+    return [(np.flatnonzero(folds == fold), np.flatnonzero(folds != fold)) for fold in np.unique(folds)]
+
+
+def _suitable_threads(features: FeatureRows) -> threadpool_limits:
+    """Between sparse products, BLAS's threads would only spin."""
+    return threadpool_limits(1 if sparse.issparse(features) else None, "blas")
 
 
 def _best_labels(ridge: Ridge, labels: Int64s, queries: FeatureRows) -> Int64s:

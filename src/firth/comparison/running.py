@@ -13,7 +13,7 @@ from firth.base.options import MAX_EXAMPLES, SEED, ComputePrecision, InputFormat
 from firth.base.terminal import shown
 from firth.comparison.benchmarks import BenchmarkReader, benchmarks_in, for_language, is_named
 from firth.comparison.costs import timed_texts
-from firth.comparison.entrants import Entrant, entrants_of
+from firth.comparison.entrants import Entrant, entrants_of, first_encoder
 from firth.comparison.journal import Journal
 from firth.comparison.measuring import ComparisonSettings, DeferredCorpus, Measurer
 from firth.comparison.ranking import MeasuredRow, ranked_rows
@@ -38,6 +38,8 @@ def compare(
     second_column: str | None = None,
     label_column: str | None = None,
     label_names: Sequence[str] | PathLike | None = None,
+    label_separator: str | None = None,
+    multi_label: bool = False,
     max_examples: int = MAX_EXAMPLES,
     dim: int | None = None,
     layer: Layer | None = None,
@@ -64,6 +66,8 @@ def compare(
         second_column: That with the second text.
         label_column: That with the label, the score or the tags.
         label_names: The names of labels or tags that are numbers from 0, or a file with one to a line.
+        label_separator: What stands between several labels in a cell. By default it is found from the cells.
+        multi_label: Your files hold texts that may have several labels.
         max_examples: Of each labelled file. A larger one is sampled.
         dim: For every method that does not name its own.
         layer: Of each contextual model: a number, a list of layers to average, or `mean`.
@@ -80,9 +84,16 @@ def compare(
         "second_column": second_column,
         "label_column": label_column,
         "label_names": label_names,
+        "label_separator": label_separator,
     }
     reader = BenchmarkReader.checked(
-        task=task, columns=columns, encoding=encoding, input_format=input_format, max_examples=max_examples, seed=seed
+        task=task,
+        multi_label=multi_label,
+        columns=columns,
+        encoding=encoding,
+        input_format=input_format,
+        max_examples=max_examples,
+        seed=seed,
     )
     settings = ComparisonSettings(
         threads=threads, seed=seed, minutes=minutes, device=device, precision=precision, layer=layer
@@ -94,7 +105,8 @@ def compare(
     taken = {name for entrant in entrants for name in entrant.options()}
     refuse_unused(of_entrants, taken, "what is compared here", COMPARING)
     if all(map(is_named, benchmarks)):
-        of_own_files = {"task": task, "input_format": input_format, **columns, "max_examples": max_examples}
+        of_own_files: dict[str, object] = {"task": task, "input_format": input_format, **columns}
+        of_own_files |= {"multi_label": multi_label, "max_examples": max_examples}
         refuse_unused(of_own_files, (), "named benchmarks", COMPARING)
 
     journal = Journal(keep)
@@ -126,9 +138,9 @@ def _sample_of_models(entrants: list[Entrant], settings: ComparisonSettings) -> 
     """Words of the first model that has a vocabulary."""
     for entrant in entrants:
         with suppress(FirthError):  # its row will say what is wrong
-            words = settings.load(entrant).words
-            if words:
-                return words[:SAMPLED_WORDS]
+            encoder = first_encoder(settings.load(entrant))
+            if encoder is not None and encoder.words:
+                return encoder.words[:SAMPLED_WORDS]
     return ["word"]
 
 

@@ -5,8 +5,8 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
-from itertools import pairwise
-from typing import Any, NamedTuple
+from itertools import compress, pairwise
+from typing import Any, NamedTuple, TypeGuard
 
 import numpy as np
 
@@ -16,18 +16,21 @@ from firth.comparison import bootstrap, probe
 from firth.comparison.bootstrap import Outcome
 from firth.comparison.ridge import FeatureRows
 from firth.data.labelled import entities
+from firth.data.labelled.records import as_list
 from firth.data.text.vocabulary import Text
 from firth.evaluation.in_context import answer_in_context
 from firth.evaluation.in_context_files import InContextSplits
 from firth.evaluation.words import WordItems, WordScoring, pairs_in, try_words
+from firth.methods.tasks import Classify
 from firth.models.encoder import Encoder
+from firth.models.task_model import Labelling, TaskModel, encoder_of
 
 POINTS_OF_A_GUESS = 0.5  # between yes and no
 
 
 class ProbeExample(NamedTuple):
     texts: tuple[Text, ...]  # one or two
-    target: Any  # a label, a rating, or a tag for each word
+    target: Any  # a label, a tuple of labels, a rating, or a tag for each word
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,8 +55,14 @@ class Trial:
     def key(self) -> str:
         return hashlib.sha256(ascii((self.task, self.seed, self.items)).encode()).hexdigest()
 
-    def result(self, model: Encoder, layer: Layer | None) -> TrialResult:
-        outcome = self.run(model, layer)
+    def result(self, model: Encoder | TaskModel, layer: Layer | None) -> TrialResult:
+        """A classifier is scored by its own predictions if it knows the labels, and else a task model's encoder is."""
+        if isinstance(model, TaskModel) and self.task == Classify.name and _knows_labels(model, self.items):
+            outcome = _own_predictions(self.items, model)
+        elif isinstance(model, TaskModel) and not model.encoders:
+            return TrialResult(score=None, resampled=[], covered=0, total=self.size)
+        else:
+            outcome = self.run(encoder_of(model), layer)
         covered = int(outcome.covered.sum())
         total = len(outcome.covered)
         if not covered:
@@ -95,6 +104,9 @@ def of_examples(name: str, task: str, examples: list[ProbeExample], seed: int) -
         has_entities = entities.are_entity_tags(set(all_tags(examples)))
         metric = "f1" if has_entities else "accuracy"
         run = partial(_tag, examples, _folds(examples, seed), has_entities)
+    elif _have_label_sets(examples):
+        metric = "micro-f1"
+        run = partial(_give_labels, examples, _folds(examples, seed))
     else:
         metric = "accuracy"
         run = partial(_classify, examples, _folds(examples, seed))
@@ -132,6 +144,48 @@ def _classify(examples: list[ProbeExample], folds: Int64s, model: Encoder, layer
     features = probe.of_pairs(*sides) if len(sides) == 2 else sides[0]
     _, labels = np.unique([example.target for example in examples], return_inverse=True)
     return Outcome(probe.predictions(features, labels, folds) == labels, covered)
+
+
+def _give_labels(examples: list[ProbeExample], folds: Int64s, model: Encoder, layer: Layer | None) -> Outcome:
+    (features,), covered = _embedded(examples, model, layer)
+    names = sorted(set(all_tags(examples)))
+    true = np.array([np.isin(names, example.target) for example in examples])
+    predicted = probe.label_sets(features, true, folds)
+    return _micro_f1(examples, [list(compress(names, row)) for row in predicted], covered)
+
+
+def _micro_f1(examples: list[ProbeExample], predicted: list[list[str]], covered: Flags) -> Outcome:
+    pairs = [(set(example.target), set(labels)) for example, labels in zip(examples, predicted, strict=True)]
+    won = [2 * len(true & given) for true, given in pairs]
+    possible = [len(true) + len(given) for true, given in pairs]
+    return Outcome(np.array(won), covered, possible=np.array(possible))
+
+
+def _have_label_sets(examples: Sequence[ProbeExample]) -> bool:
+    return isinstance(examples[0].target, tuple)
+
+
+def _knows_labels(model: TaskModel, examples: Sequence[ProbeExample]) -> bool:
+    """Most of them, since a rare label may be missing from the data that it learnt from."""
+    if not is_classifier(model):
+        return False
+    known = set(model.info()["labels"])
+    labels = [label for example in examples for label in as_list(example.target)]
+    return len([label for label in labels if label in known]) > len(labels) / 2
+
+
+def is_classifier(model: Encoder | TaskModel) -> TypeGuard[TaskModel]:
+    return isinstance(model, TaskModel) and model.info()["task"] == Classify.name
+
+
+def _own_predictions(examples: Any, model: TaskModel) -> Outcome:
+    results = model.predict([example.texts[0] for example in examples])
+    predicted = [result.labels if isinstance(result, Labelling) else [result.label] for result in results]
+    covered = np.ones(len(examples), bool)
+    if _have_label_sets(examples):
+        return _micro_f1(examples, predicted, covered)
+    are_right = [labels == [example.target] for example, labels in zip(examples, predicted, strict=True)]
+    return Outcome(np.array(are_right), covered)
 
 
 def _tag(

@@ -130,6 +130,15 @@ def answer_match(predicted: str, answers: list[str]) -> tuple[float, float]:
     return f1, exact_match
 
 
+def answer_match_or_none(predicted: str, answers: list[str]) -> tuple[float, float]:
+    """The same as SQuAD 2.0 defines them (Rajpurkar et al. 2018): to no answer, only no answer is right."""
+    is_chinese = any(map(HAN.search, answers))
+    with_words = [answer for answer in answers if _answer_tokens(answer, is_chinese)]
+    if with_words:
+        return answer_match(predicted, with_words)
+    return (0.0, 0.0) if _answer_tokens(predicted, is_chinese) else (1.0, 1.0)
+
+
 def _token_f1(predicted: list[str], reference: list[str]) -> float:
     shared = Counter(predicted) & Counter(reference)
     return _share(2 * shared.total(), len(predicted) + len(reference))

@@ -37,6 +37,7 @@ PURPOSES = {
     "option_columns": _COLUMN,
     "label_names": _COLUMN,
     "label_separator": _COLUMN,
+    "abstain": Purpose("models that answer questions"),
     "layer": Purpose("benchmarks of words"),
     "rule": Purpose("benchmarks of words", default="3cosadd"),
     "restrict": Purpose("benchmarks of words", default=RESTRICT),
@@ -80,6 +81,7 @@ COMPARING = {
 CONVERTING = {
     "max_words": _OF_TABLE,
     "words": _OF_TABLE,
+    "max_features": Purpose("shrinking a classifier of n-grams"),
     "dim": _OF_TABLE,
     "precision": Purpose("a table of words in the firth format, and int8 for onnx too", default="float32"),
 }

@@ -20,7 +20,6 @@ class Task(TrainerSettings):
     trainer: ClassVar[str] = "firth.neural.tasks.fine_tuning:FineTuning"
     options: ClassVar[frozenset[str]] = frozenset({"dev", "minutes", "device", "precision"})
     usual_window: ClassVar[int] = 512
-    linear_settings: ClassVar[tuple[str, ...]] = ()  # the fields that only the linear head takes
 
     epochs: Epochs | None = None
     """Passes over the examples. By default 3, and 4 to 30 if frozen; or as many as fit the minutes."""
@@ -50,12 +49,9 @@ class Classify(Task):
     implementation: ClassVar[str] = "firth.neural.tasks.problems.labels:Classes"
     multi_label_implementation: ClassVar[str] = "firth.neural.tasks.problems.labels:ClassSets"
     linear_trainer: ClassVar[str] = "firth.static.linear:LinearTraining"
-    linear_settings: ClassVar[tuple[str, ...]] = ("max_features",)
 
     multi_label: bool = False
     """A text may have several labels, or none."""
-    max_features: int | None = None
-    """The most n-grams that the linear head keeps. Fewer make a smaller model."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -4,11 +4,11 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
-from firth.base.errors import InvalidValueError
+from firth.base.errors import InvalidValueError, option
 from firth.base.files import PathLike
-from firth.base.options import Format, InputFormat
+from firth.base.options import Format, InputFormat, Precision
 from firth.models.encoder import Encoder
 from firth.runtime.threads import limited_threads
 
@@ -106,7 +106,7 @@ class Ratings:
 
 @dataclass(frozen=True)
 class Span:
-    """The result of `Answer`. Its `text` is `passage[start:end]`."""
+    """The result of `Answer`. Its `text` is `passage[start:end]`, which is empty if the model abstains."""
 
     text: str
     start: int
@@ -135,6 +135,9 @@ class Tagging:
 class TaskModel(ABC):
     """A model that has learnt a task from labelled examples. Get one from `firth.finetune` or `firth.load`."""
 
+    can_explain: ClassVar[bool] = False
+    """Whether `predict` takes `explain`."""
+
     @property
     @abstractmethod
     def encoders(self) -> list[Encoder]:
@@ -151,6 +154,7 @@ class TaskModel(ABC):
         option_columns: Sequence[str] | None = None,
         id_column: str | None = None,
         explain: bool = False,
+        abstain: bool | None = None,
         threads: int | None = None,
         progress: bool = False,
     ) -> list[Any]:
@@ -166,10 +170,11 @@ class TaskModel(ABC):
             option_columns: For `Choice`, the columns that hold the options.
             id_column: The column that holds your ids. Then each item of the list is `(id, result)`.
             explain: For a linear head, give each result its `evidence`: the n-grams that weighed most.
+            abstain: Whether a question may get no answer. By default it may if the model has learnt that.
             threads: By default, every core that firth may use; for a network, as many as PyTorch has.
             progress: Show a progress bar on a terminal.
         """
-        results = self.iter_predict(
+        results = self.abstaining(abstain).iter_predict(
             inputs,
             encoding=encoding,
             input_format=input_format,
@@ -182,6 +187,21 @@ class TaskModel(ABC):
         )
         with limited_threads(threads):
             return list(results)
+
+    def shrink(self, *, max_features: int | None = None, precision: Precision | None = None) -> "TaskModel":
+        """A smaller copy of a classifier of n-grams. A network is refused.
+
+        Args:
+            max_features: Keep only so many n-grams, those that matter most.
+            precision: Store the weights as `float32`, `float16` or `int8`. By default they keep their precision.
+        """
+        raise InvalidValueError("Only a classifier of n-grams can be shrunk. For a network, export it to onnx in int8.")
+
+    def abstaining(self, abstain: bool | None) -> "TaskModel":
+        """For firth's own use: the model as the option `abstain` has it."""
+        if abstain is not None:
+            raise InvalidValueError(f"{option('abstain')} is for models that answer questions. Leave it out.")
+        return self
 
     @abstractmethod
     def info(self) -> dict[str, Any]:

@@ -34,3 +34,4 @@ class FillMaskRequest(ModelRequest):
 
 class PredictRequest(ModelRequest):
     inputs: Annotated[list[TaskInput], Field(max_length=MOST_TEXTS)]
+    explain: bool = False

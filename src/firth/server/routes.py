@@ -102,7 +102,7 @@ class ApiRoutes:
         _limit_texts(request.inputs)
         served = self._named(request.model)
         with served.turn():
-            return [asdict(result) for result in served.predict(request.inputs)]
+            return [asdict(result) for result in served.predict(request.inputs, request.explain)]
 
     def _named(self, name: str | None) -> ServedModel:
         if name is None:

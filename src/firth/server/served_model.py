@@ -22,17 +22,18 @@ from firth.server.completion import Completer
 class ServedModel:
     def __init__(self, name: str, model: Encoder | TaskModel) -> None:
         self.name = name
-        self.encoder = encoder_of(model)
+        self._model = model
         self._lock = threading.Lock()
         self._threads = thread_count(None)  # each request has a thread of its own, to which the limit must be carried
         self._task_model = model if isinstance(model, TaskModel) else None
-        self._has_table = has_table(self.encoder)
+        self._has_encoder = self._task_model is None or bool(self._task_model.encoders)
+        self._has_table = self._has_encoder and has_table(self.encoder)
         if self._has_table:
             table = self.table
             self.completer = Completer(table.words, table.parts.vocabulary.ranks())
             table.most_similar(table.words[0])  # the first query finds the norms
         else:
-            words = self.encoder.words
+            words = self.encoder.words if self._has_encoder else []
             self.completer = Completer(words, ranks=np.arange(len(words)))
         self.facts = self._facts()
 
@@ -41,6 +42,11 @@ class ServedModel:
         """For one query at a time: it uses every core, and models fill caches as they go."""
         with self._lock, default_threads(self._threads):
             yield
+
+    @property
+    def encoder(self) -> Encoder:
+        """For a classifier of n-grams alone, the error names the cure."""
+        return encoder_of(self._model)
 
     @property
     def table(self) -> Vectors:
@@ -52,19 +58,21 @@ class ServedModel:
             raise InvalidValueError("Static vectors fill no masks. Use a BERT.")
         return self.encoder.fill_mask(text, k)
 
-    def predict(self, inputs: list[Any]) -> list[Any]:
+    def predict(self, inputs: list[Any], explain: bool) -> list[Any]:
         if self._task_model is None:
             raise InvalidValueError(f"{self.name} has no task. Train it on one with firth finetune.")
-        return self._task_model.predict(inputs)
+        return self._task_model.predict(inputs, explain=explain)
 
     def _facts(self) -> dict[str, Any]:
         """Its entry in `/api/models`."""
-        method = self.encoder.info().get("method") or "imported"
         task = None if self._task_model is None else self._task_model.info()["task"]
+        if not self._has_encoder:
+            sizes = {"words": 0, "dim": 0, "layers": 0}
+            return {"name": self.name, "method": "n-grams", **sizes, "task": task, "can": self._task_abilities()}
+        method = self.encoder.info().get("method") or "imported"
         abilities = {
             "neighbors": self._has_table,
             "trace": self.encoder.is_contextual,
-            "predict": task is not None,
             "fill-mask": isinstance(self.encoder, LanguageModel) and self.encoder.fills_masks and task is None,
         }
         return {
@@ -74,5 +82,10 @@ class ServedModel:
             "dim": self.encoder.dim,
             "layers": len(self.encoder.layer_widths),
             "task": task,
-            "can": [name for name, is_able in abilities.items() if is_able],
+            "can": [name for name, is_able in abilities.items() if is_able] + self._task_abilities(),
         }
+
+    def _task_abilities(self) -> list[str]:
+        if self._task_model is None:
+            return []
+        return ["predict", "explain"] if self._task_model.can_explain else ["predict"]

@@ -42,6 +42,8 @@ def compare(
     second_column: str | None = None,
     label_column: str | None = None,
     label_names: Annotated[list[str] | None, Parameter(consume_multiple=True, negative_iterable=())] = None,
+    label_separator: str | None = None,
+    multi_label: bool = False,
     max_examples: int = MAX_EXAMPLES,
     dim: int | None = None,
     layer: Layer = None,
@@ -68,6 +70,8 @@ def compare(
         second_column: That with the second text.
         label_column: That with the label, the score or the tags.
         label_names: The names of labels or tags that are numbers from 0, or a file with one to a line.
+        label_separator: What stands between several labels in a cell. By default it is found from the cells.
+        multi_label: Your files hold texts that may have several labels.
         max_examples: Of each labelled file. A larger one is sampled.
         dim: For every method that does not name its own.
         keep: A folder for the trained models and the finished rows.
@@ -98,6 +102,8 @@ def compare(
             second_column=second_column,
             label_column=label_column,
             label_names=label_names,
+            label_separator=label_separator,
+            multi_label=multi_label,
             max_examples=max_examples,
             dim=dim,
             layer=layer_named(layer),

@@ -9,7 +9,7 @@ import firth
 from firth.base.options import RESTRICT, AnalogyRule
 from firth.cli.arguments import Encoding, Files, InputFormatOption, Json, Layer, Model, layer_named
 from firth.cli.loading import USUAL_LOADING, Loading
-from firth.cli.option_groups import USUAL_TASK_COLUMNS, TaskColumns
+from firth.cli.option_groups import USUAL_TASK_COLUMNS, Abstain, TaskColumns
 from firth.cli.output import print_scores
 
 
@@ -25,6 +25,7 @@ def eval(
     encoding: Encoding = None,
     input_format: InputFormatOption = None,
     columns: TaskColumns = USUAL_TASK_COLUMNS,
+    abstain: Abstain = None,
     loading: Loading = USUAL_LOADING,
     json: Json = False,
 ) -> None:
@@ -49,6 +50,7 @@ def eval(
             layer=layer_named(layer),
             encoding=encoding,
             input_format=input_format,
+            abstain=abstain,
             progress=True,
             **vars(columns),
         )

@@ -18,6 +18,7 @@ from firth.cli.arguments import (
     Precision,
     Threads,
 )
+from firth.cli.loading import USUAL_HUB, HubOptions
 from firth.cli.option_groups import USUAL_CHECKPOINTS, USUAL_TASK_COLUMNS, CheckpointOptions, TaskColumns
 from firth.cli.output import after_saving, print_json, print_scores, print_text
 from firth.cli.run_output import output_of_run
@@ -46,6 +47,7 @@ def _command(kind: type[Task]) -> Callable[..., None]:
         columns: TaskColumns = USUAL_TASK_COLUMNS,
         encoding: Encoding = None,
         input_format: InputFormatOption = None,
+        hub: HubOptions = USUAL_HUB,
         minutes: Annotated[float | None, Parameter(help="A time budget, to which the schedule is fitted.")] = None,
         device: Device = None,
         precision: Precision = None,
@@ -70,7 +72,8 @@ def _command(kind: type[Task]) -> Callable[..., None]:
                 progress=True,
             )
             checkpointing = _chosen(checkpoints)
-            training = plan_task(task, run, model=models, frozen=frozen, head=head, checkpointing=checkpointing)
+            named = hub.all_named(models or []) or None
+            training = plan_task(task, run, model=named, frozen=frozen, head=head, checkpointing=checkpointing)
             model = training.train(train, dev, encoding, input_format, **vars(columns))
             if not target.is_writer:
                 return
@@ -96,7 +99,8 @@ def _report(facts: dict[str, Any], output: str, *, seconds: float, as_json: bool
         if as_json:
             print_json({"output": output, "seconds": round(seconds, 3), **facts})
         else:
-            print_text(f"Saved {output}: {facts['task']}, from {run['examples']:,} examples in {seconds:.1f} s.")
+            what = f"{facts['task']} ({facts['head']})"
+            print_text(f"Saved {output}: {what}, from {run['examples']:,} examples in {seconds:.1f} s.")
             if run["dev"]:
                 print_scores([run["dev"]])
     if run.get("stopped") == "interrupted":

@@ -19,7 +19,7 @@ from firth.cli.arguments import (
     Threads,
 )
 from firth.cli.loading import USUAL_LOADING, Loading
-from firth.cli.option_groups import USUAL_TEXT_COLUMNS, TextColumns
+from firth.cli.option_groups import USUAL_TEXT_COLUMNS, Abstain, TextColumns
 from firth.cli.output import print_bytes, print_json_list, print_saved, print_table
 from firth.cli.output_guard import guarded
 from firth.methods.applicability import PREDICTING, refuse_unused
@@ -41,6 +41,8 @@ def predict(
     format: ResultFormat | None = None,
     columns: TextColumns = USUAL_TEXT_COLUMNS,
     id_column: IdColumn = None,
+    explain: bool = False,
+    abstain: Abstain = None,
     encoding: Encoding = None,
     input_format: InputFormatOption = None,
     threads: Threads = None,
@@ -54,6 +56,7 @@ def predict(
         file: As for training, with or without labels, or a text to a line; - is standard input.
         output: A file for the results: CSV if it ends in .csv, and else JSON Lines.
         format: Of the results, in place of a table.
+        explain: For a linear head, show the n-grams that weighed most for each label.
     """
     from firth.base.files import as_path, content_suffix
     from firth.formats import predictions
@@ -69,13 +72,14 @@ def predict(
     streams_to_terminal = not target and (format or json) and sys.stdout.isatty()  # where a bar would be in the way
     with command_threads(threads):  # the results are made as they are printed
         with guarded(target, overwrite, inputs=[model, file]) if target else nullcontext():
-            task_model = loading.task_model(model)
+            task_model = loading.task_model(model).abstaining(abstain)
             facts = task_model.info()
             results = task_model.iter_predict(
                 as_path(file),
                 encoding=encoding,
                 input_format=input_format,
                 id_column=id_column,
+                explain=explain,
                 progress=not streams_to_terminal,
                 **vars(columns),
             )
@@ -119,10 +123,23 @@ def _print_as_table(records: Iterable[ResultRecord], has_entities: bool) -> None
 
 
 def _table_rows(record: ResultRecord, has_entities: bool) -> list[ResultRecord]:
-    """One row; but of a tagged text, one for each entity or each word, or an empty one if it has none."""
+    """One row; but one for each of several labels, entities or tagged words, or an empty one if there is none."""
+    if "labels" in record:
+        rows = [_label_row(record, label, record["probabilities"][label]) for label in record["labels"]]
+        return rows or [dict.fromkeys(_label_row(record, "", 0.0))]
+    if "label" in record:
+        return [_label_row(record, record["label"], record["probability"])]
     if "tags" not in record:
-        return [{name: value for name, value in record.items() if name != "probabilities"}]
+        return [record]
     if has_entities:
         return record["entities"] or [dict.fromkeys(ENTITY_FIELDS)]
     tagged_words = zip(record["words"], record["tags"], record["probabilities"], strict=True)
     return [dict(zip(WORD_FIELDS, cells, strict=True)) for cells in tagged_words] or [dict.fromkeys(WORD_FIELDS)]
+
+
+def _label_row(record: ResultRecord, label: str, probability: float) -> ResultRecord:
+    row: ResultRecord = {"label": label, "probability": probability}
+    if "evidence" in record:
+        own = [evidence for evidence in record["evidence"] if evidence["label"] == label]
+        row["evidence"] = ", ".join(f"{evidence['ngram']} {evidence['weight']:+.2f}" for evidence in own)
+    return row

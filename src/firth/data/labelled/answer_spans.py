@@ -23,6 +23,13 @@ def answers_of(record: Record) -> list[GivenAnswer]:
     return [answer for answer in answers if answer.text]
 
 
+def is_unanswerable(record: Record) -> bool:
+    """An empty list says so, as in SQuAD 2.0. A blank cell may only be waiting for its answer."""
+    given = record.structure(LABEL)
+    answers = given.get("text") if isinstance(given, dict) else given
+    return is_list(answers) and len(answers) == 0
+
+
 def locate_first(passage: str, answers: list[GivenAnswer]) -> tuple[int, int] | None:
     """The start and the end of the first answer that the passage has."""
     for answer in answers:

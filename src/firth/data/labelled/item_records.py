@@ -52,10 +52,12 @@ def from_items(source: str, items: PlacedItems, columns: Columns) -> Iterator[Re
 
 
 def record_of(place: str, cells: Sequence[Any], places: Places, names: Sequence[Any] = ()) -> Record:
-    values = {}
+    values: dict[str, Any] = {}
     for role, columns in places.items():
-        found = [cells[column] if column < len(cells) else None for column in columns]
-        values[role] = found if len(found) > 1 else found[0]
+        if len(columns) > 1:
+            values[role] = [cells[column] if column < len(cells) else None for column in columns]
+        else:
+            values[role] = cells[columns[0]] if columns[0] < len(cells) else None
     label_places = places.get(LABEL, ())
     if len(label_places) > 1:
         label_columns = [names[column] for column in label_places] if names else range(len(label_places))

@@ -1,7 +1,6 @@
 """The labels of texts that may have several: a list, a cell with separators, or a column of 0 and 1 for each."""
 
 from collections.abc import Mapping, Sequence
-from functools import cache
 from itertools import chain
 from typing import Any
 
@@ -21,11 +20,12 @@ def with_label_sets(records: list[Record], columns: Columns) -> list[Record]:
     """Each record's label becomes a sorted tuple."""
     rows = _from_columns(records, columns) if records[0].label_columns else _from_cells(records, columns)
     names = label_names.names_for(set(chain.from_iterable(rows)), records[0], columns)
-    shared = cache(lambda labels: labels)  # a million records have few different sets
+    shared: dict[tuple[str, ...], tuple[str, ...]] = {}  # a million records have few different sets
     relabelled = []
     for record, labels in zip(records, rows, strict=True):
         named = {label_names.named(record, label, names) for label in labels} if names else set(labels)
-        relabelled.append(record.relabelled(shared(tuple(sorted(named))), names))
+        in_order = tuple(sorted(named))
+        relabelled.append(record.relabelled(shared.setdefault(in_order, in_order), names))
     return relabelled
 
 

@@ -50,7 +50,7 @@ def _with_usual_tags(records: list[Record], columns: Columns) -> list[Record]:
 
 
 def _with_one_class(records: list[Record], columns: Columns) -> list[Record]:
-    labels = [_one_class(record, columns) for record in records]
+    labels = _one_class_each(records, columns)
     counts = Counter(label for label in labels if label is not None)
     names = label_names.names_for(counts, records[0], columns)
     no_label = label_names.NO_LABEL if names else _sign_of_no_label(counts, is_pair=SECOND in records[0].values)
@@ -70,6 +70,21 @@ def _with_one_class(records: list[Record], columns: Columns) -> list[Record]:
     sign = f", or {brief(no_label)} for none that was agreed on" if no_label in counts else ""
     warn_of_left_out(left_out, f"example(s) have no label{sign}")
     return kept
+
+
+def _one_class_each(records: list[Record], columns: Columns) -> list[str | None]:
+    """A cell that recurs is read once."""
+    of_cell: dict[str, str | None] = {}
+    labels = []
+    for record in records:
+        cell = record.values.get(LABEL)
+        if not isinstance(cell, str):
+            labels.append(_one_class(record, columns))
+            continue
+        if cell not in of_cell:
+            of_cell[cell] = _one_class(record, columns)
+        labels.append(of_cell[cell])
+    return labels
 
 
 def _one_class(record: Record, columns: Columns) -> str | None:
@@ -98,5 +113,7 @@ def _sign_of_no_label(counts: Counter[str], is_pair: bool) -> str | None:
 
 def _several(record: Record, labels: list[str], more: str = "") -> InvalidValueError:
     cause = f"this text has several labels, {brief(labels)}, and this model learns one for each text"
-    cure = "train a model for each label" if SECOND in record.values else f"train with {option('multi_label')}"
+    cure = (
+        "train a model for each label" if SECOND in record.values else f"train or compare with {option('multi_label')}"
+    )
     return record.fault(f"{cause}. Keep one, or {cure}.{more}")

@@ -29,6 +29,8 @@ LARGEST_SCORE = 1e30
 # A quoted or numeric item of a list, and the gap after it if another item follows without a comma.
 _LIST_ITEM = re.compile(r"""(?P<item>'(?:[^'\\]|\\.)*'?|"(?:[^"\\]|\\.)*"?|\d+)(?P<gap>\s+(?=['"\d]))?""")
 
+_LIST_TYPES = (list, tuple, np.ndarray)
+
 PlacedItems = Iterator[tuple[str, Any]]
 """Each item comes after the words that say where it stands."""
 
@@ -66,12 +68,14 @@ class Record(NamedTuple):
     def text(self, role: str) -> str:
         """A list of tokens is joined by spaces."""
         value = self.values.get(role)
+        if type(value) is str:
+            return value
         if is_list(value):
             return " ".join(map(self._as_string, value))
         return self._as_string(value)
 
     def texts(self) -> tuple[str, ...]:
-        return tuple(self.text(role) for role in (TEXT, SECOND) if role in self.values)
+        return (self.text(TEXT), self.text(SECOND)) if SECOND in self.values else (self.text(TEXT),)
 
     def is_empty(self) -> bool:
         cells = [cell for role, value in self.values.items() if role != ID for cell in as_list(value)]
@@ -86,9 +90,9 @@ class Record(NamedTuple):
         return self.checked_label(self.values.get(LABEL))
 
     def relabelled(self, label: Any, names: tuple[str, ...]) -> "Record":
-        if label is self.values.get(LABEL) and names == self.label_names:
-            return self
-        return self._replace(values=self.values | {LABEL: label}, label_names=names)
+        """It changes this record's values, since a copy of each would double the memory of a large file."""
+        self.values[LABEL] = label
+        return self if names == self.label_names else self._replace(label_names=names)
 
     def checked_label(self, value: object) -> str:
         """For any value of this record that serves as a label, such as one of its tags."""
@@ -137,7 +141,7 @@ def _with_comma(match: re.Match[str]) -> str:
 
 
 def is_list(value: object) -> TypeGuard[Sequence[Any]]:
-    return isinstance(value, list | tuple | np.ndarray)
+    return isinstance(value, _LIST_TYPES)
 
 
 def as_list(value: object) -> Sequence[Any]:
@@ -181,6 +185,8 @@ def distinct_labels(labels: Iterable[str]) -> list[str]:
 
 
 def _check_label_count(labels: list[str]) -> None:
+    if not labels:
+        raise InvalidValueError(f"No example has a label. Check the {option('label_column')}.")
     if len(labels) < 2:
         raise InvalidValueError(f"Every example has the label {brief(labels[0])}. Training needs two at least.")
     if len(labels) > MOST_LABELS:

@@ -36,7 +36,6 @@ class BlockResults(NamedTuple):
 
 class BlockwiseTaskModel(TaskModel):
     block_size: ClassVar[int] = 1024
-    can_explain: ClassVar[bool] = False  # by its `evidence`
 
     def __init__(self, definition: TaskDefinition, columns: NamedColumns) -> None:
         """`columns` are as the user named them in training."""
@@ -47,7 +46,7 @@ class BlockwiseTaskModel(TaskModel):
     def block_results(self, examples: list[Example], report: ShareDone) -> BlockResults: ...
 
     def evidence(self, examples: list[Example], labels: list[list[str]]) -> list[list[Evidence]]:
-        """For each example, what weighed most for each of its labels."""
+        """For a model that `can_explain`: for each example, what weighed most for each of its labels."""
         raise NotImplementedError
 
     def warn_of_cuts(self, count: int) -> None:

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from firth.base.arrays import Flags, Int64s
-from firth.base.errors import InvalidValueError, brief, option, warn
+from firth.base.errors import brief, option, warn
 from firth.data.labelled import usual_columns
 from firth.data.labelled.records import LABEL, Record, distinct_labels
 from firth.data.scores import ConfusionMatrix, LabelCounts, Score
@@ -107,8 +107,6 @@ class SeveralLabels(LabelDefinition):
     @classmethod
     def learnt_from(cls, records: list[Record], rules: int) -> Self:
         label_sets = [record.values[LABEL] for record in records]
-        if not any(label_sets):
-            raise InvalidValueError(f"No example has a label. Check the {option('label_column')}.")
         labels = distinct_labels(chain.from_iterable(label_sets))
         if all(len(own) == 1 for own in label_sets):
             warn(

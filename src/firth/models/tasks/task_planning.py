@@ -35,7 +35,7 @@ class TaskPlan:
     run: Run
     models: list[Encoder]
     training: TaskTraining
-    gives_way: bool = False  # to the linear head, if the examples are few
+    insisting: str | None = None  # if the linear head takes over for few examples, the option that prevents it
 
     def train(
         self,
@@ -52,12 +52,12 @@ class TaskPlan:
     def _training_for(self, data: TrainingData) -> TaskTraining:
         labels = len(data.definition.known_labels)
         needed = max(LEAST_TO_TUNE, LEAST_TO_TUNE_A_LABEL * labels)
-        if not self.gives_way or len(data.examples) >= needed:
+        if self.insisting is None or len(data.examples) >= needed:
             return self.training
         warn(
-            f"{len(data.examples):,} examples are too few to fine-tune a transformer on {labels:,} labels, which takes "
-            f"about {needed:,}. The linear head is used on its frozen vectors. To fine-tune it all the same, set "
-            "frozen=False (--no-frozen)."
+            f"{len(data.examples):,} examples are too few for a transformer to learn {labels:,} labels, which takes "
+            f"about {needed:,}. The linear head is used on its frozen vectors. To train the network all the same, set "
+            f"{self.insisting}."
         )
         return _linear_training(self.task, self.run, self.models)
 
@@ -72,13 +72,12 @@ def plan_task(
     _check_head(task, head, frozen, has_model=model is not None)
     network_settings = _network_settings(task, run, checkpointing)
 
-    if model is None or head == "linear" or (head is None and _linear_settings(task)):
+    if model is None or head == "linear":
         _refuse_for_linear(network_settings, run, frozen, has_model=model is not None)
         models = [] if model is None else _loaded(model, run)
         if not any(one.is_contextual for one in models):
             refuse_unused({"device": run.hardware.device}, (), "the linear head")
         return TaskPlan(task=task, run=run, models=models, training=_linear_training(task, run, models))
-    _refuse(_linear_settings(task), "the linear head", "a BiLSTM")
 
     if not isinstance(task, Classify):
         trainer_of(task, purpose="Fine-tuning")  # a missing extra shows before any model is fetched
@@ -91,7 +90,10 @@ def plan_task(
     training = trainer_of(task, purpose="Fine-tuning").planned(task, run, models, True if head else frozen)
     require_same_settings(training.task, run)
     run.checkpoints.require(frozen=training.frozen, model=lambda: digest_of_models(models))
-    return TaskPlan(task=task, run=run, models=models, training=training, gives_way=is_open and not training.frozen)
+    insisting = None
+    if is_open and training.is_on_transformer:
+        insisting = f"{option('head')} to bilstm" if training.frozen else "frozen=False (--no-frozen)"
+    return TaskPlan(task=task, run=run, models=models, training=training, insisting=insisting)
 
 
 def _check_head(task: Task, head: Head | None, frozen: bool | None, has_model: bool) -> None:
@@ -114,21 +116,13 @@ def _network_settings(task: Task, run: Run, checkpointing: Mapping[str, Any]) ->
     return changed | {name: value for name, value in of_run.items() if value is not None}
 
 
-def _linear_settings(task: Task) -> dict[str, Any]:
-    given = {name: getattr(task, name) for name in task.linear_settings}
-    return {name: value for name, value in given.items() if value != getattr(type(task), name)}
-
-
 def _refuse_for_linear(network_settings: dict[str, Any], run: Run, frozen: bool | None, has_model: bool) -> None:
-    _refuse(network_settings, "a network on a model", "the linear head")
+    purposes = dict.fromkeys(network_settings, Purpose("a network on a model"))
+    refuse_unused(network_settings, (), "the linear head", purposes)
     if frozen is False or (frozen and not has_model):
         raise InvalidValueError(f"The linear head fine-tunes no model. Leave out {option('frozen')}.")
     if _goes_on(run):
         run.checkpoints.require(method="linear head")  # refuses a network's checkpoint, or forgets it
-
-
-def _refuse(settings: dict[str, Any], meant_for: str, subject: str) -> None:
-    refuse_unused(settings, (), subject, dict.fromkeys(settings, Purpose(meant_for)))
 
 
 def _goes_on(run: Run) -> bool:

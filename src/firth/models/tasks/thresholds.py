@@ -13,7 +13,7 @@ from scipy.special import expit, logit
 from firth.base.arrays import Flags, Float64s
 
 USUAL_THRESHOLD = 0.5
-HALF_TRUST = 200  # a label with so many held-out examples moves halfway
+HALF_TRUST = 10  # a label with so many held-out examples moves halfway
 EDGE = 1e-6  # thresholds stay so far from 0 and 1
 
 Numbers = NDArray[np.floating]

@@ -7,12 +7,14 @@ from typing import Any
 
 import numpy as np
 
+from firth.base.collector import collector_paused
 from firth.base.errors import InvalidValueError, warn
 from firth.base.options import InputFormat
 from firth.data.labelled import record_sources
 from firth.data.labelled.columns import Columns, NamedColumns
 from firth.data.labelled.record_sources import name_of_source
 from firth.data.labelled.records import Record
+from firth.data.text.vocabulary import Text
 from firth.models.task_model import Examples
 from firth.models.tasks.definition import Example, TaskDefinition, text_key
 
@@ -29,6 +31,7 @@ class TrainingData:
     columns: NamedColumns  # for the model to remember
 
 
+@collector_paused()
 def read_training_data(
     kind: type[TaskDefinition],
     train: Examples,
@@ -61,11 +64,15 @@ def _require_some(found: list[Any], source: Any) -> None:
 def labelled_examples(definition: TaskDefinition, records: list[Record], source: Any) -> list[Example]:
     examples = definition.examples(records, labelled=True)
     _require_some(examples, source)
-    empty = [number for number, example in enumerate(examples, 1) if "" in text_key(example)]
+    empty = [number for number, example in enumerate(examples, 1) if any(map(_is_blank, example.texts))]
     if empty:
         where = f"The first is example {empty[0]:,} of {name_of_source(source)}"
         warn(f"{len(empty):,} example(s) have an empty text. {where}. Remove rows such as totals.")
     return examples
+
+
+def _is_blank(text: Text) -> bool:
+    return not text or (isinstance(text, str) and text.isspace())
 
 
 def hold_out(definition: TaskDefinition, examples: list[Example], seed: int) -> tuple[list[Example], list[Example]]:

@@ -13,6 +13,7 @@ from firth.models.encoder import Encoder
 from firth.models.tasks.guessing import warn_if_no_better
 from firth.models.tasks.training_data import TrainingData, count_repeats, hold_out
 from firth.neural.engines.hardware import Hardware
+from firth.neural.tasks.problems.answers import Answers
 from firth.neural.tasks.problems.problem import Example, Item, Problem, sequences_of
 from firth.neural.tasks.task_job import FITTED_FACTS, DevSet, task_job
 from firth.neural.tasks.task_network import TaskNetwork, count_cuts
@@ -20,6 +21,7 @@ from firth.neural.tasks.task_parts import TaskParts, frozen_network, problem_kin
 from firth.neural.tasks.trained_task import TrainedTask
 from firth.neural.tasks.tuned import copy_for_tuning
 from firth.neural.training.trainer import Trainer
+from firth.neural.transformer.piece_model import PieceModel
 from firth.neural.transformer.transformer_model import TransformerModel
 from firth.neural.transformer.transformer_parts import TransformerParts
 from firth.runtime.run import Run
@@ -63,7 +65,12 @@ class FineTuning:
     def frozen(self) -> bool:
         return self.start is None
 
+    @property
+    def is_on_transformer(self) -> bool:
+        return isinstance(self.models[0], PieceModel)
+
     def train(self, data: TrainingData) -> TrainedTask:
+        data = self._as_the_run_began(data)
         problem = problem_kind(self.task)(**data.definition.facts())
         examples = data.examples
         dev_examples = data.dev
@@ -83,6 +90,22 @@ class FineTuning:
             warn_if_no_better(problem, dev_examples, history["dev"], self._what_to_try())
         parts = TaskParts(task, network.requires_grad_(False), columns=data.columns, history=[history])
         return TrainedTask(parts, self.hardware)
+
+    def _as_the_run_began(self, data: TrainingData) -> TrainingData:
+        """A run that began by leaving out the questions without an answer goes on so."""
+        if not isinstance(data.definition, Answers):
+            return data
+        checkpoints = self.run.checkpoints
+        keeps_them = not checkpoints.earlier_fact("method") or bool(checkpoints.earlier_fact("unanswerable"))
+        checkpoints.require(unanswerable=keeps_them)
+        if keeps_them:
+            return data
+        return replace(
+            data,
+            definition=replace(data.definition, abstains=False),
+            examples=[example for example in data.examples if example.target],
+            dev=data.dev and [example for example in data.dev if example.target],
+        )
 
     def _what_to_try(self) -> str:
         budget = option("minutes" if self.run.minutes else "epochs")

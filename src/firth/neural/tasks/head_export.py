@@ -9,12 +9,13 @@ import numpy as np
 from firth.base.errors import InvalidValueError, require_extra
 from firth.formats.huggingface import model_config
 from firth.formats.stored import Arrays
+from firth.models.tasks.thresholds import USUAL_THRESHOLD
 from firth.neural.tasks.problems.answers import Answers
 from firth.neural.tasks.problems.choices import Choices
-from firth.neural.tasks.problems.labels import LabelProblem
+from firth.neural.tasks.problems.labels import ClassSets, LabelProblem
 from firth.neural.tasks.problems.problem import Problem
 from firth.neural.tasks.problems.ratings import RatingProblem
-from firth.neural.tasks.published_heads import HEADS, unnamed_label
+from firth.neural.tasks.published_heads import HEADS, MULTI_LABEL, unnamed_label
 from firth.neural.tasks.task_network import TaskNetwork
 from firth.neural.tasks.task_parts import TaskParts
 from firth.neural.tasks.tuned import TunedBackbone
@@ -34,12 +35,14 @@ def write_huggingface(parts: TaskParts, folder: Path, overwrite: bool) -> None:
 
     weights, problem = _plain_head(parts.network)
     labels = _output_names(problem)
-    is_regression = isinstance(problem, RatingProblem)
+    stated = {"task": task.name, "window": task.window, "facts": problem.facts()}
+    if isinstance(problem, ClassSets):
+        stated["multi_label"] = True
     config = {
         "id2label": dict(enumerate(labels)),
         "label2id": {label: number for number, label in enumerate(labels)},
-        "problem_type": "regression" if is_regression else None,  # or a pipeline would squash the number
-        model_config.OWN_TASK: {"task": task.name, "window": task.window, "facts": problem.facts()},
+        "problem_type": _problem_type(problem),
+        model_config.OWN_TASK: stated,
     }
     arrays = {f"{family.task_weights(head)}.{name}": weight for name, weight in weights.items()}
     encoder.export(
@@ -60,7 +63,7 @@ def write_onnx(parts: TaskParts, path: Path, overwrite: bool) -> None:
         pools=problem.pools,
         padding=backbone.parts.template.padding,
         window=backbone.window,
-        metadata={"task": parts.task.name, "labels": json.dumps(_logit_names(problem), ensure_ascii=False)},
+        metadata={"task": parts.task.name, **_how_to_read_logits(problem)},
     )
     onnx_engine.export(backbone.parts, path, backbone.is_int8, overwrite, head)
 
@@ -86,6 +89,23 @@ def _plain_head(network: TaskNetwork) -> tuple[Arrays, Problem]:
     bias = weights.get("bias", np.zeros(1, np.float32))
     scaled = {"weight": weights["weight"] * problem.deviation, "bias": bias * problem.deviation + mean_of_one_order}
     return scaled, replace(problem, mean=0.0, deviation=1.0)
+
+
+def _problem_type(problem: Problem) -> str | None:
+    """It tells a pipeline to leave a number as it is, or to take a sigmoid in place of a softmax."""
+    if isinstance(problem, RatingProblem):
+        return "regression"
+    return MULTI_LABEL if isinstance(problem, ClassSets) else None
+
+
+def _how_to_read_logits(problem: Problem) -> dict[str, str]:
+    facts: dict[str, object] = {"labels": _logit_names(problem)}
+    if isinstance(problem, ClassSets):
+        thresholds = problem.thresholds or [USUAL_THRESHOLD] * len(problem.labels)
+        facts |= {"multi_label": True, "thresholds": thresholds, "always_one": problem.always_one}
+    if isinstance(problem, Answers):
+        facts["abstains"] = problem.abstains
+    return {name: json.dumps(value, ensure_ascii=False) for name, value in facts.items()}
 
 
 def _logit_names(problem: Problem) -> list[str]:

@@ -17,9 +17,10 @@ from firth.methods.tasks import TASKS, Answer, Choice, Classify, Similarity, Tag
 from firth.methods.transformers import LEAST_WINDOW
 from firth.neural.bert import Bert
 from firth.neural.engines.hardware import Hardware
+from firth.neural.tasks.abstaining import has_learnt_to_abstain
 from firth.neural.tasks.problems.answers import USUAL_LONGEST, Answers
 from firth.neural.tasks.problems.choices import Choices
-from firth.neural.tasks.problems.labels import Classes
+from firth.neural.tasks.problems.labels import Classes, ClassSets
 from firth.neural.tasks.problems.problem import Problem
 from firth.neural.tasks.problems.ratings import RatingProblem
 from firth.neural.tasks.problems.tags import Tags
@@ -28,6 +29,7 @@ from firth.neural.transformer import published
 from firth.neural.transformer.transformer_model import TransformerModel
 from firth.neural.transformer.transformer_parts import TransformerParts
 
+MULTI_LABEL = "multi_label_classification"  # a `problem_type`
 HEADS = {  # by the task's name
     "classify": TaskHead.SEQUENCE,
     "pair": TaskHead.SEQUENCE,
@@ -42,9 +44,6 @@ def read_huggingface(folder: Path, lowercase: bool | None, hardware: Hardware) -
     config = model_config.read_config(folder)
     head = model_config.task_head(config)
     assert head is not None
-    if config.get("problem_type") == "multi_label_classification":
-        cause = "its problem_type is multi_label_classification, and firth gives a text one label"
-        raise fault(folder, None, f"{cause}. Use transformers for this model.")
     head_name = model_config.family_of(config).task_weights(head)
     parts, weights, longest = published.read(folder, lowercase, head_name)
     if parts.architecture.is_causal and head == TaskHead.SEQUENCE and parts.template.version > FIRST_VERSION:
@@ -52,7 +51,8 @@ def read_huggingface(folder: Path, lowercase: bool | None, hardware: Hardware) -
 
     try:
         labels = _output_names(config, len(weights[f"{head_name}.weight"]))
-        if _states_its_task(config, head, labels):
+        is_stated = _states_its_task(config, head, labels)
+        if is_stated:
             task, problem = _stated_task(config, parts.rules)
         else:
             task, problem = _guessed_task(parts, head, labels, _window(head, longest))
@@ -64,6 +64,9 @@ def read_huggingface(folder: Path, lowercase: bool | None, hardware: Hardware) -
     except (LookupError, TypeError, ValueError, RuntimeError) as error:
         cause = " ".join(str(error).split())[:200]
         raise fault(folder, None, f"its {head} head is not a plain one ({cause}). Copy it again.") from error
+    if isinstance(problem, Answers) and not is_stated:
+        abstains = has_learnt_to_abstain(network.to(hardware.device), problem, hardware)
+        network.problem = replace(problem, abstains=abstains)
     return TaskParts(task, network.requires_grad_(False), columns={}, history=[])
 
 
@@ -92,6 +95,8 @@ def _states_its_task(config: dict[str, Any], head: TaskHead, labels: list[str]) 
     is_similarity = stated["task"] == Similarity.name
     if HEADS[stated["task"]] != head or _is_regression(config, head, labels) != is_similarity:
         return False
+    if stated.get("multi_label", False) != _is_multi_label(config, head):
+        return False
     if "labels" in stated["facts"]:
         return stated["facts"]["labels"] == labels
     return head != TaskHead.SEQUENCE or len(labels) == 1
@@ -101,6 +106,8 @@ def _stated_task(config: dict[str, Any], rules: int) -> tuple[Task, Problem]:
     """An export that names no rules has those of its transformer."""
     stated = config[model_config.OWN_TASK]
     task = TASKS[stated["task"]](window=stated.get("window"))
+    if stated.get("multi_label"):
+        task = Classify(window=task.window, multi_label=True)
     facts = {"rules": rules} | stated["facts"]
     return task, problem_kind(task)(**facts)
 
@@ -113,6 +120,9 @@ def _guessed_task(parts: TransformerParts, head: TaskHead, labels: list[str], wi
         return Choice(window=window), Choices(first_option="0", rules=rules)
     if head == TaskHead.ANSWER:
         return Answer(window=window), Answers(longest_answer=USUAL_LONGEST, rules=rules)
+    if _is_multi_label(parts.config, head):
+        _require_distinct(labels)
+        return Classify(window=window, multi_label=True), ClassSets(labels=labels, reads_pairs=True, rules=rules)
     if _is_regression(parts.config, head, labels):
         return Similarity(window=window), _guessed_ratings(labels, rules)
     return Classify(window=window), Classes(labels=labels, reads_pairs=True, rules=rules)
@@ -131,15 +141,24 @@ def _guessed_tags(parts: TransformerParts, labels: list[str]) -> Tags:
     )
 
 
-def _guessed_ratings(labels: list[str], rules: int) -> RatingProblem:
+def _require_distinct(labels: list[str]) -> None:
     if len(set(labels)) < len(labels):
         raise ValueError("id2label gives two outputs one name")
+
+
+def _guessed_ratings(labels: list[str], rules: int) -> RatingProblem:
+    _require_distinct(labels)
     names = labels if len(labels) > 1 else None
     return RatingProblem(mean=0.0, deviation=1.0, reads_pairs=True, one_order=True, labels=names, rules=rules)
 
 
+def _is_multi_label(config: dict[str, Any], head: TaskHead) -> bool:
+    return head == TaskHead.SEQUENCE and config.get("problem_type") == MULTI_LABEL
+
+
 def _is_regression(config: dict[str, Any], head: TaskHead, labels: list[str]) -> bool:
-    return head == TaskHead.SEQUENCE and (len(labels) == 1 or config.get("problem_type") == "regression")
+    gives_numbers = len(labels) == 1 or config.get("problem_type") == "regression"
+    return head == TaskHead.SEQUENCE and gives_numbers and not _is_multi_label(config, head)
 
 
 def _window(head: TaskHead, longest: int) -> int:

@@ -1,6 +1,7 @@
 """A backbone with a task's head: from examples to items, and from items to results."""
 
 from collections.abc import Iterator
+from copy import copy
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
@@ -55,6 +56,12 @@ class TaskNetwork(nn.Module):
         scores, backbone_loss = self(batch.items)
         mean_loss = self.problem.loss(scores, batch.items) + backbone_loss
         return mean_loss * batch.tokens, None
+
+    def with_problem(self, problem: Problem) -> "TaskNetwork":
+        """The same weights under other facts."""
+        network = copy(self)
+        network.problem = problem
+        return network
 
     def units_of(self, examples: list[Example]) -> list[list[Units]]:
         """The units of each example's texts. A text that stands in several examples is read once."""

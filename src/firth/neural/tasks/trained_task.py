@@ -1,20 +1,22 @@
 """The task model that fine-tuning gives."""
 
 from copy import deepcopy
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
-from firth.base.errors import check_choice
+from firth.base.errors import check_choice, check_flag
 from firth.base.files import PathLike, as_path
 from firth.base.options import Format
 from firth.formats import store
 from firth.formats.extensions import format_for
 from firth.models.encoder import Encoder
+from firth.models.task_model import TaskModel
 from firth.models.tasks.blockwise import BlockResults, BlockwiseTaskModel
 from firth.models.tasks.definition import Example
 from firth.neural.engines.hardware import Hardware
 from firth.neural.engines.network_pickling import HoldsNetwork
 from firth.neural.tasks import head_export
+from firth.neural.tasks.problems.answers import Answers
 from firth.neural.tasks.task_network import count_cuts
 from firth.neural.tasks.task_parts import TaskParts
 from firth.runtime.progress import ShareDone
@@ -57,6 +59,13 @@ class TrainedTask(BlockwiseTaskModel, HoldsNetwork):
             head_export.write_onnx(self.parts, target, overwrite)
         else:
             head_export.write_huggingface(self.parts, target, overwrite)
+
+    def abstaining(self, abstain: bool | None) -> TaskModel:
+        problem = self._network.problem
+        if abstain is None or not isinstance(problem, Answers):
+            return super().abstaining(abstain)
+        network = self._network.with_problem(replace(problem, abstains=check_flag("abstain", abstain)))
+        return TrainedTask(replace(self.parts, network=network), self._hardware)
 
     def block_results(self, examples: list[Example], report: ShareDone) -> BlockResults:
         network = self._network

@@ -35,12 +35,12 @@ export const failure = (error) => element("p", { class: "error", role: "alert" }
 export const card = (title, ...children) => element("article", {}, element("h2", {}, title), ...children);
 export const lines = (text) => text.split("\n").filter((line) => line.trim());
 
-// Words with their scores as bars. With `linkOf`, each word is a link.
-export function ranked(items, linkOf) {
+// Words with their scores as bars. With `linkOf`, each word is a link. A score of `full` fills its bar.
+export function ranked(items, linkOf, full = 1) {
   const rows = items.map(({ word, score }) => {
     const name = linkOf ? element("a", { href: linkOf(word) }, word) : element("span", {}, word);
     const row = element("li", {}, name, element("span", { class: "number" }, score.toFixed(3)));
-    row.style.setProperty("--share", `${Math.max(100 * score, 0)}%`);
+    row.style.setProperty("--share", `${Math.max((100 * score) / full, 0)}%`);
     return row;
   });
   return element("ol", { class: "ranked" }, ...rows);

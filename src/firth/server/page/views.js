@@ -74,11 +74,12 @@ export function labelTask(form, models) {
 export async function task({ model, text, second }, models) {
   if (!text) return [];
   const kind = taskOf(model, models);
-  const [found] = await post("predict", { model, inputs: [taskInput(kind, text, second)] });
+  const explain = models.find(({ name }) => name === model).can.includes("explain");
+  const [found] = await post("predict", { model, inputs: [taskInput(kind, text, second)], explain });
   if (kind === "similarity") return [card(`Score: ${found.score.toFixed(2)}`)];
   if (kind === "answer") return [answerCard(found, second)];
   if (kind === "tag") return [tagsCard(found, text)];
-  return [labelCard(found)];
+  return [labelCard(found), ...evidenceCards(found)];
 }
 
 function taskInput(kind, text, second) {
@@ -87,6 +88,7 @@ function taskInput(kind, text, second) {
 }
 
 function answerCard(span, passage) {
+  if (!span.text) return card("No answer", note(`probability ${span.probability.toFixed(3)}`));
   return card(span.text, note(`probability ${span.probability.toFixed(3)}`), ...marked(passage, [span]));
 }
 
@@ -98,8 +100,15 @@ function tagsCard({ tags, offsets, entities }, text) {
   return card("Tags", element("p", {}, ...marked(text, words)));
 }
 
-function labelCard({ label, probabilities }) {
+function labelCard({ label, labels = [label], probabilities }) {
   const shares = Object.entries(probabilities).map(([word, score]) => ({ word, score }));
   shares.sort((a, b) => b.score - a.score);
-  return card(label, ranked(shares.slice(0, MOST_LABELS)));
+  return card(labels.join(", ") || "No label", ranked(shares.slice(0, MOST_LABELS)));
+}
+
+function evidenceCards({ label, labels = [label], evidence = [] }) {
+  return labels.flatMap((name) => {
+    const own = evidence.filter((item) => item.label === name).map(({ ngram, weight }) => ({ word: ngram, score: weight }));
+    return own.length > 0 ? [card(`Why ${name}`, ranked(own, null, own[0].score))] : [];
+  });
 }

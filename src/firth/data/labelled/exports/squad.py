@@ -22,7 +22,7 @@ def items(placed: PlacedItems, columns: Columns) -> PlacedItems:
                         "id": question.get("id"),
                         "question": question["question"],
                         "context": paragraph["context"],
-                        "answers": question.get("answers"),
+                        "answers": [] if question.get("is_impossible") is True else question.get("answers"),
                     }
                     yield f"{place}, question {brief(item['id'] or item['question'])}", item
         except (KeyError, TypeError, AttributeError) as error:

@@ -3,11 +3,12 @@
     score(i, j) = start · token[i] + end · token[j],   for i ≤ j
 
 A long passage is read in overlapping windows. One that lacks the answer learns to point at its summary position, and
-that position's score is subtracted, so that windows compare.
+that position's score is subtracted, so that windows compare. A model that has learnt from questions without an answer
+abstains if the summary wins in every window (Rajpurkar et al. 2018).
 """
 
 from collections.abc import Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from statistics import fmean
 from typing import Any, NamedTuple, Self
@@ -19,10 +20,10 @@ from torch.nn import functional
 
 from firth.base.arrays import Flags, Float32s, Int64s
 from firth.base.errors import InvalidValueError
-from firth.data.labelled.answer_spans import START, answers_of, locate_first
+from firth.data.labelled.answer_spans import START, answers_of, is_unanswerable, locate_first
 from firth.data.labelled.records import LABEL, SECOND, TEXT, ColumnLayout, Record, warn_of_left_out
 from firth.data.labelled.word_offsets import Offsets, answer_offsets
-from firth.data.scores import Score, answer_match, scored
+from firth.data.scores import Score, answer_match, answer_match_or_none, scored
 from firth.models.task_model import Span
 from firth.neural.tasks.backbone import Backbone
 from firth.neural.tasks.problems.problem import Example, Item, Problem, scores_by_item, targets_of
@@ -75,6 +76,7 @@ class Answers(Problem):
     """An example's texts are the question and the passage.
 
     Its target is the start and the end of the first answer that is found, and `extra` has the texts of all answers.
+    A question that has no answer has None as its target.
     """
 
     layout = ColumnLayout(
@@ -89,6 +91,7 @@ class Answers(Problem):
     pools = False
 
     longest_answer: int  # in words
+    abstains: bool = False
 
     @classmethod
     def learnt_from(cls, records: list[Record], rules: int) -> Self:
@@ -100,7 +103,8 @@ class Answers(Problem):
         if not lengths:
             raise InvalidValueError("No question has an answer. Training needs some.")
         longest = int(np.quantile(lengths, LONGEST_QUANTILE))
-        return cls(longest_answer=max(longest, USUAL_LONGEST), rules=rules)
+        abstains = any(map(is_unanswerable, records))
+        return cls(longest_answer=max(longest, USUAL_LONGEST), abstains=abstains, rules=rules)
 
     @property
     def outputs(self) -> int:
@@ -113,17 +117,19 @@ class Answers(Problem):
             passage = record.text(SECOND)
             answers = answers_of(record) if labelled else []
             span = locate_first(passage, answers)
-            if labelled and span is None:
+            if labelled and span is None and not is_unanswerable(record):
                 left_out.append(record.place)
             else:
                 examples.append(Example((record.text(TEXT), passage), span, [answer.text for answer in answers]))
-        warn_of_left_out(left_out, "question(s) have no answer in their passage")
+        warn_of_left_out(left_out, "question(s) have an answer that is blank, or is not in their passage")
         return examples
 
     def items(self, example: Example, units: list[Units], backbone: Backbone) -> list[Item]:
         """Beside a long passage, the question keeps half of the room at most."""
         question, passage = units
-        room = backbone.room(2)
+        # A model that reads one way is summed up by its last unit, which must be no answer if it is to mean none.
+        ending = question.values[-1:] if self.abstains and backbone.is_causal else question.values[:0]
+        room = backbone.room(2) - len(ending)
         kept_question = question.values[: max(room - len(passage.values), room // 2)]
         is_cut = len(kept_question) < len(question.values)
         size = room - len(kept_question)
@@ -132,8 +138,9 @@ class Answers(Problem):
         items = []
         for start in _window_starts(len(passage.values), size):
             read = passage.values[start : start + size]
-            sequence = backbone.joined(kept_question, read, units=np.arange(len(read)))._replace(is_cut=is_cut)
-            if start <= answer_first and answer_last < start + size:
+            second = np.concatenate([read, ending]) if len(ending) > 0 else read
+            sequence = backbone.joined(kept_question, second, units=np.arange(len(read)))._replace(is_cut=is_cut)
+            if example.target and start <= answer_first and answer_last < start + size:
                 target = (FIRST_UNIT_ROW + int(answer_first) - start, FIRST_UNIT_ROW + int(answer_last) - start)
             else:
                 target = (SUMMARY_ROW, SUMMARY_ROW)
@@ -156,12 +163,27 @@ class Answers(Problem):
                 _, end = words[candidate.last_word]
                 best = Span(passage[start:end], start, end, float(np.exp(candidate.log_probability)))
                 best_margin = candidate.margin
+        if self.abstains and best_margin < 0:
+            return Span("", 0, 0, min(map(_probability_of_none, scores)))
         return best
 
     def score(self, name: str, examples: list[Example], results: list[Any]) -> Score:
-        matches = [answer_match(result.text, example.extra) for example, result in zip(examples, results, strict=True)]
-        f1_scores, exact_matches = zip(*matches, strict=True)
-        return scored(name, {"f1": fmean(f1_scores), "exact-match": fmean(exact_matches)}, len(examples))
+        """With any question that has no answer, the scores are those of SQuAD 2.0, and each kind gets its own too."""
+        pairs = [(result.text, example.extra) for example, result in zip(examples, results, strict=True)]
+        if all(answers for _, answers in pairs):
+            return scored(name, _means([answer_match(*pair) for pair in pairs]), len(examples))
+        answerable = [answer_match_or_none(text, answers) for text, answers in pairs if answers]
+        unanswerable = [answer_match_or_none(text, answers) for text, answers in pairs if not answers]
+        overall = scored(name, _means(answerable + unanswerable), len(examples))
+        details = list(overall.details)
+        for kind, matches in {"answerable": answerable, "unanswerable": unanswerable}.items():
+            for metric, value in _means(matches, f"/{kind}").items():
+                details.append(Score(name, metric, value, covered=len(matches), total=len(matches)))
+        return replace(overall, details=tuple(details))
+
+    def guessing_score(self, examples: list[Example]) -> float:
+        """Of never answering."""
+        return len([example for example in examples if not example.target]) / len(examples) if self.abstains else 0.0
 
     def group(self, example: Example) -> Hashable:
         """The questions about one passage go together."""
@@ -185,6 +207,17 @@ class Answers(Problem):
         log_probability = spans[first, last]
         margin = log_probability - log_probabilities[SUMMARY_ROW].sum()
         return _Candidate(words[first], words[last], log_probability, margin)
+
+
+def _probability_of_none(scores: Float32s) -> float:
+    return float(np.exp(log_softmax(scores, axis=0)[SUMMARY_ROW].sum()))
+
+
+def _means(matches: list[tuple[float, float]], suffix: str = "") -> dict[str, float | None]:
+    if not matches:
+        return {}
+    f1_scores, exact_matches = zip(*matches, strict=True)
+    return {f"f1{suffix}": fmean(f1_scores), f"exact-match{suffix}": fmean(exact_matches)}
 
 
 def _window_starts(length: int, size: int) -> list[int]:
