@@ -2,6 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 LOWEST := .venv-lowest
 TORCH := torch==2.13.0
+IN_PARALLEL := --numprocesses 2 --dist loadfile  # a file's tests share its fixtures
 
 .PHONY: demo test test-full test-lowest lint
 
@@ -9,7 +10,7 @@ demo: .venv/installed
 	$(BIN)/firth demo
 
 test: lint
-	$(BIN)/pytest
+	$(BIN)/pytest $(IN_PARALLEL)
 
 test-full: lint
 	$(BIN)/pytest -m ""

@@ -4,9 +4,6 @@ Left to itself, Numba optimizes every function three times and makes machine cod
 its callers. That is slow, and it settles how to unroll a loop before a row's width is known.
 """
 
-import gc
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 from llvmlite import binding, ir
@@ -14,6 +11,8 @@ from numba.core import typed_passes, untyped_passes
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 from numba.core.compiler_machinery import PassManager
+
+from firth.base.collector import collector_paused
 
 # Kernels have no closures, `with` blocks or array expressions, so they need no more of Numba's passes than these.
 _PASSES = (
@@ -65,7 +64,7 @@ class KernelCompiler(Compiler):  # type: ignore[misc]
     def compile_extra(self, function: Any) -> Any:
         self.state.library = self.library_class(self.state.targetctx.codegen(), function.__qualname__)
         self.state.library.enable_object_caching()
-        with _without_collecting():
+        with collector_paused():  # the compiler makes many objects that live to its end
             return super().compile_extra(function)
 
     def define_pipelines(self) -> list[PassManager]:
@@ -78,18 +77,6 @@ class KernelCompiler(Compiler):  # type: ignore[misc]
 
 class InlineCompiler(KernelCompiler):
     library_class = _InlineLibrary
-
-
-@contextmanager
-def _without_collecting() -> Iterator[None]:
-    """The compiler makes many objects that live to its end, and the garbage collector would visit them many times."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
 
 
 def _keep_loops_rolled(module: ir.Module) -> None:
