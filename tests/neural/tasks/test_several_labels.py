@@ -21,7 +21,8 @@ EXPECTED = [{"Cat"}, {"Dog", "Fox"}]
 
 @pytest.fixture(scope="module")
 def sorter(base):
-    return cache(lambda kind: finetune(base(kind), "classify", label_sets(), {"multi_label": True, "epochs": 10}))
+    settings = {"multi_label": True, "epochs": 20, "learning_rate": 0.005}
+    return cache(lambda kind: finetune(base(kind), "classify", label_sets(), settings))
 
 
 @pytest.mark.parametrize("kind", ["bert", "skipgram"])
