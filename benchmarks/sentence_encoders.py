@@ -1,6 +1,6 @@
 """`embed` against sentence-transformers, each at its fastest setting that keeps the vectors.
 
-The settings are tried on a sample of STS-B's training sentences, and the fastest is timed on all of its dev set. The
+The settings are tried on a sample of STS-B's training sentences, and the fastest is timed on its dev set. The
 peer's ONNX and OpenVINO backends are among them if `optimum-onnx` and `optimum-intel` are installed.
 """
 
@@ -24,15 +24,14 @@ MODELS = {
     "multilingual": "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
 }
 LEAST_COSINE = 0.99  # the mean with the peer's float32 vectors
-SAMPLE = 256
-WARM_UP = 32
-BATCH_SIZES = (32, 128)
+SAMPLE = 128
+WARM_UP = 8
 ONNX_FILES = {"ONNX O3": "onnx/model_O3.onnx", "ONNX int8": "onnx/model_int8.onnx"}
 
 
-def pairs_of(part):
+def pairs_of(part, step=1):
     lines = data(f"tasks/stsb/sts-{part}.csv").read_text("utf-8").splitlines()
-    rows = [line.split("\t") for line in lines]
+    rows = [line.split("\t") for line in lines[::step]]
     return [text for cells in rows for text in cells[5:7]], [float(cells[4]) for cells in rows]
 
 
@@ -56,11 +55,10 @@ def export(name, folder):
 
 
 def peers(name, folder):
-    """The exact one comes first."""
-    model = SentenceTransformer(name, device="cpu")
-    yield "float32", model
+    """Each setting, with a function that loads it."""
+    yield "float32", partial(SentenceTransformer, name, device="cpu")
     if "bfloat16" in precisions("cpu"):
-        yield "bfloat16", SentenceTransformer(name, device="cpu").bfloat16()
+        yield "bfloat16", lambda: SentenceTransformer(name, device="cpu").bfloat16()
     if "onnx" in backends():
         import onnxruntime
 
@@ -68,15 +66,19 @@ def peers(name, folder):
         options.intra_op_num_threads = THREADS
         for setting, file in ONNX_FILES.items():
             settings = {"file_name": file, "session_options": options}
-            yield setting, SentenceTransformer(str(folder / "onnx"), backend="onnx", model_kwargs=settings)
+            yield setting, partial(SentenceTransformer, str(folder / "onnx"), backend="onnx", model_kwargs=settings)
     if "openvino" in backends():
         settings = {"ov_config": {"INFERENCE_NUM_THREADS": THREADS}}
-        yield "OpenVINO", SentenceTransformer(str(folder / "openvino"), backend="openvino", model_kwargs=settings)
+        yield "OpenVINO", partial(SentenceTransformer, str(folder / "openvino"), backend="openvino", model_kwargs=settings)
 
 
-def peer_settings(name, folder):
-    for setting, model in peers(name, folder):
-        for size in BATCH_SIZES:
+def peer_settings(name, folder, arguments):
+    """The exact one comes first."""
+    for setting, load in peers(name, folder):
+        if arguments.peers and setting not in ("float32", *arguments.peers):
+            continue
+        model = load()
+        for size in arguments.batch_sizes:
             yield f"{setting}, batches of {size}", partial(model.encode, batch_size=size)
 
 
@@ -102,18 +104,28 @@ def fastest(settings, sample, exact=None):
     return best, exact
 
 
-def compare(model, folder):
+def sample_of(texts):
+    """Of like length, as the texts of a batch are when many have been sorted."""
+    by_length = sorted(dict.fromkeys(texts), key=len)
+    middle = len(by_length) // 2
+    return by_length[middle : middle + SAMPLE]
+
+
+def compare(model, folder, arguments):
+    """The two take turns, and each one's quickest round counts."""
     name = MODELS[model]
     export(name, folder)
     train, _ = pairs_of("train")
-    sample = train[:: len(train) // SAMPLE][:SAMPLE]
-    theirs, exact = fastest(peer_settings(name, folder), sample)
+    sample = sample_of(train)
+    theirs, exact = fastest(peer_settings(name, folder, arguments), sample)
     ours, _ = fastest(own_settings(name), sample, exact)
 
-    texts, scores = pairs_of("dev")
+    texts, scores = pairs_of("dev", arguments.step)
+    tools = {"sentence-transformers": theirs, "firth": ours}
+    runs = [{tool: measured(embed, texts) for tool, (_, embed, _) in tools.items()} for _ in range(arguments.rounds)]
     peer_seconds = None
-    for tool, (setting, embed, cosine) in {"sentence-transformers": theirs, "firth": ours}.items():
-        vectors, seconds = measured(embed, texts)
+    for tool, (setting, _, cosine) in tools.items():
+        vectors, seconds = min((run[tool] for run in runs), key=lambda timed: timed[1])
         peer_seconds = peer_seconds or seconds
         score = spearmanr(cosines(vectors[::2], vectors[1::2]), scores).statistic
         speed = f"{len(texts) / seconds:,.0f}", f"{peer_seconds / seconds:.2f}"
@@ -124,9 +136,13 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("models", nargs="*", default=list(MODELS), help=", ".join(MODELS))
     parser.add_argument("--exports", type=Path, help="a folder that keeps the peer's exports for later runs")
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--step", type=int, default=1, help="time only one pair in so many")
+    parser.add_argument("--peers", nargs="+", help="the only settings of the peer to try, such as OpenVINO")
+    parser.add_argument("--batch-sizes", type=int, nargs="+", default=[32, 128], help="of the peer")
     arguments = parser.parse_args()
     with workspace() as scratch:
         torch.set_num_threads(THREADS)
         header("", "", "sentences/s", "ratio", "cosine", "STS-B")
         for model in arguments.models:
-            compare(model, (arguments.exports or scratch) / model)
+            compare(model, (arguments.exports or scratch) / model, arguments)

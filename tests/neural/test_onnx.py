@@ -12,11 +12,13 @@ import torch
 import transformers
 from helpers import refused
 from scipy.special import softmax
-from tiny_transformers import POSITIONS, RELATIVES, TEXTS, edit_json
+from sentence_folders import PROMPT, add_modules, dense, layer_norm
+from tiny_transformers import DIM, POSITIONS, RELATIVES, TEXTS, assert_close, edit_json
 from tokenizers import Tokenizer
 from toy_tasks import finetune, records
 
 import firth
+from firth.formats.huggingface.sentence_modules import ACTIVATIONS
 
 pytestmark = pytest.mark.filterwarnings("ignore::firth.FirthWarning")
 
@@ -74,6 +76,34 @@ def test_the_file_and_predict_classify_as_float32_does(head, kind, precision, ro
         np.testing.assert_allclose(softmax(exported.run("logits", inputs), 1), expected, atol=rounding)
         np.testing.assert_allclose(probabilities(model, inputs), expected, atol=rounding)
         assert np.array_equal(probabilities(model, inputs), expected) == (precision == "float32")
+
+
+MODES = ["cls", "max", "mean", "mean_sqrt_len_tokens", "weightedmean", "lasttoken"]
+PROMPTS = {"prompts": {"query": "the dog ", "passage": "foxes never run "}, "default_prompt_name": "query"}
+POOLINGS = {
+    "modes": {"pooling": {"pooling_mode": MODES}, "after": ["Normalize"], "model": {"truncate_dim": 6 * DIM - 1}},
+    "prompts": {"pooling": {"pooling_mode": MODES, "include_prompt": False}, "model": PROMPTS},
+    "lowercase": {"reader": {"do_lower_case": True}, "model": PROMPT},
+    "steps": {"after": ["Normalize", dense(DIM, 24, use_residual=True, bias=False), layer_norm(24)]},
+    "activations": {"after": [dense(DIM, DIM, name, use_residual=True) for name in ACTIVATIONS]},
+}
+
+
+@pytest.mark.parametrize("case", POOLINGS)
+def test_the_file_gives_the_vectors_of_embed(tiny_folder, case, tmp_path):
+    folder = shutil.copytree(tiny_folder("roberta"), tmp_path / "model")
+    settings = POOLINGS[case]
+    add_modules(folder, settings.get("after", ()), *map(settings.get, ("pooling", "reader", "model")))
+    model = firth.load(folder, precision="float32")
+    exported = Exported(model, tmp_path)
+    texts = ["The cat runs.", "foxes", "dogs <pad> run"]
+    metadata = exported.metadata
+    assert_close(exported.run("sentence_embedding", [metadata["prompt"] + text for text in texts]), model.embed(texts))
+    if case == "prompts":
+        prompted = [json.loads(metadata["prompts"])["passage"] + text for text in texts]
+        skipped = np.array([json.loads(metadata["prompt_tokens"])["passage"]])
+        found = exported.run("sentence_embedding", prompted, prompt_tokens=skipped)
+        assert_close(found, model.embed(texts, prompt="passage"))
 
 
 def test_tags_and_answers_are_predicted_in_int8(head, tmp_path):

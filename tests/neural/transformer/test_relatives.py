@@ -4,6 +4,7 @@ import shutil
 
 import numpy as np
 import pytest
+import tokenizers
 import torch
 import transformers
 from grammar import SENTENCES
@@ -12,6 +13,7 @@ from toy_tasks import finetune, records
 
 import firth
 from firth.data.pieces import piece_learning
+from firth.data.pieces.piece_tokenizer import PieceTokenizer
 from firth.data.text.tokenizer import Tokenizer
 from firth.models.tasks.definition import Example
 from firth.neural.transformer.distances import DistanceBias
@@ -41,6 +43,11 @@ def test_a_word_is_the_mean_of_the_pieces_that_its_tokenizer_gives_it(tiny, tiny
     assert encoding.words == ["the", "catfox", "runs", "北京"]
     for (start, end), row in zip(encoding.offsets, encoding.matrix, strict=True):
         assert_close(row, states[[first < end and last > start for first, last in offsets]].mean(0))
+
+
+def test_a_unigram_model_says_which_piece_is_unknown():
+    library = tokenizers.Tokenizer(tokenizers.models.Unigram([("unk_id", -1.0), ("<unk>", -1.0), ("[UNK]", 0.0)], 2))
+    assert PieceTokenizer(library.to_str(pretty=True)).unknown == 2
 
 
 def test_the_space_before_an_unknown_word_does_not_make_it_known(tiny):

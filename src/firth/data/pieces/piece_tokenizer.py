@@ -1,5 +1,6 @@
 """Word pieces, by the `tokenizers` library: WordPiece, byte-pair encoding, or SentencePiece's unigram model."""
 
+import re
 from functools import cached_property
 from typing import NamedTuple
 
@@ -38,9 +39,8 @@ class PieceTokenizer:
             library.normalizer = normalizers.Sequence([*earlier_steps, normalizers.Lowercase()])
         library.encode_special_tokens = True  # which means that it splits them as any other text
         self._library = library
-        is_unigram = isinstance(library.model, models.Unigram)  # which does not tell its unknown piece
-        unknown = "<unk>" if is_unigram else getattr(library.model, "unk_token", None)
-        self.unknown = self.id_of(unknown) if unknown else None
+        is_unigram = isinstance(library.model, models.Unigram)
+        self.unknown = _unknown_id(library, definition)
         self._space = self.id_of(WORD_START) if is_unigram else None  # before a word that has no piece with it
         # A unigram model has the special pieces among its own, and so finds them in a text all the same.
         self._to_respell = set(self._added_specials) - {self.unknown} if is_unigram else set()
@@ -203,6 +203,14 @@ class UnknownTally:
 def valid_text(text: str) -> str:
     """The library refuses a lone surrogate. A question mark in its place keeps the offsets."""
     return text.encode(errors="replace").decode()
+
+
+def _unknown_id(library: Tokenizer, definition: str) -> int | None:
+    if isinstance(library.model, models.Unigram):  # which does not tell it, and whose definition is slow to parse
+        stated = re.search(r'"unk_id"\s*:\s*(\d+)', definition)
+        return int(stated[1]) if stated else None
+    piece = getattr(library.model, "unk_token", None)
+    return library.token_to_id(piece) if piece else None
 
 
 def _valid(texts: list[str]) -> list[str]:

@@ -3,7 +3,7 @@
 import json
 from typing import NamedTuple
 
-from tokenizers import Tokenizer
+from tokenizers import Tokenizer, normalizers
 
 from firth.data.pieces.piece_tokenizer import PieceTokenizer
 from firth.data.pieces.template import Frame, Template
@@ -58,13 +58,16 @@ def exported(pieces: PieceTokenizer, template: Template, *, longest: int, finds_
     return ExportedTokenizer({TOKENIZER: definition, TOKENIZER_CONFIG: settings}, pad.id if pad else None)
 
 
-def standalone(pieces: PieceTokenizer, template: Template, *, longest: int) -> str:
+def standalone(pieces: PieceTokenizer, template: Template, *, longest: int, lowercases: bool) -> str:
     """A `tokenizer.json` with which the `tokenizers` library alone frames, cuts and pads a batch."""
     definition = json.loads(pieces.definition)
     definition["post_processor"] = _post_processor(pieces, template, definition["post_processor"])
     # The library would read these from a text, which firth never does.
     definition["added_tokens"] = [token for token in definition["added_tokens"] if not _is_needless(token, pieces)]
     library = Tokenizer.from_str(json.dumps(definition))
+    if lowercases:
+        later_steps = [library.normalizer] if library.normalizer else []
+        library.normalizer = normalizers.Sequence([normalizers.Lowercase(), *later_steps])
     library.enable_truncation(longest, direction="left" if template.cuts_start else "right")
     pad = _known_pad(pieces, template, finds_last_by_pad=False) or PadPiece(pieces.piece(0), 0)  # it is masked anyway
     library.enable_padding(pad_id=pad.id, pad_token=pad.piece)

@@ -9,10 +9,13 @@ import torch
 from firth.base.arrays import Flags, Float32s, Int64s
 from firth.base.errors import InvalidValueError
 from firth.formats.saving.outputs import check_output, writing
-from firth.neural.engines import onnx_graph, onnx_metadata
+from firth.models.prompts import prompt_text
+from firth.neural.engines import onnx_graph, onnx_metadata, onnx_pooling
 from firth.neural.engines.onnx_heads import TaskLogits
 from firth.neural.engines.onnx_sessions import is_usable, open_session
 from firth.neural.engines.quantization import Quantizer, int8_lookup
+from firth.neural.transformer.pooling import TextPooling
+from firth.neural.transformer.projection import Projection
 from firth.neural.transformer.transformer_parts import TransformerParts
 from firth.runtime.machine import in_units
 
@@ -81,9 +84,21 @@ def export(parts: TransformerParts, path: Path, int8: bool, overwrite: bool, hea
     )
     if head:
         head.add_to(graph, network, TOP_LAYER)
-    model = graph.model(architecture.family, onnx_metadata.of(parts, head))
+        metadata = onnx_metadata.of_task(parts, head)
+    else:
+        pooling = _own_pooling(parts)
+        if "lacks" not in pooling.settings:
+            onnx_pooling.add_to(graph, pooling, TOP_LAYER)
+        metadata = onnx_metadata.of_encoder(pooling)
+    model = graph.model(architecture.family, metadata)
     with writing(path, overwrite) as file:
         file.write(model.SerializeToString())
+
+
+def _own_pooling(parts: TransformerParts) -> TextPooling:
+    own = parts.pooling
+    projection = Projection(own, parts.pooling_weights, parts.architecture.dim)
+    return TextPooling(parts, own, projection, prompt_text(own.get("prompts", {}), None, own.get("default_prompt")))
 
 
 def _tells_segments(parts: TransformerParts) -> bool:

@@ -49,6 +49,10 @@ class OnnxGraph:
         self.inputs.append(helper.make_tensor_value_info(name, element_type, axes))
         return name
 
+    def optional_input(self, name: str, default: np.ndarray) -> str:
+        self.constants[name] = default
+        return self.input(name, helper.np_dtype_to_tensor_dtype(default.dtype), list(default.shape))
+
     def output(self, name: str, value: str, axes: list[str | int], *, is_first: bool = False) -> None:
         self.nodes.append(helper.make_node("Identity", [value], [name]))
         place = 0 if is_first else len(self.outputs)

@@ -1,4 +1,4 @@
-"""The outputs of an ONNX export that follow from the top layer."""
+"""A task's head, as the output `logits` of an ONNX export."""
 
 from typing import NamedTuple
 
@@ -11,8 +11,6 @@ from firth.neural.transformer.transformer import Transformer
 
 
 class TaskLogits(NamedTuple):
-    """A task's head, which adds the output `logits`."""
-
     weight: np.ndarray
     bias: np.ndarray | None
     pools: bool  # whether it scores a whole sequence, or else each token
@@ -35,10 +33,10 @@ class TaskLogits(NamedTuple):
         if self.padding is not None:
             is_padding = graph.add("Equal", IDS, np.int64(self.padding))
             is_real = graph.add("Where", is_padding, np.int64(0), is_real)
-        return _last_token(graph, top, is_real)
+        return last_token(graph, top, is_real)
 
 
-def _last_token(graph: OnnxGraph, top: str, is_real: str) -> str:
+def last_token(graph: OnnxGraph, top: str, is_real: str) -> str:
     real_so_far = graph.add("CumSum", is_real, np.int64(1))
     real_so_far = graph.add("Cast", real_so_far, to=TensorProto.FLOAT)
     place = graph.add("ArgMax", real_so_far, axis=1)  # it takes the first of equal numbers
