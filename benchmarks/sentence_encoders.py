@@ -69,7 +69,10 @@ def peers(name, folder):
             yield setting, partial(SentenceTransformer, str(folder / "onnx"), backend="onnx", model_kwargs=settings)
     if "openvino" in backends():
         settings = {"ov_config": {"INFERENCE_NUM_THREADS": THREADS}}
-        yield "OpenVINO", partial(SentenceTransformer, str(folder / "openvino"), backend="openvino", model_kwargs=settings)
+        yield (
+            "OpenVINO",
+            partial(SentenceTransformer, str(folder / "openvino"), backend="openvino", model_kwargs=settings),
+        )
 
 
 def peer_settings(name, folder, arguments):

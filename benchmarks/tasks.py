@@ -18,6 +18,7 @@ from firth.neural.tasks.fine_tuning import TUNED_RATE
 
 BERT, CASED, CHINESE = (f"google-bert/bert-base-{kind}" for kind in ("uncased", "cased", "chinese"))
 GPT = "openai-community/openai-gpt"
+DISTILBERT = "distilbert/distilbert-base-uncased"
 OWN_MODELS = {"skipgram": {}, "elmo": {"minutes": 5}}  # trained on enwiki17m.txt
 QUESTION = "Where do water droplets collide with ice crystals to form precipitation?"
 PASSAGE = (
@@ -48,6 +49,7 @@ COPA = ("copa/copa-dev.xml", None, "accuracy")
 CASES = {
     "sst2": Case("classify", BERT, *SST, epochs=1),
     "mrpc": Case("pair", BERT, "mrpc/train.tsv", "mrpc/dev.tsv", "f1"),
+    "distilbert-mrpc": Case("pair", DISTILBERT, "mrpc/train.tsv", "mrpc/dev.tsv", "f1"),
     "rte": Case("pair", BERT, "rte/train.tsv", "rte/dev.tsv", "accuracy"),
     "stsb": Case("similarity", BERT, *STS),
     "conll": Case("tag", CASED, *CONLL),
