@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from firth.base.errors import InvalidValueError, brief, option
 from firth.base.files import listed
 
+DOCUMENT_PROMPTS = ("document", "passage", "corpus")  # the names that sentence-transformers tries, in its order
+
 
 def prompt_text(prompts: Mapping[str, str], name: str | None, default: str | None = None) -> str:
     """Of the prompt that is named, or else of the default one. The empty name stands for no prompt."""
@@ -20,3 +22,15 @@ def check_prompt(prompts: Mapping[str, str], name: object) -> None:
         offered = f"Its prompts are {listed(prompts)}" if prompts else f"It has none, so leave out {option('prompt')}"
         cure = "Put a prompt of your own before each text."
         raise InvalidValueError(f"This model has no prompt named {brief(name)}. {offered}. {cure}")
+
+
+def query_prompt(prompts: Mapping[str, str]) -> str | None:
+    """The name of the prompt for a question. None stands for the model's default one."""
+    return "query" if "query" in prompts else None
+
+
+def document_prompt(prompts: Mapping[str, str]) -> str | None:
+    """The name of the prompt for a text that is to be found. None stands for the model's default one."""
+    names = [name for name in DOCUMENT_PROMPTS if name in prompts]
+    with_text = [name for name in names if prompts[name]]  # the library saves an empty `document` beside `passage`
+    return next(iter(with_text or names), None)
