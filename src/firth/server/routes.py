@@ -72,7 +72,7 @@ class ApiRoutes:
     def encode(self, request: TextsRequest) -> Response:
         served = self._named(request.model)
         layers = len(served.encoder.layer_widths) if request.layer == "all" else 1
-        _limit_answer(_most_words(request.texts) * served.encoder.dim * layers)
+        _limit_answer(_most_words(request.texts) * max(served.encoder.layer_widths) * layers)
         _limit_texts(request.texts)
         with served.turn():
             encodings = served.encoder.encode(request.texts, layer=request.layer)
@@ -88,7 +88,7 @@ class ApiRoutes:
 
     def trace(self, request: TraceRequest) -> Any:
         served = self._named(request.model)
-        _limit_answer(_most_words(request.texts) * served.encoder.dim)
+        _limit_answer(_most_words(request.texts) * max(served.encoder.layer_widths))
         _limit_texts(request.texts)
         with served.turn():
             return trace_word(served.encoder, request.word, request.texts)

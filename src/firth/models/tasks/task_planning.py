@@ -18,9 +18,7 @@ from firth.models.tasks.labels import label_definition
 from firth.models.tasks.training_data import TrainingData, read_training_data
 from firth.runtime.run import Run
 
-# With fewer, a transformer does better frozen under the linear head than fine-tuned.
-LEAST_TO_TUNE = 1000  # examples
-LEAST_TO_TUNE_A_LABEL = 100  # on average
+LEAST_TO_TUNE = 250  # examples for each label, on average. With fewer, the linear head does better than fine-tuning
 
 
 class TaskTraining(Protocol):
@@ -51,7 +49,7 @@ class TaskPlan:
 
     def _training_for(self, data: TrainingData) -> TaskTraining:
         labels = len(data.definition.known_labels)
-        needed = max(LEAST_TO_TUNE, LEAST_TO_TUNE_A_LABEL * labels)
+        needed = LEAST_TO_TUNE * labels
         if self.insisting is None or len(data.examples) >= needed:
             return self.training
         warn(
