@@ -10,6 +10,7 @@ import torch
 from gensim.models import KeyedVectors
 from helpers import to_gensim
 from tiny_transformers import write_model
+from tiny_wrapped import ARCHITECTURES, write_wrapped
 
 import firth
 
@@ -19,6 +20,7 @@ PUBLISHED = {
     "google-bert/bert-base-chinese": "bert",
     "sentence-transformers/all-MiniLM-L6-v2": "bert",
     "openai-community/gpt2": "gpt2",
+    "answerdotai/ModernBERT-base": "modernbert",
 }
 QUERIED = "The king and a man met a woman and a queen by the bank in New York with apple cat dog car doctor physician"
 QUERIED += " paris cloud, and ice, steam, sun and moon"
@@ -69,7 +71,8 @@ def write_models(folder):
 def write_published(folder):
     for name, family in PUBLISHED.items():
         (folder / name).mkdir(parents=True)
-        write_model(family, folder / name)
+        write = write_wrapped if family in ARCHITECTURES else write_model
+        write(family, folder / name)
 
 
 def remove(path):

@@ -7,56 +7,20 @@ import sys
 
 import numpy as np
 import pytest
-import tokenizers
 import torch
-from grammar import SENTENCES
 from helpers import refused, run, warned
 from model2vec import StaticModel
 from safetensors.numpy import save_file
 from sentence_transformers import SentenceTransformer
 from sentence_transformers.sentence_transformer import modules
+from static_folders import DIM, table, tokenizer_of, write_model2vec, write_sentence_model
 from tiny_transformers import HARD_TEXT, TEXTS, assert_close, edit_json
 
 import firth
 
-DIM = 8
 ALL_TEXTS = [*TEXTS, HARD_TEXT, "the [CLS] cat", ""]
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*no known word")
-
-
-def tokenizer_of(kind="word pieces"):
-    specials = {"special_tokens": ["[PAD]", "[UNK]", "[CLS]"], "show_progress": False}
-    if kind == "unigram":
-        words = sorted(set(" ".join(SENTENCES).split()))
-        pieces = ["[PAD]", "[UNK]", "▁", *(f"▁{word}" for word in words), *"abcdefghijklmnopqrstuvwxyz"]
-        library = tokenizers.Tokenizer(tokenizers.models.Unigram([(piece, -1.0) for piece in pieces], unk_id=1))
-        library.pre_tokenizer = tokenizers.pre_tokenizers.Metaspace()
-        return library
-    maker = tokenizers.ByteLevelBPETokenizer() if kind == "byte pairs" else tokenizers.BertWordPieceTokenizer()
-    maker.train_from_iterator(SENTENCES, 400, **specials)
-    return tokenizers.Tokenizer.from_str(maker.to_str())
-
-
-def table(rows):
-    return np.random.default_rng(0).normal(size=(rows, DIM)).astype(np.float32)
-
-
-def write_model2vec(folder, kind="word pieces", dtype=np.float32, is_quantized=False, **options):
-    tokenizer = tokenizer_of(kind)
-    pieces = tokenizer.get_vocab_size()
-    if is_quantized:
-        options |= {"token_mapping": np.arange(pieces) % 7, "weights": np.linspace(0.1, 1, pieces)}
-    vectors = (table(7 if is_quantized else pieces) * 20).astype(dtype)
-    StaticModel(vectors, tokenizer, **options).save_pretrained(folder)
-    return folder
-
-
-def write_sentence_model(folder, after=(), **options):
-    tokenizer = tokenizer_of()
-    first = modules.StaticEmbedding(tokenizer, table(tokenizer.get_vocab_size()))
-    SentenceTransformer(modules=[first, *after], device="cpu", **options).save(str(folder), create_model_card=False)
-    return folder
 
 
 @pytest.fixture
@@ -103,6 +67,14 @@ def test_embed_gives_sentence_transformers_vectors_also_after_a_save(after, trun
     assert not vectors.embed([""]).any()
     with refused("Leave out pooling"):
         vectors.embed(texts, prompt="query", pooling="sif")
+
+
+def test_a_piece_may_span_words(tmp_path):
+    tokenizer = tokenizer_of()
+    tokenizer.add_tokens(["the cat"])
+    theirs = StaticModel(table(tokenizer.get_vocab_size()), tokenizer)
+    theirs.save_pretrained(tmp_path)
+    assert_close(firth.load(tmp_path).embed(TEXTS), theirs.encode(TEXTS))
 
 
 def test_a_long_text_is_read_whole(folder):

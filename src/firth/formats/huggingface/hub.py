@@ -11,8 +11,10 @@ from firth.base.files import listed
 from firth.formats.huggingface import hub_cache, sentence_files, weight_files
 from firth.formats.huggingface.hub_cache import FIRST_FILES, Snapshot
 from firth.formats.huggingface.hub_names import HubName
+from firth.runtime.machine import require_memory
 
 TIMEOUT = 5  # seconds
+_WEIGHT_BYTES = 4  # every weight is held as a float32
 _REFUSING_STATUSES = (401, 403, 404)
 
 
@@ -26,6 +28,8 @@ def download(name: HubName, check: Callable[[Path], object]) -> Path:
             raise _not_found(name, error) from error
         hub_cache.require_whole(snapshot)
         return snapshot.folder
+    if facts.safetensors and not name.subfolder:  # the hub counts the numbers of a repository's main model
+        require_memory(_WEIGHT_BYTES * facts.safetensors.total, str(name), "Use a smaller model.")
     in_repository = {file.rfilename for file in facts.siblings or ()}
     return Download(name, facts.sha, in_repository).fetch_all(check)
 

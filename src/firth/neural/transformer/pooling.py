@@ -35,7 +35,7 @@ class TextPooling:
 
     def __post_init__(self) -> None:
         for piece in self.parts.template.names.values():
-            if piece in self.prompt:
+            if piece and piece in self.prompt:
                 raise InvalidValueError(
                     f"The prompt {brief(self.prompt)} holds the special piece {piece}, which firth never reads from "
                     "text. Use sentence-transformers for this prompt."

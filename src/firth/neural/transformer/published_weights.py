@@ -1,16 +1,20 @@
 """The weights in a Hugging Face folder, as float32. No file is unpickled beyond its tensors."""
 
+import math
 import pickle
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import torch
-from safetensors import SafetensorError
+from safetensors import SafetensorError, safe_open
 from safetensors.torch import load_file
 
 from firth.base.files import fault
 from firth.formats.huggingface import sentence_modules, weight_files
 from firth.formats.huggingface.sentence_modules import OwnPooling
 from firth.formats.stored import Arrays
+from firth.models.vectors.storage import FLOAT32_BYTES
 from firth.neural.transformer.projection import Projection
 from firth.runtime.machine import require_memory
 
@@ -22,12 +26,11 @@ _LONGEST_CAUSE = 200  # characters
 
 def read_weights(folder: Path) -> Arrays:
     weights: Arrays = {}
-    for path in weight_files.paths(folder):
-        try:
+    paths = weight_files.paths(folder)
+    require_memory(sum(map(_float32_bytes, paths)), str(folder), "Use a smaller model.")
+    for path in paths:
+        with _reading(path):
             weights |= _read_weight_file(path)
-        except _UNREADABLE as error:
-            cure = "If git cloned it, run git lfs pull; otherwise download it again."
-            raise fault(path, None, f"it is cut off, or it holds more or less than weights. {cure}") from error
     return weights
 
 
@@ -53,8 +56,25 @@ def cause_of(error: Exception) -> str:
     return last_line.strip()[:_LONGEST_CAUSE]
 
 
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except _UNREADABLE as error:
+        cure = "If git cloned it, run git lfs pull; otherwise download it again."
+        raise fault(path, None, f"it is cut off, or it holds more or less than weights. {cure}") from error
+
+
+def _float32_bytes(path: Path) -> int:
+    """Only safetensors tells its shapes without being read. Of a pickle it is the least that there can be."""
+    if path.suffix != ".safetensors":
+        return path.stat().st_size
+    with _reading(path), safe_open(path, "pt") as file:
+        names = file.keys()
+        return FLOAT32_BYTES * sum(math.prod(file.get_slice(name).get_shape()) for name in names)
+
+
 def _read_weight_file(path: Path) -> Arrays:
-    require_memory(path.stat().st_size, str(path), "Use a smaller model.")
     tensors = load_file(path) if path.suffix == ".safetensors" else torch.load(path, "cpu", weights_only=True)
     for name, tensor in tensors.items():
         if name.endswith("weight") and tensor.dtype not in _PLAIN_TYPES:

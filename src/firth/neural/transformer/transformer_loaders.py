@@ -8,7 +8,7 @@ from firth.formats.huggingface import model_config, sentence_files, sentence_mod
 from firth.formats.stored import Stored
 from firth.models.loaders import LoadOptions
 from firth.neural.engines.hardware import Hardware
-from firth.neural.engines.onnx_sessions import require_runtime
+from firth.neural.engines.onnx_sessions import require_int8, require_runtime
 from firth.neural.transformer import published
 from firth.neural.transformer.transformer_model import TransformerModel
 from firth.neural.transformer.transformer_parts import TransformerParts
@@ -16,19 +16,28 @@ from firth.neural.transformer.transformer_parts import TransformerParts
 
 def restore(folder: Path, stored: Stored, options: LoadOptions) -> TransformerModel:
     hardware = _checked_hardware(options)
-    return TransformerModel(TransformerParts.restore(folder, stored, options.lowercase), hardware)
+    return _model(TransformerParts.restore(folder, stored, options.lowercase), hardware)
 
 
 def read_published(folder: Path, options: LoadOptions) -> TransformerModel:
     hardware = _checked_hardware(options)
-    return TransformerModel(published.read(folder, options.lowercase).parts, hardware)
+    return _model(published.read(folder, options.lowercase).parts, hardware)
 
 
 def check_published(folder: Path, options: LoadOptions) -> None:
     _checked_hardware(options)
     network_folder = sentence_files.network_folder(folder)
-    tokenizer_import.read(network_folder, model_config.read_config(network_folder), options.lowercase)
+    config = model_config.read_config(network_folder)
+    if options.precision == "int8":
+        require_int8(model_config.family_of(config))
+    tokenizer_import.read(network_folder, config, options.lowercase)
     sentence_modules.with_model_config(folder, sentence_modules.plain())
+
+
+def _model(parts: TransformerParts, hardware: Hardware) -> TransformerModel:
+    if hardware.precision == "int8":
+        require_int8(parts.architecture.family_record)
+    return TransformerModel(parts, hardware)
 
 
 def _checked_hardware(options: LoadOptions) -> Hardware:

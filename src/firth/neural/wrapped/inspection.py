@@ -1,7 +1,6 @@
 """What kind of network this is, found by running it on a few pieces. Its settings have no common names for that."""
 
 from contextlib import suppress
-from typing import Any
 
 import numpy as np
 import torch
@@ -23,11 +22,12 @@ TRIAL_PIECES = 4
 ROUNDING = 1e-5  # of the largest number
 USUAL_WINDOW = 512  # of a network whose settings and tokenizer state no length
 LONGEST_WINDOW = 8192  # unless sentence-transformers' settings ask for more: time grows with the square of it
+_LENGTH_KEYS = ("max_position_embeddings", "max_seq_len")
 
 
 def longest_sequence(network: nn.Module, of_tokenizer: float) -> int:
-    config: Any = network.config
-    positions = getattr(config, "max_position_embeddings", None) or -1
+    stated = (getattr(network.config, key, None) for key in _LENGTH_KEYS)
+    positions: int = next(filter(None, stated), -1)
     if positions < 1:
         return int(of_tokenizer) if of_tokenizer <= LONGEST_WINDOW else USUAL_WINDOW
     table = getattr(getattr(network, "embeddings", None), "position_embeddings", None)
