@@ -43,3 +43,20 @@ class Stored:
 
     def every_array(self) -> list[NDArray[Any]]:
         return [array for arrays in (self.arrays, *self.sections.values()) for array in arrays.values()]
+
+    @staticmethod
+    def with_encoders(settings: dict[str, Any], arrays: Arrays, encoders: list["Stored"]) -> "Stored":
+        """An encoder's arrays have its number before their names, and its words are an item of `words`."""
+        for number, encoder in enumerate(encoders):
+            arrays = arrays | {f"{number}/{name}": array for name, array in encoder.arrays.items()}
+        words: Any = [encoder.words for encoder in encoders]
+        return Stored(settings | {"encoders": [encoder.settings for encoder in encoders]}, words, arrays)
+
+    def encoders(self) -> list["Stored"]:
+        """Those that `with_encoders` was given."""
+        found = []
+        for number, (settings, words) in enumerate(zip(self.settings["encoders"], self.words, strict=True)):
+            prefix = f"{number}/"
+            arrays = {name.removeprefix(prefix): own for name, own in self.arrays.items() if name.startswith(prefix)}
+            found.append(Stored(settings, list(words), arrays))
+        return found

@@ -4,6 +4,7 @@ from typing import Any
 
 import firth
 from firth.cli.arguments import Encoding, Json, Model
+from firth.cli.loading import USUAL_HUB, HubOptions
 from firth.cli.output import print_json, print_table
 
 LONGEST_LIST = 13  # of a longer one, only the first and last items are shown
@@ -11,9 +12,9 @@ FIRST_ITEMS = 5
 LAST_ITEMS = 4
 
 
-def info(model: Model, /, *, encoding: Encoding = None, json: Json = False) -> None:
+def info(model: Model, /, *, encoding: Encoding = None, hub: HubOptions = USUAL_HUB, json: Json = False) -> None:
     """Show a model's size, settings and training history; or what a prepared corpus or a checkpoint holds."""
-    facts = _facts_of(model, encoding)
+    facts = _facts_of(hub.named(model), encoding)
     if json:
         print_json(facts)
     else:

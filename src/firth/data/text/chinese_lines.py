@@ -10,10 +10,10 @@ from itertools import chain
 
 import numpy as np
 import regex
-from numpy.typing import NDArray
 
 from firth.base.arrays import Bytes, Flags
 from firth.data.text.chinese import simplify
+from firth.data.text.code_points import CodePoints, as_codes, as_text
 from firth.data.text.rules import LETTER
 
 _UNKNOWN, _SEPARATOR, _JOINER, _HAN, _DIGIT, _LETTER = range(6)
@@ -21,12 +21,10 @@ _KINDS = regex.compile(rf"(['.,\u200c\u200d])|(\p{{Han}})|([0-9])|({LETTER})", r
 _PART = "|"  # stands in for a part that goes the usual way
 _CODE_POINTS = 0x110000
 
-CodePoints = NDArray[np.uint32]
-
 
 def spaced_lines(text: str, space_words: Callable[[str], str]) -> str:
     """The words and newlines that `space_words` finds in a normalized text, with spaces between them."""
-    codes = _as_codes(f" {text} ")
+    codes = as_codes(f" {text} ")
     kinds = _kinds_of(codes)
     in_part = _is_in_part(codes, kinds)
     ends_part = in_part & ~np.roll(in_part, -1)
@@ -39,7 +37,7 @@ def spaced_lines(text: str, space_words: Callable[[str], str]) -> str:
     if not in_part.any():
         return spaced_runs
     part_lines = np.insert(codes[in_part], np.flatnonzero(ends_part[in_part]) + 1, ord("\n"))
-    spaced_parts = space_words(_as_text(part_lines)).split("\n")
+    spaced_parts = space_words(as_text(part_lines)).split("\n")
     return "".join(chain.from_iterable(zip(spaced_runs.split(_PART), spaced_parts, strict=True)))
 
 
@@ -59,16 +57,16 @@ def _segmented(runs: CodePoints) -> str | None:
     """They are cut where their Simplified form is. None if that has another length."""
     import rjieba
 
-    written = _as_text(runs)
+    written = as_text(runs)
     simplified = simplify(written)
     if simplified == written:
         return " ".join(rjieba.cut(written))
-    simple_codes = _as_codes(simplified)
+    simple_codes = as_codes(simplified)
     if len(simple_codes) != len(runs) or not np.array_equal(simple_codes > ord(_PART), runs > ord(_PART)):
         return None
-    spaced = _as_codes(" ".join(rjieba.cut(simplified))).copy()
+    spaced = as_codes(" ".join(rjieba.cut(simplified))).copy()
     spaced[spaced != ord(" ")] = runs[runs != ord(" ")]
-    return _as_text(spaced)
+    return as_text(spaced)
 
 
 def _kinds_of(codes: CodePoints) -> Bytes:
@@ -84,11 +82,3 @@ def _kinds_of(codes: CodePoints) -> Bytes:
 def _known_kinds() -> Bytes:
     """It is filled as characters are met."""
     return np.full(_CODE_POINTS, _UNKNOWN, np.uint8)
-
-
-def _as_codes(text: str) -> CodePoints:
-    return np.frombuffer(text.encode("utf-32-le", "surrogatepass"), "<u4")
-
-
-def _as_text(codes: CodePoints) -> str:
-    return codes.astype("<u4", copy=False).tobytes().decode("utf-32-le")

@@ -1,0 +1,1 @@
+"""Classifiers that need no PyTorch: the linear head, and the supervised models of fastText."""

@@ -1,0 +1,1 @@
+"""The machinery of the linear head: its examples, its solver, its tuning and its calibration."""
