@@ -69,16 +69,13 @@ def test_training_goes_on_from_theirs(published):
 
 
 @pytest.mark.parametrize("ngrams", [True, False])
-def test_a_supervised_file_gives_its_word_vectors_and_a_quantized_one_is_refused(text, tmp_path, ngrams):
+def test_a_supervised_file_gives_its_word_vectors(text, tmp_path, ngrams):
     settings = SMALL | {"wordNgrams": 2, "maxn": 4 if ngrams else 0}
     facebook = fasttext.train_supervised(str(text), **settings)
     path = str(tmp_path / "model.bin")
     facebook.save_model(path)
-    assert_same_vectors(firth.load(path), facebook, UNSEEN if ngrams else [])
-    facebook.quantize()
-    facebook.save_model(path)
-    with refused("quantized"):
-        firth.load(path)
+    for vectors in (firth.load(path, tokenizer="words"), *firth.load(path).encoders):
+        assert_same_vectors(vectors, facebook, UNSEEN if ngrams else [])
 
 
 @pytest.mark.parametrize("kept", [6, 60, 100, 300, 2000, -1])

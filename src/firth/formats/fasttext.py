@@ -1,15 +1,20 @@
-"""Facebook's fastText `.bin`: settings, a dictionary, the input matrix (words, then buckets) and the output matrix."""
+"""Facebook's fastText `.bin`: settings, a dictionary, the input matrix (words, then buckets) and the output matrix.
 
+A `.ftz` is the same, but may have only some of the buckets, and holds its matrices by product quantization.
+"""
+
+import math
 import re
 import struct
 from collections.abc import Iterable, Iterator
 from enum import IntEnum
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import IO, Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from firth.base.arrays import Float32s
+from firth.base.arrays import Float32s, Int64s
 from firth.base.errors import InvalidValueError
 from firth.base.files import fault, plain_size
 from firth.formats.saving.outputs import writing
@@ -31,7 +36,12 @@ _ENTRY = re.compile(rb"(?P<word>[^\0]*)\0(?P<count>.{8}).", re.DOTALL)  # the la
 _AFTER_WORD = struct.Struct("<xqx")
 _IS_QUANTIZED = struct.Struct("?")
 _SHAPE = struct.Struct("<qq")
+_CODE_COUNT = struct.Struct("<i")
+_QUANTIZER = struct.Struct("<4i")  # dim, parts, the dim of a part, and that of the last one
+_CENTROIDS = 256  # of each part
 _FLOAT = np.dtype("<f4")
+_INT = np.dtype("<i4")
+_BYTE = np.dtype("u1")
 
 
 class LossCode(IntEnum):
@@ -76,6 +86,12 @@ class FastTextArguments(NamedTuple):
         return ModelCode(self.model).name.lower()
 
 
+class FastTextLabels(NamedTuple):
+    spellings: list[bytes]
+    counts: list[int]
+    outputs: Float32s  # a row for each label; with hierarchical softmax, for each branch of their tree
+
+
 class FastTextFile(NamedTuple):
     arguments: FastTextArguments
     spellings: list[bytes]  # without a supervised model's labels
@@ -83,6 +99,8 @@ class FastTextFile(NamedTuple):
     inputs: Float32s
     outputs: Float32s | None  # None unless there is a row for each word
     line_end_has_ngrams: bool  # true of the oldest files
+    kept_buckets: Int64s | None = None  # of a pruned model: those that have a row, in order
+    labels: FastTextLabels | None = None  # of a supervised model
 
 
 def recognizes(start: bytes) -> bool:
@@ -95,34 +113,51 @@ def recognizes(start: bytes) -> bool:
 def read(path: Path, blocks: Iterator[bytes]) -> FastTextFile:
     file = _FastTextReader(path, blocks)
     arguments = FastTextArguments(*file.unpack(_ARGUMENTS))
-    entries, words, _labels, _tokens = file.unpack(_DICTIONARY_SIZES)
-    is_pruned = file.is_pruned()
+    entries, words, labels, _tokens = file.unpack(_DICTIONARY_SIZES)
+    kept_count = file.kept_bucket_count()
     if not arguments.is_plausible() or not 0 < words <= entries:
         raise file.damaged("its header makes no sense")
-    dictionary = [file.entry() for _ in range(entries)][:words]
+    dictionary = [file.entry() for _ in range(entries)]
+    places = None if kept_count is None else file.array((kept_count, 2), _INT)
 
-    if is_pruned or file.is_quantized():
-        cure = "Load the .bin that it was made from; firth's shrink can make that small."
-        raise fault(path, None, f"this is a quantized fastText model (.ftz), which firth does not read. {cure}")
-    inputs = file.matrix(arguments.dim)
+    is_quantized = file.flag()
+    inputs = file.quantized_matrix(arguments.dim) if is_quantized else file.matrix(arguments.dim)
     is_supervised = arguments.model == ModelCode.SUPERVISED
     if not arguments.buckets or (is_supervised and file.version == _VERSION_WITHOUT_SUPERVISED_NGRAMS):
         arguments = arguments._replace(max_n=0)
-    ngram_rows = arguments.buckets if arguments.max_n else 0
-    if len(inputs) < words + ngram_rows:
+    kept_buckets = None
+    has_ngrams = arguments.max_n > 0 or (is_supervised and arguments.word_ngrams > 1)
+    if places is not None:
+        kept_buckets = _sort_bucket_rows(file, inputs[words:], places)
+    elif len(inputs) < words + (arguments.buckets if has_ngrams else 0):
         raise file.damaged("its matrix has fewer rows than its words and buckets need")
 
-    file.is_quantized()  # this flag means nothing unless the input matrix is quantized too
-    outputs = file.matrix(arguments.dim)
+    has_quantized_outputs = file.flag() and is_quantized  # alone, this flag means nothing
+    outputs = file.quantized_matrix(arguments.dim) if has_quantized_outputs else file.matrix(arguments.dim)
+    if len(inputs) < words or (is_supervised and not 0 < labels == entries - words == len(outputs)):
+        raise file.damaged("its matrices do not fit its words and labels")
+    spellings = [spelling for spelling, _ in dictionary]
+    counts = [count for _, count in dictionary]
     predicts_words = not is_supervised and arguments.loss in (LossCode.NEGATIVE, LossCode.SOFTMAX)
     return FastTextFile(
         arguments=arguments,
-        spellings=[spelling for spelling, _ in dictionary],
-        counts=[count for _, count in dictionary],
+        spellings=spellings[:words],
+        counts=counts[:words],
         inputs=inputs,
         outputs=outputs if predicts_words and len(outputs) == words else None,
         line_end_has_ngrams=file.version == _UNVERSIONED,
+        kept_buckets=kept_buckets,
+        labels=FastTextLabels(spellings[words:], counts[words:], outputs) if is_supervised else None,
     )
+
+
+def _sort_bucket_rows(file: "_FastTextReader", rows: Float32s, places: NDArray[np.int32]) -> Int64s:
+    """Puts the rows in the order of their buckets, which it returns. A place is a bucket and its row."""
+    buckets, row_numbers = places[np.argsort(places[:, 0])].T
+    if len(rows) != len(places) or np.any((row_numbers < 0) | (row_numbers >= len(rows))):
+        raise file.damaged("its buckets do not fit its matrix")
+    rows[:] = rows[row_numbers]
+    return buckets.astype(np.int64)
 
 
 def write(
@@ -180,13 +215,15 @@ class _FastTextReader:
         self._at += layout.size
         return fields
 
-    def is_pruned(self) -> bool:
+    def kept_bucket_count(self) -> int | None:
+        """None unless the model was pruned."""
         if self.version == _UNVERSIONED:
-            return False
+            return None
         (size,) = self.unpack(_PRUNED_SIZE)
-        return size > _NOT_PRUNED
+        return size if size > _NOT_PRUNED else None
 
-    def is_quantized(self) -> bool:
+    def flag(self) -> bool:
+        """All flags are about quantization, which the oldest files lack."""
         if self.version == _UNVERSIONED:
             return False
         (flag,) = self.unpack(_IS_QUANTIZED)
@@ -204,14 +241,28 @@ class _FastTextReader:
             self._refill()
 
     def matrix(self, dim: int) -> Float32s:
-        rows, columns = self.unpack(_SHAPE)
-        size = _FLOAT.itemsize * rows * dim
+        return self.array(self._shape(dim), _FLOAT)
+
+    def quantized_matrix(self, dim: int) -> Float32s:
+        """A row is a centroid for each of its parts, and may have a norm that is coded in the same way."""
+        has_norms = self.flag()
+        rows, _ = self._shape(dim)
+        (code_count,) = self.unpack(_CODE_COUNT)
+        matrix = self._decoded(self.array((code_count, 1), _BYTE), rows, dim)
+        if has_norms:
+            with np.errstate(over="ignore"):
+                matrix *= self._decoded(self.array((rows, 1), _BYTE), rows, dim=1)
+        return self._finite(matrix)
+
+    def array(self, shape: tuple[int, int], dtype: np.dtype[Any]) -> NDArray[Any]:
+        rows, columns = shape
+        size = dtype.itemsize * rows * columns
         file_size = plain_size(self._path)
-        if columns != dim or size < 0 or (file_size is not None and size > file_size):
+        if size < 0 or (file_size is not None and size > file_size):
             raise self.damaged(f"it claims a matrix of {rows:,} by {columns:,}")
-        require_memory(size, f"{self._path}", "Load the .vec file that is published beside it.")
-        matrix = np.empty((rows, dim), _FLOAT)
-        unfilled = matrix.reshape(-1).view(np.uint8)
+        self._require_room(size)
+        array = np.empty(shape, dtype)
+        unfilled = array.reshape(-1).view(np.uint8)
         while len(unfilled):
             if not self._unread:
                 self._refill()
@@ -219,9 +270,34 @@ class _FastTextReader:
             unfilled[:count] = np.frombuffer(self._buffer, np.uint8, count, self._at)
             unfilled = unfilled[count:]
             self._at += count
-        if rows and not np.isfinite([matrix.min(), matrix.max()]).all():
-            raise self.damaged("it holds nan or inf")
+        return self._finite(array)
+
+    def _shape(self, dim: int) -> tuple[int, int]:
+        rows, columns = self.unpack(_SHAPE)
+        if columns != dim or rows < 0:
+            raise self.damaged(f"it claims a matrix of {rows:,} by {columns:,}")
+        return rows, columns
+
+    def _decoded(self, codes: NDArray[np.uint8], rows: int, dim: int) -> Float32s:
+        """By the quantizer that comes next in the file."""
+        own_dim, parts, part_dim, _ = self.unpack(_QUANTIZER)
+        if own_dim != dim or part_dim < 1 or parts != math.ceil(dim / part_dim) or codes.size != rows * parts:
+            raise self.damaged("its quantizer does not fit its matrix")
+        centroids = self.array((dim, _CENTROIDS), _FLOAT)
+        self._require_room(_FLOAT.itemsize * rows * dim)
+        matrix = np.empty((rows, dim), _FLOAT)
+        for part, own_codes in enumerate(codes.reshape(rows, parts).T):
+            columns = slice(part * part_dim, (part + 1) * part_dim)
+            matrix[:, columns] = centroids[columns].reshape(_CENTROIDS, -1)[own_codes]
         return matrix
+
+    def _require_room(self, size: int) -> None:
+        require_memory(size, f"{self._path}", "Load the .vec or .ftz file that is published beside it.")
+
+    def _finite(self, array: NDArray[Any]) -> NDArray[Any]:
+        if array.size and not np.isfinite([array.min(), array.max()]).all():
+            raise self.damaged("it holds nan or inf")
+        return array
 
     @property
     def _unread(self) -> int:

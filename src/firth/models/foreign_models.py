@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from firth.base.files import fault
-from firth.formats import allennlp, store
+from firth.formats import allennlp, peers, store
+from firth.formats.fasttext import FastTextFile
 from firth.formats.huggingface import export_folder, model_config, sentence_files, static_folder
 from firth.formats.huggingface.hub_names import HubName
 from firth.formats.huggingface.settings_files import CONFIG
@@ -38,7 +39,7 @@ ELMO = Loader("firth.neural.word_level.word_loaders:read_published", ("h5py", "t
 
 def read(source: Path, encoding: str | None, options: LoadOptions) -> Any:
     if not os.path.isdir(source):  # Path.is_dir raises for a name that is too long
-        return Vectors.from_parts(peer_files.read(source, encoding, options.tokenizer or "words", options.lowercase))
+        return _read_file(source, encoding, options)
     if model_config.recognizes(source) or (source / sentence_files.MODULES).is_file():
         return export_folder.read_one_export(source, lambda folder: _read_huggingface(folder, options))
     if allennlp.recognizes(source):
@@ -53,6 +54,18 @@ def read_from_hub(name: HubName, options: LoadOptions) -> Any:
         _reader_of(folder, options).check.function()(folder, options)
 
     return _read_huggingface(hub.download(name, check), options)
+
+
+def _read_file(path: Path, encoding: str | None, options: LoadOptions) -> Any:
+    """A supervised fastText model becomes a task model, unless `tokenizer` asks for its words' vectors."""
+    file = peers.read(path, encoding)
+    if isinstance(file, FastTextFile) and file.labels is not None and options.tokenizer is None:
+        from firth.models.linear import fasttext_classifier  # loads SciPy
+
+        return fasttext_classifier.of_file(file, encoding, options)
+    return Vectors.from_parts(
+        peer_files.imported(path, file, encoding, options.tokenizer or "words", options.lowercase)
+    )
 
 
 def _read_huggingface(folder: Path, options: LoadOptions) -> Any:

@@ -31,8 +31,9 @@ _USUAL_SETTINGS = {"window": 5, "epochs": 5, "negatives": 5, "sample": 1e-4}
 _USUAL_RATE_UPDATES = 100
 
 
-def read(path: Path, encoding: str | None, tokenizer: TokenizerName, lowercase: bool | None) -> StaticModel:
-    file = peers.read(path, encoding)
+def imported(
+    path: Path, file: WordTable | FastTextFile, encoding: str | None, tokenizer: TokenizerName, lowercase: bool | None
+) -> StaticModel:
     if isinstance(file, WordTable):
         return StaticModel.imported(file.words, file.matrix, tokenizer, lowercase)
     words, kept = distinct_words(path, file.spellings, encoding)
@@ -73,7 +74,8 @@ def _subwords(file: FastTextFile, encoding: str | None) -> Subwords | None:
         rows = rows[used]
     codec = codecs.lookup(encoding or "utf-8").name.removesuffix("-sig")
     ngrams = NGrams(arguments.min_n, arguments.max_n, arguments.buckets, codec)
-    return Subwords(ngrams, used, Dense(rows), seen=None)
+    buckets = used if file.kept_buckets is None else file.kept_buckets[used]
+    return Subwords(ngrams, buckets, Dense(rows), seen=None)
 
 
 def _word_vectors(file: FastTextFile, subwords: Subwords | None) -> Float32s:
