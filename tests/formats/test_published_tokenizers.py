@@ -8,7 +8,7 @@ import pytest
 import torch
 import transformers
 from helpers import refused
-from tiny_transformers import HARD_TEXT, RELATIVES, Oracle, assert_close, edit_json
+from tiny_transformers import HARD_TEXT, RELATIVES, Oracle, assert_close, edit_json, write_unigrams
 from tokenizers import AddedToken, Regex, Tokenizer, normalizers, pre_tokenizers, processors
 
 import firth
@@ -67,6 +67,11 @@ def berts_tokenizer(folder):
     edit_json(folder / "config.json", tokenizer_class="BertTokenizer")
 
 
+def xlm_rs_tokenizer(folder):
+    (folder / "vocab.txt").unlink()
+    write_unigrams(folder)
+
+
 GENERAL = settings(tokenizer_class="PreTrainedTokenizerFast")
 BEGIN = processors.TemplateProcessing("<|endoftext|> $A", special_tokens=[("<|endoftext|>", 0)])
 TIDY = normalizers.Sequence([normalizers.Strip(), normalizers.Replace(Regex(" {2,}"), " ")])
@@ -103,6 +108,8 @@ CASES = {
     "xlm-roberta-no-space": ("xlm-roberta", settings(add_prefix_space=False)),
     "xlm-roberta-older-steps": ("xlm-roberta", saved(normalizer=TIDY, pre_tokenizer=pre_tokenizers.Metaspace())),
     "xlm-roberta-markers": ("xlm-roberta", saved_with_markers),
+    "bert-with-xlm-rs": ("bert", xlm_rs_tokenizer),
+    "bert-with-xlm-rs-file": ("bert", xlm_rs_tokenizer, GENERAL),
     "mpnet-cased": ("mpnet", settings(do_lower_case=False)),
     "mpnet-saved": ("mpnet", saved()),
 }

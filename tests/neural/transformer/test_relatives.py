@@ -8,7 +8,16 @@ import tokenizers
 import torch
 import transformers
 from grammar import SENTENCES
-from tiny_transformers import POSITIONS, RELATIVES, TEXTS, Oracle, assert_close, assert_parity, edit_json
+from tiny_transformers import (
+    POSITIONS,
+    RELATIVES,
+    TEXTS,
+    Oracle,
+    assert_close,
+    assert_parity,
+    edit_json,
+    write_unigrams,
+)
 from toy_tasks import finetune, records
 
 import firth
@@ -113,6 +122,13 @@ def test_adapting_at_the_defaults_learns_masked_words_and_new_terms(tiny, kind, 
     assert len(model.parts.tokenizer) > len(tiny(kind).parts.tokenizer)
     model.export(tmp_path)
     assert_parity(model, Oracle(tmp_path), ["the zebra runs"])
+
+
+def test_a_bert_with_xlm_rs_tokenizer_is_adapted_on_single_texts(tiny_folder, tmp_path):
+    folder = shutil.copytree(tiny_folder("bert"), tmp_path / "model")
+    write_unigrams(folder)
+    model = firth.train(firth.Corpus.from_texts(SENTENCES * 5), firth.BERT(), start=folder, threads=1)
+    assert not model.info()["history"][0]["settings"]["next_sentence"]
 
 
 @pytest.mark.parametrize("kind", ["roberta", "xlm-roberta", "mpnet"])
