@@ -90,6 +90,7 @@ def test_a_column_of_flags_for_each_label(tmp_path):
     frame.to_csv(tmp_path / "a.csv", index=False)
     for source in (frame, frame.to_dict("records"), frame.astype({"ui": bool, "bug": float}), tmp_path / "a.csv"):
         assert sets_in(source) == SETS
+    assert sets_in(frame.assign(bug=[f"{flag:.1e}" for flag in frame.bug])) == SETS
     data = data_of(tmp_path / "a.csv", dev=frame[::-1], label_column="ui, bug")
     assert data.definition.labels == ["bug", "ui"]
     assert [example.target for example in data.dev[:3]] == [(), ("bug", "ui"), ("ui",)]

@@ -1,17 +1,18 @@
 """The labels of texts that may have several: a list, a cell with separators, or a column of 0 and 1 for each."""
 
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from itertools import chain
 from typing import Any
 
 from firth.base.errors import brief, option, warn
 from firth.data.labelled import label_names
 from firth.data.labelled.columns import LABEL_SEPARATOR, MOST_LISTED_NAMES, Columns
-from firth.data.labelled.records import LABEL, Record, as_label, as_list, is_list, is_missing
+from firth.data.labelled.records import LABEL, Record, as_label, as_list, as_number, is_list, is_missing
 from firth.data.labelled.several_labels import split_cells
 
-_FLAGS = {"1": True, "1.0": True, "true": True, "yes": True, "y": True, "x": True, "是": True}
-_FLAGS |= {"0": False, "0.0": False, "false": False, "no": False, "n": False, "": False, "否": False}
+_FLAGS = {"true": True, "yes": True, "y": True, "x": True, "是": True}
+_FLAGS |= {"false": False, "no": False, "n": False, "": False, "否": False}
 
 LabelRows = list[list[str]]
 
@@ -107,7 +108,13 @@ def _flagged(record: Record, flags: Mapping[Any, Any]) -> list[str]:
 
 
 def _flag(value: Any) -> bool | None:
-    return _FLAGS.get(_text(value).lower())
+    return _flag_in(_text(value))
+
+
+@lru_cache(maxsize=64)
+def _flag_in(text: str) -> bool | None:
+    number = as_number(text)
+    return number == 1 if number in (0, 1) else _FLAGS.get(text.lower())
 
 
 def _text(value: Any) -> str:
