@@ -13,6 +13,7 @@ class Kind(StrEnum):
     TRANSFORMER = "transformer"
     WRAPPED = "wrapped-transformer"  # a network that the transformers library runs
     TASK = "task"
+    COSINE_TASK = "cosine-task"  # an encoder whose own vectors have learnt a task
     LINEAR = "linear-classifier"
     FASTTEXT_CLASSIFIER = "fasttext-classifier"
     CORPUS = "corpus"

@@ -42,6 +42,7 @@ STORED = {
     ),
     Kind.WRAPPED: Loader("firth.neural.wrapped.wrapped_loaders:restore", ("torch",), takes_text_options=True),
     Kind.TASK: Loader("firth.neural.tasks.task_loaders:restore", ("torch",)),
+    Kind.COSINE_TASK: Loader("firth.models.tasks.cosine_model:restore"),
     Kind.LINEAR: Loader("firth.models.linear.linear_classifier:restore"),
     Kind.FASTTEXT_CLASSIFIER: Loader("firth.models.linear.fasttext_classifier:restore"),
 }
