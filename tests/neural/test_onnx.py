@@ -128,11 +128,11 @@ def test_a_saved_task_model_runs_in_int8_and_is_copied(tiny, frozen, cli, write,
     assert ours.label in cli("predict", tmp_path / "sorter", write(TEXTS[0]), "--precision", "int8")
 
 
-def test_int8_is_refused_where_it_would_not_serve(head, trained, tmp_path):
+def test_int8_is_refused_where_it_would_not_serve(tiny_folder, head, trained, tmp_path):
     finetune(trained, "classify", records("classify", 20), {"epochs": 1}).save(tmp_path / "static")
     with refused("int8 is for"):
         firth.load(tmp_path / "static", precision="int8")
     firth.load(head("openai-gpt")).save(tmp_path / "first-gpt")
-    for folder in (head("openai-gpt"), tmp_path / "first-gpt"):
+    for folder in (head("openai-gpt"), tmp_path / "first-gpt", tiny_folder("openai-gpt")):
         with refused("int8 changes the vectors of openai-gpt"):
             firth.load(folder, precision="int8")
