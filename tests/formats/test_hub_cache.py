@@ -276,6 +276,8 @@ def test_a_model_with_weights_of_another_format_is_refused(hub):
         "similar MODEL cat",
         "analogy MODEL a b c",
         "index MODEL -o out",
+        "info MODEL",
+        "convert MODEL out",
         "eval MODEL texts.txt",
         "distill MODEL texts.txt -o out",
         "train bert texts.txt --start MODEL -o out",
