@@ -21,7 +21,19 @@ def address(tmp_path_factory, trained, tiny):
     for name, model in models.items():
         model.save(folder / name)
     trained.save(folder / "secret")
-    command = [*FIRTH, "explore", *models, "--port", "0", "--precision", "float32", "--allow-host", "firth.test"]
+    yield from _served(folder, *models, "--precision", "float32", "--allow-host", "firth.test")
+
+
+@pytest.fixture(scope="session")
+def sorter_address(tmp_path_factory):
+    """Of `firth explore` with only a classifier of n-grams."""
+    folder = tmp_path_factory.mktemp("sorter")
+    firth.finetune(None, firth.Classify(multi_label=True), train=toy_tasks.label_sets(60)).save(folder / "sorter")
+    yield from _served(folder, "sorter")
+
+
+def _served(folder, *arguments):
+    command = [*FIRTH, "explore", *arguments, "--port", "0"]
     with subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, text=True) as server:
         deadline = threading.Timer(300, server.kill)
         deadline.start()

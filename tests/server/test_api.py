@@ -20,10 +20,21 @@ def api(address):
 
 def test_it_listens_on_loopback_and_serves_only_its_models(address, api):
     assert address.startswith("http://127.0.0.1:")
-    assert [model["name"] for model in api.get("models").json()] == ["topics", "odd", "bert", "tagger", "chooser"]
+    names = [model["name"] for model in api.get("models").json()]
+    assert names == ["topics", "odd", "bert", "tagger", "chooser"]
     for name in ("secret", "./topics", "../served0/secret"):
         assert api.get("neighbors", params={"word": "cat", "model": name}).status_code == 404
     assert api.get(f"{address}secret/firth.json").status_code == 404
+
+
+def test_a_classifier_of_ngrams_predicts_and_has_no_vectors(sorter_address):
+    api = httpx.Client(base_url=f"{sorter_address}api/", trust_env=False, timeout=60)
+    assert api.get("models").json()[-1]["can"] == ["predict", "explain"]
+    (result,) = api.post("predict", json={"model": "sorter", "inputs": ["the cat runs"], "explain": True}).json()
+    assert (result["labels"], result["evidence"][0]["ngram"]) == (["Cat"], "cat")
+    assert api.get("complete", params={"prefix": "c", "model": "sorter"}).json() == []
+    refusal = api.post("embed", json={"model": "sorter", "texts": ["cat"]})
+    assert (refusal.status_code, "no vectors" in refusal.json()["error"]) == (400, True)
 
 
 def test_queries_are_the_librarys(api, trained):

@@ -142,6 +142,13 @@ def test_masks_and_tasks(page, tiny):
     expect(page.locator("article h2")).to_have_text("B")
 
 
+def test_several_labels_and_their_evidence(browser, sorter_address):
+    page = browser.new_page(base_url=sorter_address)
+    page.goto("/#text=the cat runs")
+    expect(page.locator("article h2")).to_have_text(["Cat", "Why Cat"])
+    expect(page.locator("article").last.locator("li span").first).to_have_text("cat")
+
+
 @pytest.mark.parametrize("view", ["neighbors&word=cat", "map", "context&word=cat&texts=the cat%0Aa cat runs"])
 def test_a_narrow_screen_needs_no_sideways_scrolling(page, view):
     page.set_viewport_size({"width": 340, "height": 640})

@@ -58,8 +58,10 @@ class Loading(HubOptions):
             name: firth.load(full_name, device=self.device, precision=self.precision, lowercase=self.lowercase)
             for name, full_name in zip(names, self.all_named(names), strict=True)
         }
-        if all(isinstance(model, firth.Vectors) for model in loaded.values()):
-            refuse_unused({"device": self.device, "precision": self.precision}, (), "static vectors", LOADING)
+        if not any(map(_has_network, loaded.values())):
+            are_vectors = all(isinstance(model, firth.Vectors) for model in loaded.values())
+            subject = "static vectors" if are_vectors else "a linear classifier"
+            refuse_unused({"device": self.device, "precision": self.precision}, (), subject, LOADING)
         return loaded
 
     def model(self, name: str) -> AnyModel:
@@ -90,6 +92,12 @@ class Loading(HubOptions):
         if not isinstance(model, firth.TaskModel):
             raise InvalidValueError(f"{name} has no task. Train it on one with firth finetune.")
         return model
+
+
+def _has_network(model: AnyModel) -> bool:
+    if isinstance(model, firth.TaskModel):
+        return model.info()["head"] == "bilstm" or any(encoder.is_contextual for encoder in model.encoders)
+    return not isinstance(model, firth.Vectors)
 
 
 USUAL_LOADING = Loading()

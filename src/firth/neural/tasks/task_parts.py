@@ -11,7 +11,7 @@ import torch
 
 from firth.data.labelled.columns import NamedColumns
 from firth.formats import store
-from firth.formats.stored import Arrays, Kind, Stored
+from firth.formats.stored import Kind, Stored
 from firth.methods.tasks import TASKS, USUAL_HIDDEN, Classify, Task
 from firth.models.encoder import Encoder
 from firth.neural.engines.hardware import Hardware
@@ -37,12 +37,9 @@ class TaskParts:
         return isinstance(self.network.backbone, FrozenBackbone)
 
     def stored(self) -> Stored:
-        """An encoder's arrays have its number before their names, and its words are an item of the list of words."""
         backbone = self.network.backbone
         encoders = [model.stored() for model in backbone.encoders]
         arrays = {name: weight.cpu().numpy() for name, weight in _own_weights(self.network).items()}
-        for number, encoder in enumerate(encoders):
-            arrays |= {f"{number}/{name}": array for name, array in encoder.arrays.items()}
         settings = {
             "kind": Kind.TASK,
             "task": self.task.name,
@@ -52,16 +49,14 @@ class TaskParts:
             "frozen": self.is_frozen,
             "apart": isinstance(backbone, FrozenBackbone) and backbone.apart,
             "history": self.history,
-            "encoders": [encoder.settings for encoder in encoders],
         }
-        words: Any = [encoder.words for encoder in encoders]
-        return Stored(settings, words, arrays)
+        return Stored.with_encoders(settings, arrays, encoders)
 
     @staticmethod
     def restore(folder: Path, stored: Stored, hardware: Hardware, load_encoder: EncoderLoader) -> "TaskParts":
         settings = stored.settings
         try:
-            models = [load_encoder(encoder) for encoder in _stored_encoders(stored)]
+            models = [load_encoder(encoder) for encoder in stored.encoders()]
             task = TASKS[settings["task"]](**settings["settings"])
             problem = problem_kind(task)(**settings["facts"])
             with torch.random.fork_rng([]):  # loading leaves the caller's random numbers as they are
@@ -111,14 +106,3 @@ def tuned_network(task: Task, problem: Problem, model: TransformerModel, hardwar
 def _own_weights(network: TaskNetwork) -> dict[str, torch.Tensor]:
     """All but those of a fine-tuned transformer, which is stored as an encoder."""
     return {name: weight for name, weight in network.state_dict().items() if not name.startswith("backbone.network.")}
-
-
-def _stored_encoders(stored: Stored) -> list[Stored]:
-    encoders = []
-    for number, (settings, words) in enumerate(zip(stored.settings["encoders"], stored.words, strict=True)):
-        encoders.append(Stored(settings, list(words), _arrays_under(f"{number}/", stored.arrays)))
-    return encoders
-
-
-def _arrays_under(prefix: str, arrays: Arrays) -> Arrays:
-    return {name.removeprefix(prefix): array for name, array in arrays.items() if name.startswith(prefix)}
