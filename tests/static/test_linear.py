@@ -230,6 +230,6 @@ def test_the_commands_need_no_pytorch_and_a_short_text_no_compiler(write, tmp_pa
     program = "import sys, firth.cli\ntry: firth.cli.main()\nfinally: print({'torch', 'numba'} & set(sys.modules))"
     trained = run(sys.executable, "-c", program, "finetune", "classify", "--train", train, "-o", tmp_path / "model")
     assert trained.stdout.endswith("{'numba'}\n"), trained.stderr
-    predicted = run(sys.executable, "-c", program, "predict", tmp_path / "model", "-", input="a refund")
+    predicted = run(sys.executable, "-c", program, "predict", tmp_path / "model", "-", "--explain", input="a refund")
     assert "billing" in predicted.stdout
     assert predicted.stdout.endswith("set()\n"), predicted.stderr

@@ -8,7 +8,7 @@ from tickets import CUES, texts_of, tickets
 
 from firth.data.text.tokenizer import Tokenizer
 from firth.kernels.simd import LANES
-from firth.static.svm import calibration
+from firth.static.svm import calibration, key_counts
 from firth.static.svm.design import CountedTexts
 from firth.static.svm.dual_steps import take_steps
 from firth.static.svm.folds import folds_of, held_out_of
@@ -22,9 +22,9 @@ ALL_TEXTS = np.arange(len(EXAMPLES))
 
 @pytest.fixture(scope="module")
 def solver():
-    counted = CountedTexts.of(texts_of(EXAMPLES), [], Tokenizer(), threads=1, report=lambda share: None)
+    counted = CountedTexts(texts_of(EXAMPLES), [], Tokenizer(), threads=1, report=lambda share: None)
     vectors = np.random.default_rng(0).normal(size=(len(EXAMPLES), 5)).astype(np.float32) / 2
-    design = counted.design(counted.feature_table(10_000), vectors, threads=1)
+    design = counted.design(counted.feature_table(10_000), vectors)
     return Solver(design, sparse.csc_array(TRUTH), seed=0, threads=1)
 
 
@@ -115,3 +115,14 @@ def test_folds_share_each_label_evenly_and_keep_groups_together():
         assert np.bincount(labels[fold.held_out]).tolist() == [10, 2]
         assert sorted([*fold.train, *fold.held_out]) == list(range(len(labels)))
         assert not {groups[text] for text in fold.train} & {groups[text] for text in fold.held_out}
+
+
+def test_counts_add_up_over_blocks(monkeypatch):
+    monkeypatch.setattr(key_counts, "LEAST_MERGED", 10)
+    blocks = np.random.default_rng(0).integers(1, 50, size=(20, 2, 30))
+    counts = key_counts.KeyCounts()
+    for keys, own in blocks:
+        counts.add(keys.astype(np.uint32), own)
+    keys, totals = counts.totals()
+    assert keys.tolist() == np.unique(blocks[:, 0]).tolist()
+    assert totals.tolist() == np.bincount(blocks[:, 0].ravel(), blocks[:, 1].ravel())[keys].tolist()

@@ -41,7 +41,7 @@ from firth.static.svm.label_set import LabelSet
 from firth.static.svm.solver import OneAgainstRest, Solver
 from firth.static.svm.tuning import Tuning
 
-MOST_FEATURES = 1 << 21
+MOST_FEATURES = 1 << 20
 MOST_WEIGHTS = 1 << 26  # many labels get fewer features
 LEAST_FEATURES = 1 << 16  # but so many in any case
 TARGETS_AT_ONCE = 1 << 14
@@ -131,9 +131,9 @@ class LinearTraining:
         self, texts: list[str], train_count: int, tokenizer: Tokenizer, vectors: Float32s, outputs: int
     ) -> tuple[FeatureTable, Design]:
         with self._stage("Counting") as report:
-            counted = CountedTexts.of(texts[:train_count], texts[train_count:], tokenizer, self.run.threads, report)
+            counted = CountedTexts(texts[:train_count], texts[train_count:], tokenizer, self.run.threads, report)
             table = counted.feature_table(min(max(MOST_WEIGHTS // outputs, LEAST_FEATURES), MOST_FEATURES))
-            return table, counted.design(table, vectors, self.run.threads)
+            return table, counted.design(table, vectors)
 
     def _judged(
         self, definition: OneLabel | SeveralLabels, held_out: list[Example], probabilities: Float32s

@@ -1,27 +1,28 @@
 """The design matrix: all that the solver knows of the texts."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Iterator
 from functools import partial
+from itertools import count
 from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
 from firth.base.arrays import Float32s, Int64s
-from firth.base.batching import batched
 from firth.base.errors import InvalidValueError, option
 from firth.data.corpus.kernel_choice import KERNEL_CHOICE
 from firth.data.text.tokenizer import Tokenizer
 from firth.models.linear.bags import Bags, TextBags
-from firth.models.linear.feature_table import FeatureTable, WeightedRows
+from firth.models.linear.feature_table import FeatureTable, NgramRows, WeightedRows
 from firth.models.linear.ngram_keys import Keys, subwords_of
 from firth.models.linear.text_blocks import blocks_of
 from firth.models.linear.tokens import Tokens, tokens_of
 from firth.models.vectors.storage import in_blocks
 from firth.runtime.progress import ShareDone
 from firth.runtime.threads import results_in_order
-from firth.static.svm.dual_steps import Design, SparseRows, squared_lengths
+from firth.static.svm.dual_steps import BIAS, Design, SparseRows, squared_lengths
+from firth.static.svm.key_counts import KeyCounts
 
 WORDS_AT_ONCE = 1 << 15
 LEAST_SPREAD = 1e-4  # vectors that differ by less are all the same, but for rounding
@@ -45,104 +46,116 @@ class Standardization(NamedTuple):
             vectors[block] = (vectors[block] - self.centre) / self.spread
 
 
-@dataclass(frozen=True)
+class _TokenBlock(NamedTuple):
+    tokens: Tokens
+    places: Keys  # of its lexicon's tokens, in the lexicon of all blocks
+
+    def bags(self) -> TextBags:
+        bags = TextBags.of(self.tokens)
+        return bags._replace(tokens=bags.tokens._replace(keys=self.places[bags.tokens.keys]))
+
+    def rows(self, table: FeatureTable, subwords: WeightedRows) -> NgramRows:
+        return table.rows(self.bags(), subwords)
+
+
+class _RowStack:
+    """Blocks of rows are copied in as they come, so that no row is in memory twice."""
+
+    def __init__(self, room: int) -> None:
+        self._starts = [np.zeros(1, np.int64)]
+        self._columns = np.empty(room, np.int32)
+        self._values = np.empty(room, np.float32)
+        self._size = 0
+
+    def add(self, matrix: sparse.csr_array) -> None:
+        span = slice(self._size, self._size + matrix.nnz)
+        self._columns[span] = matrix.indices
+        self._values[span] = matrix.data
+        self._starts.append(matrix.indptr[1:].astype(np.int64) + self._size)
+        self._size = span.stop
+
+    def rows(self) -> SparseRows:
+        return SparseRows(np.concatenate(self._starts), self._columns[: self._size], self._values[: self._size])
+
+
 class CountedTexts:
-    """Training texts, and after them any dev texts, whose n-grams are no features."""
+    """Training texts, and after them any dev texts, whose n-grams are no features.
 
-    lexicon: list[str]
-    train: list[TextBags]
-    dev: list[TextBags]
-    subwords: list[Bags]  # of the lexicon, part by part
+    Only their tokens are kept. The bags take ten times the memory, and are quick to make again.
+    """
 
-    @staticmethod
-    def of(train: list[str], dev: list[str], tokenizer: Tokenizer, threads: int, report: ShareDone) -> "CountedTexts":
-        KERNEL_CHOICE.is_worth_it(train)  # it judges by all texts, and not block by block
-        train_blocks = [train[block] for block in blocks_of(train)]
-        blocks = train_blocks + [dev[block] for block in blocks_of(dev)]
-        id_of: dict[str, int] = {}
-        tokens = (_renumbered(tokens_of(texts, tokenizer), id_of) for texts in blocks)
-        bags = []
-        for counted in results_in_order((partial(_bags_of, *block) for block in tokens), threads):
-            bags.append(counted)
-            report(len(bags) / len(blocks))
-        lexicon = list(id_of)
-        parts = list(batched(lexicon, WORDS_AT_ONCE)) or [[]]
-        subwords = [Bags.of(subwords_of(words)) for words in parts]
-        return CountedTexts(lexicon, bags[: len(train_blocks)], bags[len(train_blocks) :], subwords)
+    def __init__(self, train: list[str], dev: list[str], tokenizer: Tokenizer, threads: int, report: ShareDone) -> None:
+        self._threads = threads
+        self._train_count = len(train)
+        self._lexicon: list[str] = []
+        self._place_of: dict[str, int] = {}
+        self._counts = KeyCounts()
+        self._entries: Counter[str] = Counter()  # of each kind of bag
+
+        KERNEL_CHOICE.is_worth_it(train)  # so that it judges by all texts, and not block by block
+        self._blocks = [self._tokenized(train[block], tokenizer) for block in blocks_of(train)]
+        train_blocks = len(self._blocks)
+        self._blocks += [self._tokenized(dev[block], tokenizer) for block in blocks_of(dev)]
+
+        token_counts = np.zeros(len(self._lexicon), np.int64)
+        for number, bags in enumerate(results_in_order((block.bags for block in self._blocks), threads)):
+            self._entries.update({kind: len(own.owners) for kind, own in bags._asdict().items()})
+            if number < train_blocks:
+                self._counts.add(bags.words.keys, bags.words.sizes)
+                self._counts.add(bags.characters.keys, bags.characters.sizes)
+                token_counts[bags.tokens.keys] += bags.tokens.sizes
+            report((number + 1) / len(self._blocks))
+        self._count_subwords(token_counts)
 
     def feature_table(self, most_features: int) -> FeatureTable:
         """Of the n-grams that most training texts have."""
-        texts = sum(bags.words.owner_count for bags in self.train)
-        keys, counts = _summed(self._key_counts())
+        keys, counts = self._counts.totals()
         kept = np.flatnonzero(counts)
         if not len(kept):
             raise InvalidValueError(f"No training text has a word. Check the {option('column')}.")
         if len(kept) > most_features:
-            kept = np.sort(np.argsort(-counts, kind="stable")[:most_features])
-        return FeatureTable(keys[kept], counts[kept].clip(max=texts).astype(np.int32), texts)
+            kept = np.sort(np.argsort(counts, kind="stable")[-most_features:])
+        return FeatureTable(keys[kept], counts[kept].clip(max=self._train_count).astype(np.int32), self._train_count)
 
-    def design(self, table: FeatureTable, vectors: Float32s, threads: int) -> Design:
-        """It uses up the bags, to spare memory."""
-        parts = [table.weighted(bags) for bags in self.subwords]
+    def design(self, table: FeatureTable, vectors: Float32s) -> Design:
+        parts = [table.weighted(bags) for bags in self._subword_bags()]
         squares = np.concatenate([part.squares for part in parts])
         subwords = WeightedRows(sparse.vstack([part.matrix for part in parts], "csr"), squares)
         del parts
-        jobs = (partial(table.rows, bags, subwords) for bags in _taken_from(self.train, self.dev))
-        blocks = list(results_in_order(jobs, threads))
+
+        stacks = {kind: _RowStack(self._entries[kind]) for kind in TextBags._fields}
+        for rows in results_in_order((partial(block.rows, table, subwords) for block in self._blocks), self._threads):
+            for kind, stack in stacks.items():
+                stack.add(getattr(rows, kind))
+        matrix = subwords.matrix
         design = Design(
-            words=_stacked([rows.words for rows in blocks]),
-            characters=_stacked([rows.characters for rows in blocks]),
-            tokens=_stacked([rows.tokens for rows in blocks]),
-            subwords=_stacked([subwords.matrix]),
+            **{kind: stack.rows() for kind, stack in stacks.items()},
+            subwords=SparseRows(
+                matrix.indptr.astype(np.int64), matrix.indices.astype(np.int32, copy=False), matrix.data
+            ),
             vectors=vectors,
-            squares=np.zeros((len(vectors), 3), np.float32),
+            squares=np.zeros((len(vectors), BIAS), np.float32),
             features=len(table),
         )
         squared_lengths(design, np.zeros(len(table), np.float32))
         return design
 
-    def _key_counts(self) -> Iterator[tuple[Keys, Int64s]]:
+    def _tokenized(self, texts: list[str], tokenizer: Tokenizer) -> _TokenBlock:
+        tokens = tokens_of(texts, tokenizer)
+        new = [token for token in dict.fromkeys(tokens.lexicon) if token not in self._place_of]
+        self._place_of.update(zip(new, count(len(self._lexicon))))
+        self._lexicon += new
+        places = [self._place_of[token] for token in tokens.lexicon]
+        shared_strings = [self._lexicon[place] for place in places]
+        return _TokenBlock(tokens._replace(lexicon=shared_strings), np.array(places, np.uint32))
+
+    def _subword_bags(self) -> Iterator[Bags]:
+        """Of the lexicon, in at least one part."""
+        for first in range(0, max(len(self._lexicon), 1), WORDS_AT_ONCE):
+            yield Bags.of(subwords_of(self._lexicon[first : first + WORDS_AT_ONCE]))
+
+    def _count_subwords(self, token_counts: Int64s) -> None:
         """A subword counts once for each distinct token of a text that has it."""
-        token_counts = np.zeros(len(self.lexicon), np.int64)
-        for bags in self.train:
-            yield bags.words.keys, bags.words.sizes
-            yield bags.characters.keys, bags.characters.sizes
-            token_counts[bags.tokens.keys] += bags.tokens.sizes
-        for number, subwords in enumerate(self.subwords):
+        for number, subwords in enumerate(self._subword_bags()):
             running = np.append(0, token_counts[number * WORDS_AT_ONCE + subwords.owners].cumsum())
-            yield subwords.keys, np.diff(running[subwords.starts])
-
-
-def _renumbered(tokens: Tokens, id_of: dict[str, int]) -> tuple[Tokens, Keys]:
-    """With each token's place in the lexicon of all blocks, which grows."""
-    return tokens, np.array([id_of.setdefault(word, len(id_of)) for word in tokens.lexicon], np.uint32)
-
-
-def _bags_of(tokens: Tokens, new_ids: Keys) -> TextBags:
-    bags = TextBags.of(tokens)
-    return bags._replace(tokens=bags.tokens._replace(keys=new_ids[bags.tokens.keys]))
-
-
-def _summed(key_counts: Iterable[tuple[Keys, Int64s]]) -> tuple[Keys, Int64s]:
-    """The distinct keys in order, and the total of each."""
-    pairs = np.concatenate([(keys.astype(np.uint64) << 32) | counts.view(np.uint64) for keys, counts in key_counts])
-    pairs.sort()
-    keys = (pairs >> 32).astype(np.uint32)
-    is_first = np.ones(len(keys), bool)
-    is_first[1:] = keys[1:] != keys[:-1]
-    return keys[is_first], np.add.reduceat(pairs.astype(np.uint32), np.flatnonzero(is_first), dtype=np.int64)
-
-
-def _taken_from(*lists: list[TextBags]) -> Iterator[TextBags]:
-    for bags in lists:
-        while bags:
-            yield bags.pop(0)
-
-
-def _stacked(matrices: list[sparse.csr_array]) -> SparseRows:
-    sizes = np.concatenate([np.diff(matrix.indptr) for matrix in matrices])
-    return SparseRows(
-        starts=np.append(0, sizes.cumsum(dtype=np.int64)),
-        columns=np.concatenate([matrix.indices for matrix in matrices], dtype=np.int32),
-        values=np.concatenate([matrix.data for matrix in matrices]),
-    )
+            self._counts.add(subwords.keys, np.diff(running[subwords.starts]))

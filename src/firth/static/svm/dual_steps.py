@@ -43,10 +43,11 @@ class Design(NamedTuple):
 
 
 class Lanes(NamedTuple):
-    """Each array has a column for each problem."""
+    """Each matrix has a column for each problem."""
 
     strengths: Float32s
-    signs: Float32s  # 1 where a text has the label, and else -1
+    masks: Int32s  # for each text, a bit for each lane whose label it has
+    signs: Float32s  # for each mask, 1 where its bit is set, and else -1
     duals: Float32s
     weights: Float32s
 
@@ -127,7 +128,7 @@ def _prefetch_text(design: Design, lanes: Lanes, soon: int, later: int) -> None:
     _prefetch_row(design.characters, soon, later)
     _prefetch_row(design.tokens, soon, later)
     prefetch_to_read(address(design.squares, soon), 0)
-    prefetch_to_read(address(lanes.signs, soon), 0)
+    prefetch_to_read(address(lanes.masks, soon), 0)
     prefetch(address(lanes.duals, soon), 0)
 
 
@@ -139,7 +140,7 @@ def take_steps(design: Design, lanes: Lanes, texts: Int64s, gains: Float32s) -> 
         if step + 2 * AHEAD < len(texts):
             _prefetch_text(design, lanes, texts[step + AHEAD], texts[step + 2 * AHEAD])
         text = texts[step]
-        signs = load(address(lanes.signs, text), 0)
+        signs = load(address(lanes.signs, lanes.masks[text]), 0)
         duals = address(lanes.duals, text)
         dual = load(duals, 0)
         gradient = signs * _score(design, text, lanes.weights) - 1.0 + dual

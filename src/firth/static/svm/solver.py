@@ -7,6 +7,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from functools import cache
 from operator import call
 from typing import NamedTuple, TypeVar
 
@@ -53,19 +54,20 @@ class Solver:
         return self.design.features + self.design.vectors.shape[1] + 1
 
     def start(self, problems: Sequence[OneAgainstRest]) -> Lanes:
-        """For at most `LANES` problems."""
+        """For at most `LANES` problems. A spare lane has no strength, and starts at its optimum."""
         texts = len(self.design.squares)
         lanes = Lanes(
             strengths=aligned_zeros(len(Strengths._fields) + 1, LANES),
-            signs=aligned_zeros(texts, LANES),
+            masks=np.zeros(texts, np.int32),
+            signs=_signs_of_masks(),
             duals=aligned_zeros(texts, LANES),
             weights=aligned_zeros(self.weight_count, LANES),
         )
-        lanes.signs[:, : len(problems)] = -1
         for lane, (label, strengths) in enumerate(problems):
-            lanes.signs[self.truth.indices[self.truth.indptr[label] : self.truth.indptr[label + 1]], lane] = 1
+            lanes.masks[self.truth.indices[self.truth.indptr[label] : self.truth.indptr[label + 1]]] |= 1 << lane
             of_bias = max(strengths) / 2  # a greater one would slow the descent
             lanes.strengths[:, lane] = [*strengths, of_bias]
+        lanes.duals[:, len(problems) :] = 1
         return lanes
 
     def fit(self, lanes: Lanes, texts: Int64s, tolerance: float) -> None:
@@ -97,7 +99,7 @@ class Solver:
 
     def results(self, jobs: Sequence[Callable[[], Result]]) -> Iterator[Result]:
         """In the order of the jobs, each of which starts one vector of problems."""
-        job_bytes = 4 * LANES * (2 * len(self.design.squares) + self.weight_count)
+        job_bytes = 4 * LANES * (len(self.design.squares) + self.weight_count)
         threads = min(self.threads, max(int(MEMORY_SHARE * memory_limit() / job_bytes), 1))
         if threads == 1 or not pools_take_work():
             yield from map(call, jobs)
@@ -108,3 +110,10 @@ class Solver:
             except BaseException:
                 self._is_stopped.set()  # or the pool would wait for whole fits
                 raise
+
+
+@cache
+def _signs_of_masks() -> Float32s:
+    signs = aligned_zeros(1 << LANES, LANES)
+    signs[:] = 2 * ((np.arange(len(signs))[:, None] >> np.arange(LANES)) & 1) - 1
+    return signs
