@@ -282,6 +282,8 @@ def test_a_model_with_weights_of_another_format_is_refused(hub):
         "distill MODEL texts.txt -o out",
         "train bert texts.txt --start MODEL -o out",
         "finetune classify MODEL --train texts.txt -o out",
+        "info MODEL",
+        "convert MODEL out",
     ],
     ids=lambda command: command.split()[0],
 )

@@ -215,8 +215,6 @@ def test_max_features_is_refused_for_other_models(cli, tmp_path):
 
 def test_a_save_whose_labels_do_not_fit_is_refused(sorter, tmp_path):
     sorter.save(tmp_path / "model")
-    with refused("Leave it out for a linear classifier"):
-        firth.load(tmp_path / "model", precision="int8")
     manifest = tmp_path / "model/firth.json"
     settings = json.loads(manifest.read_text())
     settings["facts"]["labels"].append("extra")

@@ -14,10 +14,9 @@ from firth.cli.arguments import FILE_OR_STANDARD_INPUT, Encoding, Json, Model, O
 from firth.cli.loading import USUAL_HUB, AnyModel, HubOptions
 from firth.cli.output import print_saved
 from firth.cli.output_guard import guarded
-from firth.methods.applicability import CONVERTING, Purpose, refuse_unused
+from firth.methods.applicability import CONVERTING, refuse_unused
 
 NETWORK_FORMATS = ("huggingface", "onnx")
-_PURPOSES = CONVERTING | {"max_features": Purpose("shrinking a classifier of n-grams in the firth format")}
 
 
 def convert(
@@ -60,7 +59,7 @@ def convert(
     if chosen != "firth" and not quantizes_network:
         refuse_unused({"precision": precision}, (), f"the {chosen} format", CONVERTING)
     if chosen != "firth":
-        refuse_unused({"max_features": max_features}, (), f"the {chosen} format", _PURPOSES)
+        refuse_unused({"max_features": max_features}, (), f"the {chosen} format", CONVERTING)
     if chosen in NETWORK_FORMATS:
         precision = None  # from here on, it is that of a table
     shrinking = {"max_words": max_words, "words": words, "dim": dim, "precision": precision}
@@ -87,16 +86,16 @@ def _shrunk(model: AnyModel, format: Format, shrinking: dict[str, Any], max_feat
         from firth.models.linear.ngram_classifier import NgramClassifier  # loads SciPy
 
         if not isinstance(model, NgramClassifier):
-            refuse_unused(shrinking | {"max_features": max_features}, (), "a task model", _PURPOSES)
+            refuse_unused(shrinking | {"max_features": max_features}, (), "a task model", CONVERTING)
             return model
         has_word_vectors = model.info()["head"] == "fasttext"
         keeps_words = any(shrinking[name] is not None for name in ("max_words", "words", "dim"))
         if not (has_word_vectors and (keeps_words or format not in ("firth", *NETWORK_FORMATS))):
-            refuse_unused(shrinking, {"precision"}, "a classifier", _PURPOSES)
+            refuse_unused(shrinking, {"precision"}, "a classifier", CONVERTING)
             return model.shrink(max_features=max_features, precision=shrinking["precision"])
         (vectors,) = model.encoders
         model = table_of(vectors)
-    refuse_unused({"max_features": max_features}, (), "a model of words", _PURPOSES)
+    refuse_unused({"max_features": max_features}, (), "a model of words", CONVERTING)
     if all(value is None for value in shrinking.values()):
         return model
     keywords: dict[str, Any] = shrinking | {"words": words_in(shrinking["words"])}

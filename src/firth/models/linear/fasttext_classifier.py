@@ -17,7 +17,6 @@ from firth.data.text.ngrams import NGrams
 from firth.formats import store
 from firth.formats.fasttext import FastTextArguments, FastTextFile, FastTextLabels, LossCode
 from firth.formats.stored import Arrays, Kind, Stored
-from firth.methods.applicability import LOADING, refuse_unused
 from firth.models.encoder import Encoder
 from firth.models.linear.fasttext_inputs import FastTextBlock, FastTextInputs
 from firth.models.linear.fasttext_outputs import FastTextOutputs
@@ -135,7 +134,7 @@ def of_file(file: FastTextFile, encoding: str | None, options: LoadOptions) -> F
             f"A fastText classifier reads a text as it stands. Leave out {option('lowercase')}; or, for its word "
             f"vectors, set {option('tokenizer')} too."
         )
-    return _classifier(file, Dense(file.inputs), encoding or "utf-8", options)
+    return _classifier(file, Dense(file.inputs), encoding or "utf-8")
 
 
 def restore(folder: Path, stored: Stored, options: LoadOptions) -> FastTextClassifier:
@@ -152,15 +151,14 @@ def restore(folder: Path, stored: Stored, options: LoadOptions) -> FastTextClass
             kept_buckets=arrays.get("kept_buckets"),
             labels=FastTextLabels(_as_bytes(settings["labels"]), arrays["label_counts"].tolist(), arrays["outputs"]),
         )
-        return _classifier(file, Dense(arrays["inputs"], arrays.get("scales")), settings["encoding"], options)
+        return _classifier(file, Dense(arrays["inputs"], arrays.get("scales")), settings["encoding"])
     except FirthError:
         raise
     except (AttributeError, LookupError, TypeError, ValueError) as error:
         raise store.damaged(folder, error) from error
 
 
-def _classifier(file: FastTextFile, rows: Dense, encoding: str, options: LoadOptions) -> FastTextClassifier:
-    refuse_unused({"device": options.device, "precision": options.precision}, (), "a fastText classifier", LOADING)
+def _classifier(file: FastTextFile, rows: Dense, encoding: str) -> FastTextClassifier:
     arguments = file.arguments
     assert file.labels is not None
     codec = codecs.lookup(encoding).name.removesuffix("-sig")

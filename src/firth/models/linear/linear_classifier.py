@@ -11,7 +11,6 @@ from firth.base.errors import FirthError
 from firth.base.options import Precision
 from firth.formats import store
 from firth.formats.stored import Stored
-from firth.methods.applicability import LOADING, refuse_unused
 from firth.models import loaders
 from firth.models.encoder import Encoder
 from firth.models.linear.linear_parts import LinearParts, probabilities_of
@@ -97,8 +96,6 @@ def restore(folder: Path, stored: Stored, options: LoadOptions) -> LinearClassif
         raise
     except (LookupError, TypeError, ValueError) as error:
         raise store.damaged(folder, error) from error
-    if not any(model.is_contextual for model in parts.encoders):
-        refuse_unused({"device": options.device, "precision": options.precision}, (), "a linear classifier", LOADING)
     return LinearClassifier(parts)
 
 
