@@ -16,6 +16,7 @@ ComputePrecision = Literal["float32", "bfloat16", "int16", "int8"]
 Layer = int | list[int] | tuple[int, ...] | range | Literal["mean", "all"]
 AnalogyRule = Literal["3cosadd", "3cosmul"]
 ProbeTask = Literal["words", "classify", "pair", "similarity", "tag"]
+SearchMode = Literal["hybrid", "vectors", "words"]
 MapLayout = Literal["pca", "tsne"]
 
 # Versions of the rules in data/text/rules.py.
@@ -27,6 +28,10 @@ PHRASE_THRESHOLD = 0.5
 PAIR_MEMORY = 1.0  # gigabytes
 SEED = 1
 RECALL = 0.97  # of an approximate index
+PASSAGE_RECALL = 0.9  # of that of a collection
+PASSAGE_WORDS = 400
+OVERLAP = 0.5  # of the shingles of two near-copies
+SPLIT = "test"  # of a BEIR folder
 CHECKPOINT_MINUTES = 10.0
 MAX_TOKENS = 50  # of a generated text
 MOST_USES = 500  # of a word, to find its senses in
