@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from firth.data.terms.finding import terms
     from firth.evaluation.senses import Sense, senses
     from firth.methods.neural import NNLM, RNNLM, ELMo
-    from firth.methods.static import CBOW, LSA, PPMI, FastText, GloVe, OneHot, SkipGram
+    from firth.methods.static import CBOW, LSA, PPMI, Contrastive, FastText, GloVe, OneHot, SkipGram
     from firth.methods.tasks import Answer, Choice, Classify, Pair, Similarity, Tag
     from firth.methods.transformers import BERT, GPT
     from firth.models.encoder import Encoding, Perplexity
@@ -57,6 +57,7 @@ __all__ = [
     "ComparedModel",
     "ComparedScore",
     "Comparison",
+    "Contrastive",
     "Cooccurrence",
     "Corpus",
     "Drift",
@@ -109,7 +110,7 @@ _NAMES_BY_MODULE = {
     "data.terms.finding": ["terms"],
     "evaluation.senses": ["Sense", "senses"],
     "methods.neural": ["ELMo", "NNLM", "RNNLM"],
-    "methods.static": ["CBOW", "FastText", "GloVe", "LSA", "OneHot", "PPMI", "SkipGram"],
+    "methods.static": ["CBOW", "Contrastive", "FastText", "GloVe", "LSA", "OneHot", "PPMI", "SkipGram"],
     "methods.tasks": ["Answer", "Choice", "Classify", "Pair", "Similarity", "Tag"],
     "methods.transformers": ["BERT", "GPT"],
     "models.encoder": ["Encoding", "Perplexity"],

@@ -198,3 +198,26 @@ class OneHot(StaticMethod):
 
     name: ClassVar[str] = "one-hot"
     implementation: ClassVar[str] = "firth.static.one_hot:train"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Contrastive(StaticMethod):
+    """Vectors for searching texts: a span of a document must find the rest of it among other documents."""
+
+    name: ClassVar[str] = "contrastive"
+    trainer: ClassVar[str] = "firth.static.contrastive.training:ContrastiveTraining"
+    network_trainer: ClassVar[str] = "firth.neural.contrastive:ContrastiveEncoderTraining"  # for a contextual start
+    options: ClassVar[frozenset[str]] = StaticMethod.options | {"start", "minutes", "device", "precision"}
+
+    dim: int | None = None
+    """Numbers in each vector. By default 512, or as many as the start has."""
+    epochs: Epochs | None = None
+    """The most passes over the documents. It stops sooner if held-out spans gain no more."""
+    batch_size: Annotated[int, Bounds(least=2)] | None = None
+    """The documents among which a span must find its own. By default 512, and fewer for a transformer."""
+    learning_rate: Annotated[float, Bounds(most=100)] | None = None
+    """The length of a row's first step under AdaGrad, by default 0.3. For a transformer, AdamW's highest rate."""
+    temperature: Annotated[float, Bounds(most=100)] | None = None
+    """Cosines are divided by it before the softmax. By default 0.1, and less for a transformer."""
+    stems: bool | None = None
+    """Whether English words with one stem share a vector. By default they do with the words tokenizer."""

@@ -46,10 +46,8 @@ VOCABULARY_OPTIONS = ("min_count", "max_words", "phrases", "phrase_threshold", "
 
 @dataclass(frozen=True, kw_only=True)
 class NeuralOptions:
-    dev: str | None = None
-    """Text to validate on. By default a part of the corpus is held out."""
     minutes: float | None = None
-    """A time budget, to which the schedule is fitted."""
+    """A time budget. A network's schedule is fitted to it."""
     device: Device = None
     precision: Precision = None
 
@@ -60,7 +58,7 @@ USUAL_NEURAL_OPTIONS = NeuralOptions()
 def _command(kind: type[Method]) -> Callable[..., None]:
     """Every method parses every option, so that `refuse_unused` can say what it is for. Its help shows only its own."""
     usual_method = kind()
-    is_neural = "dev" in kind.options
+    is_neural = "device" in kind.options
     can_freeze = "freeze" in kind.options
     learns_in_steps = kind.learns_in_steps()
 
@@ -71,6 +69,12 @@ def _command(kind: type[Method]) -> Callable[..., None]:
         output: Annotated[str, Parameter(name=OUTPUT_NAMES, help="The folder to save the model as.")],
         method: Method = usual_method,
         reading: CorpusOptions = USUAL_READING,
+        dev: Annotated[
+            str | None,
+            Parameter(
+                help="Text to validate on. By default a part of the corpus is held out.", show="dev" in kind.options
+            ),
+        ] = None,
         neural: Annotated[NeuralOptions, Parameter(name="*", show=is_neural)] = USUAL_NEURAL_OPTIONS,
         threads: Threads = None,
         seed: Annotated[int, Parameter(help="With one thread, the same seed gives the same vectors.")] = SEED,
@@ -102,7 +106,7 @@ def _command(kind: type[Method]) -> Callable[..., None]:
 
         started = time.perf_counter()
         start = hub.named_if_given(start)
-        inputs = [*corpus, start, neural.dev, freeze_words, *reading.files]
+        inputs = [*corpus, start, dev, freeze_words, *reading.files]
         with output_of_run(output, overwrite, checkpoints, inputs=inputs) as target:
             frozen = _frozen_words(freeze, freeze_words)
             run = Run.checked(
@@ -115,11 +119,11 @@ def _command(kind: type[Method]) -> Callable[..., None]:
                 checkpoints=target.checkpoints,
                 progress=True,
             )
-            training = plan_training(method, run, start=start, freeze=frozen, dev=neural.dev)
+            training = plan_training(method, run, start=start, freeze=frozen, dev=dev)
             options = training.reading_options(**vars(reading))
-            dev = _read_dev(neural.dev, options) if neural.dev else None
+            dev_text = _read_dev(dev, options) if dev else None
             text = read_files(corpus, ReadingOptions(**options, threads=threads, progress=True))
-            model = training.train(text, dev)
+            model = training.train(text, dev_text)
             if not target.is_writer:
                 return
             target.save(model)

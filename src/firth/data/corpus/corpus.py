@@ -215,6 +215,13 @@ class Corpus(Copyable):
             raise lacks_text("A model of word pieces")
         return self._written.lines()
 
+    def indexed_by_default_at(self, min_count: int) -> IndexedText:
+        """For firth's own use: the text with a method's own `min_count`, unless it was read with one."""
+        text = self.indexed
+        if self._options.min_count is not None or text.limits.min_count == min_count:
+            return text
+        return replace(text, limits=replace(text.limits, min_count=min_count)).rechosen()
+
     def under_rules_of(self, wanted: ReadingOptions) -> "Corpus":
         """This corpus, split again if a model or a checkpoint has older rules than those by which it was read."""
         text = self.indexed

@@ -154,17 +154,27 @@ def step_folders(folder: Path) -> dict[int, Path]:
 def exported(pooling: OwnPooling, dim: int) -> Settings:
     """The content of each JSON file, by its path."""
     modules = _exported_modules(pooling)
-    entries = [
-        {"idx": number, "name": str(number), "path": module.path, "type": f"sentence_transformers.models.{module.kind}"}
-        for number, module in enumerate(modules)
-    ]
     files = {
-        MODULES: entries,
+        **model_files(modules, pooling),
         modules[1].file(CONFIG): _exported_pooler(pooling, dim),
         READER_CONFIGS[0]: {
             "max_seq_length": pooling.get("max_seq_length"),
             "do_lower_case": pooling.get("lowercase", False),
         },
+    }
+    for step, module in zip(pooling.get("steps", ()), modules[2:], strict=False):
+        files[module.file(CONFIG)] = step["settings"]
+    return files
+
+
+def model_files(modules: list[SentenceModule], pooling: OwnPooling) -> Settings:
+    """Those of the JSON files that belong to no one module."""
+    entries = [
+        {"idx": number, "name": str(number), "path": module.path, "type": f"sentence_transformers.models.{module.kind}"}
+        for number, module in enumerate(modules)
+    ]
+    return {
+        MODULES: entries,
         MODEL_CONFIG: {
             "prompts": pooling.get("prompts", {}),
             "default_prompt_name": pooling.get("default_prompt"),
@@ -172,9 +182,6 @@ def exported(pooling: OwnPooling, dim: int) -> Settings:
             "similarity_fn_name": pooling.get("similarity", "cosine"),
         },
     }
-    for step, module in zip(pooling.get("steps", ()), modules[2:], strict=False):
-        files[module.file(CONFIG)] = step["settings"]
-    return files
 
 
 def exported_weights(pooling: OwnPooling, weights: Arrays) -> dict[str, Arrays]:

@@ -1,5 +1,6 @@
 """A table of word pieces without a network: a model2vec folder, or sentence-transformers' StaticEmbedding."""
 
+import json
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -9,7 +10,7 @@ from safetensors import SafetensorError
 from safetensors.numpy import load_file
 
 from firth.base.files import fault, read_blocks
-from firth.formats.huggingface import sentence_files, sentence_modules
+from firth.formats.huggingface import export_folder, sentence_files, sentence_modules
 from firth.formats.huggingface.export_folder import WEIGHTS
 from firth.formats.huggingface.sentence_modules import OwnPooling
 from firth.formats.huggingface.settings_files import CONFIG, TOKENIZER, read_json
@@ -69,6 +70,19 @@ def read(folder: Path) -> StaticFolder:
     if not np.isfinite(table).all():
         raise fault(path, None, "it holds numbers that are not finite. Make the model again.")
     return StaticFolder(tokenizer, table, pooling, counts_unknown=not is_model2vec)
+
+
+def write(folder: Path, model: StaticFolder, overwrite: bool) -> None:
+    """In the layout of sentence-transformers, which counts the unknown piece."""
+    modules = [sentence_files.SentenceModule(MODULE, "")]
+    if model.pooling["unit"]:
+        modules.append(sentence_files.SentenceModule("Normalize", "1_Normalize"))
+    files = {
+        CONFIG: {},
+        TOKENIZER: json.loads(model.tokenizer),
+        **sentence_modules.model_files(modules, model.pooling),
+    }
+    export_folder.write(folder, files, {WEIGHTS: {_SENTENCE_TABLE: model.table}}, overwrite)
 
 
 def _read_arrays(path: Path) -> Arrays:

@@ -57,7 +57,8 @@ class BulkLookup:
         rows = np.fromiter(map(self._model.vocabulary.rows.get, tokens, repeat(NO_ROW)), np.int32, len(tokens))
         places = np.flatnonzero(rows == NO_ROW).tolist()
         missing = [tokens[at] for at in places]
-        found = self._lookup.find(missing if self._model.speller else self._model.tokenizer.respelled(missing))
+        finds_unseen = self._model.speller or self._model.has_stems
+        found = self._lookup.find(missing if finds_unseen else self._model.tokenizer.respelled(missing))
         if found.rows:
             rows[places] = [found.rows.get(token, NO_ROW) for token in missing]
         rows[rows >= self._size] += len(self._unseen)

@@ -1,4 +1,4 @@
-"""From a user's spelling to a vector: the word's own row, or else the mean of its n-grams or pieces."""
+"""From a user's spelling to a vector: the word's own row, that of its stem, or the mean of its n-grams or pieces."""
 
 from collections.abc import Iterable
 from itertools import chain, compress
@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from firth.base.arrays import Flags, Float32s
 from firth.base.errors import UnknownWordError, brief, option, warn
+from firth.data.text.stems import stems_of
 from firth.data.text.vocabulary import Word, as_word_list
 from firth.models.vectors.static_model import StaticModel
 
@@ -40,6 +41,9 @@ class Lookup:
             elif not self._is_stop_word(word):
                 others.append(word)
         model = self._model
+        if model.has_stems and others:
+            rows |= self._by_stem(others)
+            others = [word for word in others if word not in rows]
         if model.speller is None or not others:
             return FoundRows(rows, np.zeros((0, model.storage.dim), np.float32))
         # fastText itself hashes a word as it is spelled, and its files must give its vectors.
@@ -82,6 +86,11 @@ class Lookup:
             cure = f"To give it one, train without it among the {option('stop_words')}."
             return UnknownWordError(f"{brief(word)} is a stop word of this model, and has no vector. {cure}")
         return self._model.vocabulary.unknown(word, self._model.subwords is not None)
+
+    def _by_stem(self, unseen: list[str]) -> dict[str, int]:
+        row_of_stem = self._model.row_of_stem
+        stems = stems_of([self._model.tokenizer.spelling(word) for word in unseen])
+        return {word: row_of_stem[stem] for word, stem in zip(unseen, stems, strict=True) if stem in row_of_stem}
 
     def _is_stop_word(self, unseen: str) -> bool:
         """In any letter case, so that no form of it gets a vector from n-grams."""

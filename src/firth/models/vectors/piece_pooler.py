@@ -26,11 +26,20 @@ class PiecePooler:
         self._tokenizer = Tokenizer.from_str(pieces.definition)
 
     def blocks(self, texts: Iterable[Text], prompt: str | None) -> Iterator[PooledTexts]:
-        prefix = prompt_text(self._means.prompts, prompt, self._means.default_prompt)
-        return map(self._pooled, _in_blocks(texts, prefix))
+        return map(self._pooled, self._split_blocks(texts, prompt))
 
-    def _pooled(self, texts: list[str]) -> PooledTexts:
-        ids = [text.ids for text in self._tokenizer.encode_batch_fast(texts, add_special_tokens=False)]
+    def split(self, texts: Iterable[Text], prompt: str | None) -> Iterator[list[int]]:
+        """The ids of each text's pieces."""
+        return chain.from_iterable(self._split_blocks(texts, prompt))
+
+    def _split_blocks(self, texts: Iterable[Text], prompt: str | None) -> Iterator[list[list[int]]]:
+        prefix = prompt_text(self._means.prompts, prompt, self._means.default_prompt)
+        return map(self._ids_of, _in_blocks(texts, prefix))
+
+    def _ids_of(self, texts: list[str]) -> list[list[int]]:
+        return [text.ids for text in self._tokenizer.encode_batch_fast(texts, add_special_tokens=False)]
+
+    def _pooled(self, ids: list[list[int]]) -> PooledTexts:
         starts = np.cumsum([0, *map(len, ids)])
         rows = np.fromiter(chain.from_iterable(ids), np.int32, starts[-1])
         if self._means.left_out is not None:

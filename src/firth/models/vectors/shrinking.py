@@ -5,10 +5,11 @@ from typing import cast, get_args
 
 import numpy as np
 
-from firth.base.arrays import Float32s, Int64s
+from firth.base.arrays import Float32s, Float64s, Int64s
 from firth.base.errors import InvalidValueError, brief, check_choice, check_integer, option, optional_integer, warn
 from firth.base.options import Precision
 from firth.data.text.vocabulary import Vocabulary
+from firth.methods.static import Contrastive
 from firth.models.vectors.lookup import Lookup
 from firth.models.vectors.static_model import StaticModel
 from firth.models.vectors.storage import Dense, Identity, in_blocks, require_dense
@@ -30,8 +31,9 @@ def shrunk(
     storage = require_dense(model.storage, "to compress")
     new_precision = precision or cast(Precision, storage.precision)
     if dim is not None and dim < storage.dim:
-        axes, mean = _principal_axes(storage, dim)
-        model = model.mapped(axes, origin=mean)
+        # Contrastive vectors have their weights in their lengths, which another origin would change.
+        origin = np.zeros(storage.dim) if model.method == Contrastive.name else _mean(storage)
+        model = model.mapped(_principal_axes(storage, origin, dim), origin.astype(np.float32))
     return model.with_storages(lambda rows: rows.in_precision(new_precision))
 
 
@@ -66,15 +68,18 @@ def _with_rows(model: StaticModel, rows: Int64s) -> StaticModel:
     )
 
 
-def _principal_axes(storage: Dense, dim: int) -> tuple[Float32s, Float32s]:
-    """PCA: the directions of greatest variance, and the mean."""
+def _mean(storage: Dense) -> Float64s:
     mean = np.zeros(storage.dim)
     for block in in_blocks(len(storage), storage.dim):
         mean += storage.rows(block).sum(axis=0, dtype=np.float64) / len(storage)
+    return mean
+
+
+def _principal_axes(storage: Dense, origin: Float64s, dim: int) -> Float32s:
+    """PCA: the directions of greatest variance around the origin."""
     covariance = np.zeros((storage.dim, storage.dim))
     for block in in_blocks(len(storage), storage.dim):
-        centred = storage.rows(block) - mean
+        centred = storage.rows(block) - origin
         covariance += centred.T @ centred
     _, by_rising_variance = np.linalg.eigh(covariance)
-    axes = by_rising_variance[:, ::-1][:, :dim]
-    return axes.astype(np.float32), mean.astype(np.float32)
+    return by_rising_variance[:, ::-1][:, :dim].astype(np.float32)

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ import numpy as np
 from firth.base.arrays import Float32s
 from firth.base.options import TokenizerName
 from firth.data.text.ngrams import NGrams
+from firth.data.text.stems import stems_of
 from firth.data.text.tokenizer import Tokenizer
 from firth.data.text.vocabulary import Vocabulary
 from firth.formats import store
@@ -39,6 +41,13 @@ class StaticModel:
     pieces: PieceVectors | None = None
     piece_means: PieceMeans | None = None  # if so, `embed` reads a text as pieces, and not as words
     whitening: Whitening | None = None  # that all rows have been through; further training undoes it
+    has_stems: bool = False  # if so, a word outside the vocabulary gets the row of one with its stem
+
+    @cached_property
+    def row_of_stem(self) -> dict[str, int]:
+        """That of the stem's first word. It is not stored, so it agrees with any release of the stemmer."""
+        stems = stems_of(self.vocabulary.words)
+        return {stems[row]: row for row in reversed(range(len(stems)))}
 
     @property
     def speller(self) -> Subwords | PieceVectors | None:
@@ -116,6 +125,8 @@ class StaticModel:
             arrays |= _subword_arrays(self.subwords)
         if self.pieces:
             arrays |= _piece_arrays(self.pieces)
+        if self.has_stems:
+            settings["stems"] = True
         if self.piece_means:
             settings["piece_means"] = self.piece_means.settings()
             arrays |= _present(piece_cut_columns=self.piece_means.cut_columns)
@@ -144,6 +155,7 @@ class StaticModel:
                 pieces=_restore_pieces(arrays) if "piece_tokenizer" in arrays else None,
                 piece_means=_restore_piece_means(stored) if "piece_means" in settings else None,
                 whitening=_restore_whitening(arrays) if "whitening_axes" in arrays else None,
+                has_stems="stems" in settings,
             )
         except (LookupError, TypeError, ValueError) as error:
             raise store.damaged(folder, error) from error

@@ -356,16 +356,21 @@ class Vectors(Copyable):
 
         Args:
             path: The file to write. It is compressed if its name ends in .gz, .bz2, .xz or .zst.
-            format: `word2vec-text`, `word2vec-binary`, `glove`, `fasttext`, `projector` or `firth`. By default it is
-                the one that the extension names, or else `word2vec-text`.
+            format: `word2vec-text`, `word2vec-binary`, `glove`, `fasttext`, `projector`, `firth`, or `huggingface`
+                for a folder that sentence-transformers opens. By default it is the one that the extension names, or
+                else `word2vec-text`.
             overwrite: Replace an output that is there.
         """
         target = as_path(path)
         format = format_for(target, format, usual="word2vec-text", has_ngrams=self.parts.subwords is not None)
-        if format in ("huggingface", "onnx"):
+        if format == "onnx":
             raise InvalidValueError(f"The {format} format is for BERT and GPT. Choose another {option('format')}.")
         if format == "firth":
             self.save(target, overwrite=overwrite)
+        elif format == "huggingface":
+            from firth.models.vectors import piece_export  # loads tokenizers
+
+            piece_export.write(self.parts, target, overwrite)
         else:
             from firth.models.vectors import peer_files  # a lookup should not wait for it
 
