@@ -1,9 +1,8 @@
-"""The linear head's mathematics, against NumPy, SciPy and scikit-learn."""
+"""The linear head's mathematics, against NumPy and SciPy."""
 
 import numpy as np
 import pytest
 from scipy import optimize, sparse, special
-from sklearn.svm import LinearSVC
 from tickets import CUES, texts_of, tickets
 
 from firth.data.text.tokenizer import Tokenizer
@@ -17,6 +16,7 @@ from firth.static.svm.solver import OneAgainstRest, Solver, Strengths
 EXAMPLES = tickets(60, noise=0.2)
 TRUTH = np.array([[label == own for label in CUES] for _, own in EXAMPLES])
 PROBLEMS = [OneAgainstRest(0, Strengths(1.0, 0.3, 2.0)), OneAgainstRest(2, Strengths(0.2, 1.0, 0.5))]
+EMPHASIS = 2.0
 ALL_TEXTS = np.arange(len(EXAMPLES))
 
 
@@ -25,7 +25,7 @@ def solver():
     counted = CountedTexts(texts_of(EXAMPLES), [], Tokenizer(), threads=1, report=lambda share: None)
     vectors = np.random.default_rng(0).normal(size=(len(EXAMPLES), 5)).astype(np.float32) / 2
     design = counted.design(counted.feature_table(10_000), vectors)
-    return Solver(design, sparse.csc_array(TRUTH), seed=0, threads=1)
+    return Solver(design, sparse.csc_array(TRUTH), seed=0, threads=1, emphasis=EMPHASIS)
 
 
 def dense_rows(design, strengths):
@@ -51,17 +51,19 @@ def test_the_steps_follow_the_gradient_as_numpy_has_it(solver):
     for lane, (label, strengths) in enumerate(PROBLEMS):
         rows, scales = dense_rows(solver.design, strengths)
         signs = np.where(TRUTH[:, label], 1, -1)
-        hessian = (rows * scales) @ rows.T * np.outer(signs, signs) + np.eye(len(rows))
+        hessian = (rows * scales) @ rows.T * np.outer(signs, signs) + np.diag(np.where(signs > 0, 1 / EMPHASIS, 1))
+        start = np.append(np.zeros(len(scales) - 1), signs.mean())
+        shortfalls = 1 - signs * (rows @ start)
         duals = np.zeros(len(rows))
         for text in order:
-            gradient = hessian[text] @ duals - 1
+            gradient = hessian[text] @ duals - shortfalls[text]
             duals[text] = max(duals[text] - gradient / hessian[text, text], 0)
         np.testing.assert_allclose(lanes.duals[:, lane], duals, atol=1e-5)
-        np.testing.assert_allclose(lanes.weights[:, lane], scales * (rows.T @ (signs * duals)), atol=1e-5)
-        assert gains[lane] == pytest.approx(duals.sum() - duals @ hessian @ duals / 2, rel=1e-4)
+        np.testing.assert_allclose(lanes.weights[:, lane], start + scales * (rows.T @ (signs * duals)), atol=1e-5)
+        assert gains[lane] == pytest.approx(duals @ shortfalls - duals @ hessian @ duals / 2, rel=1e-4)
 
 
-def test_it_ends_where_the_gradient_of_the_loss_is_zero_as_scikit_learn_does(solver):
+def test_it_ends_where_the_gradient_of_the_loss_is_zero(solver):
     lanes = solver.start(PROBLEMS)
     solver.fit(lanes, ALL_TEXTS[:40], tolerance=1e-3)
     solver.fit(lanes, ALL_TEXTS, tolerance=1e-12)
@@ -70,13 +72,10 @@ def test_it_ends_where_the_gradient_of_the_loss_is_zero_as_scikit_learn_does(sol
         rows, scales = dense_rows(solver.design, strengths)
         signs = np.where(TRUTH[:, label], 1, -1)
         weights = lanes.weights[:, lane]
-        gradient = weights / scales - rows.T @ (signs * np.maximum(1 - signs * (rows @ weights), 0))
-        assert abs(gradient).max() < 5e-3
-        scaled = rows * np.sqrt(scales)
-        theirs = LinearSVC(C=0.5, fit_intercept=False, tol=1e-8, random_state=0).fit(scaled, signs)
-        np.testing.assert_allclose(
-            solver.scores(lanes, ALL_TEXTS)[:, lane], theirs.decision_function(scaled), atol=2e-3
-        )
+        start = np.append(np.zeros(len(scales) - 1), signs.mean())
+        errors = np.where(signs > 0, EMPHASIS, -1) * np.maximum(1 - signs * (rows @ weights), 0)
+        assert abs((weights - start) / scales - rows.T @ errors).max() < 5e-3
+        np.testing.assert_allclose(solver.scores(lanes, ALL_TEXTS)[:, lane], rows @ weights, atol=1e-5)
 
 
 def test_the_temperature_is_the_likeliest():
@@ -87,7 +86,8 @@ def test_the_temperature_is_the_likeliest():
     best = optimize.minimize_scalar(lambda slope: -special.log_softmax(slope * scores, axis=1)[truth].mean())
     found = calibration.of_softmax(scores, truth)
     assert found.slopes[0] == pytest.approx(best.x, rel=0.01)
-    assert found.loss == pytest.approx(best.fun, rel=0.01)
+    errors = special.softmax(best.x * scores, axis=1) - truth
+    assert found.loss == pytest.approx(np.mean(np.sum(errors**2, axis=1)), rel=0.01)
 
 
 def test_a_few_right_texts_leave_some_doubt():

@@ -82,7 +82,7 @@ class LinearTraining:
         standardization.apply(vectors)
         table, design = self._design(texts, len(data.examples), tokenizer, vectors, len(labels.solved))
 
-        solver = Solver(design, truth, self.run.seed, self.run.threads)
+        solver = Solver(design, truth, self.run.seed, self.run.threads, labels.emphasis)
         solver.compile()
         with self._stage("Tuning") as report:
             strengths = Tuning(solver, labels, folds).best_strengths(report)

@@ -9,6 +9,7 @@ import numpy as np
 from scipy.special import expit
 
 from firth.base.arrays import Flags, Float32s
+from firth.models.linear.linear_parts import softmax
 
 USUAL_SLOPE = 4.0
 LEAST_SLOPE = 0.1  # scores that say nothing still keep their order
@@ -23,7 +24,7 @@ class Calibration(NamedTuple):
 
     slopes: Float32s
     offsets: Float32s
-    loss: float  # the mean negative logarithm of the true labels' probability
+    loss: float  # by which strengths are compared
 
     @staticmethod
     def usual(labels: int) -> "Calibration":
@@ -47,7 +48,8 @@ def of_softmax(scores: Float32s, truth: Flags) -> Calibration:
         slope = float(np.clip(wanted, max(slope / 2, LEAST_SLOPE), min(slope * 2, MOST_SLOPE)))
         if abs(slope - earlier) < SETTLED * slope:
             break
-    loss = np.log(np.exp(slope * scores).sum(axis=1)).mean(dtype=float) - slope * true_score
+    # Brier's score follows the accuracy. The log loss is ruled by a few wild errors, and favours too great a penalty.
+    loss = np.square(softmax(slope * scores) - truth).sum(dtype=float) / len(scores)
     labels = scores.shape[1]
     return Calibration(np.full(labels, slope, np.float32), np.zeros(labels, np.float32), float(loss))
 

@@ -1,10 +1,11 @@
 """Dual coordinate descent for the squared hinge loss (Hsieh et al. 2008), on a vector of problems at once.
 
 Each lane is a problem of its own: one label against the rest, with its own strength `c` for each kind of feature.
-It minimizes `Σ_kinds |w|² / 2c + Σ_texts max(0, 1 - y w·x)² / 2`. A step takes one text:
+It minimizes `Σ_kinds |w - start|² / 2c + Σ_texts max(0, 1 - y w·x)² / 2 slack`, where `slack` is 1 for a text without
+the label. A step takes one text:
 
-    gradient = y * (w @ x) - 1 + dual
-    change = max(-dual, -gradient / (c @ squares + 1))
+    gradient = y * (w @ x) - 1 + slack * dual
+    change = max(-dual, -gradient / (c @ squares + slack))
     dual += change
     w += change * y * c * x
 """
@@ -17,7 +18,7 @@ from firth.base.arrays import Float32s, Int32s, Int64s
 from firth.kernels.addresses import address, prefetch, prefetch_to_read
 from firth.kernels.compiler import inline, kernel
 from firth.kernels.reductions import largest
-from firth.kernels.simd import LANES, Floats, add_to, load, magnitude, maximum, store, zeros
+from firth.kernels.simd import LANES, Floats, add_to, load, magnitude, maximum, store, where_positive, zeros
 
 # The rows of the strengths. The first three are the columns of the squares too.
 WORDS, CHARACTERS, VECTORS, BIAS = range(4)
@@ -50,6 +51,7 @@ class Lanes(NamedTuple):
     signs: Float32s  # for each mask, 1 where its bit is set, and else -1
     duals: Float32s
     weights: Float32s
+    slack: float  # of the texts that have the label
 
 
 @inline
@@ -107,7 +109,7 @@ def _update(design: Design, text: int, lanes: Lanes, change: Floats) -> None:
 def _curvature(design: Design, text: int, lanes: Lanes) -> Floats:
     strengths = address(lanes.strengths, 0)
     squares = address(design.squares, text)
-    curvature = load(strengths, BIAS * LANES) + 1.0
+    curvature = load(strengths, BIAS * LANES)
     for kind in range(BIAS):
         curvature += load(strengths, kind * LANES) * squares[kind]
     return curvature
@@ -143,8 +145,9 @@ def take_steps(design: Design, lanes: Lanes, texts: Int64s, gains: Float32s) -> 
         signs = load(address(lanes.signs, lanes.masks[text]), 0)
         duals = address(lanes.duals, text)
         dual = load(duals, 0)
-        gradient = signs * _score(design, text, lanes.weights) - 1.0 + dual
-        curvature = _curvature(design, text, lanes)
+        slack = where_positive(signs, lanes.slack, 1.0)
+        gradient = signs * _score(design, text, lanes.weights) - 1.0 + slack * dual
+        curvature = _curvature(design, text, lanes) + slack
         change = maximum(dual - gradient / curvature, 0.0) - dual
         if largest(magnitude(change)) > 0:
             store(duals, 0, dual + change)

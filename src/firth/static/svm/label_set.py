@@ -1,5 +1,6 @@
 """The labels that are learnt together, and which of them need a problem of their own."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +10,8 @@ from firth.base.arrays import Float32s, Int64s
 from firth.models.linear.linear_parts import of_both_labels
 from firth.static.svm import calibration
 from firth.static.svm.calibration import Calibration
+
+MOST_EMPHASIS = 10.0
 
 
 class LabelSet(NamedTuple):
@@ -23,6 +26,11 @@ class LabelSet(NamedTuple):
     def solved(self) -> list[int]:
         """Of two labels, the first one's score is the negative of the second's."""
         return self.labels[1:].tolist() if self.is_binary else self.labels.tolist()
+
+    @property
+    def emphasis(self) -> float:
+        """Among many labels, the texts of all others would drown a label's own."""
+        return 1.0 if self.multi_label else min(math.sqrt(len(self.labels) - 1), MOST_EMPHASIS)
 
     def calibrated(self, scores: Float32s, truth: csc_array, texts: Int64s) -> Calibration:
         """For the `solved` labels, from their scores for these held-out texts."""

@@ -47,6 +47,7 @@ class Solver:
     truth: csc_array  # texts by labels
     seed: int
     threads: int
+    emphasis: float = 1.0  # how much more a text counts for its own label than against another
     _is_stopped: threading.Event = field(default_factory=threading.Event)
 
     @property
@@ -62,9 +63,12 @@ class Solver:
             signs=_signs_of_masks(),
             duals=aligned_zeros(texts, LANES),
             weights=aligned_zeros(self.weight_count, LANES),
+            slack=1 / self.emphasis,
         )
         for lane, (label, strengths) in enumerate(problems):
-            lanes.masks[self.truth.indices[self.truth.indptr[label] : self.truth.indptr[label + 1]]] |= 1 << lane
+            own_texts = self.truth.indices[self.truth.indptr[label] : self.truth.indptr[label + 1]]
+            lanes.masks[own_texts] |= 1 << lane
+            lanes.weights[-1, lane] = 2 * len(own_texts) / texts - 1  # the best bias by itself, to which it is drawn
             of_bias = max(strengths) / 2  # a greater one would slow the descent
             lanes.strengths[:, lane] = [*strengths, of_bias]
         lanes.duals[:, len(problems) :] = 1
@@ -73,7 +77,7 @@ class Solver:
     def fit(self, lanes: Lanes, texts: Int64s, tolerance: float) -> None:
         """Until an epoch adds less than that share to each objective. Another call may add texts."""
         random = np.random.default_rng(self.seed)
-        objectives = lanes.duals.sum(axis=0) / 2  # as it is at the optimum for the earlier texts
+        objectives = lanes.duals.sum(axis=0) / 2  # about as it is at the optimum for the earlier texts
         for _ in range(MOST_EPOCHS):
             gains = np.zeros(LANES, np.float32)
             order = random.permutation(texts)

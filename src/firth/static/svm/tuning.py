@@ -1,7 +1,7 @@
 """Chooses the strength of each kind of feature, by the calibrated loss on held-out texts.
 
-From a start it tries the neighbours, with one strength or all of them a step up or down, and moves to the best. Many
-labels or texts are tuned on a sample of them.
+From a start it tries the neighbours, with one strength, the n-grams' or all a step up or down, and moves to the best.
+Many labels or texts are tuned on a sample of them.
 """
 
 import math
@@ -23,9 +23,11 @@ Levels = tuple[int, ...]
 """Each strength, as a power of `STEP`."""
 
 STEP = 3.0
+START: Levels = (0, 0)
+START_WITH_VECTORS: Levels = (-1, -1, 1)
 LOWEST_LEVEL = -5
 HIGHEST_LEVELS = (1, 1, 3)  # n-grams gain from more only where texts are near copies of each other
-MOST_MOVES = 4
+MOST_MOVES = 6
 LEAST_GAIN = 0.002  # of the loss, for a move
 TOLERANCE = 0.01
 
@@ -42,8 +44,7 @@ class Tuning:
     folds: list[Fold]
 
     def best_strengths(self, report: ShareDone) -> Strengths:
-        kinds = 3 if self.solver.design.vectors.shape[1] else 2
-        best: Levels = (0,) * kinds
+        best = START_WITH_VECTORS if self.solver.design.vectors.shape[1] else START
         if not len(held_out_of(self.folds)):
             return _strengths(best)
         sample = self.with_fewer_labels().with_fewer_texts()
@@ -105,7 +106,8 @@ def _strengths(levels: Levels) -> Strengths:
 
 
 def _neighbours(levels: Levels) -> list[Levels]:
-    directions = np.vstack([np.eye(len(levels), dtype=int), np.ones(len(levels), int)])
+    of_ngrams = (1, 1, 0)[: len(levels)]
+    directions = np.vstack([np.eye(len(levels), dtype=int), of_ngrams, np.ones(len(levels), int)])
     moved = np.clip(levels + np.vstack([directions, -directions]), LOWEST_LEVEL, HIGHEST_LEVELS[: len(levels)])
     return [other for other in dict.fromkeys(map(tuple, moved.tolist())) if other != levels]
 
