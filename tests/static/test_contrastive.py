@@ -102,7 +102,7 @@ def test_held_out_spans_are_never_trained_on():
     seen = {id for batch in source.batches(0, 64) for texts in batch for id in texts.ids.tolist()}
     held = set(source.held_out.spans.ids.tolist())
     assert seen == set(range(6000)) - held
-    assert 200 < len(held) < 800
+    assert 200 < len(held) < 900
 
 
 def test_a_long_document_becomes_equal_passages():
@@ -174,6 +174,18 @@ def test_chinese_texts_are_found():
     documents = ["打印机又卡纸了，无法打印", "我的订单被重复扣款两次", "搜索不到上个月的发票"]
     vectors = firth.train(documents, firth.Contrastive())
     assert best_documents(vectors, ["卡纸怎么办", "订单扣款", "发票在哪里"], documents).tolist() == [0, 1, 2]
+    unseen = ["纸张", "款项", "票据"]
+    assert not any(word in vectors for word in unseen)
+    assert best_documents(vectors, unseen, documents).tolist() == [0, 1, 2]
+    with refused("not in the vocabulary"):
+        vectors["熊猫"]
+
+
+def test_words_that_are_spelled_alike_begin_alike_but_numbers_do_not():
+    vectors = firth.train(["hypertension antihypertension 打印 打印机 12345678 12345679"], firth.Contrastive())
+    assert 0.15 < vectors.similarity("hypertension", "antihypertension") < 0.5
+    assert 0.25 < vectors.similarity("打印", "打印机") < 0.6
+    assert abs(vectors.similarity("12345678", "12345679")) < 0.15
 
 
 @pytest.mark.parametrize("documents", [["one"], ["one two"], ["same words"] * 9, ["a", "b", "c"], ["x " * 2000]])

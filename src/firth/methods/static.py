@@ -218,6 +218,6 @@ class Contrastive(StaticMethod):
     learning_rate: Annotated[float, Bounds(most=100)] | None = None
     """The length of a row's first step under AdaGrad, by default 0.3. For a transformer, AdamW's highest rate."""
     temperature: Annotated[float, Bounds(most=100)] | None = None
-    """Cosines are divided by it before the softmax. By default 0.1, and less for a transformer."""
+    """Cosines are divided by it before the softmax. By default 0.125, and less for a transformer."""
     stems: bool | None = None
-    """Whether English words with one stem share a vector. By default they do with the words tokenizer."""
+    """Whether words share by their English stems and Chinese characters. By default with the words tokenizer."""

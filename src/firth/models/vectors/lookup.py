@@ -1,4 +1,4 @@
-"""From a user's spelling to a vector: the word's own row, that of its stem, or the mean of its n-grams or pieces."""
+"""From a user's spelling to a vector: the word's own row, or else one from its relatives, n-grams or pieces."""
 
 from collections.abc import Iterable
 from itertools import chain, compress
@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 
 from firth.base.arrays import Flags, Float32s
 from firth.base.errors import UnknownWordError, brief, option, warn
-from firth.data.text.stems import stems_of
 from firth.data.text.vocabulary import Word, as_word_list
 from firth.models.vectors.static_model import StaticModel
 
@@ -40,19 +39,13 @@ class Lookup:
                 rows[word] = row
             elif not self._is_stop_word(word):
                 others.append(word)
-        model = self._model
-        if model.has_stems and others:
+        if self._model.has_stems and others:
             rows |= self._by_stem(others)
             others = [word for word in others if word not in rows]
-        if model.speller is None or not others:
-            return FoundRows(rows, np.zeros((0, model.storage.dim), np.float32))
-        # fastText itself hashes a word as it is spelled, and its files must give its vectors.
-        is_imported = not model.method
-        spellings = others if is_imported else [model.tokenizer.spelling(word) for word in others]
-        vectors, known = model.speller.vectors(spellings)
-        for row, word in enumerate(compress(others, known), start=len(model.storage)):
+        made, vectors = self._made_vectors(others)
+        for row, word in enumerate(made, start=len(self._model.storage)):
             rows[word] = row
-        return FoundRows(rows, vectors[known])
+        return FoundRows(rows, vectors)
 
     def find_in_texts(self, texts: list[list[str]]) -> tuple[list[list[int]], Float32s]:
         """Each text's rows, without the words that have none; and the vectors of the unseen words among them."""
@@ -88,9 +81,23 @@ class Lookup:
         return self._model.vocabulary.unknown(word, self._model.subwords is not None)
 
     def _by_stem(self, unseen: list[str]) -> dict[str, int]:
-        row_of_stem = self._model.row_of_stem
-        stems = stems_of([self._model.tokenizer.spelling(word) for word in unseen])
-        return {word: row_of_stem[stem] for word, stem in zip(unseen, stems, strict=True) if stem in row_of_stem}
+        rows = self._model.relatives.rows_by_stem([self._model.tokenizer.spelling(word) for word in unseen])
+        return {word: row for word, row in zip(unseen, rows, strict=True) if row is not None}
+
+    def _made_vectors(self, unseen: list[str]) -> tuple[list[str], Float32s]:
+        """Those of the words for which a vector can be made, and their vectors."""
+        model = self._model
+        if model.speller and unseen:
+            # fastText itself hashes a word as it is spelled, and its files must give its vectors.
+            is_imported = not model.method
+            spellings = unseen if is_imported else [model.tokenizer.spelling(word) for word in unseen]
+            vectors, known = model.speller.vectors(spellings)
+            return list(compress(unseen, known)), vectors[known]
+        made = {}
+        if model.has_stems:
+            tried = {word: model.relatives.vector_by_characters(word, model.storage) for word in unseen}
+            made = {word: vector for word, vector in tried.items() if vector is not None}
+        return list(made), np.array(list(made.values()), np.float32).reshape(len(made), model.storage.dim)
 
     def _is_stop_word(self, unseen: str) -> bool:
         """In any letter case, so that no form of it gets a vector from n-grams."""

@@ -12,7 +12,6 @@ import numpy as np
 from firth.base.arrays import Float32s
 from firth.base.options import TokenizerName
 from firth.data.text.ngrams import NGrams
-from firth.data.text.stems import stems_of
 from firth.data.text.tokenizer import Tokenizer
 from firth.data.text.vocabulary import Vocabulary
 from firth.formats import store
@@ -22,6 +21,7 @@ from firth.models.vectors.output_layer import OutputLayer
 from firth.models.vectors.piece_means import PieceMeans
 from firth.models.vectors.piece_vectors import PieceVectors
 from firth.models.vectors.pooling import Pooler
+from firth.models.vectors.relatives import Relatives
 from firth.models.vectors.storage import Dense, Identity, Storage, in_blocks
 from firth.models.vectors.subwords import Subwords
 from firth.models.vectors.whitening import Whitening
@@ -41,13 +41,11 @@ class StaticModel:
     pieces: PieceVectors | None = None
     piece_means: PieceMeans | None = None  # if so, `embed` reads a text as pieces, and not as words
     whitening: Whitening | None = None  # that all rows have been through; further training undoes it
-    has_stems: bool = False  # if so, a word outside the vocabulary gets the row of one with its stem
+    has_stems: bool = False  # if so, a word outside the vocabulary gets a vector from its `relatives`
 
     @cached_property
-    def row_of_stem(self) -> dict[str, int]:
-        """That of the stem's first word. It is not stored, so it agrees with any release of the stemmer."""
-        stems = stems_of(self.vocabulary.words)
-        return {stems[row]: row for row in reversed(range(len(stems)))}
+    def relatives(self) -> Relatives:
+        return Relatives(self.vocabulary.words)
 
     @property
     def speller(self) -> Subwords | PieceVectors | None:

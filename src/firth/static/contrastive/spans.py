@@ -12,7 +12,7 @@ from firth.static.contrastive.token_lists import TokenLists, starts_of
 LONGEST_PASSAGE = 512  # tokens
 SHORTEST_SPAN = 4
 LONGEST_SPAN = 24
-LEFT_IN = 0.1  # the share of spans that stay in their passage, so that the same words go on counting as a match
+LEFT_IN = 0.3  # the share of spans that stay in their passage, so that the same words go on counting as a match
 
 MOST_HELD_OUT = 2000  # spans
 FEWEST_HELD_OUT = 32  # fewer would tell nothing

@@ -38,12 +38,13 @@ MIN_COUNT = 1  # a word that stands once is the surest way to find its document
 DIM = 512
 BATCH_SIZE = 512
 LEARNING_RATE = 0.3
-TEMPERATURE = 0.1
+TEMPERATURE = 0.125
 
-MOST_EPOCHS = 40
+MOST_EPOCHS = 50
 MOST_STEPS = 2000  # by default, unless one epoch has more
 EPOCHS_UNWATCHED = 5  # if the corpus is too small to hold spans out
-LEAST_STEPS_BETWEEN_SCORES = 5
+EPOCHS_BETWEEN_SCORES = 5
+LEAST_STEPS_BETWEEN_SCORES = 25
 MOST_STEPS_BETWEEN_SCORES = 200
 LEAST_GAIN = 0.002
 
@@ -162,12 +163,13 @@ def _lesson(source: SpanSource, row_map: RowMap, method: Contrastive) -> Lesson:
 
     held_out = as_batch(source.held_out) if source.held_out else None
     steps_in_epoch = source.steps_in_epoch(batch_size)
+    steps_between_scores = max(EPOCHS_BETWEEN_SCORES * steps_in_epoch, LEAST_STEPS_BETWEEN_SCORES)
     return Lesson(
         batches=lambda epoch: map(as_batch, source.batches(epoch, batch_size)),
         steps_in_epoch=steps_in_epoch,
         epochs=method.epochs,
         score=(lambda table: _mean_reciprocal_rank(table, held_out)) if held_out else None,
-        steps_between_scores=min(max(steps_in_epoch, LEAST_STEPS_BETWEEN_SCORES), MOST_STEPS_BETWEEN_SCORES),
+        steps_between_scores=min(steps_between_scores, MOST_STEPS_BETWEEN_SCORES),
         least_gain=LEAST_GAIN,
         learning_rate=method.learning_rate,
         temperature=method.temperature,

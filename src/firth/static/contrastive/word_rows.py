@@ -11,7 +11,6 @@ from firth.data.corpus.indexed import numbering
 from firth.data.text.stems import stems_of
 from firth.data.text.tokenizer import Tokenizer
 from firth.data.text.vocabulary import Vocabulary
-from firth.kernels.rows import aligned_zeros
 from firth.methods.static import Contrastive
 from firth.models.vectors.lookup import NO_ROW, Lookup
 from firth.models.vectors.pooling import Pooler
@@ -19,6 +18,7 @@ from firth.models.vectors.static_model import StaticModel
 from firth.models.vectors.storage import FLOAT32_BYTES, Dense, in_blocks, inverse_norms, unit
 from firth.runtime.machine import require_memory
 from firth.static.contrastive.rows import RowMap
+from firth.static.contrastive.spelling_rows import random_rows, spelled_rows
 from firth.static.contrastive.token_lists import TokenLists
 
 MOST_WORDS = 250_000  # by default. At the usual dim, their table takes 0.5 GB
@@ -56,10 +56,9 @@ class WordRows:
 
     def first_rows(self) -> Float32s:
         random = np.random.default_rng([self._seed, 2])
-        rows = aligned_zeros(self.row_map.size, self.dim)
-        for block in in_blocks(*rows.shape):
-            rows[block, : self.dim] = unit(random.standard_normal((len(rows[block]), self.dim), np.float32))
-        return rows
+        if self.has_stems:
+            return spelled_rows(list(self.row_of_term), self.dim, random)
+        return random_rows(self.row_map.size, self.dim, random)
 
     def model(self, rows: Float32s) -> StaticModel:
         matrix = np.empty((len(self.vocabulary), self.dim), np.float32)
@@ -81,22 +80,19 @@ class ContinuedWordRows:
         self.dim = words.dim
         is_weighted = start.method == Contrastive.name
         self._start = start if is_weighted else _weighted_for_texts(start)
-        self._usual_length = _usual_length(self._start)
-
-        vectors, _ = Lookup(self._start).vectors(words.vocabulary.words)
-        lengths = np.linalg.norm(vectors, axis=1)
-        weights = words.row_map.weights * self._usual_length
+        weights = words.row_map.weights * _usual_length(self._start)
         if is_weighted:
+            lengths = np.linalg.norm(self._earlier_vectors(), axis=1)
             np.copyto(weights[: len(lengths)], lengths, where=lengths > 0)
         self.row_map = replace(words.row_map, weights=weights)
 
     def first_rows(self) -> Float32s:
         """The mean direction of a row's words. It is random if the start has none of them."""
+        vectors = self._earlier_vectors()
+        members = (self.row_map.rows[: len(vectors)], np.arange(len(vectors)))
+        sums = csr_array((inverse_norms(vectors), members), shape=(self.row_map.size, len(vectors))) @ vectors
+        del vectors  # as large as the table
         rows = self._words.first_rows()
-        words = self._words.vocabulary.words
-        vectors, _ = Lookup(self._start).vectors(words)
-        members = (self.row_map.rows[: len(words)], np.arange(len(words)))
-        sums = csr_array((inverse_norms(vectors), members), shape=(len(rows), len(words))) @ vectors
         np.copyto(rows[:, : self.dim], unit(sums), where=sums.any(axis=1, keepdims=True))
         return rows
 
@@ -126,6 +122,17 @@ class ContinuedWordRows:
             pooler=Pooler("mean"),
             has_stems=self._words.has_stems,
         )
+
+    def _earlier_vectors(self) -> Float32s:
+        """Of the trained words. A new Chinese word gets none: its characters would make it the twin of another."""
+        words = self._words.vocabulary.words
+        lookup = Lookup(self._start)
+        found = lookup.find(words)
+        rows = np.array([found.rows.get(word, NO_ROW) for word in words], np.int64)
+        if self._start.speller is None:
+            rows[rows >= len(self._start.storage)] = NO_ROW
+        vectors, _ = lookup.gather(rows, found.unseen)
+        return vectors
 
     def _sources(self, vocabulary: Vocabulary, places: Int64s) -> tuple[Int32s, Float32s]:
         """Each word's row and weight. A form that only the start has follows the trained forms of its stem."""
