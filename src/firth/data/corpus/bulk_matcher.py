@@ -25,7 +25,7 @@ from firth.data.corpus.indexed import lengths_of
 from firth.data.corpus.splitter import SplitBatch, Splitter, SplitterPool
 from firth.data.text.matching import WordMatcher, phrase_match
 from firth.data.text.rules import ByteRules
-from firth.data.text.spans import Match, Span, same_span, starts_of
+from firth.data.text.spans import Span, WordMatch, same_span, starts_of
 from firth.data.text.spellings import first_piece, without_case
 from firth.data.text.tokenizer import NO_BREAK_SPACE, takes_next_space
 from firth.data.text.vocabulary import Text
@@ -95,7 +95,7 @@ class BulkMatcher:
         self._unit_tokens = ChunkWords()
         self._token_count = 0
         self._new_tokens: list[str] = []
-        self._phrases: dict[int, Match] = {}  # the units that are phrases
+        self._phrases: dict[int, WordMatch] = {}  # the units that are phrases
         self._phrase_ids: dict[int, int] = {}  # by the `pair_keys` of their parts
 
     def __len__(self) -> int:
@@ -187,8 +187,8 @@ class BulkMatcher:
         token_lists = enumerate(map(self._matcher.phrase_tokens, phrases))
         self._add_units(words, words, cut={at: tokens for at, tokens in token_lists if tokens != [words[at]]})
 
-    def _as_match(self, unit: int) -> Match:
-        return self._phrases.get(unit) or Match(self._words[unit], start=0, end=0)
+    def _as_match(self, unit: int) -> WordMatch:
+        return self._phrases.get(unit) or WordMatch(self._words[unit], start=0, end=0)
 
     def _add_units(self, words: list[str], written: list[str], cut: dict[int, list[str]]) -> None:
         """`cut` has the tokens of those that are not their own token, by their places."""
@@ -248,7 +248,7 @@ def _offsets(spans: list[Span], text_ends: Int64s, origins: list[OriginOf]) -> l
     ]
 
 
-def _word_count(phrase: Match) -> int:
+def _word_count(phrase: WordMatch) -> int:
     return sum(map(_word_count, phrase.parts)) if phrase.parts else 1
 
 

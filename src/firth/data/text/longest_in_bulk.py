@@ -11,7 +11,7 @@ import numpy as np
 
 from firth.base.arrays import Flags, Int64s
 from firth.data.text.longest_words import MOST_SEGMENTS, MOST_SYMBOLS, LongestWords
-from firth.data.text.spans import Match, Span, starts_of
+from firth.data.text.spans import Span, WordMatch, starts_of
 from firth.data.text.spellings import without_case
 from firth.data.text.tokenizer import BETWEEN_SPACES, spaced_tokens
 
@@ -152,7 +152,7 @@ def _respelled(word: str, written: str) -> str:
     return word if word == written else f"{word}{AS}{written}"
 
 
-def _spaced(matches: list[Match], chunk: str) -> str:
+def _spaced(matches: list[WordMatch], chunk: str) -> str:
     return spaced_tokens([_respelled(match.word, chunk[match.start : match.end]) for match in matches])
 
 

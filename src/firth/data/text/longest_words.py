@@ -10,7 +10,7 @@ from itertools import groupby, product
 from typing import NamedTuple
 
 from firth.data.text.chinese import HAN
-from firth.data.text.spans import Match, Span, locate
+from firth.data.text.spans import Span, WordMatch, locate
 from firth.data.text.spellings import Spellings, without_case
 from firth.data.text.symbols import known_symbols
 from firth.data.text.tokenizer import BETWEEN_SPACES
@@ -45,19 +45,19 @@ class LongestWords:
         self.parts_of = parts_of
         self._chunk_pattern = _LINES if spellings.tokenizer.kept_whole else BETWEEN_SPACES  # a term may hold a space
         self._has_plain_words = spellings.tokenizer.name == "words" and not spellings.tokenizer.kept_whole
-        self._cache: dict[str, list[Match]] = {}
+        self._cache: dict[str, list[WordMatch]] = {}
 
     def words(self, text: str) -> list[str]:
         return [match.word for chunk in self._chunk_pattern.findall(text) for match in self._in_chunk(chunk)]
 
-    def matches(self, text: str) -> list[Match]:
+    def matches(self, text: str) -> list[WordMatch]:
         return [
-            Match(match.word, chunk.start() + match.start, chunk.start() + match.end)
+            WordMatch(match.word, chunk.start() + match.start, chunk.start() + match.end)
             for chunk in self._chunk_pattern.finditer(text)
             for match in self._in_chunk(chunk[0])
         ]
 
-    def join_across_spaces(self, matches: list[Match], text: str) -> Iterator[Match]:
+    def join_across_spaces(self, matches: list[WordMatch], text: str) -> Iterator[WordMatch]:
         """Make one match of `New York`, for a vocabulary that has `New_York` or `new york`."""
         at = 0
         while at < len(matches):
@@ -65,16 +65,16 @@ class LongestWords:
             yield match
             at += taken
 
-    def _longest_across_spaces(self, matches: list[Match], text: str) -> tuple[Match, int]:
+    def _longest_across_spaces(self, matches: list[WordMatch], text: str) -> tuple[WordMatch, int]:
         """The word that begins with the first match, and how many matches it takes."""
         words = self._adjacent_words(matches, text)
         for taken in range(len(words), 1, -1):
             word = self.spellings.find_joined(words[:taken])
             if word:
-                return Match(word, matches[0].start, matches[taken - 1].end), taken
+                return WordMatch(word, matches[0].start, matches[taken - 1].end), taken
         return matches[0], 1
 
-    def _adjacent_words(self, matches: list[Match], text: str) -> list[str]:
+    def _adjacent_words(self, matches: list[WordMatch], text: str) -> list[str]:
         """The first words, for as long as nothing but spaces stands between them."""
         if matches[0].word.lower() not in self.spellings.first_words:
             return []
@@ -89,7 +89,7 @@ class LongestWords:
             done = match.end
         return words
 
-    def _in_chunk(self, chunk: str) -> list[Match]:
+    def _in_chunk(self, chunk: str) -> list[WordMatch]:
         matches = self._cache.get(chunk)
         if matches is not None:
             return matches
@@ -100,13 +100,13 @@ class LongestWords:
             self._cache[chunk] = matches
         return matches
 
-    def find_in(self, chunk: str) -> list[Match]:
+    def find_in(self, chunk: str) -> list[WordMatch]:
         is_listed_token = self.spellings.ids is not None and chunk in self.spellings.vocabulary
         if is_listed_token or chunk == "\n":
-            return [Match(chunk, 0, len(chunk))]
+            return [WordMatch(chunk, 0, len(chunk))]
         return self._lone_word(chunk) or list(self._search(chunk))
 
-    def _lone_word(self, chunk: str) -> list[Match] | None:
+    def _lone_word(self, chunk: str) -> list[WordMatch] | None:
         """Most chunks are one word, perhaps in punctuation, and those need not even the tokenizer."""
         lone = _WORD_IN_PUNCTUATION.fullmatch(chunk) if self._has_plain_words else None
         if lone is None:
@@ -117,9 +117,9 @@ class LongestWords:
         word = self.spellings.find(written)
         if word is None and chunk == written and chunk.isascii():
             word = written
-        return None if word is None else [Match(word, *lone.span(1))]
+        return None if word is None else [WordMatch(word, *lone.span(1))]
 
-    def _search(self, chunk: str) -> Iterator[Match]:
+    def _search(self, chunk: str) -> Iterator[WordMatch]:
         """Most tokens are words that no longer word can hold, and those need no search."""
         uncased = without_case(chunk)
         if len(uncased) != len(chunk):
@@ -137,7 +137,7 @@ class LongestWords:
             if unsettled:
                 yield from self.search_among(chunk, unsettled)
                 unsettled = []
-            yield Match(token, start, end)
+            yield WordMatch(token, start, end)
         if unsettled:
             yield from self.search_among(chunk, unsettled)
 
@@ -163,7 +163,7 @@ class LongestWords:
                 spans.append(span)
         return spans
 
-    def search_among(self, chunk: str, tokens: list[Span]) -> Iterator[Match]:
+    def search_among(self, chunk: str, tokens: list[Span]) -> Iterator[WordMatch]:
         segments = [segment for token in tokens for segment in self._segments_of(chunk, token)]
         missed: list[_Segment] = []
         at = 0
@@ -191,7 +191,7 @@ class LongestWords:
 
     def _longest_from(
         self, chunk: str, segments: list[_Segment], first: int, free_from: int
-    ) -> tuple[Match | None, int]:
+    ) -> tuple[WordMatch | None, int]:
         """The word that begins with a segment, and how many segments it takes."""
         start = segments[first].start
         lefts = range(self._widened_left(chunk, start, free_from), start + 1)
@@ -204,7 +204,7 @@ class LongestWords:
             for left, right in product(lefts, rights):
                 word = self.spellings.find(chunk[left:right])
                 if word and not self._has_stray_ends(chunk, outer=(left, right), inner=(start, end)):
-                    return Match(word, left, right), last - first + 1
+                    return WordMatch(word, left, right), last - first + 1
         return None, 1
 
     def _widened_left(self, chunk: str, start: int, free_from: int) -> int:
@@ -245,10 +245,10 @@ def _is_latin(character: str) -> bool:
     return character.isascii() and character.isalnum()
 
 
-def _unknown_words(chunk: str, missed: list[_Segment]) -> Iterator[Match]:
+def _unknown_words(chunk: str, missed: list[_Segment]) -> Iterator[WordMatch]:
     """What is left of a token stays together."""
     for token, group in groupby(missed, key=lambda segment: segment.token):
         segments = list(group)
         is_whole_token = len(segments) == segments[0].segments_in_token
         start, end = token if is_whole_token else (segments[0].start, segments[-1].end)
-        yield Match(chunk[start:end], start, end)
+        yield WordMatch(chunk[start:end], start, end)

@@ -14,7 +14,7 @@ from firth.data.text.item_ids import is_numbered_code
 from firth.data.text.longest_in_bulk import AS, LongestInBulk
 from firth.data.text.longest_words import LongestWords
 from firth.data.text.rules import UNSPACED
-from firth.data.text.spans import Match, Span, locate
+from firth.data.text.spans import Span, WordMatch, locate
 from firth.data.text.spellings import Spellings
 from firth.data.text.tokenizer import Tokenizer, phrase_of
 from firth.data.text.vocabulary import Text, as_words
@@ -108,7 +108,7 @@ class WordMatcher:
         parts = ((at, self._word_or_parts(word)) for at, word in may_be_joined if word not in self._vocabulary)
         return {at: tokens for at, tokens in parts if tokens != [words[at]]}
 
-    def phrase_tokens(self, phrase: Match) -> list[str]:
+    def phrase_tokens(self, phrase: WordMatch) -> list[str]:
         """The phrase, or its parts if the vocabulary lacks it."""
         if self._is_exact:
             return [phrase.word]
@@ -126,7 +126,7 @@ class WordMatcher:
     def _listed_tokens(self, words: list[str]) -> list[str]:
         if not self.tokenizer.phrases:
             return words
-        matches = [Match(word, start=0, end=0) for word in words]
+        matches = [WordMatch(word, start=0, end=0) for word in words]
         return [match.word for match in self._with_phrases(matches)]
 
     def _quick_longest_words(self, normal: str) -> list[str] | None:
@@ -147,22 +147,22 @@ class WordMatcher:
             return None
         return tokens
 
-    def _matches(self, normal: str) -> list[Match]:
+    def _matches(self, normal: str) -> list[WordMatch]:
         if self.finds_longest:
             matches = self._with_phrases(self._longest.matches(normal))
             return list(self._longest.join_across_spaces(matches, normal))
         tokens = self.tokenizer.split_normalized(normal)
-        matches = [Match(token, *span) for token, span in zip(tokens, locate(tokens, normal), strict=True)]
+        matches = [WordMatch(token, *span) for token, span in zip(tokens, locate(tokens, normal), strict=True)]
         return [part for match in self._with_phrases(matches) for part in self._token_or_parts(match, normal)]
 
-    def _with_phrases(self, matches: list[Match]) -> list[Match]:
+    def _with_phrases(self, matches: list[WordMatch]) -> list[WordMatch]:
         if not self.tokenizer.phrases:
             return matches
         words = [match.word for match in matches]
         _, joined = self.tokenizer.join_with_items(words, matches, phrase_match)
         return [part for match in joined for part in self._phrase_or_parts(match)]
 
-    def _phrase_or_parts(self, match: Match) -> list[Match]:
+    def _phrase_or_parts(self, match: WordMatch) -> list[WordMatch]:
         if not match.parts or match.word in self._vocabulary:
             return [match]
         parts = [inner for part in match.parts for inner in self._phrase_or_parts(part)]
@@ -173,13 +173,13 @@ class WordMatcher:
     def _word_or_parts(self, word: str) -> list[str]:
         if not self._is_joined(word):
             return [word]
-        return [part.word for part in self._token_or_parts(Match(word, 0, len(word)), word)]
+        return [part.word for part in self._token_or_parts(WordMatch(word, 0, len(word)), word)]
 
-    def _token_or_parts(self, match: Match, normal: str) -> list[Match]:
+    def _token_or_parts(self, match: WordMatch, normal: str) -> list[WordMatch]:
         if match.parts or match.word in self._vocabulary or not self._is_joined(match.word):
             return [match]
         spans = self._parts_of(normal, (match.start, match.end))
-        parts = [Match(normal[start:end], start, end) for start, end in spans]
+        parts = [WordMatch(normal[start:end], start, end) for start, end in spans]
         return parts if self._has_any(parts) else [match]
 
     def _parts_of(self, text: str, span: Span) -> list[Span]:
@@ -212,9 +212,9 @@ class WordMatcher:
     def _is_joined(self, token: str) -> bool:
         return token in self._terms or bool(_JOINED.search(token))
 
-    def _has_any(self, matches: list[Match]) -> bool:
+    def _has_any(self, matches: list[WordMatch]) -> bool:
         return any(match.word in self._vocabulary for match in matches)
 
 
-def phrase_match(first: Match, second: Match) -> Match:
-    return Match(phrase_of(first.word, second.word), first.start, second.end, parts=(first, second))
+def phrase_match(first: WordMatch, second: WordMatch) -> WordMatch:
+    return WordMatch(phrase_of(first.word, second.word), first.start, second.end, parts=(first, second))

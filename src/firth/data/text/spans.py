@@ -7,13 +7,13 @@ Span = tuple[int, int]
 """A start and an end, in characters."""
 
 
-class Match(NamedTuple):
+class WordMatch(NamedTuple):
     """A word that was found in a normalized text."""
 
     word: str  # as the vocabulary spells it, if it has it
     start: int
     end: int
-    parts: tuple["Match", ...] = ()  # of a phrase
+    parts: tuple["WordMatch", ...] = ()  # of a phrase
 
 
 def covering(first: Span, last: Span) -> Span:
