@@ -46,6 +46,8 @@ def write_files(data, folder):
         entities: ["eng.train", "train.conll", "dev.conll", "test.conll"],
         "id,body\n" + "1,No sound\n" * 9: ["tickets.csv"],
         "king,man,5\ncat,dog,7\nsun,car,1\n": ["my-pairs.csv"],
+        "question,answer\nthe cat,a dog\nthe sun,a moon\n": ["pairs.csv", "pairs-test.csv"],
+        "text1,text2,score\nthe king,a man,5\nthe cat,a dog,7\nthe sun,a car,1\n": ["scored-pairs.csv"],
         "the\nof\n": ["stop.txt"],
         "user,item,time\n" + "".join(f"u{i % 6},SKU-{i % 5:04},{i}\n" for i in range(60)): ["clicks.csv"],
     }

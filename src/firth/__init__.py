@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from firth.evaluation.senses import Sense, senses
     from firth.methods.neural import NNLM, RNNLM, ELMo
     from firth.methods.static import CBOW, LSA, PPMI, Contrastive, FastText, GloVe, OneHot, SkipGram
-    from firth.methods.tasks import Answer, Choice, Classify, Pair, Similarity, Tag
+    from firth.methods.tasks import Answer, Choice, Classify, Match, Pair, Similarity, Tag
     from firth.methods.transformers import BERT, GPT
     from firth.models.encoder import Encoding, Perplexity
     from firth.models.language_model import LanguageModel
@@ -73,6 +73,7 @@ __all__ = [
     "GloVe",
     "Labelling",
     "LanguageModel",
+    "Match",
     "Neighbor",
     "OneHot",
     "Pair",
@@ -111,7 +112,7 @@ _NAMES_BY_MODULE = {
     "evaluation.senses": ["Sense", "senses"],
     "methods.neural": ["ELMo", "NNLM", "RNNLM"],
     "methods.static": ["CBOW", "Contrastive", "FastText", "GloVe", "LSA", "OneHot", "PPMI", "SkipGram"],
-    "methods.tasks": ["Answer", "Choice", "Classify", "Pair", "Similarity", "Tag"],
+    "methods.tasks": ["Answer", "Choice", "Classify", "Match", "Pair", "Similarity", "Tag"],
     "methods.transformers": ["BERT", "GPT"],
     "models.encoder": ["Encoding", "Perplexity"],
     "models.language_model": ["LanguageModel"],

@@ -153,7 +153,8 @@ def finetune(
 
     A single BERT or GPT is fine-tuned, and other models are frozen under a BiLSTM. But `Classify` takes the linear
     head for no model, for static vectors, and for a transformer with too few examples, unless a setting of a network
-    is given, such as `epochs`, `minutes` or `checkpoint`.
+    is given, such as `epochs`, `minutes` or `checkpoint`. `Match`, and `Similarity` on a sentence encoder, have no
+    head: they train the vectors that `embed` gives.
 
     Args:
         model: A model or its path, or a list of several. `Classify` takes None, and then learns from n-grams alone.
@@ -167,7 +168,7 @@ def finetune(
         column: The name or number of the column with the text, the first of two, the context, or the question.
         second_column: That with the second text, or the passage.
         label_column: That with the label, the score, the tags or the answer. Several labels may have several.
-        option_columns: Those with the options of a choice.
+        option_columns: Those with the options of a choice, or with the wrong answers of a match.
         label_names: The names of labels or tags that are numbers from 0, or a file with one to a line.
         label_separator: What stands between several labels in a cell. By default it is found from the cells.
         threads: By default, every core that firth may use.

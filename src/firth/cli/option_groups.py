@@ -16,7 +16,7 @@ class TextColumns:
     second_column: str | None = None
     """That with the second text, or the passage."""
     option_columns: Annotated[list[str] | None, Parameter(consume_multiple=True, negative_iterable=())] = None
-    """Those with the options of a choice."""
+    """Those with the options of a choice, or with the wrong answers of a match."""
 
 
 @Parameter(name="*", group="Columns")

@@ -69,6 +69,9 @@ class Similarity(Task):
     name: ClassVar[str] = "similarity"
     implementation: ClassVar[str] = "firth.neural.tasks.problems.ratings:RatingProblem"
 
+    cosine: bool | None = None
+    """Train the cosine of the two texts' own vectors, and no head. By default, if the model is a sentence encoder."""
+
 
 @dataclass(frozen=True, kw_only=True)
 class Choice(Task):
@@ -95,4 +98,24 @@ class Answer(Task):
     usual_window: ClassVar[int] = 384
 
 
-TASKS: dict[str, type[Task]] = {kind.name: kind for kind in (Classify, Pair, Similarity, Choice, Tag, Answer)}
+@dataclass(frozen=True, kw_only=True)
+class Match(Task):
+    """Vectors by which a text finds the one that belongs to it, such as a question its answer."""
+
+    name: ClassVar[str] = "match"
+    implementation: ClassVar[str] = "firth.models.tasks.matches:Matches"
+    needs_pytorch: ClassVar[bool] = False
+
+    epochs: Epochs | None = None
+    """Passes over the pairs. By default 3 for a transformer, or as many as fit the minutes."""
+    learning_rate: float | None = None
+    """The highest rate. By default 0.02 / dim for a transformer."""
+    batch_size: BatchSize | None = None
+    """Pairs in a batch, whose answers are each other's wrong ones. By default 32 for a transformer."""
+    window: PieceWindow | None = None
+    """The pieces of a text that a transformer is trained on. By default as the model states, and up to 512."""
+    temperature: float | None = None
+    """The cosines are divided by it. By default 0.05, and 0.1 for static vectors."""
+
+
+TASKS: dict[str, type[Task]] = {kind.name: kind for kind in (Classify, Pair, Similarity, Choice, Tag, Answer, Match)}

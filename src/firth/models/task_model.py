@@ -6,9 +6,11 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
+from firth.base.arrays import Float32s
 from firth.base.errors import InvalidValueError, option
 from firth.base.files import PathLike
-from firth.base.options import Format, InputFormat, Precision
+from firth.base.options import Format, InputFormat, Layer, Pooling, Precision
+from firth.data.text.vocabulary import Text
 from firth.models.encoder import Encoder
 from firth.runtime.threads import limited_threads
 
@@ -92,7 +94,7 @@ class ExplainedLabelling(Labelling):
 
 @dataclass(frozen=True)
 class Rating:
-    """The result of `Similarity`, on the scale of the training data; and of a published model with one output."""
+    """The result of `Similarity`, on the scale of the training data; of `Match`, a cosine; and of a published score."""
 
     score: float
 
@@ -188,6 +190,27 @@ class TaskModel(ABC):
         with limited_threads(threads):
             return list(results)
 
+    def embed(
+        self,
+        texts: Iterable[Text],
+        *,
+        pooling: Pooling | None = None,
+        layer: Layer | None = None,
+        prompt: str | None = None,
+        threads: int | None = None,
+    ) -> Float32s:
+        """A row for each text, from the first of the `encoders`. `Match` trains just these vectors.
+
+        Args:
+            texts: Strings, or lists of tokens. One string alone is one text.
+            pooling: By default the encoder's own.
+            layer: By default the encoder's usual one.
+            prompt: The name of one of the encoder's `prompts`, such as `query`. By default its default one.
+            threads: By default, every core that firth may use; for a network, as many as PyTorch has.
+        """
+        with limited_threads(threads):
+            return encoder_of(self).embed(texts, pooling=pooling, layer=layer, prompt=prompt)
+
     def shrink(self, *, max_features: int | None = None, precision: Precision | None = None) -> "TaskModel":
         """A smaller copy of a classifier of n-grams. A network is refused.
 
@@ -218,7 +241,7 @@ class TaskModel(ABC):
 
     @abstractmethod
     def export(self, path: PathLike, format: Format | None = None, *, overwrite: bool = False) -> None:
-        """Write a fine-tuned BERT or GPT with its head, for other tools.
+        """Write a fine-tuned BERT or GPT with its head, for other tools. Trained vectors go to sentence-transformers.
 
         Args:
             path: The folder or file to write.

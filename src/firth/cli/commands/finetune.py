@@ -20,9 +20,9 @@ from firth.cli.arguments import (
 )
 from firth.cli.loading import USUAL_HUB, HubOptions
 from firth.cli.option_groups import USUAL_CHECKPOINTS, USUAL_TASK_COLUMNS, CheckpointOptions, TaskColumns
-from firth.cli.output import after_saving, print_json, print_scores, print_text
+from firth.cli.output import after_saving, print_json, print_scores, print_table, print_text
 from firth.cli.run_output import output_of_run
-from firth.methods.tasks import TASKS, Classify, Head, Task
+from firth.methods.tasks import TASKS, Classify, Head, Similarity, Task
 
 _MODELS_HELP = "The model to start from, or several to keep frozen."
 _HEAD_HELP = "What is trained on the frozen model. Only classify has the linear head, its default on static vectors."
@@ -81,7 +81,8 @@ def _command(kind: type[Task]) -> Callable[..., None]:
         _report(model.info(), output, seconds=time.perf_counter() - started, as_json=json)
 
     # The type of `task` is known only now. Cyclopts makes an option of each of its fields.
-    finetune.__annotations__["task"] = Annotated[kind, Parameter(name="*", group="Task")]
+    negatives = Parameter(negative_bool="no-", negative=None, negative_none=()) if kind is Similarity else Parameter()
+    finetune.__annotations__["task"] = Annotated[kind, Parameter(name="*", group="Task"), negatives]
     without_model = " With none, the linear head learns from n-grams alone." if kind is Classify else ""
     finetune.__annotations__["models"] = Annotated[list[str] | None, Parameter(help=_MODELS_HELP + without_model)]
     return finetune
@@ -101,10 +102,21 @@ def _report(facts: dict[str, Any], output: str, *, seconds: float, as_json: bool
         else:
             what = f"{facts['task']} ({facts['head']})"
             print_text(f"Saved {output}: {what}, from {run['examples']:,} examples in {seconds:.1f} s.")
-            if run["dev"]:
+            if run.get("dev_before"):
+                _print_before_and_after(run)
+            elif run["dev"]:
                 print_scores([run["dev"]])
     if run.get("stopped") == "interrupted":
         raise KeyboardInterrupt
+
+
+def _print_before_and_after(run: dict[str, Any]) -> None:
+    before = [run["dev_before"], *run["dev_before"]["details"]]
+    after = [run["dev"], *run["dev"]["details"]]
+    rows = [[old["metric"], old["score"], new["score"]] for old, new in zip(before, after, strict=True)]
+    print_table(rows, header=["held out", "before", "after"])
+    if run["kept_start"]:
+        print_text("The start was better, so it is what was saved.")
 
 
 app = App(name="finetune")

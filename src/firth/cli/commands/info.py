@@ -44,7 +44,7 @@ def _table_rows(facts: dict[str, Any]) -> dict[str, Any]:
     if "task" in rows:
         for number, encoder in enumerate(rows.pop("encoders"), start=1):
             rows[f"encoder {number}"] = encoder
-        runs = [_without(run, "dev") for run in runs]  # each run's main scores are listed already
+        runs = [_with_main_scores(run) for run in runs]
     elif "method" in rows:
         rows["method"] = rows["method"] or "imported"
     for number, run in enumerate(runs, start=1):
@@ -52,8 +52,12 @@ def _table_rows(facts: dict[str, Any]) -> dict[str, Any]:
     return rows
 
 
-def _without(record: dict[str, Any], left_out: str) -> dict[str, Any]:
-    return {name: value for name, value in record.items() if name != left_out}
+def _with_main_scores(run: dict[str, Any]) -> dict[str, Any]:
+    """That of `dev` is among the epochs' scores already."""
+    shown = {name: value for name, value in run.items() if name != "dev"}
+    if run.get("dev_before"):
+        shown["dev_before"] = run["dev_before"]["score"]
+    return shown
 
 
 def _described(value: Any) -> str:

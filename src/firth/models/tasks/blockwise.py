@@ -91,11 +91,16 @@ class BlockwiseTaskModel(TaskModel):
         input_format: InputFormat | None = None,
         **keywords: Any,
     ) -> Score:
-        record_sources.refuse_idle_format(input_format, examples)
-        records = record_sources.read(examples, self._columns(keywords, labelled=True), encoding, input_format)
-        labelled = labelled_examples(self._definition, records, examples)
+        labelled = self._labelled(examples, encoding, input_format, keywords)
         results = list(self._results(batched(labelled, self.block_size), len(labelled), progress))
         return self._definition.score(record_sources.name_of_source(examples), labelled, results)
+
+    def _labelled(
+        self, examples: Examples, encoding: str | None, input_format: InputFormat | None, keywords: dict[str, Any]
+    ) -> list[Example]:
+        record_sources.refuse_idle_format(input_format, examples)
+        records = record_sources.read(examples, self._columns(keywords, labelled=True), encoding, input_format)
+        return labelled_examples(self._definition, records, examples)
 
     def _columns(self, keywords: dict[str, Any], labelled: bool) -> Columns:
         asked = Columns.asked_for(**keywords)

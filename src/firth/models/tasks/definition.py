@@ -33,6 +33,7 @@ class TaskDefinition(ABC):
     """
 
     layout: ClassVar[ColumnLayout]
+    columns_class: ClassVar[type[Columns]] = Columns
 
     rules: int  # the version of the tokenizer's rules by which raw text is split
     reads_pairs: bool = False  # as well as single texts, since a published head does not say which it learnt from
@@ -71,7 +72,7 @@ class TaskDefinition(ABC):
     def columns(self, *, labelled: bool, asked: NamedColumns, remembered: NamedColumns) -> Columns:
         if self.reads_pairs:
             return one_or_two_texts.columns_for(self.layout, labelled, asked, self.known_labels)
-        return Columns(self.layout, labelled, asked, remembered, self.known_labels)
+        return self.columns_class(self.layout, labelled, asked, remembered, self.known_labels)
 
     def group(self, example: Example) -> Hashable:
         """Examples of one group are held out together."""

@@ -1,18 +1,21 @@
 """Which head learns a task: the linear one, or a network. All that can be checked before the data is read."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from pkgutil import resolve_name
 from typing import Any, Protocol, get_args
 
 from firth.base.errors import InvalidValueError, check_choice, check_flag, option, warn
 from firth.base.options import InputFormat
+from firth.data.labelled.beir_pairs import pairs_if_folder
 from firth.methods.applicability import Purpose, refuse_unused
-from firth.methods.tasks import TASKS, Classify, Head, Task
+from firth.methods.tasks import TASKS, Classify, Head, Match, Similarity, Task
 from firth.models.encoder import Encoder
 from firth.models.loading import load_encoder
 from firth.models.planning import digest_of_models, require_one_of, require_same_settings, trainer_of
 from firth.models.task_model import Examples, TaskModel
+from firth.models.tasks.cosine_model import DEFINITIONS
+from firth.models.tasks.cosine_training import CosineTraining, learns_by_cosine
 from firth.models.tasks.definition import TaskDefinition
 from firth.models.tasks.labels import label_definition
 from firth.models.tasks.training_data import TrainingData, read_training_data
@@ -43,6 +46,9 @@ class TaskPlan:
         input_format: InputFormat | None,
         **columns: Any,
     ) -> TaskModel:
+        if isinstance(self.task, Match):
+            train = pairs_if_folder(train, "train", encoding)
+            dev = pairs_if_folder(dev, "dev", encoding)
         rules = self.run.checkpoints.text_rules
         data = read_training_data(_definition_of(self.task), train, dev, encoding, input_format, rules, columns)
         return self._training_for(data).train(data)
@@ -77,9 +83,12 @@ def plan_task(
             refuse_unused({"device": run.hardware.device}, (), "the linear head")
         return TaskPlan(task=task, run=run, models=models, training=_linear_training(task, run, models))
 
-    if not isinstance(task, Classify):
+    if not isinstance(task, Classify | Match):
         trainer_of(task, purpose="Fine-tuning")  # a missing extra shows before any model is fetched
     models = _loaded(model, run)
+    if isinstance(task, Match | Similarity) and learns_by_cosine(task, run, models, True if head else frozen):
+        return _cosine_plan(task, run, models)
+
     asks_for_network = bool(head or frozen is not None or network_settings or len(models) > 1 or _goes_on(run))
     is_open = isinstance(task, Classify) and not asks_for_network
     if is_open and not models[0].is_contextual and run.hardware.device is None:
@@ -92,6 +101,15 @@ def plan_task(
     if is_open and training.is_on_transformer:
         insisting = f"{option('head')} to bilstm" if training.frozen else "frozen=False (--no-frozen)"
     return TaskPlan(task=task, run=run, models=models, training=training, insisting=insisting)
+
+
+def _cosine_plan(task: Match | Similarity, run: Run, models: list[Encoder]) -> TaskPlan:
+    if isinstance(task, Similarity):
+        task = replace(task, cosine=True)
+    training = CosineTraining.planned(task, run, models)
+    require_same_settings(task, run)
+    run.checkpoints.require(frozen=False, model=lambda: digest_of_models(models))
+    return TaskPlan(task=task, run=run, models=models, training=training)
 
 
 def _check_head(task: Task, head: Head | None, frozen: bool | None, has_model: bool) -> None:
@@ -141,4 +159,8 @@ def _linear_training(task: Task, run: Run, models: list[Encoder]) -> TaskTrainin
 
 def _definition_of(task: Task) -> type[TaskDefinition]:
     """A classifier's is that without a network, since its data may decide the head."""
-    return label_definition(task.multi_label) if isinstance(task, Classify) else resolve_name(task.implementation)
+    if isinstance(task, Classify):
+        return label_definition(task.multi_label)
+    if isinstance(task, Similarity) and task.cosine:
+        return DEFINITIONS[task.name]
+    return resolve_name(task.implementation)

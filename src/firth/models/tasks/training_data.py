@@ -43,7 +43,7 @@ def read_training_data(
 ) -> TrainingData:
     record_sources.refuse_idle_format(input_format, train, dev)
     read = partial(record_sources.read, encoding=encoding, input_format=input_format)
-    columns = Columns(kind.layout, labelled=True, asked=Columns.asked_for(**column_keywords))
+    columns = kind.columns_class(kind.layout, labelled=True, asked=Columns.asked_for(**column_keywords))
     records = read(train, columns)
     _require_some(records, train)
     remembered = columns.to_remember(records[0])

@@ -116,15 +116,9 @@ class TunedBackbone(Backbone):
         return super().joined(*segments, summary=summary, units=units)
 
     def depths(self) -> dict[Tensor, int]:
-        """The embeddings lie below all blocks, and what follows the last block is as high as that block."""
-        network = self.network
-        depths: dict[Tensor, int] = dict.fromkeys(network.parameters(), len(network.blocks))
-        for depth, block in enumerate(reversed(network.blocks)):
-            depths.update(dict.fromkeys(block.parameters(), depth))
-        for top in (network.final_norm, self._pooler):
-            if top is not None:
-                depths.update(dict.fromkeys(top.parameters(), 0))
-        return depths
+        """The pooler is as high as the last block."""
+        of_pooler = () if self._pooler is None else self._pooler.parameters()
+        return self.network.depths() | dict.fromkeys(of_pooler, 0)
 
     def forward(self, sequences: list[InputSequence]) -> tuple[Tensor, Tensor | float]:
         if self.is_int8:

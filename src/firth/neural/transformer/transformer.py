@@ -145,6 +145,13 @@ class Transformer(nn.Module):
             if isinstance(module, Transformer | Block):
                 module.dropout = rate
 
+    def depths(self) -> dict[Tensor, int]:
+        """How many layers each weight lies below the top block. The embeddings lie below all blocks."""
+        depths: dict[Tensor, int] = dict.fromkeys(self.parameters(), len(self.blocks))
+        for depth, block in enumerate(reversed(self.blocks)):
+            depths.update(dict.fromkeys(block.parameters(), depth))
+        return depths | dict.fromkeys(self.final_norm.parameters(), 0)
+
     def run_blocks(self, x: Tensor, attention: Attention, layers: Sequence[int], rows: Tensor | None) -> list[Tensor]:
         """From the embedded tokens, which are layer 0, to the hidden states of `layers`. No later layer is computed.
 

@@ -3,8 +3,6 @@
 from dataclasses import dataclass
 from typing import Any, Self
 
-import numpy as np
-from scipy.stats import pearsonr, spearmanr
 from torch import Tensor
 from torch.nn import functional
 
@@ -12,8 +10,9 @@ from firth.base.arrays import Float32s
 from firth.base.errors import InvalidValueError
 from firth.data.labelled import usual_columns
 from firth.data.labelled.records import Record
-from firth.data.scores import Score, scored
+from firth.data.scores import Score
 from firth.models.task_model import Rating, Ratings
+from firth.models.tasks.ratings import correlations, different_numbers
 from firth.neural.tasks.backbone import Backbone
 from firth.neural.tasks.problems.problem import Example, Item, Problem, targets_of
 from firth.neural.tasks.units import Units
@@ -32,9 +31,7 @@ class RatingProblem(Problem):
 
     @classmethod
     def learnt_from(cls, records: list[Record], rules: int) -> Self:
-        numbers = np.array([record.number() for record in records])
-        if numbers.min() == numbers.max():
-            raise InvalidValueError(f"Every example has the score {numbers[0]:g}. Training needs different ones.")
+        numbers = different_numbers(records)
         return cls(mean=float(numbers.mean()), deviation=float(numbers.std()), rules=rules)
 
     @property
@@ -68,11 +65,4 @@ class RatingProblem(Problem):
         return Rating(self.mean + self.deviation * float(rows.sum()))
 
     def score(self, name: str, examples: list[Example], results: list[Any]) -> Score:
-        """Numbers that are all the same have no correlation."""
-        true = [example.target for example in examples]
-        predicted = [result.score for result in results]
-        metrics: dict[str, float | None] = {"pearson": None, "spearman": None}
-        if len(set(true)) > 1 and len(set(predicted)) > 1:
-            metrics["pearson"] = float(pearsonr(true, predicted)[0])
-            metrics["spearman"] = float(spearmanr(true, predicted)[0])
-        return scored(name, metrics, len(examples))
+        return correlations(name, examples, results)

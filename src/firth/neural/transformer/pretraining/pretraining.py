@@ -74,18 +74,12 @@ class Pretraining:
         return replace(self, method=self._objective_type.suited_to(method, start.parts), start=start.parts)
 
     def reading_options(self, **given: Any) -> dict[str, Any]:
-        refuse_stop_words(given, self.method.name)
-        for name, harmless in _WORD_OPTIONS.items():
-            if given.get(name) not in harmless:
-                raise InvalidValueError(f"{self.method.name} reads word pieces. Leave out {option(name)}.")
+        options = written_text_options(given, self.method.name, self.start, self.run)
         if self.method.add_terms and not self.start:
             raise InvalidValueError(f"{option('add_terms')} adds to a start's pieces. Name one: {option('start')}.")
-        return given | {
-            "min_count": 1,
-            "learns_words": False,
-            "run_rules": self.run.checkpoints.text_rules,
-            "lowercase": self._lowercase(given.get("lowercase"), given.get("tokenizer")),
-        }
+        if options.get("lowercase") is None:
+            options["lowercase"] = self.method.lowercases and given.get("tokenizer") != "whitespace"
+        return options
 
     def train(self, corpus: Any, dev: Any) -> TransformerModel:
         corpus, dev = self._read(corpus, dev)
@@ -121,16 +115,6 @@ class Pretraining:
     @property
     def _reads_pairs(self) -> bool:
         return self._objective_type.reads_pairs(self.method)
-
-    def _lowercase(self, asked: bool | None, tokenizer: str | None) -> bool:
-        if self.start and asked not in (None, self.start.tokenizer.lowercase):
-            cure = f"Start from a copy that was converted with {option('lowercase')}, or leave that out."
-            raise InvalidValueError(f"Letter case is a part of the start's tokenizer. {cure}")
-        if asked is not None:
-            return asked
-        if self.start:
-            return self.start.tokenizer.lowercase
-        return self.method.lowercases and tokenizer != "whitespace"
 
     def _read(self, source: Any, dev_source: Any) -> tuple[Corpus, Corpus | None]:
         options = self.reading_options()
@@ -246,6 +230,23 @@ class Pretraining:
         objective.parts.network.eval()
         with self.hardware.autocast():
             return objective.scores(batch.to(self.hardware.device) for batch in batches)
+
+
+def written_text_options(
+    given: dict[str, Any], subject: str, start: TransformerParts | None, run: Run
+) -> dict[str, Any]:
+    """The options of reading for a model of word pieces, which needs the text as it was written."""
+    refuse_stop_words(given, subject)
+    for name, harmless in _WORD_OPTIONS.items():
+        if given.get(name) not in harmless:
+            raise InvalidValueError(f"{subject} reads word pieces. Leave out {option(name)}.")
+    options = given | {"min_count": 1, "learns_words": False, "run_rules": run.checkpoints.text_rules}
+    if start is None:
+        return options
+    if given.get("lowercase") not in (None, start.tokenizer.lowercase):
+        cure = f"Start from a copy that was converted with {option('lowercase')}, or leave that out."
+        raise InvalidValueError(f"Letter case is a part of the start's tokenizer. {cure}")
+    return options | {"lowercase": start.tokenizer.lowercase}
 
 
 def _require_size_of(architecture: Architecture, method: TransformerMethod) -> None:

@@ -1,0 +1,1 @@
+"""Trains the vector that a transformer gives a whole text."""
