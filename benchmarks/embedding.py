@@ -33,7 +33,7 @@ CASES = {  # language, method, and whether the vectors are imported from a word2
 }
 
 
-def model2vec_embed():
+def model2vec_model():
     """With a random table over BERT's pieces, since its speed does not depend on the numbers."""
     import numpy as np
     from huggingface_hub import hf_hub_download
@@ -42,7 +42,7 @@ def model2vec_embed():
 
     tokenizer = Tokenizer.from_str(BertWordPieceTokenizer(hf_hub_download(PIECES, "vocab.txt")).to_str())
     table = np.random.default_rng(0).normal(size=(tokenizer.get_vocab_size(), DIM)).astype(np.float32)
-    return StaticModel(table, tokenizer).encode
+    return StaticModel(table, tokenizer)
 
 
 def firth_embed(model):
@@ -56,7 +56,7 @@ def turn(model, sentences, output):
     import numpy as np
 
     texts = Path(sentences).read_text("utf-8").split("\n")
-    embed = model2vec_embed() if model == "model2vec" else firth_embed(model)
+    embed = model2vec_model().encode if model == "model2vec" else firth_embed(model)
     embed(WARM_UP)
     rates = {}
     for name in ("first", "warm"):

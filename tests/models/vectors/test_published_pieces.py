@@ -17,6 +17,7 @@ from static_folders import DIM, table, tokenizer_of, write_model2vec, write_sent
 from tiny_transformers import HARD_TEXT, TEXTS, assert_close, edit_json
 
 import firth
+from firth.data.corpus.kernel_choice import KERNEL_CHOICE
 
 ALL_TEXTS = [*TEXTS, HARD_TEXT, "the [CLS] cat", ""]
 
@@ -82,9 +83,11 @@ def test_a_long_text_is_read_whole(folder):
     assert_close(firth.load(folder).embed(text), StaticModel.from_pretrained(folder).encode([text], max_length=None))
 
 
-def test_many_texts_keep_their_order(folder):
-    vectors = firth.load(folder)
-    assert_close(vectors.embed(iter(TEXTS * 2000)), np.tile(vectors.embed(TEXTS), (2000, 1)))
+@pytest.mark.parametrize("by_kernels", [False, True])
+def test_many_texts_keep_their_order(folder, by_kernels, monkeypatch):
+    monkeypatch.setattr(KERNEL_CHOICE, "is_worth_it", lambda texts: by_kernels)
+    expected = np.tile(StaticModel.from_pretrained(folder).encode(ALL_TEXTS), (2000, 1))
+    assert_close(firth.load(folder).embed(iter(ALL_TEXTS * 2000), threads=2), expected)
 
 
 def test_its_words_answer_as_those_of_any_vectors(tmp_path):

@@ -1,11 +1,12 @@
 """A text's vector as the mean of its word pieces, as model2vec and static sentence-transformers models make it."""
 
 from collections.abc import Iterable, Iterator
-from itertools import chain
+from functools import partial
+from itertools import pairwise
 
 import numpy as np
-from tokenizers import Tokenizer
 
+from firth.data.pieces.chunk_pieces import BulkTokenizer, PieceIds
 from firth.data.pieces.piece_tokenizer import valid_text
 from firth.data.text.vocabulary import Text, as_string
 from firth.models.prompts import prompt_text
@@ -14,6 +15,8 @@ from firth.models.vectors.piece_means import PieceMeans
 from firth.models.vectors.piece_vectors import PieceVectors
 from firth.models.vectors.pooling import PooledTexts, Pooler, SortedRows
 from firth.models.vectors.storage import Dense, inverse_norms
+from firth.runtime.machine import thread_count
+from firth.runtime.threads import results_in_order
 
 CHARACTERS_AT_ONCE = 1 << 19
 LEAST_CHARACTERS = 64  # that a text counts for in a block
@@ -23,25 +26,26 @@ class PiecePooler:
     def __init__(self, pieces: PieceVectors, means: PieceMeans) -> None:
         self._storage = pieces.storage
         self._means = means
-        self._tokenizer = Tokenizer.from_str(pieces.definition)
+        self._tokenizer = BulkTokenizer(pieces.definition)
 
     def blocks(self, texts: Iterable[Text], prompt: str | None) -> Iterator[PooledTexts]:
-        return map(self._pooled, self._split_blocks(texts, prompt))
+        return self._pooled_on_threads(self._split_blocks(texts, prompt))
 
     def split(self, texts: Iterable[Text], prompt: str | None) -> Iterator[list[int]]:
         """The ids of each text's pieces."""
-        return chain.from_iterable(self._split_blocks(texts, prompt))
+        blocks = self._split_blocks(texts, prompt)
+        return (ids[start:end].tolist() for ids, starts in blocks for start, end in pairwise(starts))
 
-    def _split_blocks(self, texts: Iterable[Text], prompt: str | None) -> Iterator[list[list[int]]]:
+    def _split_blocks(self, texts: Iterable[Text], prompt: str | None) -> Iterator[PieceIds]:
         prefix = prompt_text(self._means.prompts, prompt, self._means.default_prompt)
-        return map(self._ids_of, _in_blocks(texts, prefix))
+        return self._tokenizer.split(_in_blocks(texts, prefix))
 
-    def _ids_of(self, texts: list[str]) -> list[list[int]]:
-        return [text.ids for text in self._tokenizer.encode_batch_fast(texts, add_special_tokens=False)]
+    def _pooled_on_threads(self, blocks: Iterator[PieceIds]) -> Iterator[PooledTexts]:
+        """The threads are counted only when the work begins, by when the caller has set its limit."""
+        yield from results_in_order((partial(self._pooled, pieces) for pieces in blocks), thread_count(None))
 
-    def _pooled(self, ids: list[list[int]]) -> PooledTexts:
-        starts = np.cumsum([0, *map(len, ids)])
-        rows = np.fromiter(chain.from_iterable(ids), np.int32, starts[-1])
+    def _pooled(self, pieces: PieceIds) -> PooledTexts:
+        rows, starts = pieces
         if self._means.left_out is not None:
             rows[rows == self._means.left_out] = NO_ROW
         counted = SortedRows.of(rows, starts)
