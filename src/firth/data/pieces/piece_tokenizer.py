@@ -8,6 +8,7 @@ import numpy as np
 from tokenizers import Tokenizer, models, normalizers
 
 from firth.base.arrays import Flags, Int64s
+from firth.base.collector import collector_paused
 from firth.base.errors import brief, option, warn
 from firth.data.text.chinese import HAN
 
@@ -73,11 +74,16 @@ class PieceTokenizer:
 
     @cached_property
     def words(self) -> list[str]:
-        """The pieces that are whole words, in the vocabulary's order."""
-        each_piece_alone = [[id] for id in range(len(self))]
-        spelled = [text.strip() for text in self._library.decode_batch(each_piece_alone)]
+        return list(self.whole_words())
+
+    @collector_paused()
+    def whole_words(self) -> dict[str, int]:
+        """The id of each word that is one piece, in the vocabulary's order."""
+        decoded = self._library.decode_batch([[id] for id in range(len(self))])
+        spelled = (text.strip().lstrip(WORD_START) for text in decoded)  # without a decoder, pieces keep their marks
         words = list(dict.fromkeys(filter(str.isalnum, spelled)))
-        return [word for word, ids in zip(words, self.split_words(words), strict=True) if len(ids) == 1]
+        found = zip(words, self.split_words(words), strict=True)
+        return {word: int(ids[0]) for word, ids in found if len(ids) == 1}
 
     @cached_property
     def is_special(self) -> Flags:
@@ -116,7 +122,7 @@ class PieceTokenizer:
 
     def split_words(self, words: list[str]) -> list[Int64s]:
         """The pieces that each word would have within a sentence."""
-        found = [pieced.ids for pieced in self.split([_as_in_sentence(word) for word in words])]
+        found = [pieced.ids for pieced in self.split_quickly([_as_in_sentence(word) for word in words])]
         space = self._space
         if space is None:
             return found

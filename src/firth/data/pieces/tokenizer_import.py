@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from tokenizers import Tokenizer
 
+from firth.base.collector import collector_paused
 from firth.base.errors import FirthError, brief
 from firth.base.files import fault, read_blocks
 from firth.data.pieces import template_import, tokenizer_settings
@@ -27,6 +28,7 @@ class PublishedTokenizer(NamedTuple):
     longest: float  # the sequence to which it cuts a text, when it is asked to
 
 
+@collector_paused()  # a large vocabulary is many small lists
 def read(folder: Path, config: Settings, lowercase: bool | None) -> PublishedTokenizer:
     try:
         if model_config.is_first_export(config):

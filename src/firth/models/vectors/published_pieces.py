@@ -6,8 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
+from firth.base.collector import collector_paused
 from firth.base.files import fault
-from firth.data.pieces.piece_tokenizer import WORD_START, PieceTokenizer
+from firth.data.pieces.piece_tokenizer import PieceTokenizer
 from firth.formats.huggingface import static_folder
 from firth.models.loaders import LoadOptions
 from firth.models.vectors.piece_means import PieceMeans
@@ -29,7 +30,7 @@ def read(folder: Path, options: LoadOptions) -> Vectors:
     if len(tokenizer) > len(published.table):
         cause = f"the tokenizer has {len(tokenizer):,} pieces, and the table {len(published.table):,}"
         raise fault(folder, None, f"{cause}. Copy it again.")
-    ids = _whole_words(tokenizer)
+    ids = {word: id for word, id in tokenizer.whole_words().items() if id != tokenizer.unknown}
     if not ids:
         raise fault(folder, None, "no piece of its tokenizer is a whole word. Use the library that made it.")
 
@@ -37,7 +38,7 @@ def read(folder: Path, options: LoadOptions) -> Vectors:
     table, cut_columns = np.hsplit(published.table, [pooling.get("truncate_dim", published.table.shape[1])])
     piece_means = PieceMeans(
         unit=pooling["unit"],
-        left_out=None if published.counts_unknown else _unknown_piece(tokenizer),
+        left_out=None if published.counts_unknown else tokenizer.unknown,
         prompts=pooling.get("prompts", {}),
         default_prompt=pooling.get("default_prompt"),
         cut_columns=cut_columns.astype(np.float32) if pooling["unit"] and cut_columns.size else None,
@@ -49,6 +50,7 @@ def read(folder: Path, options: LoadOptions) -> Vectors:
     return Vectors.from_parts(replace(words, pieces=pieces, piece_means=piece_means))
 
 
+@collector_paused()
 def _piece_tokenizer(folder: Path, definition: str, lowercase: bool | None) -> PieceTokenizer:
     """No piece frames or pads a text here, so none is reserved: a text makes them all, as in both libraries."""
     try:
@@ -60,18 +62,3 @@ def _piece_tokenizer(folder: Path, definition: str, lowercase: bool | None) -> P
         raise
     except Exception as error:  # the library raises no narrower class
         raise fault(folder, None, f"its tokenizer is damaged ({error}). Copy its files again.") from error
-
-
-def _unknown_piece(tokenizer: PieceTokenizer) -> int | None:
-    """model2vec's unigram models have other names for it than SentencePiece's."""
-    if tokenizer.unknown is not None:
-        return tokenizer.unknown
-    return json.loads(tokenizer.definition)["model"].get("unk_id")
-
-
-def _whole_words(tokenizer: PieceTokenizer) -> dict[str, int]:
-    """The id of each word that is one piece, in the vocabulary's order. Without a decoder, pieces keep their marks."""
-    spelled = (tokenizer.join([id]).strip().lstrip(WORD_START) for id in range(len(tokenizer)))
-    words = list(dict.fromkeys(filter(str.isalnum, spelled)))
-    found = zip(words, tokenizer.split_words(words), strict=True)
-    return {word: int(ids[0]) for word, ids in found if len(ids) == 1 and ids[0] != tokenizer.unknown}
