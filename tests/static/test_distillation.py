@@ -1,4 +1,5 @@
 import sys
+from types import SimpleNamespace
 
 import grammar
 import numpy as np
@@ -7,6 +8,8 @@ from helpers import refused, run, warned, zipf_corpus
 
 import firth
 from firth.data.pieces.piece_tokenizer import PieceTokenizer
+from firth.neural.transformer import piece_model
+from firth.static import distillation
 from firth.static.training.passages import needed_passages
 
 CORPUS = firth.Corpus.from_texts(grammar.SENTENCES, min_count=1)
@@ -47,6 +50,25 @@ def test_an_unseen_word_is_the_mean_of_its_pieces_and_needs_no_pytorch(tiny, tmp
     np.testing.assert_allclose(vectors.embed("catdog the")[0], (found + vectors["the"]) / 2, atol=1e-5)
     assert vectors.encode("cat ᚠᚢ")[0].known.tolist() == [True, False]
     assert vectors.shrink(dim=4, precision="int8")["catdog"].shape == (4,)
+
+
+def test_the_pieces_take_none_of_the_minutes_for_the_words(tiny, monkeypatch):
+    model = tiny("bert")
+    expected = firth.distill(model, CORPUS)
+    clock = SimpleNamespace(seconds=0, perf_counter=lambda: clock.seconds)
+    read_pieces = model.piece_vectors
+
+    def slow_pieces(layer):
+        clock.seconds += 600
+        return read_pieces(layer)
+
+    monkeypatch.setattr(distillation, "time", clock)
+    monkeypatch.setattr(distillation, "PASSAGES_AT_ONCE", 1)
+    monkeypatch.setattr(piece_model, "PIECES_AT_ONCE", 7)
+    monkeypatch.setattr(type(model), "piece_vectors", staticmethod(slow_pieces))
+    vectors = firth.distill(model, CORPUS, minutes=1)
+    assert vectors.info()["history"][0]["stopped"] == "contexts"
+    assert vectors.similarity("catdog", "fox") == pytest.approx(expected.similarity("catdog", "fox"), abs=1e-3)
 
 
 @pytest.mark.parametrize("kind", ["lstm", "elmo"])

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -23,6 +23,12 @@ from firth.runtime.threads import limited_threads
 if TYPE_CHECKING:  # a query of static vectors need not wait for the readers of corpora
     from firth.data.corpus.corpus import Corpus
     from firth.data.sources import Sources
+
+
+class PieceRows(NamedTuple):
+    definition: str  # of the tokenizer
+    pieces: int
+    blocks: Iterator[Float32s]  # a row for each piece, made as they are asked for
 
 
 class LanguageModel(ABC):
@@ -222,6 +228,6 @@ class LanguageModel(ABC):
     def iter_encode(self, texts: Iterable[Text], layer: Layer | None) -> Iterator[Encoding]:
         """For firth's own use: the results of `encode`, as they are made."""
 
-    def piece_vectors(self, layer: Layer) -> tuple[str, Float32s] | None:
-        """For firth's own use: the tokenizer's definition and each piece's vector alone; None for a model of words."""
+    def piece_vectors(self, layer: Layer) -> PieceRows | None:
+        """For firth's own use: each piece's vector alone, or None for a model of words."""
         return None

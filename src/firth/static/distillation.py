@@ -71,21 +71,32 @@ class Distillation:
         purpose = f"{len(text.words):,} words of dim {self.width}"
         require_memory(8 * len(text.words) * self.width, purpose, f"Lower {option('max_words')}.")
 
-        pieces = self.model.piece_vectors(self.layer)
         deadline = started + 60 * (self.run.minutes or math.inf)
         sums, uses, record = self._read(text, deadline)
         kept = _words_that_were_read(uses)
         means = sums[kept] / uses[kept, None]
         axes = self._axes(means)
+        pieces = self._piece_vectors(axes)
 
         facts = {"tokens": len(text.ids), "seed": self.run.seed, "seconds": round(time.perf_counter() - started, 3)}
         vocabulary = Vocabulary([text.words[row] for row in kept.tolist()], text.counts[kept])
-        storage = _projected(means, axes)
+        storage = _centred(means @ axes)
         static = StaticModel(vocabulary, storage, text.tokenizer, "distilled", self._settings(), [facts | record])
-        if pieces:
-            tokenizer_definition, piece_rows = pieces
-            static = replace(static, pieces=PieceVectors(tokenizer_definition, _projected(piece_rows, axes)))
-        return Vectors.from_parts(static)
+        return Vectors.from_parts(replace(static, pieces=pieces))
+
+    def _piece_vectors(self, axes: Float32s) -> PieceVectors | None:
+        """A multilingual model has so many that they may take longer than the words."""
+        source = self.model.piece_vectors(self.layer)
+        if source is None:
+            return None
+        rows = np.empty((source.pieces, self.dim), np.float32)
+        done = 0
+        with progress_bar("Reading pieces", source.pieces, self.run.progress) as report:
+            for block in source.blocks:
+                rows[done : done + len(block)] = block @ axes
+                done += len(block)
+                report(done, f"{done:,} pieces")
+        return PieceVectors(source.definition, _centred(rows))
 
     def _settings(self) -> dict[str, Any]:
         layer = self.layer if isinstance(self.layer, str) else np.asarray(self.layer).tolist()
@@ -141,6 +152,6 @@ def _words_that_were_read(uses: Float32s) -> Int64s:
     return kept
 
 
-def _projected(rows: Float32s, axes: Float32s) -> Dense:
+def _centred(rows: Float32s) -> Dense:
     """Words and pieces are each centred on their own mean, because a piece was read without any context."""
-    return Dense(rows @ axes - rows.mean(axis=0) @ axes)
+    return Dense(rows - rows.mean(axis=0, dtype=np.float64).astype(np.float32))

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from firth.base.arrays import Float32s
+from firth.base.batching import batched
 from firth.base.errors import InvalidValueError, check_choice, option
 from firth.base.options import Layer, Pooling
 from firth.data.text.matching import WordMatcher
@@ -17,7 +18,7 @@ from firth.data.text.tokenizer import Tokenizer
 from firth.data.text.vocabulary import Text, as_texts
 from firth.formats.huggingface.sentence_modules import OwnPooling
 from firth.models.encoder import Encoding
-from firth.models.language_model import LanguageModel
+from firth.models.language_model import LanguageModel, PieceRows
 from firth.models.prompts import prompt_text
 from firth.models.vectors.vectors import Vectors
 from firth.neural.engines.hardware import Hardware
@@ -28,6 +29,8 @@ from firth.neural.transformer import hidden_states, pieces_to_words
 from firth.neural.transformer.hidden_states import ReadsPieces
 from firth.neural.transformer.pooling import TextPooling
 from firth.neural.transformer.projection import Projection
+
+PIECES_AT_ONCE = 4096
 
 
 class PieceModel(LanguageModel, HoldsNetwork):
@@ -78,11 +81,15 @@ class PieceModel(LanguageModel, HoldsNetwork):
         yield np.zeros((0, chosen.projection.width), np.float32)
         yield from blocks
 
-    def piece_vectors(self, layer: Layer) -> tuple[str, Float32s]:
+    def piece_vectors(self, layer: Layer) -> PieceRows:
         tokenizer = self.parts.tokenizer
-        each_piece_alone = list(np.arange(len(tokenizer))[:, None])
-        rows = hidden_states.of_pieces(self.parts, self._vector_engine, each_piece_alone, self._layer_choice(layer))
-        return tokenizer.definition, np.concatenate(rows)
+        choice = self._layer_choice(layer)
+        each_piece_alone = np.arange(len(tokenizer))[:, None]
+        blocks = (
+            np.concatenate(hidden_states.of_pieces(self.parts, self._vector_engine, texts, choice))
+            for texts in batched(each_piece_alone, PIECES_AT_ONCE)
+        )
+        return PieceRows(tokenizer.definition, len(tokenizer), blocks)
 
     def _shared_info(self) -> dict[str, Any]:
         parts = self.parts
