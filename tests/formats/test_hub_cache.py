@@ -180,6 +180,18 @@ def test_a_subfolder_is_loaded_with_all_of_its_modules(hub, tiny_folder):
         vectors(subfolder="small/en")
 
 
+def test_a_dot_names_the_top_folder(hub):
+    np.testing.assert_array_equal(firth.load(NAME, subfolder=".").embed("cat"), firth.load(NAME).embed("cat"))
+
+
+def test_one_file_of_a_network_is_refused_with_the_cure(tiny_folder, write):
+    with refused("Give its folder"):
+        firth.load(tiny_folder("bert") / "model.safetensors")
+    with refused("does not load ONNX"):
+        firth.load(write(b"\x08\x09\x12\x05firth", "model.onnx"))
+    assert firth.load(write("cat 1 2\n", "words.onnx")).words == ["cat"]
+
+
 def test_a_static_model_needs_no_config(hub, tmp_path):
     hub.source = write_sentence_model(tmp_path / "static")
     for answers in (True, False):
@@ -194,7 +206,7 @@ def test_a_static_model_needs_no_config(hub, tmp_path):
         (
             NAME,
             {"subfolder": "gone"},
-            r"owner/name/gone on Hugging Face has no config.json.*These folders have one: '.'",
+            r"owner/name/gone on Hugging Face has no config.json.*These folders have one: '.'\. ",
         ),
         (NAME, {"subfolder": "../up"}, "is a folder within"),
         (NAME, {"revision": 3}, "is a branch, a tag or a commit"),

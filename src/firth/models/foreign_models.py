@@ -4,10 +4,11 @@ import os
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from firth.base.errors import InvalidValueError
 from firth.base.files import fault
 from firth.formats import allennlp, peers, store
 from firth.formats.fasttext import FastTextFile
-from firth.formats.huggingface import export_folder, model_config, sentence_files, static_folder
+from firth.formats.huggingface import export_folder, model_config, sentence_files, static_folder, weight_files
 from firth.formats.huggingface.hub_names import HubName
 from firth.formats.huggingface.settings_files import CONFIG
 from firth.models.loaders import Loader, LoadOptions
@@ -58,7 +59,11 @@ def read_from_hub(name: HubName, options: LoadOptions) -> Any:
 
 def _read_file(path: Path, encoding: str | None, options: LoadOptions) -> Any:
     """A supervised fastText model becomes a task model, unless `tokenizer` asks for its words' vectors."""
-    file = peers.read(path, encoding)
+    try:
+        file = peers.read(path, encoding)
+    except InvalidValueError:
+        _refuse_network_file(path)
+        raise
     if isinstance(file, FastTextFile) and file.labels is not None and options.tokenizer is None:
         from firth.models.linear import fasttext_classifier  # loads SciPy
 
@@ -66,6 +71,13 @@ def _read_file(path: Path, encoding: str | None, options: LoadOptions) -> Any:
     return Vectors.from_parts(
         peer_files.imported(path, file, encoding, options.tokenizer or "words", options.lowercase)
     )
+
+
+def _refuse_network_file(path: Path) -> None:
+    if path.name in weight_files.WHOLE_FILES:
+        raise fault(path, None, "this is only the weights of a Hugging Face model. Give its folder.")
+    if path.suffix == ".onnx":
+        raise fault(path, None, "firth does not load ONNX. Give the model that it was exported from.")
 
 
 def _read_huggingface(folder: Path, options: LoadOptions) -> Any:

@@ -1,7 +1,7 @@
 """From a Hugging Face id to a folder in the hub's cache, with only the files that firth reads."""
 
 from collections.abc import Callable
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 import huggingface_hub as hub
 from huggingface_hub import errors
@@ -11,6 +11,7 @@ from firth.base.files import listed
 from firth.formats.huggingface import hub_cache, sentence_files, weight_files
 from firth.formats.huggingface.hub_cache import FIRST_FILES, Snapshot
 from firth.formats.huggingface.hub_names import HubName
+from firth.formats.huggingface.settings_files import CONFIG
 from firth.runtime.machine import require_memory
 
 TIMEOUT = 5  # seconds
@@ -62,8 +63,7 @@ class Download:
         for file in FIRST_FILES:
             if self._has(file):
                 return file
-        paths = sorted(path.rpartition("/") for path in self._in_repository)
-        subfolders = {folder or ".": None for folder, _, file in paths if file in FIRST_FILES}
+        subfolders = _model_folders(self._in_repository)
         cure = "firth loads transformers, sentence-transformers and model2vec models from there."
         if subfolders:
             cure = f"These folders have one: {listed(subfolders)}. Name one as the {option('subfolder')}."
@@ -95,6 +95,14 @@ class Download:
             raise _gated(self._name) from error
         except Exception as error:
             raise FileError(f"{file} of {self._name} could not be downloaded ({error}). Try again.") from error
+
+
+def _model_folders(in_repository: set[str]) -> list[str]:
+    """A module of sentence-transformers, such as `1_Pooling`, has a `config.json` too."""
+    paths = list(map(PurePosixPath, in_repository))
+    with_modules = {path.parent for path in paths if path.name == sentence_files.MODULES}
+    networks = {path.parent for path in paths if path.name == CONFIG and path.parent.parent not in with_modules}
+    return sorted(map(str, with_modules | networks))
 
 
 def _not_found(name: HubName, hub_error: Exception) -> FileError:

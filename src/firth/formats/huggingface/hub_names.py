@@ -2,6 +2,7 @@
 
 import os
 import re
+from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from firth.base.archives import split_member
@@ -50,7 +51,8 @@ def located(path: PathLike, revision: str | None = None, subfolder: str | None =
     for keyword, value in {"revision": revision, "subfolder": subfolder}.items():
         if value and getattr(name, keyword):
             raise InvalidValueError(f"{path} names its {keyword} already. Leave out {option(keyword)}.")
-    return HubName(name.id, (subfolder or name.subfolder).strip("/"), revision or name.revision)
+    within = "/".join(PurePosixPath(subfolder or name.subfolder).parts)  # as the hub spells it, without `.` or `//`
+    return HubName(name.id, within, revision or name.revision)
 
 
 def _check_choices(revision: object, subfolder: object) -> None:
