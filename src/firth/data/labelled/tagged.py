@@ -1,5 +1,7 @@
 """A record's words and tags, from tokens with a tag each or from a text with labelled spans."""
 
+import re
+from itertools import pairwise
 from typing import Literal, NamedTuple
 
 from firth.base.errors import brief
@@ -15,6 +17,8 @@ UNIT_SAMPLE = 2000  # records
 NEARLY_ALL = 0.9
 HAN_VOTES = 3  # so that a raw text counts as Chinese if a third of it is
 
+_LINE_BREAK = re.compile(r"[\n\r\v\f\x85\u2028\u2029]")
+
 
 class Tagged(NamedTuple):
     """A checkpoint holds a digest of its `repr`, so a new name for it or for a field would refuse every resume."""
@@ -26,6 +30,16 @@ class Tagged(NamedTuple):
     @property
     def words(self) -> list[str]:
         return [self.text[start:end] for start, end in self.offsets]
+
+    @property
+    def lines(self) -> list[slice]:
+        """The words of each line that has any. Tokens that were given as such are one line."""
+        starts = [0]
+        if _LINE_BREAK.search(self.text):
+            for number, ((_, gap_start), (gap_end, _)) in enumerate(pairwise(self.offsets), start=1):
+                if _LINE_BREAK.search(self.text, gap_start, gap_end):
+                    starts.append(number)
+        return [slice(start, stop) for start, stop in pairwise([*starts, len(self.offsets)])]
 
 
 def unit_of(records: list[Record]) -> TaggedUnit:

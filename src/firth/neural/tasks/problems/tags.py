@@ -10,7 +10,7 @@ from scipy.special import log_softmax
 from torch import Tensor
 from torch.nn import functional
 
-from firth.base.arrays import Float32s
+from firth.base.arrays import Float32s, Int64s
 from firth.base.errors import brief
 from firth.data.labelled import entities, tagged, usual_columns
 from firth.data.labelled.entities import OUTSIDE
@@ -24,11 +24,16 @@ from firth.models.tasks.labels import share_of_commonest
 from firth.neural.tasks.backbone import Backbone
 from firth.neural.tasks.problems.labels import LabelProblem
 from firth.neural.tasks.problems.problem import Example, Item
-from firth.neural.tasks.units import Units, has_word
+from firth.neural.tasks.units import Segment, Units, has_word
 from firth.neural.transformer.text_windows import cover
 
 TagScheme = Literal["BIO", "other"] | None
 """`other` is for a published model's entity tags, and None for tags that mark no entities."""
+
+LineBreak = Literal["ends_text", "ends_entity", "space"]
+"""What a line break is to a tagger. The network never sees one, so it would read two lines as one sentence."""
+
+EVERY_WORD = slice(None)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,17 +47,26 @@ class Tags(LabelProblem):
     unit: TaggedUnit
     scheme: TagScheme
     first_piece: bool = False  # transformers' recipes put a word's tag on its first piece, in a GPT too
+    line_break: LineBreak = "ends_text"
 
     @classmethod
     def learnt_from(cls, records: list[Record], rules: int) -> Self:
         unit = tagged.unit_of(records)
-        rows = [tagged.read(record, unit, rules, labelled=True).tags or [] for record in records]
+        texts = [tagged.read(record, unit, rules, labelled=True) for record in records]
+        rows = [text.tags or [] for text in texts]
         scheme: TagScheme = None
         if entities.are_meant_as_entity_tags(list(chain.from_iterable(rows))):
             scheme = "BIO"
             rows = [_checked_bio(record, tags) for record, tags in zip(records, rows, strict=True)]
         labels = distinct_labels(list(chain.from_iterable(rows)) or [OUTSIDE])
-        return cls(labels=labels, unit=unit, scheme=scheme, rules=rules)
+        return cls(labels=labels, unit=unit, scheme=scheme, line_break=_line_break_in(texts, rows), rules=rules)
+
+    def facts(self) -> dict[str, Any]:
+        return super().own_facts() | {"rules": self.rules}
+
+    def own_facts(self) -> dict[str, Any]:
+        """`line_break` follows from the examples, and older checkpoints were digested without it."""
+        return {name: value for name, value in super().own_facts().items() if name != "line_break"}
 
     def examples(self, records: list[Record], labelled: bool) -> list[Example]:
         examples = []
@@ -74,13 +88,14 @@ class Tags(LabelProblem):
         scored_units = last_units if backbone.is_causal and not self.first_piece else first_units
         targets = np.array([self.label_ids.get(tag, 0) for tag in example.target], np.int64)
 
+        lines = example.extra.lines
+        if len(lines) == 1 or self.line_break != "ends_text":
+            return _windows(text.values, scored_units, targets, backbone)
         items = []
-        for window in cover(len(text.values), backbone.room(1), backbone.is_causal):
-            first_word, past_words = scored_units.searchsorted([window.kept.start, window.kept.stop])
-            if first_word < past_words:
-                rows = scored_units[first_word:past_words] - window.read.start
-                sequence = backbone.joined(text.values[window.read], summary=False, units=rows)
-                items.append(Item([sequence], targets[first_word:past_words]))
+        for line in lines:
+            start = first_units[line.start]
+            stop = last_units[line.stop - 1] + 1
+            items += _windows(text.values[start:stop], scored_units[line] - start, targets[line], backbone)
         return items
 
     def loss(self, scores: Tensor, items: list[Item]) -> Tensor:
@@ -91,18 +106,25 @@ class Tags(LabelProblem):
         if not scores:
             return Tagging(words=[], offsets=[], tags=[], probabilities=[], entities=[])
         log_probabilities = log_softmax(np.concatenate(scores), axis=1)
+        text: Tagged = example.extra
+        tags: list[str] = []
+        probabilities: list[float] = []
+        for words in [EVERY_WORD] if self.line_break == "space" else text.lines:
+            own_tags, own_probabilities = self._best_tags(log_probabilities[words])
+            tags += own_tags
+            probabilities += own_probabilities
+        found = _entities_in(text, tags, probabilities) if self.scheme else []
+        return Tagging(text.words, text.offsets, tags, probabilities, found)
+
+    def _best_tags(self, log_probabilities: Float32s) -> tuple[list[str], list[float]]:
+        """With their probabilities. The first tag continues no entity."""
         if self.scheme == "BIO":
             path = entities.best_valid_path(log_probabilities, self.labels)
         else:
             path = log_probabilities.argmax(axis=1)
         tags = [self.labels[number] for number in path]
         probabilities = np.exp(log_probabilities[np.arange(len(path)), path]).tolist()
-
-        text: Tagged = example.extra
-        if not self.scheme:
-            return Tagging(text.words, text.offsets, tags, probabilities, entities=[])
-        found = _entities_in(text, tags, probabilities)
-        return Tagging(text.words, text.offsets, entities.as_bio(tags), probabilities, found)
+        return entities.as_bio(tags) if self.scheme else tags, probabilities
 
     def is_guess(self, example: Example, units: list[Units]) -> bool:
         """A line without words, such as an empty one or a rule, is no guess."""
@@ -125,6 +147,25 @@ class Tags(LabelProblem):
     def guessing_score(self, examples: list[Example]) -> float:
         """The commonest tag finds no entity."""
         return 0.0 if self.scheme else share_of_commonest(tag for example in examples for tag in example.target)
+
+
+def _line_break_in(texts: list[Tagged], rows: list[list[str]]) -> LineBreak:
+    """A model reads across lines only if it has learnt to, and so it is with entities that go on in the next line."""
+    after_breaks = [tags[line.start] for text, tags in zip(texts, rows, strict=True) for line in text.lines[1:]]
+    if not after_breaks:
+        return "ends_text"
+    return "space" if any(tag.startswith("I") for tag in after_breaks) else "ends_entity"
+
+
+def _windows(values: Segment, scored_units: Int64s, targets: Int64s, backbone: Backbone) -> list[Item]:
+    items = []
+    for window in cover(len(values), backbone.room(1), backbone.is_causal):
+        first_word, past_words = scored_units.searchsorted([window.kept.start, window.kept.stop])
+        if first_word < past_words:
+            rows = scored_units[first_word:past_words] - window.read.start
+            sequence = backbone.joined(values[window.read], summary=False, units=rows)
+            items.append(Item([sequence], targets[first_word:past_words]))
+    return items
 
 
 def _checked_bio(record: Record, tags: list[str]) -> list[str]:
