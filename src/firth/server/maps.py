@@ -4,6 +4,8 @@ import threading
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, NamedTuple
 
+from scipy.linalg import orthogonal_procrustes
+
 from firth.base.arrays import Float32s
 from firth.base.options import MapLayout
 from firth.models.vectors.vectors import Vectors
@@ -13,6 +15,7 @@ from firth.server.served_model import ServedModel
 MOST_KEPT = 64  # layouts
 MOST_WAITING = 4  # an older request that is not begun yet is dropped
 MOST_NUMBERS = 1 << 24  # in the vectors of one map
+LEAST_REACH = 1e-4  # of points that all lie in one place
 DECIMALS = 4
 
 
@@ -34,11 +37,12 @@ class MapMaker:
         with served.turn():
             words = _mapped_words(table, word, size)
             rows = table[words]
+        plane = map_layouts.principal_plane(rows)
         if layout == "tsne":
             job = self._tsne_job(_MapKey(served.name, word, size), rows)
             if job.done() and not job.cancelled():
-                return _answer(words, job.result(), "tsne")
-        return _answer(words, map_layouts.principal_plane(rows), "pca")
+                return _answer(words, _placed(_turned_to(plane, job.result()), word), "tsne")
+        return _answer(words, _placed(plane, word), "pca")
 
     def close(self) -> None:
         self._worker.shutdown(wait=False, cancel_futures=True)
@@ -66,6 +70,20 @@ def _mapped_words(table: Vectors, word: str, size: int) -> list[str]:
     if word:
         return [word, *(neighbor.word for neighbor in table.most_similar(word, size - 1))]
     return [table.words[row] for row in table.parts.vocabulary.most_frequent(size).tolist()]
+
+
+def _turned_to(target: Float32s, points: Float32s) -> Float32s:
+    """Rotated or mirrored to lie as near to the target as they can, so that words move little between the two."""
+    centred = points - points.mean(axis=0)
+    rotation, _ = orthogonal_procrustes(centred, target - target.mean(axis=0))
+    return centred @ rotation
+
+
+def _placed(points: Float32s, word: str) -> Float32s:
+    """Within -1 to 1. The word of a map, which is its first, lies at 0."""
+    middle = points[0] if word else (points.max(axis=0) + points.min(axis=0)) / 2
+    centred = points - middle
+    return centred / max(abs(centred).max(), LEAST_REACH)
 
 
 def _answer(words: list[str], points: Float32s, layout: MapLayout) -> dict[str, Any]:

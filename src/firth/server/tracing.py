@@ -1,52 +1,80 @@
-"""How the vectors of one word differ between its uses, layer by layer."""
+"""How the vectors of one word or phrase differ between its uses, layer by layer."""
 
 from typing import Any, NamedTuple
 
 import numpy as np
+import regex
 
 from firth.base.arrays import Float32s
-from firth.base.errors import InvalidValueError
+from firth.base.errors import InvalidValueError, brief
 from firth.evaluation.in_context import every_layer
-from firth.models.encoder import Encoder, Encoding
+from firth.models.encoder import Encoder, Encoding, split_text
 from firth.models.vectors.storage import unit
 
 MOST_USES = 16
 DECIMALS = 4
 
+_SPACED_LETTER = r"[[\p{L}\p{M}\p{N}]--\p{Han}]"
+_NOT_WITHIN_A_WORD = rf"(?!(?<={_SPACED_LETTER}){_SPACED_LETTER})"
+
 
 class _Occurrence(NamedTuple):
     text: int
-    position: int
+    first_word: int
+    past_words: int
+
+    @property
+    def words(self) -> slice:
+        return slice(self.first_word, self.past_words)
 
 
 def trace_word(model: Encoder, word: str, texts: list[str]) -> dict[str, Any]:
     """Each use of the word in the texts, and on each layer the cosines among them."""
+    uses = _occurrences(word, texts, model)
+    _check_count(word.strip(), len(uses))
     passes = [model.encode(texts, layer=layer) for layer in every_layer(model)]
-    encodings = passes[0]
-    uses = _occurrences(word, encodings)
-    if not 2 <= len(uses) <= MOST_USES:
-        raise InvalidValueError(f"The word stands {len(uses)} time(s) in these texts. Use it 2 to {MOST_USES} times.")
-    spans = []
-    for use in uses:
-        start, end = encodings[use.text].offsets[use.position]
-        spans.append({"text": use.text, "start": start, "end": end})
     cosines = [_cosines(rows) for encoded in passes for rows in _rows_by_layer(encoded, uses)]
-    return {"uses": spans, "cosines": cosines}
+    return {"uses": [_record(use, passes[0][use.text]) for use in uses], "cosines": cosines}
 
 
-def _occurrences(word: str, encodings: list[Encoding]) -> list[_Occurrence]:
-    wanted = word.strip().casefold()
+def _occurrences(phrase: str, texts: list[str], model: Encoder) -> list[_Occurrence]:
+    """A use is all the model's words that the phrase touches: `Apple's` for `apple`, and 苹果公司 for 苹果."""
+    spelled = r"\s+".join(map(regex.escape, phrase.split()))
+    if not spelled:
+        return []
+    pattern = regex.compile(_NOT_WITHIN_A_WORD + spelled + _NOT_WITHIN_A_WORD, regex.IGNORECASE | regex.VERSION1)
     found = []
-    for number, encoding in enumerate(encodings):
-        for position, candidate in enumerate(encoding.words):
-            if candidate.casefold() == wanted:
-                found.append(_Occurrence(number, position))
-    return found
+    for number, text in enumerate(texts):
+        starts, ends = np.array(split_text(text, model.matcher).offsets, np.int64).reshape(-1, 2).T
+        for match in pattern.finditer(text):
+            first_word = int(ends.searchsorted(match.start(), "right"))
+            past_words = int(starts.searchsorted(match.end()))
+            if first_word < past_words:
+                found.append(_Occurrence(number, first_word, past_words))
+    return list(dict.fromkeys(found))
+
+
+def _check_count(word: str, count: int) -> None:
+    if count == 0:
+        raise InvalidValueError(f"None of these sentences has {brief(word)}. Write two or more that have it.")
+    if count == 1:
+        raise InvalidValueError(f"{brief(word)} stands only 1 time in these sentences. Add another use to compare.")
+    if count > MOST_USES:
+        raise InvalidValueError(
+            f"{brief(word)} stands {count:,} times in these sentences, and up to {MOST_USES} are compared. "
+            "Leave some out."
+        )
+
+
+def _record(use: _Occurrence, encoding: Encoding) -> dict[str, Any]:
+    start, _ = encoding.offsets[use.first_word]
+    _, end = encoding.offsets[use.past_words - 1]
+    return {"text": use.text, "start": start, "end": end, "known": bool(encoding.known[use.words].all())}
 
 
 def _rows_by_layer(encodings: list[Encoding], uses: list[_Occurrence]) -> Float32s:
-    """Layers by uses by numbers, whether the encodings hold one layer or all."""
-    vectors = [np.atleast_2d(encodings[use.text].matrix[..., use.position, :]) for use in uses]
+    """Layers by uses by numbers, whether the encodings hold one layer or all. A phrase is the mean of its words."""
+    vectors = [np.atleast_2d(encodings[use.text].matrix[..., use.words, :].mean(axis=-2)) for use in uses]
     return np.stack(vectors, axis=1)
 
 

@@ -122,13 +122,13 @@ class _UnknownWordMessage:
         self._has_ngrams = has_ngrams
 
     def __repr__(self) -> str:
-        near = ", ".join(map(repr, _near_spellings(self._word, self._words)))
+        near = ", ".join(map(repr, near_spellings(self._word, self._words)))
         cure = f"Did you mean {near}?" if near else "It was not in the corpus, or under min_count."
         ngrams = ", and none of its n-grams is known" if self._has_ngrams else ""
         return f"{brief(self._word)} is not in the vocabulary{ngrams}. {cure}"
 
 
-def _near_spellings(word: str, words: list[str]) -> list[str]:
+def near_spellings(word: str, words: list[str]) -> list[str]:
     word = word.casefold()
     spellings_of: dict[str, list[str]] = {}  # each case-folded form's
     for other in words[:SUGGESTED_AMONG]:
