@@ -57,6 +57,11 @@ FILES = {
         "how do I pay you,ask me,0\nwhere is my new parcel,it is on its way,1\nwho are you,not me,0",
         WITH_WRONG,
     ),
+    "mrpc.tsv": (
+        "Quality\t#1 String\t#2 String\n1\thow do I pay you\tby card or in cash\n0\twho are you\tnot me\n"
+        "1\twhere is my new parcel\tit is on its way",
+        PLAIN,
+    ),
     "bare-verdicts.tsv": (
         "how do I pay you\tno idea\t0\nhow do I pay you\tby card or in cash\t1\nhow do I pay you\task me\t0\n"
         "where is my new parcel\tit is on its way\t1",

@@ -9,14 +9,17 @@ from typing import Any
 from firth.base.errors import InvalidValueError, brief, option
 from firth.data.labelled.columns import SAMPLE, Columns, Places, name_key
 from firth.data.labelled.records import LABEL, OPTIONS, SECOND, TEXT, ColumnLayout, Record, as_number, is_list
-from firth.data.labelled.usual_columns import FIRST_NAMES, SECOND_NAMES
+from firth.data.labelled.usual_columns import FIRST_NAMES, SCORE_NAMES, SECOND_NAMES
 
-QUESTION_NAMES = f"query question anchor queries questions 问题 {FIRST_NAMES} title"
+QUESTION_NAMES = f"query question anchor queries questions 问题 {FIRST_NAMES} title source"
 ANSWER_NAMES = (
     "positive pos positives context passage document answer answers response reply 答案 回答 "
-    f"{SECOND_NAMES} duplicate body content text"
+    f"{SECOND_NAMES} duplicate body content text target"
 )
-VERDICT_NAMES = "label goldlabel isduplicate ismatch match relevant relevance score similarity 标签"
+VERDICT_NAMES = (
+    "label labels goldlabel isduplicate duplicate ismatch match issame isparaphrase quality relevant relevance 标签 "
+    f"{SCORE_NAMES}"
+)
 MATCH = ColumnLayout(
     {TEXT: QUESTION_NAMES, SECOND: ANSWER_NAMES}, optional={OPTIONS: "negative neg wrong", LABEL: VERDICT_NAMES}
 )
