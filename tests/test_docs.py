@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 import stand_ins
+import toy_search
 
 ROOT = Path(__file__).parents[1]
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
@@ -38,6 +39,7 @@ def outputs_of(example):
 def files(data, tmp_path_factory):
     folder = tmp_path_factory.mktemp("stand-ins")
     stand_ins.write_files(data, folder)
+    toy_search.write_stand_ins(folder)
     stand_ins.write_models(folder)
     return folder
 

@@ -41,6 +41,7 @@ if TYPE_CHECKING:
     from firth.models.vectors.search import Neighbor
     from firth.models.vectors.vectors import Vectors
     from firth.neural.layers.scalar_mix import ScalarMix as ScalarMix
+    from firth.search.collection import Collection, Hit
     from firth.static.counts.cooccurrence import Cooccurrence
 
 __all__ = [
@@ -54,6 +55,7 @@ __all__ = [
     "Answer",
     "Choice",
     "Classify",
+    "Collection",
     "ComparedModel",
     "ComparedScore",
     "Comparison",
@@ -71,6 +73,7 @@ __all__ = [
     "FirthError",
     "FirthWarning",
     "GloVe",
+    "Hit",
     "Labelling",
     "LanguageModel",
     "Match",
@@ -134,6 +137,7 @@ _NAMES_BY_MODULE = {
     "models.vectors.search": ["Neighbor"],
     "models.vectors.vectors": ["Vectors"],
     "neural.layers.scalar_mix": ["ScalarMix"],
+    "search.collection": ["Collection", "Hit"],
     "static.counts.cooccurrence": ["Cooccurrence"],
 }
 _HOMES = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names}

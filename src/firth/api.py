@@ -6,20 +6,31 @@ from typing import TYPE_CHECKING, get_args, overload
 
 from firth.base.errors import InvalidValueError, brief, check_choice, check_integer
 from firth.base.files import PathLike
-from firth.base.options import CONTEXTS, RESTRICT, SEED, AnalogyRule, ComputePrecision, InputFormat, Layer
+from firth.base.options import (
+    CONTEXTS,
+    RESTRICT,
+    SEED,
+    SPLIT,
+    AnalogyRule,
+    ComputePrecision,
+    InputFormat,
+    Layer,
+    SearchMode,
+)
 from firth.data.corpus.corpus import Corpus
 from firth.data.sources import Sources
 from firth.data.text.vocabulary import Text, Word
 from firth.formats.checkpoint_folder import open_checkpoints
-from firth.methods.applicability import LOADING, refuse_unused
+from firth.methods.applicability import COMPARING, LOADING, refuse_unused
 from firth.methods.base import Method
 from firth.methods.neural import NeuralMethod
 from firth.methods.static import StaticMethod
 from firth.methods.tasks import Head, Task
-from firth.models.encoder import Encoder, is_encoder
+from firth.models.encoder import Encoder
 from firth.models.language_model import LanguageModel
-from firth.models.loading import load_encoder
+from firth.models.loading import is_loaded, load_encoder
 from firth.models.planning import plan_training
+from firth.models.searchable import Searchable
 from firth.models.task_model import Examples, TaskModel
 from firth.models.vectors.vectors import Vectors
 from firth.runtime.run import Run
@@ -243,7 +254,7 @@ def distill(
     """
     from firth.static.distillation import Distillation
 
-    if is_encoder(model) or isinstance(model, TaskModel):
+    if is_loaded(model):
         refuse_unused({"device": device, "precision": precision}, (), "a model that is loaded already", LOADING)
     run = Run.checked(
         threads=threads, seed=seed, minutes=minutes, device=device, precision=precision, progress=progress
@@ -254,13 +265,15 @@ def distill(
 
 
 def evaluate(
-    model: Encoder | TaskModel,
+    model: Encoder | TaskModel | Searchable,
     benchmark: Examples,
     *,
     restrict: int = RESTRICT,
     rule: AnalogyRule = "3cosadd",
     subwords: bool = True,
     layer: Layer | None = None,
+    mode: SearchMode | None = None,
+    split: str = SPLIT,
     encoding: str | None = None,
     input_format: InputFormat | None = None,
     column: str | None = None,
@@ -272,17 +285,20 @@ def evaluate(
     abstain: bool | None = None,
     progress: bool = False,
 ) -> "Score":
-    """Score a model on a benchmark of words, or a task model on labelled examples.
+    """Score a model on words, or a task model on labelled examples; or either, or a collection, on retrieval.
 
     Args:
-        model: A model, as `firth.load` or `firth.train` gives one.
-        benchmark: A name such as `simlex`, a file, or a folder of words in context. For a task model, a file or
-            records.
+        model: A model or a collection, as `firth.load` gives one.
+        benchmark: A name such as `simlex`, a file, a folder of words in context, or a BEIR folder. For a task model,
+            a file or records. A collection searches its own documents, and a model those of the folder.
         restrict: Use only so many of the most frequent words.
         rule: How analogies are answered: `3cosadd` or `3cosmul`.
         subwords: Score the similarity of unseen words too, where a model can spell them out.
         layer: Of a language model. By default 0 for single words, and for words in context the one that does best on
             the training split.
+        mode: The way of searching that gives the main score: `hybrid`, `vectors` or `words`. By default it is hybrid
+            for a collection, and vectors for a model. The others are among the details.
+        split: The judgments of a BEIR folder, such as `dev` for `qrels/dev.tsv`.
         encoding: Of a file that is not UTF-8.
         input_format: The file's kind, such as `csv` or `conll`, if its name does not tell it.
         column: For a task model, the column with the text, the first of two, the context, or the question.
@@ -292,8 +308,9 @@ def evaluate(
         label_names: The names of labels or tags that are numbers from 0, or a file with one to a line.
         label_separator: What stands between several labels in a cell. By default it is found from the cells.
         abstain: Whether a question may get no answer. By default it may if the model has learnt that.
-        progress: Show a task model's progress on a terminal.
+        progress: Show the progress of a task model or a search on a terminal.
     """
+    from firth.data.beir import is_beir_folder
     from firth.data.records import is_frame, open_input
     from firth.evaluation.in_context import score_in_context
     from firth.evaluation.in_context_files import read_splits
@@ -309,8 +326,22 @@ def evaluate(
         "label_names": label_names,
         "label_separator": label_separator,
     }
+    word_options = {"restrict": restrict, "rule": rule, "subwords": subwords, "layer": layer}
+    if not is_loaded(model):
+        raise InvalidValueError(f"evaluate takes a model, as firth.load gives one, not {brief(model)}.")
+    if isinstance(benchmark, str | os.PathLike) and is_beir_folder(benchmark):
+        from firth.evaluation.retrieval import score_retrieval
+
+        refuse_unused(word_options | columns | {"abstain": abstain}, taken={"layer"}, subject="a BEIR folder")
+        refuse_unused({"input_format": input_format}, (), "a BEIR folder", COMPARING)
+        return score_retrieval(
+            os.fspath(benchmark), model, mode=mode, split=split, layer=layer, encoding=encoding, progress=progress
+        )
+    if isinstance(model, Searchable):
+        layout = "corpus.jsonl, queries.jsonl and qrels/test.tsv"
+        raise InvalidValueError(f"A collection is scored on a BEIR folder, with {layout}; not on {brief(benchmark)}.")
+    refuse_unused({"mode": mode, "split": split}, taken=(), subject="this benchmark")
     if isinstance(model, TaskModel):
-        word_options = {"restrict": restrict, "rule": rule, "subwords": subwords, "layer": layer}
         refuse_unused(word_options, taken=(), subject="a task model")
         return model.abstaining(abstain).score(
             benchmark, progress, encoding=encoding, input_format=input_format, **columns
@@ -318,8 +349,6 @@ def evaluate(
     refuse_unused(columns | {"abstain": abstain}, taken=(), subject="a benchmark of words")
     if not isinstance(benchmark, str | os.PathLike) and not is_frame(benchmark):
         raise InvalidValueError(f"A benchmark is a name, a path or a data frame, not {brief(benchmark)}.")
-    if not is_encoder(model):
-        raise InvalidValueError(f"evaluate takes a model, as firth.load gives one, not {brief(model)}.")
     check_choice("rule", rule, get_args(AnalogyRule))
     require_one_layer(layer)
     scoring = WordScoring(restrict=check_integer("restrict", restrict), rule=rule, subwords=subwords, layer=layer)

@@ -55,6 +55,12 @@ def test_any_word_can_be_stored(tmp_path):
 def test_models_of_every_format_version_still_open(folder):
     expected = json.loads(folder.with_suffix(".json").read_text("utf-8"))
     model = firth.load(folder, precision="float32")
+    if "hits" in expected:
+        for mode, scores in expected["hits"].items():
+            hits = model.search(expected["query"], mode=mode)
+            assert {hit.id: hit.score for hit in hits} == pytest.approx(scores, abs=1e-4)
+        assert model.duplicates() == expected["duplicates"]
+        return
     if "result" in expected:
         found = json.dumps(asdict(model.predict(expected["inputs"])[0]))
         assert json.loads(found, parse_float=lambda text: pytest.approx(float(text), abs=1e-4)) == expected["result"]

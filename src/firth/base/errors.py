@@ -29,6 +29,13 @@ class UnknownWordError(FirthError, KeyError):
         return type(self), (str(self),), vars(self)  # the argument may hold the whole vocabulary
 
 
+class UnknownDocumentError(FirthError, KeyError):
+    """A collection has no document with an id."""
+
+    def __str__(self) -> str:
+        return str(self.args[0])  # KeyError would put the whole message in quotes
+
+
 class FileError(FirthError, OSError):
     """A file cannot be read or written."""
 

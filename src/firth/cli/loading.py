@@ -12,6 +12,7 @@ from firth.methods.applicability import LOADING, refuse_unused
 
 if TYPE_CHECKING:
     from firth.models.encoder import Encoder
+    from firth.models.searchable import Searchable
 
 AnyModel: TypeAlias = "firth.Vectors | firth.LanguageModel | firth.TaskModel"
 
@@ -53,16 +54,25 @@ class Loading(HubOptions):
     lowercase: Annotated[bool | None, Parameter(negative="--no-lowercase")] = None
     """Whether a published model reads text in lower case. By default as it was published."""
 
-    def models(self, names: list[str]) -> dict[str, AnyModel]:
+    def opened(self, names: list[str]) -> "dict[str, AnyModel | Searchable]":
+        from firth.models.loading import model_of
+
         loaded = {
             name: firth.load(full_name, device=self.device, precision=self.precision, lowercase=self.lowercase)
             for name, full_name in zip(names, self.all_named(names), strict=True)
         }
-        if not any(map(_has_network, loaded.values())):
-            are_vectors = all(isinstance(model, firth.Vectors) for model in loaded.values())
+        models = list(map(model_of, loaded.values()))
+        if not any(map(_has_network, models)):
+            are_vectors = all(isinstance(model, firth.Vectors) for model in models)
             subject = "static vectors" if are_vectors else "a linear classifier"
             refuse_unused({"device": self.device, "precision": self.precision}, (), subject, LOADING)
         return loaded
+
+    def models(self, names: list[str]) -> dict[str, AnyModel]:
+        """Of a collection, its model."""
+        from firth.models.loading import model_of
+
+        return {name: model_of(loaded) for name, loaded in self.opened(names).items()}
 
     def model(self, name: str) -> AnyModel:
         return self.models([name])[name]

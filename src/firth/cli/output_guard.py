@@ -27,16 +27,28 @@ def guarded_folder(
     output: str | Path, overwrite: bool, *, inputs: Iterable[str | None], holds_corpus: bool = False
 ) -> AbstractContextManager[None]:
     """For a model or a corpus in firth's own format."""
+    from firth.formats.stored import Kind
+
+    return _guarded_store(output, overwrite, Kind.CORPUS if holds_corpus else Kind.VECTORS, inputs)
+
+
+def guarded_collection(output: str, overwrite: bool, *, inputs: Iterable[str | None]) -> AbstractContextManager[None]:
+    from firth.formats.stored import Kind
+
+    return _guarded_store(output, overwrite, Kind.COLLECTION, inputs)
+
+
+def _guarded_store(
+    output: str | Path, overwrite: bool, kind: str, inputs: Iterable[str | None]
+) -> AbstractContextManager[None]:
     from firth.base.files import as_path, write_errors
     from firth.formats import store
     from firth.formats.extensions import require_folder_name
-    from firth.formats.stored import Kind
 
     path = as_path(output)
     with write_errors(path):  # such as a name that is too long
         require_folder_name(path)
-    kind = store.folder_kind(Kind.CORPUS) if holds_corpus else store.folder_kind()
-    return guarded(path, overwrite, kind, inputs=inputs)
+    return guarded(path, overwrite, store.folder_kind(kind), inputs=inputs)
 
 
 def _paths_behind(inputs: Iterable[str | None]) -> Iterator[Path]:

@@ -4,16 +4,17 @@ import os
 import random
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import chain
 from pathlib import Path
-from typing import Any, get_args
+from typing import TYPE_CHECKING, Any, get_args
 
 from firth.base.errors import InvalidValueError, check_choice, check_flag, check_integer, option
-from firth.base.files import STANDARD_INPUT
+from firth.base.files import STANDARD_INPUT, as_path
 from firth.base.options import RULES, InputFormat, ProbeTask
 from firth.comparison import file_kinds, probe, trials
 from firth.comparison.trials import ProbeExample, Trial, all_tags
+from firth.data.beir import is_beir_folder
 from firth.data.labelled import entities, record_sources, tagged, usual_columns
 from firth.data.labelled.columns import Columns
 from firth.data.labelled.records import LABEL, SECOND, Record, as_list, distinct_labels
@@ -22,6 +23,9 @@ from firth.data.text.chinese import HAN
 from firth.evaluation.in_context_files import read_splits
 from firth.evaluation.named import SOURCES, find_benchmark
 from firth.evaluation.word_files import read_benchmark
+
+if TYPE_CHECKING:
+    from firth.comparison.retrieval import SearchBenchmark
 
 ENGLISH = ("google", "ws353", "simlex")
 CHINESE = ("cwe", "ws240", "ws297")
@@ -65,7 +69,9 @@ class BenchmarkReader:
     encoding: str | None
     input_format: InputFormat | None
     max_examples: int
+    split: str
     seed: int
+    _searches: "dict[str, SearchBenchmark]" = field(default_factory=dict)  # by their folders
 
     @staticmethod
     def checked(
@@ -76,6 +82,7 @@ class BenchmarkReader:
         encoding: str | None,
         input_format: InputFormat | None,
         max_examples: int,
+        split: str,
         seed: int,
     ) -> "BenchmarkReader":
         if task is not None:
@@ -89,16 +96,31 @@ class BenchmarkReader:
             encoding=encoding,
             input_format=input_format,
             max_examples=check_integer("max_examples", max_examples, least=LEAST_EXAMPLES),
+            split=split,
             seed=check_integer("seed", seed, least=0),
         )
 
     def trials(self, benchmarks: Sequence[Any]) -> list[Trial]:
         """Each is named by the last two parts of its path, if those tell them apart."""
-        found = [self._trial(benchmark) for benchmark in benchmarks]
-        short_names = ["/".join(Path(trial.name).parts[-2:]) for trial in found]
-        if len(set(short_names)) < len(short_names):
+        found = [trial for benchmark in benchmarks for trial in self._trials(benchmark)]
+        short_names = {trial.name: "/".join(Path(trial.name).parts[-2:]) for trial in found}
+        if len(set(short_names.values())) < len(short_names):
             return found
-        return [replace(trial, name=name) for trial, name in zip(found, short_names, strict=True)]
+        return [replace(trial, name=short_names[trial.name]) for trial in found]
+
+    def search(self, folder: str | os.PathLike[str]) -> "SearchBenchmark":
+        """A BEIR folder is read once, for its trials and as a corpus."""
+        from firth.comparison.retrieval import SearchBenchmark  # loads bm25s
+
+        name = os.fspath(folder)
+        if name not in self._searches:
+            self._searches[name] = SearchBenchmark(as_path(folder), self.split, self.encoding)
+        return self._searches[name]
+
+    def _trials(self, benchmark: Any) -> list[Trial]:
+        if is_beir_folder(benchmark):
+            return self.search(benchmark).trials(os.fspath(benchmark), self.seed)
+        return [self._trial(benchmark)]
 
     def _trial(self, benchmark: Any) -> Trial:
         if is_frame(benchmark):

@@ -25,8 +25,8 @@ LEAST_TIMED_SECONDS = 0.1
 @dataclass(frozen=True, kw_only=True)
 class ModelCosts:
     seconds: float | None  # of training
-    words_per_second: float
-    bytes: int
+    words_per_second: float | None  # None for BM25, as are the others
+    bytes: int | None
     losses: list[float]
 
 

@@ -14,9 +14,11 @@ from firth.formats.stored import Kind
 from firth.methods import METHODS
 from firth.methods.base import Method
 from firth.models.encoder import Encoder, is_encoder
+from firth.models.loading import is_loaded, model_of
 from firth.models.task_model import TaskModel
 
 DEFAULT_METHODS = ("one-hot", "lsa", "ppmi", "glove", "cbow", "skipgram", "fasttext")
+SEARCH_METHODS = ("contrastive", "lsa", "skipgram")  # the default ones on a BEIR folder's own documents
 
 
 class Entrant(NamedTuple):
@@ -49,12 +51,12 @@ def is_contextual(model: Encoder | TaskModel) -> bool:
     return encoder is not None and encoder.is_contextual
 
 
-def entrants_of(given: Any, has_corpus: bool, dim: int | None) -> list[Entrant]:
+def entrants_of(given: Any, has_corpus: bool, dim: int | None, usual: Iterable[str] = DEFAULT_METHODS) -> list[Entrant]:
     """From the `models` of `firth.compare`."""
     items = _as_list(given)
     if not items and not has_corpus:
         raise InvalidValueError(f"Name the models to compare, or a {option('corpus')} to train methods on.")
-    entrants = [_entrant(item, has_corpus) for item in items or DEFAULT_METHODS]
+    entrants = [_entrant(model_of(item), has_corpus) for item in items or usual]
     if isinstance(given, Mapping) and given:
         entrants = [entrant._replace(name=str(name)) for name, entrant in zip(given, entrants, strict=True)]
     if dim is not None:
@@ -63,7 +65,7 @@ def entrants_of(given: Any, has_corpus: bool, dim: int | None) -> list[Entrant]:
 
 
 def _as_list(given: Any) -> list[Any]:
-    if isinstance(given, str) or is_encoder(given) or not isinstance(given, Iterable):
+    if isinstance(given, str) or is_loaded(given) or not isinstance(given, Iterable):
         return [given]
     return list(given.values() if isinstance(given, Mapping) else given)
 

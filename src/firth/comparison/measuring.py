@@ -21,7 +21,7 @@ from firth.data.corpus.corpus import Corpus
 from firth.evaluation.words import require_one_layer
 from firth.methods.base import Method
 from firth.models.encoder import Encoder
-from firth.models.loading import load, load_encoder
+from firth.models.loading import load, load_encoder, model_of
 from firth.models.task_model import TaskModel
 from firth.runtime.machine import thread_count
 
@@ -55,7 +55,7 @@ class ComparisonSettings:
         if entrant.model is not None:
             return entrant.model
         assert entrant.path is not None
-        return load(entrant.path, device=self.device, precision=self.precision)
+        return model_of(load(entrant.path, device=self.device, precision=self.precision))
 
 
 class DeferredCorpus:

@@ -9,15 +9,17 @@ from typing import Any
 from firth import api
 from firth.base.errors import FirthError, InvalidValueError, warn
 from firth.base.files import PathLike
-from firth.base.options import MAX_EXAMPLES, SEED, ComputePrecision, InputFormat, Layer, ProbeTask
+from firth.base.options import MAX_EXAMPLES, SEED, SPLIT, ComputePrecision, InputFormat, Layer, ProbeTask
 from firth.base.terminal import shown
 from firth.comparison.benchmarks import BenchmarkReader, benchmarks_in, for_language, is_named
-from firth.comparison.costs import timed_texts
-from firth.comparison.entrants import Entrant, entrants_of, first_encoder
-from firth.comparison.journal import Journal
+from firth.comparison.costs import ModelCosts, timed_texts
+from firth.comparison.entrants import DEFAULT_METHODS, SEARCH_METHODS, Entrant, entrants_of, first_encoder
+from firth.comparison.journal import Journal, JournalEntry
 from firth.comparison.measuring import ComparisonSettings, DeferredCorpus, Measurer
 from firth.comparison.ranking import MeasuredRow, ranked_rows
 from firth.comparison.results import Comparison
+from firth.comparison.trials import Trial
+from firth.data.beir import is_beir_folder
 from firth.data.corpus.corpus import Corpus, as_corpus
 from firth.methods.applicability import COMPARING, refuse_unused
 from firth.runtime.progress import announce
@@ -41,6 +43,7 @@ def compare(
     label_separator: str | None = None,
     multi_label: bool = False,
     max_examples: int = MAX_EXAMPLES,
+    split: str = SPLIT,
     dim: int | None = None,
     layer: Layer | None = None,
     keep: PathLike | None = None,
@@ -57,8 +60,9 @@ def compare(
         models: Methods, their names, models, paths and ids; or a mapping from names to those. By default every
             static method.
         corpus: What the methods are trained on. Paths or texts are read with `Corpus`'s default options.
-        benchmark: A name, a file, a list of those, a data frame or labelled records. By default the sets of the
-            corpus's language.
+            By default the documents of a BEIR folder, if just one is among the benchmarks.
+        benchmark: A name, a file, a BEIR folder, a list of those, a data frame or labelled records. By default the
+            sets of the corpus's language.
         task: What your own files hold. By default that is found from their content.
         encoding: Of your benchmark files, if they are not UTF-8.
         input_format: Their kind, such as `csv` or `conll`, if their names do not tell it.
@@ -69,6 +73,7 @@ def compare(
         label_separator: What stands between several labels in a cell. By default it is found from the cells.
         multi_label: Your files hold texts that may have several labels.
         max_examples: Of each labelled file. A larger one is sampled.
+        split: The judgments of a BEIR folder, such as `dev` for `qrels/dev.tsv`.
         dim: For every method that does not name its own.
         layer: Of each contextual model: a number, a list of layers to average, or `mean`.
         keep: A folder for the trained models and the finished rows.
@@ -93,21 +98,29 @@ def compare(
         encoding=encoding,
         input_format=input_format,
         max_examples=max_examples,
+        split=split,
         seed=seed,
     )
     settings = ComparisonSettings(
         threads=threads, seed=seed, minutes=minutes, device=device, precision=precision, layer=layer
     )
-    entrants = entrants_of(models, has_corpus=corpus is not None, dim=dim)
     benchmarks = benchmarks_in(benchmark)
+    folders = list(filter(is_beir_folder, benchmarks))
+    trains_on_folder = corpus is None and len(folders) == 1
+    usual = SEARCH_METHODS if trains_on_folder else DEFAULT_METHODS
+    entrants = entrants_of(models, has_corpus=corpus is not None or trains_on_folder, dim=dim, usual=usual)
+    if trains_on_folder and any(entrant.method for entrant in entrants):
+        corpus = DeferredCorpus(lambda: reader.search(folders[0]).corpus(progress))
 
     of_entrants = {"dim": dim, "minutes": minutes, "device": device, "precision": precision, "layer": layer}
     taken = {name for entrant in entrants for name in entrant.options()}
     refuse_unused(of_entrants, taken, "what is compared here", COMPARING)
-    if all(map(is_named, benchmarks)):
+    if not folders:
+        refuse_unused({"split": split}, (), "these benchmarks", COMPARING)
+    if all(is_named(benchmark) or is_beir_folder(benchmark) for benchmark in benchmarks):
         of_own_files: dict[str, object] = {"task": task, "input_format": input_format, **columns}
         of_own_files |= {"multi_label": multi_label, "max_examples": max_examples}
-        refuse_unused(of_own_files, (), "named benchmarks", COMPARING)
+        refuse_unused(of_own_files, (), "a BEIR folder" if folders else "named benchmarks", COMPARING)
 
     journal = Journal(keep)
     trials = reader.trials(benchmarks)
@@ -119,7 +132,15 @@ def compare(
         settings=settings, text=text, trials=trials, timed_texts=timed_texts(words), journal=journal, progress=progress
     )
     rows = _measure_all(entrants, measurer)
+    if folders:
+        rows.append(_row_of_bm25(trials))
     return Comparison(ranked_rows(rows, trials))
+
+
+def _row_of_bm25(trials: list[Trial]) -> MeasuredRow:
+    costs = ModelCosts(seconds=None, words_per_second=None, bytes=None, losses=[])
+    results = {trial.key: trial.result_of_bm25() for trial in trials}
+    return MeasuredRow("BM25", entry=JournalEntry(method="bm25", costs=costs, path=None, results=results))
 
 
 def _deferred(corpus: api.Texts | DeferredCorpus | None, progress: bool) -> DeferredCorpus | None:

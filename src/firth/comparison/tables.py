@@ -82,10 +82,13 @@ def _to_two_digits(number: float) -> float:
 
 
 def _flat_record(row: ComparedModel) -> dict[str, Any]:
-    """Each field of each score gets a column, such as `simlex/low`."""
+    """Each field of each score gets a column, such as `simlex/low`, or of several, `scifact/mrr@10/low`."""
     record = {name: value for name, value in vars(row).items() if name not in ("scores", "losses")}
+    names = [score.benchmark for score in row.scores]
     for score in row.scores:
         fields = asdict(score)
         benchmark = fields.pop("benchmark")
+        if names.count(benchmark) > 1:
+            benchmark += f"/{score.metric}"
         record |= {f"{benchmark}/{name}": value for name, value in fields.items()}
     return record

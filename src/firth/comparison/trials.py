@@ -50,6 +50,7 @@ class Trial:
     size: int  # of the items that are resampled
     seed: int
     run: Callable[[Encoder, Layer | None], Outcome]
+    bm25: Callable[[], Outcome] | None = None  # of a benchmark of retrieval
 
     @cached_property
     def key(self) -> str:
@@ -63,6 +64,14 @@ class Trial:
             return TrialResult(score=None, resampled=[], covered=0, total=self.size)
         else:
             outcome = self.run(encoder_of(model), layer)
+        return self._result_of(outcome)
+
+    def result_of_bm25(self) -> TrialResult:
+        if self.bm25 is None:
+            return TrialResult(score=None, resampled=[], covered=0, total=self.size)
+        return self._result_of(self.bm25())
+
+    def _result_of(self, outcome: Outcome) -> TrialResult:
         covered = int(outcome.covered.sum())
         total = len(outcome.covered)
         if not covered:

@@ -38,7 +38,11 @@ _WORDS = "words"
 _ARRAYS = "vectors"
 
 _ANY_MODEL = "a firth model"
-_NOT_MODELS: dict[str, str] = {Kind.CORPUS: "a prepared corpus", Kind.CHECKPOINT: "a checkpoint"}
+_NOT_MODELS: dict[str, str] = {
+    Kind.CORPUS: "a prepared corpus",
+    Kind.CHECKPOINT: "a checkpoint",
+    Kind.COLLECTION: "a collection",
+}
 _SAVE_NAME = re.compile("[0-9a-f]{8}")
 _DTYPES = {"F32": "<f4", "F16": "<f2", "I64": "<i8", "I32": "<i4", "U32": "<u4", "I8": "i1", "U8": "u1"}
 _HEADER_SIZE_BYTES = 8  # a safetensors file begins with the size of its header

@@ -16,6 +16,7 @@ class Kind(StrEnum):
     COSINE_TASK = "cosine-task"  # an encoder whose own vectors have learnt a task
     LINEAR = "linear-classifier"
     FASTTEXT_CLASSIFIER = "fasttext-classifier"
+    COLLECTION = "collection"
     CORPUS = "corpus"
     CHECKPOINT = "checkpoint"
 

@@ -5,7 +5,7 @@ from numbers import Real
 from typing import NamedTuple
 
 from firth.base.errors import InvalidValueError, option
-from firth.base.options import MAX_EXAMPLES, PHRASE_THRESHOLD, RESTRICT
+from firth.base.options import MAX_EXAMPLES, PHRASE_THRESHOLD, RESTRICT, SPLIT
 from firth.methods.tasks import USUAL_HIDDEN
 
 
@@ -16,10 +16,11 @@ class Purpose(NamedTuple):
 
 _NEURAL = Purpose("neural methods")
 _COLUMN = Purpose("task models")
+_SPLIT = Purpose("BEIR folders", default=SPLIT)
 PURPOSES = {
     # Of training
     "dev": _NEURAL,
-    "minutes": _NEURAL,
+    "minutes": Purpose("neural methods and contrastive"),
     "device": _NEURAL,
     "precision": _NEURAL,
     "deterministic": Purpose("static methods", default=False),
@@ -39,6 +40,8 @@ PURPOSES = {
     "label_separator": _COLUMN,
     "abstain": Purpose("models that answer questions"),
     "layer": Purpose("benchmarks of words"),
+    "mode": Purpose("BEIR folders"),
+    "split": _SPLIT,
     "rule": Purpose("benchmarks of words", default="3cosadd"),
     "restrict": Purpose("benchmarks of words", default=RESTRICT),
     "subwords": Purpose("benchmarks of words", default=True),
@@ -56,6 +59,7 @@ COMPARING = {
     "device": _OF_NETWORK,
     "precision": _OF_NETWORK,
     "layer": Purpose("contextual models"),
+    "split": _SPLIT,
     "task": _OF_OWN_FILE,
     "column": _OF_OWN_FILE,
     "second_column": _OF_OWN_FILE,

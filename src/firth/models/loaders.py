@@ -45,6 +45,7 @@ STORED = {
     Kind.COSINE_TASK: Loader("firth.models.tasks.cosine_model:restore"),
     Kind.LINEAR: Loader("firth.models.linear.linear_classifier:restore"),
     Kind.FASTTEXT_CLASSIFIER: Loader("firth.models.linear.fasttext_classifier:restore"),
+    Kind.COLLECTION: Loader("firth.search.collection:restore"),
 }
 
 

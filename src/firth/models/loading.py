@@ -13,6 +13,7 @@ from firth.formats.stored import Kind
 from firth.models import loaders
 from firth.models.encoder import Encoder, is_encoder
 from firth.models.language_model import LanguageModel
+from firth.models.searchable import Searchable
 from firth.models.task_model import TaskModel, encoder_of
 from firth.models.vectors.vectors import Vectors
 
@@ -27,8 +28,8 @@ def load(
     lowercase: bool | None = None,
     device: str | None = None,
     precision: ComputePrecision | None = None,
-) -> Vectors | LanguageModel | TaskModel:
-    """Open a firth model, another tool's vectors, a published ELMo, or a Hugging Face id or folder.
+) -> Vectors | LanguageModel | TaskModel | Searchable:
+    """Open a firth model or collection, another tool's vectors, a published ELMo, or a Hugging Face id or folder.
 
     Args:
         path: A folder, a file of vectors, or a Hugging Face id. A file's format is known from its content.
@@ -44,7 +45,7 @@ def load(
         precision: The arithmetic of a network: `float32`, `bfloat16`, `int16`, or for a BERT or GPT also `int8`.
 
     Returns:
-        `Vectors`, a `LanguageModel` or a `TaskModel`, whichever the path holds.
+        `Vectors`, a `LanguageModel`, a `TaskModel` or a `Collection`, whichever the path holds.
     """
     options = loaders.LoadOptions(tokenizer=tokenizer, lowercase=lowercase, device=device, precision=precision)
     if precision is not None:
@@ -65,10 +66,19 @@ def load(
 
 def load_encoder(model: Any, device: str | None, precision: ComputePrecision | None = None) -> Encoder:
     """The encoder that a model or its path stands for. For a task model that is its first one."""
-    is_loaded = is_encoder(model) or isinstance(model, TaskModel)
-    if not is_loaded:
+    if not is_loaded(model):
         model = load(model, device=device, precision=precision)
-    return encoder_of(model)
+    return encoder_of(model_of(model))
+
+
+def is_loaded(model: object) -> bool:
+    return is_encoder(model) or isinstance(model, TaskModel | Searchable)
+
+
+def model_of(loaded: Any) -> Vectors | LanguageModel | TaskModel:
+    """A collection stands for the model that it holds."""
+    model: Any = loaded.model if isinstance(loaded, Searchable) else loaded
+    return model
 
 
 def _foreign_models() -> ModuleType:

@@ -8,7 +8,7 @@ from cyclopts import Parameter
 
 import firth
 from firth.base.errors import option
-from firth.base.options import MAX_EXAMPLES, SEED, InputFormat, ProbeTask
+from firth.base.options import MAX_EXAMPLES, SEED, SPLIT, InputFormat, ProbeTask
 from firth.cli.arguments import (
     FILE_OR_STANDARD_INPUT,
     OUTPUT_NAMES,
@@ -45,6 +45,7 @@ def compare(
     label_separator: str | None = None,
     multi_label: bool = False,
     max_examples: int = MAX_EXAMPLES,
+    split: str = SPLIT,
     dim: int | None = None,
     layer: Layer = None,
     keep: str | None = None,
@@ -61,8 +62,8 @@ def compare(
 
     Args:
         models: Methods, such as glove or skipgram:dim=300,window=10, and models. By default every static method.
-        corpus: A file, folder or glob to train the methods on. May be repeated.
-        benchmark: A name as for eval, or your own labelled file. May be repeated. By default by the language.
+        corpus: A file, folder or glob to train the methods on. May be repeated. By default a BEIR folder's documents.
+        benchmark: A name as for eval, a labelled file or a BEIR folder. May be repeated. By default by the language.
         output: A report to write: .html, .csv or .json. May be repeated.
         task: What your files hold. By default that is found from their content.
         benchmark_format: The kind of your files. Without a corpus, --input-format names it too.
@@ -73,6 +74,7 @@ def compare(
         label_separator: What stands between several labels in a cell. By default it is found from the cells.
         multi_label: Your files hold texts that may have several labels.
         max_examples: Of each labelled file. A larger one is sampled.
+        split: The judgments in a BEIR folder's qrels, such as dev.
         dim: For every method that does not name its own.
         keep: A folder for the trained models and the finished rows.
         seed: Of training, sampling and the bootstrap.
@@ -105,6 +107,7 @@ def compare(
             label_separator=label_separator,
             multi_label=multi_label,
             max_examples=max_examples,
+            split=split,
             dim=dim,
             layer=layer_named(layer),
             keep=keep,

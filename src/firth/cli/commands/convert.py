@@ -52,6 +52,7 @@ def convert(
     """
     from firth.base.files import as_path, is_compressed
     from firth.formats.extensions import format_for
+    from firth.models.loading import model_of
 
     target = as_path(output)
     chosen = format_for(target, format, usual="word2vec-text" if is_compressed(target) else "firth")
@@ -72,7 +73,7 @@ def convert(
             lowercase=lowercase,
             precision="int8" if quantizes_network else None,
         )
-        loaded = _shrunk(loaded, chosen, shrinking, max_features)
+        loaded = _shrunk(model_of(loaded), chosen, shrinking, max_features)
         if isinstance(loaded, firth.Vectors):  # only now is it known which format a .bin stands for
             chosen = format_for(target, format, usual=chosen, has_ngrams=bool(loaded.info()["ngrams"]))
         loaded.export(output, chosen, overwrite=overwrite)

@@ -13,7 +13,7 @@ LAST_ITEMS = 4
 
 
 def info(model: Model, /, *, encoding: Encoding = None, hub: HubOptions = USUAL_HUB, json: Json = False) -> None:
-    """Show a model's size, settings and training history; or what a prepared corpus or a checkpoint holds."""
+    """Show a model's size, settings and training history; or what a collection, a corpus or a checkpoint holds."""
     facts = _facts_of(hub.named(model), encoding)
     if json:
         print_json(facts)
@@ -39,6 +39,9 @@ def _facts_of(model: str, encoding: str | None) -> dict[str, Any]:
 
 def _table_rows(facts: dict[str, Any]) -> dict[str, Any]:
     """Each encoder of a task model, and each run of training, gets a row of its own."""
+    if "model" in facts:  # a collection
+        of_model = {f"model {name}": value for name, value in _table_rows(facts["model"]).items()}
+        return _without(facts, "model") | of_model
     rows = dict(facts)
     runs = rows.pop("history", ())
     if "task" in rows:

@@ -4,7 +4,7 @@ The codes only name candidates. Those are ranked by their own rows, so every sco
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -96,8 +96,22 @@ class NeighborIndex:
         found = [np.sort(rows[rows >= 0]) for rows in padded]
         return found if all(len(rows) >= k for rows in found) else None
 
+    def with_rows(self, more: Dense) -> "NeighborIndex | None":
+        """A copy that has these rows after its own. None if the index cannot be opened."""
+        faiss_index = self._opened()
+        if faiss_index is None:
+            return None
+        import faiss
+
+        for block in in_blocks(len(more), more.dim):
+            faiss_index.add(_for_faiss(more.rows(block)))
+        return replace(self, data=faiss.serialize_index(faiss_index))
+
     @cached_property
     def _faiss_index(self) -> Any:
+        return self._opened()
+
+    def _opened(self) -> Any:
         try:
             import faiss
 
