@@ -73,8 +73,10 @@ def words_of(text, name):
 def train_fasttext(name, file, output):
     import fasttext
 
+    examples = list(zip(*read(file), strict=True))
+    random.Random(0).shuffle(examples)  # fastText reads in order, and Banking77 is sorted by label
     with open(f"{output}.txt", "w", encoding="utf-8") as lines:
-        for text, labels in zip(*read(file), strict=True):
+        for text, labels in examples:
             print(*(f"__label__{label}" for label in labels), *words_of(text, name), file=lines)
     loss = "ova" if name == "goemotions" else "softmax"
     settings = {"epoch": 25, "lr": 0.5, "wordNgrams": 2, "loss": loss, "thread": THREADS, "verbose": 0}
