@@ -8,6 +8,7 @@ import re
 import statistics
 import sys
 import time
+import warnings
 from itertools import combinations, islice
 from pathlib import Path
 
@@ -217,7 +218,9 @@ def planted_copies(language):
         return {pair for group in groups for pair in combinations(map(int, group), 2)}
 
     join = (" " if language == "English" else "").join
-    any_model = firth.Vectors(["the", "的"], [[1.0], [1.0]])  # vectors play no part
+    warnings.simplefilter("ignore", firth.FirthWarning)  # vectors play no part, so a few random ones will do
+    known = list(dict.fromkeys(word for words in paragraphs[:1000] for word in words if word.isalpha()))
+    any_model = firth.Vectors(known, [[generator.gauss() for _ in range(8)] for _ in known])
     collection = firth.Collection.build(map(join, paragraphs), model=any_model, threads=THREADS)
     before = collection.duplicates()
     collection.add(map(join, copied))

@@ -28,7 +28,6 @@ PHRASE_THRESHOLD = 0.5
 PAIR_MEMORY = 1.0  # gigabytes
 SEED = 1
 RECALL = 0.97  # of an approximate index
-PASSAGE_RECALL = 0.9  # of that of a collection
 PASSAGE_WORDS = 400
 OVERLAP = 0.5  # of the shingles of two near-copies
 SPLIT = "test"  # of a BEIR folder

@@ -22,8 +22,8 @@ from firth.base.errors import (
 from firth.base.files import PathLike, as_path
 from firth.base.options import (
     OVERLAP,
-    PASSAGE_RECALL,
     PASSAGE_WORDS,
+    RECALL,
     SEED,
     ComputePrecision,
     Documents,
@@ -284,7 +284,7 @@ class Collection(Searchable):
             if unwanted:
                 self.contents = old.kept(_all_but(old.wording.documents, unwanted)).indexed_if_large(progress=False)
 
-    def index(self, *, recall: float = PASSAGE_RECALL, progress: bool = False) -> None:
+    def index(self, *, recall: float = RECALL, progress: bool = False) -> None:
         """Make the approximate index, or make it afresh. From 100,000 passages on, `build` and `add` do that.
 
         Args:

@@ -10,7 +10,7 @@ import numpy as np
 
 from firth.base.arrays import Flags, Float32s, Int32s, Int64s
 from firth.base.errors import MissingExtraError, warn
-from firth.base.options import PASSAGE_RECALL
+from firth.base.options import RECALL
 from firth.formats.stored import Arrays, Section, Stored
 from firth.models.vectors.index import NeighborIndex
 from firth.models.vectors.storage import Dense, unit
@@ -129,7 +129,7 @@ class PassageVectors:
         if self.index or len(self) < LARGE:
             return self
         try:
-            return self.indexed(PASSAGE_RECALL, progress)
+            return self.indexed(RECALL, progress)
         except MissingExtraError:
             cure = 'For an approximate index, install it with pip install "firth[index]", and run firth index.'
             warn(f"Each search reads all {len(self):,} vectors, because the index extra is missing. {cure}")

@@ -6,7 +6,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from firth.base.errors import InvalidValueError, option
-from firth.base.options import PASSAGE_RECALL, RECALL
+from firth.base.options import RECALL
 from firth.cli.arguments import OUTPUT_NAMES, Json, Overwrite
 from firth.cli.collection_options import changing
 from firth.cli.loading import USUAL_HUB, USUAL_LOADING, HubOptions
@@ -19,7 +19,7 @@ def index(
     /,
     *,
     output: Annotated[str | None, Parameter(name=OUTPUT_NAMES)] = None,
-    recall: float | None = None,
+    recall: float = RECALL,
     hub: HubOptions = USUAL_HUB,
     overwrite: Overwrite = False,
     json: Json = False,
@@ -29,7 +29,7 @@ def index(
     Args:
         model: Static vectors in any format, or a collection.
         output: The folder to save them as. By default a firth model gets the index in its own folder.
-        recall: The share of the 10 true neighbours that a query should find. By default 0.97; in a collection, 0.9.
+        recall: The share of the 10 true neighbours that a query should find.
     """
     from firth.base.files import as_path
     from firth.formats import store
@@ -39,7 +39,7 @@ def index(
 
     model = hub.named(model)
     if store.settings_of(as_path(model)).get("kind") == Kind.COLLECTION:
-        _index_collection(model, output, PASSAGE_RECALL if recall is None else recall, json)
+        _index_collection(model, output, recall, json)
         return
     target = model if output is None else output
     folder = real_path(as_path(target))
@@ -52,7 +52,7 @@ def index(
         guards.enter_context(guarded_folder(target, overwrite, inputs=[] if is_in_place else [model]))
         if is_in_place:  # or a model that another run saved meanwhile would give way to the one that was read
             guards.enter_context(sole_writer(folder, waits=True))
-        vectors = USUAL_LOADING.table(model).indexed(recall=RECALL if recall is None else recall, progress=True)
+        vectors = USUAL_LOADING.table(model).indexed(recall=recall, progress=True)
         vectors.save(target, overwrite=overwrite)
     facts = vectors.info()["index"]
     line = f"Saved {target}: {len(vectors):,} words, with an index that finds {facts['recall']:.1%} of neighbours."
