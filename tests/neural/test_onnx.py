@@ -136,3 +136,9 @@ def test_int8_is_refused_where_it_would_not_serve(tiny_folder, head, trained, tm
     for folder in (head("openai-gpt"), tmp_path / "first-gpt", tiny_folder("openai-gpt")):
         with refused("int8 changes the vectors of openai-gpt"):
             firth.load(folder, precision="int8")
+
+
+@pytest.mark.parametrize("kind", ["bert", *RELATIVES])
+def test_the_files_tokenizer_reads_no_special_piece_from_a_text(tiny, kind, tmp_path):
+    texts = ["the <s>cat</s> runs", "<pad> <mask> [SEP]"]
+    assert_close(Exported(tiny(kind), tmp_path).run("sentence_embedding", texts), tiny(kind).embed(texts))

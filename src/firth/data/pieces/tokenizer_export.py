@@ -62,8 +62,7 @@ def standalone(pieces: PieceTokenizer, template: Template, *, longest: int, lowe
     """A `tokenizer.json` with which the `tokenizers` library alone frames, cuts and pads a batch."""
     definition = json.loads(pieces.definition)
     definition["post_processor"] = _post_processor(pieces, template, definition["post_processor"])
-    # The library would read these from a text, which firth never does.
-    definition["added_tokens"] = [token for token in definition["added_tokens"] if not _is_needless(token, pieces)]
+    _hide_special_pieces(definition, pieces)
     library = Tokenizer.from_str(json.dumps(definition))
     if lowercases:
         later_steps = [library.normalizer] if library.normalizer else []
@@ -74,9 +73,14 @@ def standalone(pieces: PieceTokenizer, template: Template, *, longest: int, lowe
     return library.to_str()
 
 
-def _is_needless(token: Settings, pieces: PieceTokenizer) -> bool:
-    """A special piece past the vocabulary stays, because the ids of later ones depend on it."""
-    return token["special"] and token["id"] < pieces.vocabulary_size
+def _hide_special_pieces(definition: Settings, pieces: PieceTokenizer) -> None:
+    """The library would read them from a text. One past the vocabulary stays, because later ids depend on it."""
+    added = definition["added_tokens"]
+    hidden = {token["id"] for token in added if token["special"] and token["id"] < pieces.vocabulary_size}
+    definition["added_tokens"] = [token for token in added if token["id"] not in hidden]
+    if definition["model"]["type"] == "Unigram":  # it finds them among its own pieces, unless they hold a space
+        for id in hidden - {pieces.unknown}:
+            definition["model"]["vocab"][id][0] += " "
 
 
 def _post_processor(pieces: PieceTokenizer, template: Template, earlier: Settings | None) -> Settings:
