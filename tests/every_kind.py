@@ -35,6 +35,10 @@ def _of_token_lists():
     return firth.train(corpus, firth.OneHot())
 
 
+def _contrastive():
+    return firth.train(["cats run to New York", "京城 rivers"], firth.Contrastive(dim=8))
+
+
 def _with_long_words():
     return firth.Vectors(["New_York", "river bank", "北京", "cat"], np.eye(4))
 
@@ -49,6 +53,7 @@ def _saved(name, precision=None):
 KINDS = {folder.name: partial(_saved, folder.name) for folder in sorted(SAVED.glob("*/"))}
 KINDS |= {
     "indexed": _indexed,
+    "contrastive": _contrastive,
     "dictionary": _with_dictionary,
     "phrases": _with_phrases,
     "token lists": _of_token_lists,

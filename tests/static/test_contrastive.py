@@ -56,7 +56,8 @@ def vectors():
 
 
 @pytest.mark.parametrize("threads", [1, 3])
-def test_two_steps_are_those_of_autograd_and_adagrad(threads):
+def test_two_steps_are_those_of_autograd_and_adagrad(threads, monkeypatch):
+    monkeypatch.setattr("firth.static.contrastive.loss.ROWS_AT_ONCE", 16)
     random = np.random.default_rng(0)
     dim = 21
     bags = csr_array(random_array((100, 300), density=0.3, dtype=np.float32, rng=random))
@@ -79,7 +80,7 @@ def test_two_steps_are_those_of_autograd_and_adagrad(threads):
             squares += gradient.square().sum(dim=1, keepdim=True)
             expected.data -= 0.3 * gradient / squares.sqrt().clamp(min=1e-30)
 
-            loss, gradients = loss_and_gradients(table.sums(bags), BagBatch(bags, targets, ignored), 0.1)
+            loss, gradients = loss_and_gradients(table.sums(bags), BagBatch(bags, targets, ignored), 0.1, pool)
             table.descend(bags, gradients, 0.3)
             assert loss == pytest.approx(expected_loss.item(), rel=1e-4)
             np.testing.assert_allclose(table.squares, squares[:, 0], rtol=1e-3)

@@ -3,7 +3,7 @@
 
 def stems_of(words: list[str]) -> list[str]:
     """By Snowball's English stemmer, in lower case. It leaves numbers and the words of other scripts as they are."""
-    import Stemmer  # type: ignore[import-not-found, unused-ignore]
+    import Stemmer
 
     # A stemmer serves one thread, and its cache only slows down a list of distinct words.
     stemmer = Stemmer.Stemmer("english", maxCacheSize=0)

@@ -116,7 +116,7 @@ class _Fitting:
 
     def _step(self, batch: BagBatch) -> float:
         texts = self._table.sums(batch.bags)
-        loss, gradients = loss_and_gradients(texts, batch, self._lesson.temperature)
+        loss, gradients = loss_and_gradients(texts, batch, self._lesson.temperature, self._table.pool)
         self._table.descend(batch.bags, gradients, self._lesson.learning_rate)
         return loss
 

@@ -1,5 +1,6 @@
 """The contrastive loss, also called InfoNCE (van den Oord, Li and Vinyals 2018), and its gradient."""
 
+from concurrent.futures import Executor
 from typing import NamedTuple
 
 import numpy as np
@@ -7,6 +8,8 @@ from scipy.sparse import csr_array
 
 from firth.base.arrays import Flags, Float32s, Int64s
 from firth.models.vectors.storage import inverse_norms
+
+ROWS_AT_ONCE = 128  # of a product. It is the same for any number of threads, and so is the rounding
 
 
 class BagBatch(NamedTuple):
@@ -17,7 +20,7 @@ class BagBatch(NamedTuple):
     ignored: Flags | None = None  # queries by candidates: those that are neither its target nor wrong
 
 
-def loss_and_gradients(texts: Float32s, batch: BagBatch, temperature: float) -> tuple[float, Float32s]:
+def loss_and_gradients(texts: Float32s, batch: BagBatch, temperature: float, pool: Executor) -> tuple[float, Float32s]:
     """The mean loss of the queries, and its gradient for the vector of each text. A zero vector gets none."""
     size = len(batch.targets)
     right = (np.arange(size), batch.targets)
@@ -25,7 +28,7 @@ def loss_and_gradients(texts: Float32s, batch: BagBatch, temperature: float) -> 
     units = texts * scales
     queries, candidates = np.split(units, [size])
 
-    scores = queries @ candidates.T
+    scores = _product(queries, candidates.T, pool)
     if batch.ignored is not None:
         scores[batch.ignored] = -np.inf
     scores -= scores.max(axis=1, keepdims=True)
@@ -37,8 +40,15 @@ def loss_and_gradients(texts: Float32s, batch: BagBatch, temperature: float) -> 
     errors = chances / totals[:, None]
     errors[right] -= 1
     errors /= size * temperature
-    gradients = np.concatenate([errors @ candidates, errors.T @ queries])
+    gradients = np.concatenate([_product(errors, candidates, pool), _product(errors.T, queries, pool)])
     along_units = np.einsum("ij,ij->i", gradients, units)
     gradients -= along_units[:, None] * units  # a cosine does not change with a vector's length
     gradients *= scales
     return float(loss), gradients
+
+
+def _product(left: Float32s, right: Float32s, pool: Executor) -> Float32s:
+    product = np.empty((len(left), right.shape[1]), np.float32)
+    blocks = [slice(start, start + ROWS_AT_ONCE) for start in range(0, len(left), ROWS_AT_ONCE)]
+    list(pool.map(lambda block: np.matmul(left[block], right, out=product[block]), blocks))
+    return product

@@ -21,11 +21,12 @@ from firth.static.contrastive.loss import BagBatch
 from firth.static.contrastive.piece_rows import PieceRows
 from firth.static.contrastive.rows import TrainableRows
 from firth.static.contrastive.token_lists import TokenLists
-from firth.static.contrastive.training import TEMPERATURE, recorded
+from firth.static.contrastive.training import recorded
 from firth.static.contrastive.word_rows import MOST_WORDS, ContinuedWordRows, WordRows, uses_stems
 
 BATCH_SIZE = 256
-LEARNING_RATE = 0.1
+LEARNING_RATE = 0.15
+TEMPERATURE = 0.08
 MOST_EPOCHS = 30
 EPOCHS_UNWATCHED = 5  # if no pairs are held out
 LEAST_STEPS_BETWEEN_SCORES = 5

@@ -42,7 +42,7 @@ class LearningTable:
         """`rows` come from `aligned_zeros`, and are changed in place."""
         self.rows = rows
         self.squares = np.zeros(len(rows), np.float32)
-        self._pool = pool
+        self.pool = pool
         self._threads = threads
 
     def sums(self, bags: csr_array) -> Float32s:
@@ -74,7 +74,7 @@ class LearningTable:
             return
         work((0, 0))  # compiles on this thread, where Ctrl-C is heard
         firsts = starts.searchsorted(np.linspace(0, starts[-1], parts, endpoint=False))
-        list(self._pool.map(work, pairwise([*firsts.tolist(), rows])))
+        list(self.pool.map(work, pairwise([*firsts.tolist(), rows])))
 
 
 @kernel
