@@ -30,7 +30,7 @@ class CorpusOptions:
     documents: Documents = "blank-lines"
     """What ends a document."""
     min_count: int | None = None
-    """Rarer words are left out. By default 5, or as in a prepared corpus."""
+    """Rarer words are left out. By default 5, or as in a prepared corpus; for contrastive, 1."""
     max_words: int | None = None
     """Keep only so many of the most frequent words."""
     phrases: bool = False

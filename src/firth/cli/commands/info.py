@@ -41,7 +41,7 @@ def _table_rows(facts: dict[str, Any]) -> dict[str, Any]:
     """Each encoder of a task model, and each run of training, gets a row of its own."""
     if "model" in facts:  # a collection
         of_model = {f"model {name}": value for name, value in _table_rows(facts["model"]).items()}
-        return _without(facts, "model") | of_model
+        return {name: value for name, value in facts.items() if name != "model"} | of_model
     rows = dict(facts)
     runs = rows.pop("history", ())
     if "task" in rows:
