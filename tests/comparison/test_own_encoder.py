@@ -6,11 +6,14 @@ from fastapi.testclient import TestClient
 from helpers import TOPICS, topic_lines
 
 import firth
+from firth.cli.serving import USUAL_SERVER
 from firth.data.text.matching import WordMatcher
 from firth.data.text.tokenizer import Tokenizer
 from firth.formats.stored import Stored
 from firth.models.encoder import split_text
+from firth.server.access import Access
 from firth.server.app import create_app
+from firth.server.served_model import ServedModels
 
 TOPIC_OF = {word: number for number, topic in enumerate(TOPICS) for word in topic}
 
@@ -41,7 +44,7 @@ class TopicEncoder:
     def encode(self, texts, *, layer=None):
         return [self._encoding(text, layer) for text in texts]
 
-    def embed(self, texts, *, pooling=None, layer=None):
+    def embed(self, texts, *, pooling=None, layer=None, prompt=None):
         return np.array([encoding.matrix.sum(axis=0) for encoding in self.encode(texts, layer=layer)])
 
     def iter_embed(self, texts, pooling, layer):
@@ -100,7 +103,8 @@ def test_it_is_compared(model, trained, pairs):
 
 
 def test_it_is_served(model):
-    with TestClient(create_app({"own": model}, hosts=["testserver"])) as client:
+    models = ServedModels({"own": model}, USUAL_SERVER.limits())
+    with TestClient(create_app(models, Access(["testserver"]), page=False)) as client:
         (facts,) = client.get("/api/models").json()
         assert facts["can"] == (["trace"] if model.is_contextual else [])
         assert client.post("/api/embed", json={"texts": ["cat dog red"]}).json() == [[2, 1, 0, 0]]

@@ -9,7 +9,6 @@ from fastapi.testclient import TestClient
 from firth.models.vectors.text_rows import TextRows
 from firth.runtime.machine import thread_count
 from firth.server import listening
-from firth.server.app import create_app
 
 
 @pytest.fixture
@@ -44,6 +43,7 @@ def test_queries_are_the_librarys(api, trained):
     ]:
         assert api.get(route, params=query).json() == [near._asdict() for near in expected]
     assert api.get("complete", params={"prefix": "CA", "model": "odd"}).json() == ["cat", "Catalan"]
+    assert api.get("lookup", params={"word": "catt"}).json()["suggestions"][0] == "cat"
 
 
 def test_vectors_of_texts_are_the_librarys(api, tiny):
@@ -78,15 +78,17 @@ def test_an_oversized_request_is_refused_before_its_body(address, api):
     connection.request("POST", "/api/embed", headers={"Content-Length": str(10**9), "Content-Type": "application/json"})
     assert connection.getresponse().status == 413
     connection.close()
-    for texts in (["a"] * 257, ["a" * 20_001], ["a" * 9000] * 3):
+    for texts in (["a"] * 2049, ["a" * 100_001]):
         assert api.post("embed", json={"texts": texts}).status_code == 413
+    refusal = api.post("trace", json={"word": "a", "texts": ["a" * 9000] * 3}).json()
+    assert (refusal["field"], refusal["limit"], refusal["unit"]) == ("texts", 20_000, "characters")
 
 
 def test_mistakes_name_their_cause(api):
     as_json = {"headers": {"Content-Type": "application/json"}}
     for response, status, cause in [
         (api.get("neighbors?word=catt"), 404, "cat"),
-        (api.get("neighbors?word=cat&k=0"), 422, "query.k"),
+        (api.get("neighbors?word=cat&k=0"), 422, "k: "),
         (api.get("neighbors?word=cat&model=bert"), 400, "distill"),
         (api.post("embed", json={"text": "cat"}), 422, "texts"),
         (api.post("embed", content="{", **as_json), 422, "JSON"),
@@ -97,7 +99,8 @@ def test_mistakes_name_their_cause(api):
         (api.post("trace", json={"word": "cat", "texts": ["cat"], "model": "bert"}), 400, "1 time"),
     ]:
         assert response.status_code == status and cause in response.json()["error"], response.text
-    assert api.post("encode", content=r'{"texts": ["\ud83d cat"]}', **as_json).status_code < 500
+    for route in ("encode", "embed"):
+        assert "surrogate" in api.post(route, content=r'{"texts": ["\ud83d cat"]}', **as_json).json()["error"]
 
 
 def test_twenty_clients_get_their_own_answers(api, trained):
@@ -117,10 +120,9 @@ def test_threads_reach_the_thread_of_a_request(cli, trained, tmp_path, monkeypat
     seen = []
     monkeypatch.setattr(TextRows, "_is_worth_kernels", lambda self, batches: seen.append(thread_count(None)))
 
-    def serve(models, listener, hosts):
-        client = TestClient(create_app(models, hosts), base_url="http://127.0.0.1")
-        with ThreadPoolExecutor(1) as pool:  # which, as a server's threads, inherits no limit
-            pool.submit(client.post, "/api/embed", json={"texts": ["cat", "dog"]}).result().raise_for_status()
+    def serve(app, listener):
+        with TestClient(app, base_url="http://127.0.0.1") as client:
+            client.post("/api/embed", json={"texts": ["cat", "dog"]}).raise_for_status()
 
     monkeypatch.setattr(listening, "serve", serve)
     trained.save(tmp_path)

@@ -39,6 +39,7 @@ from firth.cli.commands import (
     prepare,
     search,
     senses,
+    serve,
     similar,
     terms,
 )
@@ -88,6 +89,7 @@ def _app() -> App:
         compare.compare,
         distill.distill,
         explore.explore,
+        serve.serve,
         plot.plot,
         info.info,
         eval.eval,

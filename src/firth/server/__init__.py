@@ -1,1 +1,1 @@
-"""A local page to look at models in, and the JSON API behind it."""
+"""Models over HTTP: a JSON API, OpenAI's protocol for embeddings, and a page to look at them in."""

@@ -1,14 +1,19 @@
 """The socket and the web server."""
 
+import os
 import socket
-from collections.abc import Mapping
+import threading
+from types import FrameType
 
 import uvicorn
+from fastapi import FastAPI
 
 from firth.base.errors import InvalidValueError, option
-from firth.models.encoder import Encoder
-from firth.models.task_model import TaskModel
-from firth.server.app import create_app
+
+GRACE_SECONDS = 3  # after a signal, for the requests that have begun
+LAST_SECONDS = 4  # after which the process ends, whatever a model is doing
+IDLE_SECONDS = 75  # longer than clients keep a connection, or they would send on one that is being closed
+BY_SIGNAL = 128  # as in a shell, the exit status is this plus the signal's number
 
 
 def open_listener(host: str, port: int) -> socket.socket:
@@ -20,15 +25,36 @@ def open_listener(host: str, port: int) -> socket.socket:
         raise InvalidValueError(f"Cannot listen on {host}: {cause}. Change {option('port')} or host.") from error
 
 
-def serve(models: Mapping[str, Encoder | TaskModel], listener: socket.socket, hosts: list[str]) -> None:
-    app = create_app(models, hosts)
+def serve(app: FastAPI, listener: socket.socket) -> None:
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or each answer waits 40 ms for an acknowledgement
-    print(f"Open {_url_of(listener)}  (Ctrl-C stops)", flush=True)
-    config = uvicorn.Config(app, log_level="warning", server_header=False, ws="none")
-    uvicorn.Server(config).run([listener])
+    config = uvicorn.Config(
+        app,
+        log_level="warning",
+        server_header=False,
+        ws="none",
+        timeout_keep_alive=IDLE_SECONDS,
+        timeout_graceful_shutdown=GRACE_SECONDS,
+    )
+    _PromptServer(config).run([listener])
 
 
-def _url_of(listener: socket.socket) -> str:
+class _PromptServer(uvicorn.Server):
+    """Python waits for its threads before it exits, and a model's thread cannot be interrupted."""
+
+    _exit_status = 0
+
+    def handle_exit(self, sig: int, frame: FrameType | None) -> None:
+        self._exit_status = BY_SIGNAL + sig
+        super().handle_exit(sig, frame)
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        deadline = threading.Timer(LAST_SECONDS, os._exit, [self._exit_status])
+        deadline.daemon = True
+        deadline.start()
+        await super().shutdown(sockets)
+
+
+def url_of(listener: socket.socket) -> str:
     host, port, *_ = listener.getsockname()
     if _is_ipv6(host):
         host = f"[{host}]"

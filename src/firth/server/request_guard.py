@@ -1,16 +1,22 @@
-"""Refuses requests by their headers alone, before a body is read."""
+"""What every request passes: its headers are checked, its body is read within the limits, its answer gets headers."""
 
-import ipaddress
-from collections.abc import Awaitable, Callable
+import asyncio
+from collections.abc import Awaitable
 from http import HTTPStatus
-from urllib.parse import urlsplit
 
-from fastapi import Request, Response
-from fastapi.responses import JSONResponse
+from starlette.datastructures import Headers, MutableHeaders
+from starlette.requests import ClientDisconnect
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-MOST_BYTES = 1 << 18
+from firth.server import request_warnings
+from firth.server.access import Access
+from firth.server.limits import Limits
+from firth.server.refusals import Refusal, too_busy, too_much
+
 LONGEST_QUERY = 1 << 15
-EVERY_INTERFACE = {"0.0.0.0", "::"}
+LARGEST_BODIES_HELD = 8  # at once; a full queue of them would not fit in memory
+SMALL_BODY = 1 << 16  # bytes; one of these is taken even so
+STALL_SECONDS = 30
 HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'; base-uri 'none'",
     "X-Content-Type-Options": "nosniff",
@@ -18,44 +24,106 @@ HEADERS = {
 }
 
 
-def refusal(status: int, message: str) -> JSONResponse:
-    encodable = message.encode(errors="backslashreplace").decode()  # a user's text may hold half a surrogate pair
-    return JSONResponse({"error": encodable}, status)
-
-
 class RequestGuard:
-    def __init__(self, hosts: list[str]) -> None:
-        self._hosts = {"localhost", *(host.lower() for host in hosts)}
+    def __init__(self, app: ASGIApp, access: Access, limits: Limits) -> None:
+        self._app = app
+        self._access = access
+        self._most_bytes = limits.body_bytes
+        self._held_bytes = 0
 
-    async def __call__(self, request: Request, proceed: Callable[[Request], Awaitable[Response]]) -> Response:
-        response = self._refusal(request)
-        if response is None:
-            response = await proceed(request)
-        response.headers.update(HEADERS)
-        return response
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            await self._app(scope, receive, send)
+            return
+        with request_warnings.collected_warnings() as warnings:
+            answer = _Answer(send, warnings)
+            try:
+                self._check_headers(scope)
+                if scope["method"] == "POST":
+                    await self._post(scope, receive, answer.send)
+                else:
+                    await self._app(scope, receive, answer.send)
+            except Refusal as refusal:
+                await refusal.response(scope["path"])(scope, receive, answer.send)
+            except ClientDisconnect:
+                pass
+            except asyncio.CancelledError:  # uvicorn ends the requests that outlast its time to stop
+                if not answer.is_begun:
+                    stopping = Refusal(HTTPStatus.SERVICE_UNAVAILABLE, "The server is stopping.")
+                    await stopping.response(scope["path"])(scope, receive, answer.send)
 
-    def _refusal(self, request: Request) -> Response | None:
-        headers = request.headers
-        if not self._is_our_host(headers.get("host", "")):
-            return refusal(HTTPStatus.BAD_REQUEST, "This Host is not allowed. Name it with --allow-host.")
-        if "transfer-encoding" in headers:
-            return refusal(HTTPStatus.LENGTH_REQUIRED, "Send a Content-Length.")
-        body_bytes = int(headers.get("content-length", 0))
-        if body_bytes > MOST_BYTES or len(request.scope["query_string"]) > LONGEST_QUERY:
-            message = f"A request holds up to {MOST_BYTES:,} bytes. Send the texts in parts."
-            return refusal(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, message)
+    def _check_headers(self, scope: Scope) -> None:
+        headers = Headers(scope=scope)
+        self._access.check(scope["path"], headers)
+        if len(scope["query_string"]) > LONGEST_QUERY:
+            raise too_much(f"A query holds up to {LONGEST_QUERY:,} bytes.", LONGEST_QUERY, "bytes")
+        self._check_size(int(headers.get("content-length", 0)))
         is_json = headers.get("content-type", "").lower().startswith("application/json")
-        if request.method == "POST" and not is_json:  # another site's page cannot send JSON unasked
-            return refusal(HTTPStatus.UNSUPPORTED_MEDIA_TYPE, "Send application/json.")
-        return None
+        if scope["method"] == "POST" and not is_json:  # another site's page cannot send JSON unasked
+            raise Refusal(HTTPStatus.UNSUPPORTED_MEDIA_TYPE, "Send application/json.")
 
-    def _is_our_host(self, header: str) -> bool:
-        """Another site can point a name of its own at this machine, but not an address."""
+    def _check_size(self, body_bytes: int) -> None:
+        if body_bytes > self._most_bytes:
+            cure = "Send the texts in parts, or raise --max-megabytes."
+            raise too_much(f"A request holds up to {self._most_bytes:,} bytes. {cure}", self._most_bytes, "bytes")
+
+    async def _post(self, scope: Scope, receive: Receive, send: Send) -> None:
+        """Bytes count as they come, so that a client cannot take room by a Content-Length alone."""
+        body = bytearray()
+
+        async def replay() -> Message:
+            return {"type": "http.request", "body": bytes(body)}
+
         try:
-            name = urlsplit(f"//{header}").hostname or ""
-            if name in self._hosts:
-                return True
-            address = ipaddress.ip_address(name)
-        except ValueError:
-            return False
-        return address.is_loopback or bool(self._hosts & EVERY_INTERFACE)
+            has_more = True
+            while has_more:
+                part, has_more = await _next_part(receive)
+                body += part
+                self._held_bytes += len(part)
+                self._check_size(len(body))
+                if len(body) > SMALL_BODY and self._held_bytes > LARGEST_BODIES_HELD * self._most_bytes:
+                    raise too_busy("The server holds too many large requests")
+            await _unless_client_leaves(self._app(scope, replay, send), receive)
+        finally:
+            self._held_bytes -= len(body)
+
+
+class _Answer:
+    def __init__(self, send: Send, warnings: list[str]) -> None:
+        self._send = send
+        self._warnings = warnings
+        self.is_begun = False
+
+    async def send(self, message: Message) -> None:
+        if message["type"] == "http.response.start":
+            self.is_begun = True
+            headers = MutableHeaders(scope=message)
+            headers.update(HEADERS)
+            if self._warnings:
+                headers[request_warnings.HEADER] = request_warnings.header_of(self._warnings)
+        await self._send(message)
+
+
+async def _next_part(receive: Receive) -> tuple[bytes, bool]:
+    """Of the body, and whether more follows."""
+    try:
+        async with asyncio.timeout(STALL_SECONDS):
+            message = await receive()
+    except TimeoutError:
+        raise Refusal(HTTPStatus.REQUEST_TIMEOUT, f"No more of the body came in {STALL_SECONDS} seconds.") from None
+    if message["type"] == "http.disconnect":
+        raise ClientDisconnect
+    return message.get("body", b""), message.get("more_body", False)
+
+
+async def _unless_client_leaves(work: Awaitable[None], receive: Receive) -> None:
+    """A client that has timed out will ask again, so its first request must not keep the model busy."""
+    answering = asyncio.ensure_future(work)
+    leaving = asyncio.ensure_future(receive())  # after the body, the only message is that the client has left
+    try:
+        done, _ = await asyncio.wait([answering, leaving], return_when=asyncio.FIRST_COMPLETED)
+        if answering in done:
+            answering.result()
+    finally:
+        answering.cancel()
+        leaving.cancel()

@@ -1,24 +1,30 @@
-"""The JSON API, as docs/exploring.md lists it."""
+"""The JSON API, as docs/serving.md lists it."""
 
 from collections.abc import Iterable
 from dataclasses import asdict
-from http import HTTPStatus
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Response
-from fastapi.responses import JSONResponse
-from starlette.exceptions import HTTPException
 
-from firth.base.errors import brief
 from firth.base.options import AnalogyRule, MapLayout
 from firth.models.encoder import Encoding
 from firth.models.vectors.search import Neighbor
+from firth.server.answers import json_answer, json_list, json_response
+from firth.server.limits import characters_of
 from firth.server.maps import MapMaker
-from firth.server.request_bodies import MOST_CHARACTERS, FillMaskRequest, PredictRequest, TextsRequest, TraceRequest
-from firth.server.served_model import ServedModel
+from firth.server.refusals import too_much
+from firth.server.request_bodies import (
+    MOST_STUDIED_CHARACTERS,
+    EmbedRequest,
+    EncodeRequest,
+    FillMaskRequest,
+    PredictRequest,
+    SearchRequest,
+    TraceRequest,
+)
+from firth.server.served_model import ServedModels
 from firth.server.tracing import trace_word
-
-MOST_NUMBERS = 1 << 22  # in an answer
+from firth.server.word_lookup import look_up
 
 Word = Annotated[str, Query(max_length=1000)]
 K = Annotated[int, Query(ge=1, le=1000)]
@@ -28,89 +34,97 @@ MapSize = Annotated[int, Query(ge=2, le=3000)]
 class ApiRoutes:
     """FastAPI reads each route's parameters from the signature of its method."""
 
-    def __init__(self, models: dict[str, ServedModel], maps: MapMaker) -> None:
+    def __init__(self, models: ServedModels, maps: MapMaker) -> None:
         self._models = models
+        self._limits = models.limits
         self._maps = maps
 
     def router(self) -> APIRouter:
         router = APIRouter()
         router.get("/models")(self.list_models)
         router.get("/complete")(self.complete)
+        router.get("/lookup")(self.lookup)
         router.get("/neighbors")(self.neighbors)
         router.get("/analogy")(self.analogy)
         router.get("/map")(self.word_map)
         router.post("/encode")(self.encode)
         router.post("/embed")(self.embed)
+        router.post("/search")(self.search)
         router.post("/trace")(self.trace)
         router.post("/fill-mask")(self.fill_mask)
         router.post("/predict")(self.predict)
         return router
 
-    def list_models(self) -> Any:
-        return [served.facts for served in self._models.values()]
+    async def list_models(self) -> Any:
+        return [served.facts for served in self._models]
 
-    def complete(self, prefix: Word = "", model: str | None = None, k: K = 10) -> Any:
-        return self._named(model).completer.complete(prefix, k)
+    async def complete(self, prefix: Word = "", model: str | None = None, k: K = 10) -> Any:
+        return self._models.named(model).completer.complete(prefix, k)
 
-    def neighbors(self, word: Word, model: str | None = None, k: K = 10) -> Any:
-        served = self._named(model)
-        with served.turn():
-            return _as_records(served.table.most_similar(word, k))
+    async def lookup(self, word: Word, model: str | None = None) -> Any:
+        served = self._models.named(model)
+        return await served.run(lambda: look_up(served.table, word))
 
-    def analogy(
+    async def neighbors(self, word: Word, model: str | None = None, k: K = 10) -> Any:
+        served = self._models.named(model)
+        return _as_records(await served.run(lambda: served.table.most_similar(word, k)))
+
+    async def analogy(
         self, a: Word, b: Word, c: Word, model: str | None = None, k: K = 10, rule: AnalogyRule = "3cosadd"
     ) -> Any:
-        served = self._named(model)
-        with served.turn():
-            return _as_records(served.table.analogy(a, b, c, k, rule=rule))
+        served = self._models.named(model)
+        return _as_records(await served.run(lambda: served.table.analogy(a, b, c, k, rule=rule)))
 
-    def word_map(
+    async def word_map(
         self, model: str | None = None, word: Word = "", size: MapSize = 1000, layout: MapLayout = "pca"
     ) -> Any:
-        return self._maps.map_of(self._named(model), word, size, layout)
+        served = self._models.named(model)
+        return await served.run(lambda: self._maps.map_of(served, word, size, layout))
 
-    def encode(self, request: TextsRequest) -> Response:
-        served = self._named(request.model)
-        layers = len(served.encoder.layer_widths) if request.layer == "all" else 1
-        _limit_answer(_most_words(request.texts) * max(served.encoder.layer_widths) * layers)
-        _limit_texts(request.texts)
-        with served.turn():
+    async def encode(self, request: EncodeRequest) -> Response:
+        served = self._models.named(request.model)
+        widths = served.encoder.layer_widths
+        layers = len(widths) if request.layer == "all" else 1
+        self._limits.check_texts(request.texts, "texts")
+        self._limits.check_answer(_most_words(request.texts) * max(widths) * layers, "texts")
+
+        def answer() -> Response:
             encodings = served.encoder.encode(request.texts, layer=request.layer)
-        return JSONResponse([_encoding_record(encoding) for encoding in encodings])
+            return json_response(json_list(map(_encoding_record, encodings)))
 
-    def embed(self, request: TextsRequest) -> Response:
-        served = self._named(request.model)
-        _limit_answer(len(request.texts) * served.encoder.dim)
-        _limit_texts(request.texts)
-        with served.turn():
-            rows = served.encoder.embed(request.texts, layer=request.layer)
-        return JSONResponse(rows.tolist())
+        return await served.run(answer)
 
-    def trace(self, request: TraceRequest) -> Any:
-        served = self._named(request.model)
-        _limit_answer(_most_words(request.texts) * max(served.encoder.layer_widths))
-        _limit_texts(request.texts)
-        with served.turn():
-            return trace_word(served.encoder, request.word, request.texts)
+    async def embed(self, request: EmbedRequest) -> Response:
+        job = await self._models.named(request.model).embed(request.texts, request, "texts")
+        rows = job.results
+        return await json_answer(lambda: json_list(row.tolist() for row in rows), numbers=sum(map(len, rows)))
 
-    def fill_mask(self, request: FillMaskRequest) -> Any:
-        served = self._named(request.model)
-        with served.turn():
-            return [_as_records(guesses) for guesses in served.fill_mask(request.text, request.k)]
+    async def search(self, request: SearchRequest) -> Response:
+        hits = await self._models.named(request.model).search(request)
+        return json_response(json_list(hit._asdict() for hit in hits))
 
-    def predict(self, request: PredictRequest) -> Any:
-        _limit_texts(request.inputs)
-        served = self._named(request.model)
-        with served.turn():
-            return [asdict(result) for result in served.predict(request.inputs, request.explain)]
+    async def trace(self, request: TraceRequest) -> Any:
+        served = self._models.named(request.model)
+        if characters_of(request.texts) > MOST_STUDIED_CHARACTERS:
+            message = f"A word is traced in up to {MOST_STUDIED_CHARACTERS:,} characters. Send fewer or shorter texts."
+            raise too_much(message, MOST_STUDIED_CHARACTERS, "characters", "texts")
+        if not served.encoder.is_contextual:  # one-hot rows are as long as the vocabulary
+            self._limits.check_answer(_most_words(request.texts) * served.encoder.dim, "texts")
+        return await served.run(lambda: trace_word(served.encoder, request.word, request.texts))
 
-    def _named(self, name: str | None) -> ServedModel:
-        if name is None:
-            return next(iter(self._models.values()))
-        if name not in self._models:
-            message = f"{brief(name)} is not served. The models are: {', '.join(self._models)}."
-            raise HTTPException(HTTPStatus.NOT_FOUND, message)
-        return self._models[name]
+    async def fill_mask(self, request: FillMaskRequest) -> Any:
+        served = self._models.named(request.model)
+        masks = await served.run(lambda: served.fill_mask(request.text, request.k))
+        return [_as_records(guesses) for guesses in masks]
+
+    async def predict(self, request: PredictRequest) -> Response:
+        served = self._models.named(request.model)
+        self._limits.check_texts(request.inputs, "inputs")
+
+        def answer() -> Response:
+            return json_response(json_list(map(asdict, served.predict(request.inputs, request.explain))))
+
+        return await served.run(answer)
 
 
 def _as_records(neighbors: Iterable[Neighbor]) -> list[dict[str, Any]]:
@@ -126,25 +140,6 @@ def _encoding_record(encoding: Encoding) -> dict[str, Any]:
     }
 
 
-def _characters(texts: Any) -> int:
-    """Of nested lists of texts. Each text counts one more, so that empty ones count too."""
-    if isinstance(texts, str):
-        return len(texts) + 1
-    return sum(map(_characters, texts))
-
-
 def _most_words(texts: list[str]) -> int:
     """An estimate before they are split: a word and its space take two characters at least."""
-    return _characters(texts) // 2
-
-
-def _limit_texts(texts: Any) -> None:
-    if _characters(texts) > MOST_CHARACTERS:
-        message = f"A request holds up to {MOST_CHARACTERS:,} characters. Send the texts in parts."
-        raise HTTPException(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, message)
-
-
-def _limit_answer(numbers: int) -> None:
-    if numbers > MOST_NUMBERS:
-        message = f"An answer holds up to {MOST_NUMBERS:,} numbers. Send fewer or shorter texts."
-        raise HTTPException(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, message)
+    return (characters_of(texts) + len(texts)) // 2

@@ -1,30 +1,43 @@
-"""A model as the server holds it, ready for quick answers."""
+"""The models as the server holds them, ready for quick answers."""
 
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Any
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, nullcontext
+from http import HTTPStatus
+from typing import Any, TypeVar
 
 import numpy as np
 
-from firth.base.errors import InvalidValueError
+from firth.base.errors import InvalidValueError, brief, warn
 from firth.models.encoder import Encoder
 from firth.models.language_model import LanguageModel
 from firth.models.lookup_tables import has_table, table_of
+from firth.models.searchable import Searchable
 from firth.models.task_model import TaskModel, encoder_of
 from firth.models.vectors.search import Neighbor
 from firth.models.vectors.vectors import Vectors
-from firth.runtime.machine import thread_count
-from firth.runtime.threads import default_threads
+from firth.search.collection import Collection, Hit
+from firth.server.batches import SharedJob
 from firth.server.completion import Completer
+from firth.server.jobs import EmbedJob, SearchJob
+from firth.server.limits import Limits
+from firth.server.model_queue import ModelQueue
+from firth.server.refusals import Refusal
+from firth.server.request_bodies import EmbedOptions, SearchRequest
+
+# The characters of a batch: enough for a model's full speed, and few enough that the next request has its turn soon.
+NETWORK_BATCH = 1 << 14
+STATIC_BATCH = 1 << 18
+
+Result = TypeVar("Result")
 
 
 class ServedModel:
-    def __init__(self, name: str, model: Encoder | TaskModel) -> None:
+    def __init__(self, name: str, opened: Encoder | TaskModel | Searchable, limits: Limits) -> None:
         self.name = name
+        self._limits = limits
+        self._collection = opened if isinstance(opened, Collection) else None
+        model = opened.model if isinstance(opened, Searchable) else opened
         self._model = model
-        self._lock = threading.Lock()
-        self._threads = thread_count(None)  # each request has a thread of its own, to which the limit must be carried
         self._task_model = model if isinstance(model, TaskModel) else None
         self._has_encoder = self._task_model is None or bool(self._task_model.encoders)
         self._has_table = self._has_encoder and has_table(self.encoder)
@@ -35,13 +48,35 @@ class ServedModel:
         else:
             words = self.encoder.words if self._has_encoder else []
             self.completer = Completer(words, ranks=np.arange(len(words)))
+        has_network = self._has_encoder and self.encoder.is_contextual
+        self._queue = ModelQueue(limits.waiting, NETWORK_BATCH if has_network else STATIC_BATCH)
         self.facts = self._facts()
 
-    @contextmanager
-    def turn(self) -> Iterator[None]:
-        """For one query at a time: it uses every core, and models fill caches as they go."""
-        with self._lock, default_threads(self._threads):
-            yield
+    async def run(self, work: Callable[[], Result]) -> Result:
+        """On the model's own thread, in its turn. All that uses the model goes this way."""
+        return await self._queue.run(work)
+
+    def turn(self) -> AbstractContextManager[None]:
+        return nullcontext()
+
+    async def embed(self, texts: list[str], options: EmbedOptions, field: str) -> EmbedJob:
+        """`field` is the request's name for the texts."""
+        self._limits.check_texts(texts, field)
+        self._limits.check_answer(len(texts) * self.encoder.dim, field)
+        job = EmbedJob(self.encoder, texts, options)
+        await self._share(job)
+        return job
+
+    async def search(self, request: SearchRequest) -> list[Hit]:
+        if self._collection is None:
+            raise InvalidValueError(f"{self.name} has no documents. Serve a collection, which firth collect makes.")
+        self._limits.check_texts([request.query], "query")
+        job = SearchJob(self._collection, request)
+        await self._share(job)
+        return job.results[0]
+
+    def close(self) -> None:
+        self._queue.close()
 
     @property
     def encoder(self) -> Encoder:
@@ -63,8 +98,20 @@ class ServedModel:
             raise InvalidValueError(f"{self.name} has no task. Train it on one with firth finetune.")
         return self._task_model.predict(inputs, explain=explain)
 
+    async def _share(self, job: SharedJob[Any]) -> None:
+        await self._queue.share(job)
+        for message in job.warnings:
+            warn(message)  # now within its own request
+
     def _facts(self) -> dict[str, Any]:
         """Its entry in `/api/models`."""
+        facts = self._model_facts()
+        if self._collection is not None:
+            facts["documents"] = len(self._collection)
+            facts["can"].append("search")
+        return facts
+
+    def _model_facts(self) -> dict[str, Any]:
         task = None if self._task_model is None else self._task_model.info()["task"]
         if not self._has_encoder:
             sizes = {"words": 0, "dim": 0, "layers": 0}
@@ -89,3 +136,25 @@ class ServedModel:
         if self._task_model is None:
             return []
         return ["predict", "explain"] if self._task_model.can_explain else ["predict"]
+
+
+class ServedModels:
+    def __init__(self, models: Mapping[str, Encoder | TaskModel | Searchable], limits: Limits) -> None:
+        self.limits = limits
+        self._by_name = {name: ServedModel(name, model, limits) for name, model in models.items()}
+
+    def named(self, name: str | None) -> ServedModel:
+        """By default the first."""
+        if name is None:
+            return next(iter(self))
+        if name not in self._by_name:
+            message = f"{brief(name)} is not served. The models are: {', '.join(self._by_name)}."
+            raise Refusal(HTTPStatus.NOT_FOUND, message, field="model", code="model_not_found")
+        return self._by_name[name]
+
+    def close(self) -> None:
+        for served in self:
+            served.close()
+
+    def __iter__(self) -> Iterator[ServedModel]:
+        return iter(self._by_name.values())

@@ -1,0 +1,88 @@
+"""The requests for one model. They wait in the event loop, and the model works on a thread of its own."""
+
+import asyncio
+import contextvars
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import partial
+from typing import Any, TypeVar
+
+from firth.runtime.machine import thread_count
+from firth.runtime.threads import default_threads
+from firth.server.batches import SharedJob, next_batch, work_on
+from firth.server.refusals import too_busy
+
+Result = TypeVar("Result")
+
+
+class ModelQueue:
+    """One piece of work runs at a time: it uses every core, and models fill caches as they go.
+
+    Only the event loop may call its methods, so it needs no lock.
+    """
+
+    def __init__(self, most_waiting: int, batch_characters: int) -> None:
+        self._most_waiting = most_waiting
+        self._batch_characters = batch_characters
+        self._waiting = 0
+        self._threads = thread_count(None)  # the limit must be carried to the model's thread
+        self._worker = ThreadPoolExecutor(1, "firth-model")
+        self._jobs: deque[SharedJob[Any]] = deque()
+        self._batching: asyncio.Task[None] | None = None
+
+    async def run(self, work: Callable[[], Result]) -> Result:
+        with self._place():
+            return await self._in_turn(work)
+
+    async def share(self, job: SharedJob[Any]) -> None:
+        """Return when the job has all its results."""
+        with self._place():
+            self._jobs.append(job)
+            if self._batching is None or self._batching.done():
+                self._batching = asyncio.create_task(self._run_batches())
+            try:
+                await job.ended
+            except asyncio.CancelledError:
+                if job in self._jobs:
+                    self._jobs.remove(job)
+                raise
+
+    def close(self) -> None:
+        if self._batching is not None:
+            self._batching.cancel()
+        self._worker.shutdown(wait=False, cancel_futures=True)
+
+    @contextmanager
+    def _place(self) -> Iterator[None]:
+        if self._waiting >= self._most_waiting:
+            raise too_busy(f"{self._waiting:,} request(s) wait for this model, which is all that --max-waiting allows")
+        self._waiting += 1
+        try:
+            yield
+        finally:
+            self._waiting -= 1
+
+    def _in_turn(self, work: Callable[[], Result]) -> asyncio.Future[Result]:
+        def limited() -> Result:
+            with default_threads(self._threads):
+                return work()
+
+        context = contextvars.copy_context()  # it holds the request's warnings
+        return asyncio.wrap_future(self._worker.submit(context.run, limited))
+
+    async def _run_batches(self) -> None:
+        """No request waits for company: a batch is whatever has come during the last one."""
+        while self._jobs:
+            batch = next_batch(self._jobs, self._batch_characters)
+            await self._in_turn(partial(work_on, batch))
+            for job, _ in batch:
+                if job.ended.cancelled():
+                    continue
+                if job.error is not None:
+                    job.ended.set_exception(job.error)
+                elif job.is_complete:
+                    job.ended.set_result(None)
+                else:
+                    self._jobs.append(job)  # behind those that have come meanwhile

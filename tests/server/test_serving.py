@@ -1,0 +1,379 @@
+"""`firth serve`. A model behind a gate stands for a busy one, so that no test depends on time."""
+
+import json
+import mimetypes
+import os
+import signal
+import socket
+import subprocess
+import sys
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+
+import httpx
+import numpy as np
+import openai
+import pytest
+import uvicorn
+from helpers import DEADLINE, topic_lines
+
+import firth
+from firth.cli.serving import USUAL_SERVER
+from firth.server import listening, request_guard, served_model
+from firth.server.access import Access
+from firth.server.app import create_app
+from firth.server.served_model import ServedModels
+
+KEY = "a-key-for-tests"
+PATIENCE = 60  # seconds
+
+
+class GatedModel:
+    """It embeds only while its gate is open, and keeps each batch."""
+
+    def __init__(self, model):
+        self._model = model
+        self.gate = threading.Event()
+        self.batches = []
+
+    def embed(self, texts, **options):
+        self.batches.append(texts)
+        assert self.gate.wait(PATIENCE)
+        if "poison" in texts:
+            raise firth.FirthError("This text is poison.")
+        return self._model.embed(texts, **options)
+
+    def __getattr__(self, name):
+        return getattr(self._model, name)
+
+
+class RunningServer:
+    def __init__(self, models, port, stack):
+        self.models = models
+        self.port = port
+        self.http = stack.enter_context(httpx.Client(base_url=f"http://127.0.0.1:{port}", **_DIRECT))
+        self.client = stack.enter_context(self.client_with(KEY))
+        self._pool = stack.enter_context(ThreadPoolExecutor(8))
+
+    def client_with(self, key):
+        address = f"http://127.0.0.1:{self.port}/v1"
+        direct = openai.DefaultHttpxClient(**_DIRECT)
+        return openai.OpenAI(base_url=address, api_key=key, max_retries=0, http_client=direct)
+
+    def embed(self, model, texts, **options):
+        return self.client.embeddings.create(model=model, input=texts, **options)
+
+    def waiting(self, model):
+        return self.models.named(model)._queue._waiting
+
+    def queue(self, model, texts, **options):
+        """The future answer to a request, once that has its place in the queue."""
+        before = self.waiting(model)
+        answer = self._pool.submit(self.embed, model, texts, **options)
+        wait_until(lambda: self.waiting(model) > before)
+        return answer
+
+
+_DIRECT = {"trust_env": False, "timeout": PATIENCE}
+
+
+@pytest.fixture
+def start():
+    """A server of this process, on loopback."""
+    with ExitStack() as stack:
+
+        def start(models, *, key=None, page=False, **limits):
+            served = ServedModels(models, replace(USUAL_SERVER.limits(), **limits))
+            listener = stack.enter_context(listening.open_listener("127.0.0.1", 0))
+            app = create_app(served, Access([], key), page=page)
+            server = uvicorn.Server(uvicorn.Config(app, log_config=None, ws="none"))
+            thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
+            thread.start()
+            stack.callback(thread.join, PATIENCE)
+            stack.callback(setattr, server, "should_exit", True)
+            running = RunningServer(served, listener.getsockname()[1], stack)
+            for model in models.values():
+                if isinstance(model, GatedModel):
+                    stack.callback(model.gate.set)
+            return running
+
+        yield start
+
+
+@pytest.fixture
+def gated(trained, monkeypatch):
+    monkeypatch.setattr(served_model, "has_table", lambda model: False)
+    return GatedModel(trained)
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + PATIENCE
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.002)
+
+
+def rows_of(answer):
+    assert [item.index for item in answer.data] == list(range(len(answer.data)))
+    return np.array([item.embedding for item in answer.data], np.float32)
+
+
+@contextmanager
+def raw_post(port, body, missing_bytes=0):
+    head = "POST /v1/embeddings HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\n"
+    with socket.create_connection(("127.0.0.1", port), PATIENCE) as connection:
+        connection.sendall(f"{head}Content-Length: {len(body) + missing_bytes}\r\n\r\n{body}".encode())
+        yield connection
+
+
+def test_openais_client_gets_the_librarys_vectors(start, trained, tiny):
+    bert = tiny("bert")
+    server = start({"topics": trained, "some/bert": bert})
+    texts = ["the cat runs", "cat dog"]
+    for options in ({}, {"encoding_format": "float"}, {"dimensions": bert.dim, "user": "me"}):  # base64 by default
+        np.testing.assert_allclose(rows_of(server.embed("some/bert", texts, **options)), bert.embed(texts), atol=1e-5)
+    answer = server.embed("some/bert", texts, extra_body={"pooling": "cls", "layer": 1})
+    np.testing.assert_allclose(rows_of(answer), bert.embed(texts, pooling="cls", layer=1), atol=1e-5)
+    assert answer.usage.total_tokens == sum(len(text.ids) for text in bert.parts.tokenizer.split(texts))
+
+    answer = server.embed("topics", "cat dog 北京", encoding_format="float")
+    np.testing.assert_array_equal(rows_of(answer), trained.embed(["cat dog 北京"]))
+    assert (answer.object, answer.model, answer.usage.prompt_tokens, answer.warnings) == ("list", "topics", 3, [])
+    assert [model.id for model in server.client.models.list()] == ["topics", "some/bert"]
+    assert server.client.models.retrieve("some/bert").id == "some/bert"
+    assert server.http.get("/health").json() == {"status": "ok"}
+    assert server.http.get("/").status_code == 404
+
+
+def test_errors_have_openais_form(start, trained):
+    server = start({"topics": trained})
+    with pytest.raises(openai.NotFoundError, match="topics") as caught:
+        server.embed("text-embedding-3-small", "cat")
+    assert (caught.value.code, caught.value.param) == ("model_not_found", "model")
+    for texts, options, param, cause in [
+        ([], {}, "input", "empty list"),
+        (["cat", ""], {}, "input", "index 1"),
+        (["cat", None], {}, "input", "no text"),
+        ([[1, 2]], {}, "input", "check_embedding_ctx_length"),
+        ([1, 2], {}, "input", "check_embedding_ctx_length"),
+        ("cat", {"dimensions": 8}, "dimensions", "16 numbers"),
+        ("cat", {"encoding_format": "int8"}, "encoding_format", "base64"),
+        ("cat", {"extra_body": {"prompt": "query"}}, None, "no prompt"),
+        ("cat", {"extra_body": {"poling": "mean"}}, None, "poling"),
+    ]:
+        with pytest.raises(openai.BadRequestError, match=cause) as caught:
+            server.embed("topics", texts, **options)
+        assert (caught.value.type, caught.value.param) == ("invalid_request_error", param)
+    for body in (b"", b"{", b"[]", b"\xff", b"[" * 100_000, rb'{"input": "\ud83d"}', rb'{"input": "a", "\ud83d": 1}'):
+        answer = server.http.post("/v1/embeddings", content=body, headers={"Content-Type": "application/json"})
+        assert (answer.status_code, answer.json()["error"]["type"]) == (400, "invalid_request_error")
+
+
+def test_embed_takes_pooling_and_a_prompt(start, tiny_folder):
+    bert = firth.load(tiny_folder("bert"), precision="float32")
+    bert.parts.pooling["prompts"] = {"query": "the dog "}
+    server = start({"bert": bert})
+    rows = server.http.post("/api/embed", json={"texts": ["cat"], "pooling": "cls", "prompt": "query"}).json()
+    np.testing.assert_allclose(rows, bert.embed(["the dog cat"], pooling="cls"), atol=1e-5)
+    assert server.http.post("/api/embed", json={"texts": []}).json() == []
+
+
+def test_the_defaults_take_2048_passages(start, trained):
+    passages = [" ".join([line] * 10) for line in topic_lines(2048)]
+    server = start({"topics": trained})
+    answer = server.embed("topics", passages)
+    np.testing.assert_allclose(rows_of(answer), trained.embed(passages), atol=1e-5)
+    assert answer.usage.total_tokens == 2048 * 100
+
+
+def test_each_limit_is_kept_and_names_its_option(start, trained):
+    server = start({"topics": trained}, texts=3, characters=7, body_bytes=100, numbers=2 * trained.dim)
+    assert server.http.post("/api/embed", json={"texts": ["cat dog"] * 2}).status_code == 200
+    for texts, limit, unit, cure in [
+        (["cat"] * 4, 3, "texts", "--max-texts"),
+        (["cat dogs"], 7, "characters", "--max-characters"),
+        (["cat"] * 30, 100, "bytes", "--max-megabytes"),
+        (["cat"] * 3, 32, "numbers", "--max-numbers"),
+    ]:
+        in_chunks = iter([json.dumps({"texts": texts}).encode()])  # with no Content-Length
+        answer = server.http.post("/api/embed", content=in_chunks, headers={"Content-Type": "application/json"})
+        assert (answer.status_code, answer.json()["limit"], answer.json()["unit"]) == (413, limit, unit)
+        assert cure in answer.json()["error"]
+
+
+def test_a_collection_is_searched(start, trained):
+    collection = firth.Collection.build({"pets": "cat dog", "paint": "red blue", "cities": "北京 上海"}, model=trained)
+    server = start({"notes": collection, "topics": trained})
+    for options in ({}, {"mode": "words"}, {"mode": "vectors", "k": 1, "exact": True}):
+        hits = server.http.post("/api/search", json={"query": "fox cat", **options}).json()
+        assert hits == [hit._asdict() for hit in collection.search("fox cat", **options)]
+        assert hits[0]["id"] == "pets"
+    facts = server.http.get("/api/models").json()[0]
+    assert (facts["documents"], facts["can"]) == (3, ["neighbors", "search"])
+    np.testing.assert_array_equal(rows_of(server.embed("notes", "cat")), trained.embed(["cat"]))
+    assert "firth collect" in server.http.post("/api/search", json={"model": "topics", "query": "a"}).json()["error"]
+
+
+def test_requests_share_a_batch_and_keep_their_own_results_and_warnings(start, gated, trained):
+    server = start({"gated": gated})
+    server.queue("gated", "cat")
+    known = server.queue("gated", ["dog", "red"])
+    weighted = server.queue("gated", "owl cat", extra_body={"pooling": "sif"})
+    one_unknown = server.queue("gated", ["zzz", "fox"])
+    two_unknown = server.queue("gated", ["yyy", "xxx"])
+    gated.gate.set()
+    np.testing.assert_allclose(rows_of(known.result()), trained.embed(["dog", "red"]), atol=1e-6)
+    np.testing.assert_allclose(rows_of(weighted.result()), trained.embed(["owl cat"], pooling="sif"), atol=1e-6)
+    assert gated.batches[:2] == [["cat"], ["dog", "red", "zzz", "fox", "yyy", "xxx"]]
+    assert known.result().warnings == []
+    assert one_unknown.result().warnings == ["1 text(s) have no known word. Their rows are zeros."]
+    assert two_unknown.result().warnings == ["2 text(s) have no known word. Their rows are zeros."]
+
+
+def test_unknown_pieces_are_told_to_their_own_request_alone(start, tiny):
+    bert = tiny("bert")
+    server = start({"bert": bert})
+    for others in (1, 100):  # the batch as a whole warns, and does not
+        gate = threading.Event()
+        server.models.named("bert")._queue._worker.submit(gate.wait, PATIENCE)
+        answers = [server.queue("bert", texts) for texts in ("cat", ["the cat runs"] * others, "привет")]
+        gate.set()
+        _, (), (warning,) = (answer.result().warnings for answer in answers)
+        assert "привет" in warning
+    answer = server.http.post("/api/encode", json={"texts": ["привет"]})
+    assert json.loads(answer.headers["Firth-Warnings"]) == [warning]
+    assert "Firth-Warnings" not in server.http.post("/api/encode", json={"texts": ["cat"]}).headers
+
+
+def test_one_requests_error_spares_its_batch(start, gated, trained):
+    server = start({"gated": gated})
+    _, bad, good = [server.queue("gated", text) for text in ("cat", "poison", "dog")]
+    gated.gate.set()
+    with pytest.raises(openai.BadRequestError, match="poison"):
+        bad.result()
+    np.testing.assert_array_equal(rows_of(good.result()), trained.embed(["dog"]))
+
+
+def test_a_small_request_does_not_wait_for_all_of_a_large_one(start, gated, monkeypatch):
+    monkeypatch.setattr(served_model, "STATIC_BATCH", 64)
+    server = start({"gated": gated})
+    answers = [server.queue("gated", ["cat"] * 5), server.queue("gated", "dog")]
+    gated.gate.set()
+    assert [len(answer.result().data) for answer in answers] == [5, 1]
+    assert gated.batches == [["cat", "cat"], ["dog", "cat"], ["cat", "cat"]]
+
+
+def test_a_full_queue_refuses_at_once_and_delays_no_other_model(start, gated, trained):
+    server = start({"gated": gated, "free": trained}, waiting=50)
+    with ExitStack() as clients:
+        for _ in range(50):  # more than the threads that FastAPI shares among plain routes
+            clients.enter_context(raw_post(server.port, '{"input": "cat"}'))
+        wait_until(lambda: server.waiting("gated") == 50)
+        with pytest.raises(openai.RateLimitError, match="--max-waiting") as caught:
+            server.embed("gated", "cat")
+        assert caught.value.response.headers["Retry-After"] == "1"
+        assert server.http.post("/api/encode", json={"texts": ["cat"]}).status_code == 429
+        assert len(server.embed("free", "cat").data) == 1
+        assert server.http.get("/health").status_code == 200
+
+    wait_until(lambda: server.waiting("gated") == 0)  # clients that have left give up their places, and their work
+    gated.gate.set()
+    server.embed("gated", "dog")
+    assert gated.batches[1:] == [["dog"]]
+
+
+def test_large_bodies_are_held_within_a_bound(start, gated, trained, monkeypatch):
+    monkeypatch.setattr(request_guard, "LARGEST_BODIES_HELD", 1)
+    server = start({"gated": gated, "free": trained}, body_bytes=100_000)
+    large = "cat " * 20_000
+    first = server.queue("gated", large)
+    with pytest.raises(openai.RateLimitError, match="large requests"):
+        server.embed("free", large)
+    server.embed("free", "cat")
+    gated.gate.set()
+    first.result()
+    assert server.embed("free", large).usage.total_tokens == 20_000
+
+
+def test_a_stalled_body_is_given_up(start, trained, monkeypatch):
+    monkeypatch.setattr(request_guard, "STALL_SECONDS", 0.01)
+    with raw_post(start({"topics": trained}).port, "{", missing_bytes=10) as connection:
+        assert connection.recv(12) == b"HTTP/1.1 408"
+
+
+def test_a_key_guards_all_but_health_and_the_pages_files(start, trained):
+    server = start({"topics": trained}, key=KEY, page=True)
+    assert len(server.embed("topics", "cat").data) == 1
+    with pytest.raises(openai.AuthenticationError) as caught, server.client_with(KEY[:-1]) as stranger:
+        stranger.models.list()
+    assert caught.value.code == "invalid_api_key"
+    for path in ("/api/models", "/api/openapi.json", "/v1/models"):
+        for credentials in (b"", b"Bearer", b"Bearer \xe9", KEY.encode()):
+            assert server.http.get(path, headers={"Authorization": credentials}).status_code == 401
+        headers = {"Authorization": f"bearer {KEY}", "Host": "firth.test"}
+        assert server.http.get(path, headers=headers).status_code == 200
+    assert [server.http.get(path).status_code for path in ("/health", "/", "/main.js")] == [200, 200, 200]
+
+
+def test_beyond_loopback_a_key_is_needed(cli, trained, tmp_path, monkeypatch):
+    on_loopback = listening.open_listener
+    monkeypatch.setattr(listening, "open_listener", lambda host, port: on_loopback("127.0.0.1", 0))
+    monkeypatch.setattr(listening, "serve", lambda app, listener: None)
+    monkeypatch.delenv("FIRTH_API_KEY", raising=False)
+    monkeypatch.chdir(tmp_path)
+    trained.save("topics")
+    firth.Collection.build({"pets": "cat dog"}, model=trained).save("notes")
+    for host in ("0.0.0.0", "::", "", "firth.test"):
+        assert "FIRTH_API_KEY" in cli("serve", "topics", "--host", host, fails=True)
+    assert "FIRTH_API_KEY" in cli("explore", "notes", "--host", "0.0.0.0", fails=True)
+    assert "Open" in cli("explore", "topics", "--host", "0.0.0.0")
+    assert "--max-waiting" in cli("serve", "topics", "--max-waiting", 0, fails=True)
+    monkeypatch.setenv("FIRTH_API_KEY", " ")
+    assert "empty" in cli("serve", "topics", fails=True)
+    monkeypatch.setenv("FIRTH_API_KEY", KEY)
+    assert "/v1" in cli("serve", "notes", "--host", "0.0.0.0")
+
+
+def test_the_pages_media_types_are_not_the_systems(start, trained, monkeypatch):
+    mimetypes.init()
+    for suffix in (".js", ".css", ".html"):
+        monkeypatch.setitem(mimetypes.types_map, suffix, "text/plain")
+    assert mimetypes.guess_type("main.js")[0] == "text/plain"
+    server = start({"topics": trained}, page=True)
+    for path, media_type in [("/main.js", "text/javascript"), ("/style.css", "text/css"), ("/", "text/html")]:
+        assert server.http.get(path).headers["Content-Type"] == f"{media_type}; charset=utf-8"
+
+
+NEVER_DONE = """
+import sys, threading, firth, firth.cli
+
+def embed(*arguments, **options):
+    print("busy", flush=True)
+    threading.Event().wait()
+
+firth.Vectors.embed = embed
+firth.cli.main(sys.argv[1:])
+"""
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows has no SIGTERM to handle")
+def test_sigterm_ends_it_with_a_stalled_client_and_a_model_that_never_returns(trained, tmp_path, monkeypatch):
+    monkeypatch.delenv("FIRTH_API_KEY", raising=False)
+    trained.save(tmp_path)
+    command = [sys.executable, "-c", NEVER_DONE, "serve", tmp_path, "--port", "0"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as server:
+        deadline = threading.Timer(DEADLINE, server.kill)
+        deadline.start()
+        try:
+            port = httpx.URL(server.stdout.readline().split()[1]).port
+            with raw_post(port, "{", missing_bytes=10), raw_post(port, '{"input": "cat"}'):
+                assert server.stdout.readline() == "busy\n"
+                server.send_signal(signal.SIGTERM)
+                assert server.wait() == 128 + signal.SIGTERM
+            assert "Traceback" not in server.stderr.read()
+        finally:
+            deadline.cancel()
+            server.kill()
