@@ -115,7 +115,7 @@ class Match(Task):
     window: PieceWindow | None = None
     """The pieces of a text that a transformer is trained on. By default as the model states, and up to 512."""
     temperature: float | None = None
-    """The cosines are divided by it. By default 0.05, and 0.1 for static vectors."""
+    """The cosines are divided by it. By default 0.05, and 0.08 for static vectors."""
 
 
 TASKS: dict[str, type[Task]] = {kind.name: kind for kind in (Classify, Pair, Similarity, Choice, Tag, Answer, Match)}
