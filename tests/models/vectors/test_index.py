@@ -1,3 +1,4 @@
+import pickle
 import sys
 
 import numpy as np
@@ -56,6 +57,17 @@ def test_the_command_saves_it_beside_the_model(plain, cli, tmp_path, monkeypatch
         plain.indexed()
     next(tmp_path.glob("index-*")).unlink()
     assert cli("similar", tmp_path, "w7", "--json") == exact
+
+
+def test_where_its_openmp_may_clash_faiss_runs_in_another_process(plain, indexed, monkeypatch):
+    words = plain.words[:50]
+    expected = indexed.most_similar_batch(words)
+    monkeypatch.setattr("firth.models.vectors.faiss_index.may_meet_another_openmp", lambda: True)
+    monkeypatch.setitem(sys.modules, "faiss", None)  # this process cannot import it
+    apart = plain.indexed()
+    assert apart.info() == indexed.info()
+    assert apart.most_similar_batch(words) == expected
+    assert pickle.loads(pickle.dumps(apart)).most_similar_batch(words) == expected
 
 
 def test_mistakes_are_refused(plain, topics, cli, tmp_path):

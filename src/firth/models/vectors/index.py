@@ -12,9 +12,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from firth.base.arrays import Bytes, Float32s, Int64s
-from firth.base.errors import InvalidValueError, require_extra, warn
+from firth.base.errors import InvalidValueError, warn
 from firth.formats.store import damaged
 from firth.formats.stored import Arrays
+from firth.models.vectors.faiss_index import FaissIndex, new_index, opened_index, require_faiss
 from firth.models.vectors.search import Space, best_rows
 from firth.models.vectors.storage import Dense, in_blocks, unit
 from firth.runtime.progress import progress_bar
@@ -47,9 +48,7 @@ class NeighborIndex:
     @staticmethod
     def build(storage: Dense, recall: float, progress: bool) -> "NeighborIndex":
         """An index whose queries do the least work that still reaches `recall`."""
-        require_extra("index", "faiss", "An approximate index")
-        import faiss
-
+        require_faiss()
         words = len(storage)
         if words < LEAST_WORDS:
             raise InvalidValueError(f"An index needs {LEAST_WORDS:,} words, and {words:,} are searched at once anyway.")
@@ -66,7 +65,7 @@ class NeighborIndex:
         reached = judging.recall(effort)
         if enough is None:
             warn(f"The index finds only {reached:.1%} of the neighbours of these vectors, not {recall:.1%}.")
-        return NeighborIndex(faiss.serialize_index(faiss_index), effort.probes, effort.candidates, reached)
+        return NeighborIndex(faiss_index.as_bytes(), effort.probes, effort.candidates, reached)
 
     @staticmethod
     def restore(folder: Path, arrays: Arrays) -> "NeighborIndex":
@@ -90,9 +89,9 @@ class NeighborIndex:
     def near(self, queries: Float32s, k: int) -> list[Int64s] | None:
         """The candidates for each query, in the order of their rows; None if an exact search must be made instead."""
         wanted = self.candidates * max(k, K)
-        if self._faiss_index is None or wanted >= self._faiss_index.ntotal:
+        if self._faiss_index is None or wanted >= self._faiss_index.size():
             return None
-        padded = _search(self._faiss_index, queries, self.probes, wanted)
+        padded = self._faiss_index.search(_for_faiss(queries), self.probes, wanted)
         found = [np.sort(rows[rows >= 0]) for rows in padded]
         return found if all(len(rows) >= k for rows in found) else None
 
@@ -101,21 +100,17 @@ class NeighborIndex:
         faiss_index = self._opened()
         if faiss_index is None:
             return None
-        import faiss
-
         for block in in_blocks(len(more), more.dim):
             faiss_index.add(_for_faiss(more.rows(block)))
-        return replace(self, data=faiss.serialize_index(faiss_index))
+        return replace(self, data=faiss_index.as_bytes())
 
     @cached_property
-    def _faiss_index(self) -> Any:
+    def _faiss_index(self) -> FaissIndex | None:
         return self._opened()
 
-    def _opened(self) -> Any:
+    def _opened(self) -> FaissIndex | None:
         try:
-            import faiss
-
-            return faiss.deserialize_index(self.data)
+            return opened_index(self.data)
         except ImportError:
             warn('The search is exact and slower, because the index needs an extra: pip install "firth[index]"')
         except RuntimeError:
@@ -126,7 +121,7 @@ class NeighborIndex:
 class _RecallTest:
     """Some words' true neighbours, against which a search is scored."""
 
-    def __init__(self, faiss_index: Any, storage: Dense, rows: Int64s) -> None:
+    def __init__(self, faiss_index: FaissIndex, storage: Dense, rows: Int64s) -> None:
         self._faiss_index = faiss_index
         self._queries = storage.rows(rows)
         self._true_neighbors = []
@@ -138,16 +133,14 @@ class _RecallTest:
 
     def recall(self, effort: _Effort) -> float:
         wanted = effort.candidates * (K + 1)  # each word finds itself too
-        found = _search(self._faiss_index, self._queries, effort.probes, wanted)
+        found = self._faiss_index.search(_for_faiss(self._queries), effort.probes, wanted)
         hits = [np.isin(true, rows) for true, rows in zip(self._true_neighbors, found, strict=True)]
         return round(float(np.mean(hits)), RECALL_DECIMALS)
 
 
-def _trained_and_filled(storage: Dense, lists: int, sample: Int64s, progress: bool) -> Any:
-    import faiss
-
+def _trained_and_filled(storage: Dense, lists: int, sample: Int64s, progress: bool) -> FaissIndex:
     width = _padded_width(storage.dim)
-    faiss_index = faiss.index_factory(width, f"IVF{lists},PQ{width // NUMBERS_PER_CODE}x4fs", faiss.METRIC_L2)
+    faiss_index = new_index(width, f"IVF{lists},PQ{width // NUMBERS_PER_CODE}x4fs")
     with progress_bar("Indexing", len(storage), progress) as report:
         faiss_index.train(_for_faiss(storage.rows(sample)))
         for block in in_blocks(len(storage), storage.dim):
@@ -166,16 +159,6 @@ def _efforts_by_cost(words: int, lists: int) -> list[_Effort]:
     steps = np.geomspace(1, lists, 2 * lists.bit_length())  # about two for each doubling
     probe_counts = np.unique(steps.round().astype(int)).tolist()
     return sorted((_Effort(probes, candidates) for probes in probe_counts for candidates in CANDIDATES), key=cost)
-
-
-def _search(faiss_index: Any, queries: Float32s, probes: int, wanted: int) -> Int64s:
-    """The rows nearest to each query, padded with -1 where the lists that were scanned hold too few."""
-    import faiss
-
-    parameters = faiss.SearchParametersIVF()
-    parameters.nprobe = probes
-    _distances, rows = faiss_index.search(_for_faiss(queries), wanted, params=parameters)
-    return rows
 
 
 def _padded_width(dim: int) -> int:
