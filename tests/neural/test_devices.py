@@ -10,6 +10,8 @@ from helpers import refused
 
 import firth
 from firth.neural.engines.hardware import Hardware
+from firth.neural.training import gradient_group
+from firth.runtime import cluster
 from firth.runtime.run import Run
 
 TOO_OLD = torch.AcceleratorError("CUDA error: no kernel image is available for execution on the device\nSearch for")
@@ -64,9 +66,59 @@ def test_the_first_card_that_works_is_the_default(cards):
     assert device() == "cuda:1"
 
 
-def test_the_processes_of_a_run_take_the_processor_only_together(cards, monkeypatch):
-    for name, value in {"TORCHELASTIC_RUN_ID": "run", "WORLD_SIZE": "2", "LOCAL_RANK": "1"}.items():
+@pytest.fixture
+def second_process(monkeypatch):
+    for name, value in {"TORCHELASTIC_RUN_ID": "run", "WORLD_SIZE": "2", "RANK": "1", "LOCAL_RANK": "1"}.items():
         monkeypatch.setenv(name, value)
+
+
+def test_a_process_without_a_card_of_its_own_is_refused(cards, second_process):
+    cards(None)
+    for name in (None, "cuda"):
+        with refused("Lower --nproc-per-node to 1"):
+            device(name)
+    assert device("cpu") == "cpu"
+    cards(TOO_OLD)
+    assert device() == "cpu"
+
+
+def test_several_processes_pass_over_mps(cards, second_process, monkeypatch):
+    cards()
+    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: True)
+    monkeypatch.setattr(torch, "ones", lambda size, device: SimpleNamespace(item=float, device=torch.device(device)))
+    assert device() == "cpu"
+    monkeypatch.setenv("WORLD_SIZE", "1")
+    assert device() == "mps"
+
+
+def test_the_processes_join_over_gloo_even_beside_a_card(monkeypatch):
+    backends = []
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch.distributed, "rendezvous", lambda _: iter([(torch.distributed.HashStore(), 0, 1)]))
+    monkeypatch.setattr(torch.distributed, "init_process_group", lambda backend, **_: backends.append(backend))
+    cluster._joined.__wrapped__()
+    assert backends == ["gloo"]
+
+
+def test_gradients_go_over_nccl_only_if_each_process_has_its_own_card(monkeypatch):
+    def group(*names):
+        devices = list(map(torch.device, names))
+        others = SimpleNamespace(size=len(names), text_of=lambda rank, _: gradient_group._name_of(devices[rank]))
+        return gradient_group.gradient_group(others, devices[0])
+
+    monkeypatch.setattr(torch.cuda, "get_device_properties", lambda device: SimpleNamespace(uuid=device.index))
+    monkeypatch.setattr(torch.distributed, "is_nccl_available", lambda: True)
+    monkeypatch.setattr(gradient_group, "_nccl_group", lambda: "nccl")
+    assert [group("cuda:0", "cuda:1"), group("cuda:0", "cpu"), group("cpu", "cpu")] == ["nccl", None, None]
+    with refused("the same GPU"):
+        group("cuda:0", "cuda:1", "cuda:0")
+    with refused("cannot train on mps"):
+        group("mps", "mps")
+    monkeypatch.setattr(torch.distributed, "is_nccl_available", lambda: False)
+    assert group("cuda:0", "cuda:1") is None
+
+
+def test_the_processes_of_a_run_take_the_processor_only_together(cards, second_process):
     cards(None, None)
     assert device() == "cuda:1"
     cards(TOO_OLD, TOO_OLD)

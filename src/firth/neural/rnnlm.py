@@ -14,6 +14,7 @@ from torch import Tensor, nn
 
 from firth.methods.neural import RNNLM
 from firth.neural.layers.dropout import drop_features
+from firth.neural.layers.recurrent import CellState, run_cell
 from firth.neural.layers.softmax import Softmax
 from firth.neural.word_level.word_network import Carried, CausalNetwork, CausalOutput, VocabularyShape, WordEmbedding
 
@@ -43,15 +44,14 @@ class Recurrent(CausalNetwork):
             inputs = drop_features(layers[-1], self.dropout, self.training)
             if isinstance(cell, nn.LSTM) and torch.is_autocast_enabled("cpu"):
                 inputs = inputs.bfloat16()  # PyTorch picks oneDNN by this type, and oneDNN has no bfloat16 for AVX2
-            outputs, state = cell(inputs, old_state)
+            outputs, state = run_cell(cell, inputs, old_state)
             layers.append(outputs)
             new_states.append(_detached(state))
         features = self.to_table(drop_features(layers[-1], self.dropout, self.training))
         return CausalOutput(layers=layers, features=features, carried=new_states)
 
 
-def _detached(state: Tensor | tuple[Tensor, ...]) -> Tensor | tuple[Tensor, ...]:
-    """An LSTM's state has two parts, and the other cells' has one."""
+def _detached(state: CellState) -> CellState:
     if isinstance(state, Tensor):
         return state.detach()
     return tuple(part.detach() for part in state)

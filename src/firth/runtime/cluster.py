@@ -95,6 +95,7 @@ def _is_about_connection(error: RuntimeError) -> bool:
 
 @cache
 def _joined() -> Any:
+    """Over gloo, which leaves the GPUs alone. Networks on those add a group for their gradients."""
     require_extra("neural", "torch", "Training in several processes")
     import torch
 
@@ -105,8 +106,7 @@ def _joined() -> Any:
         # by itself. So the processes agree on a new name for each attempt, and put that before their keys.
         attempt = _announce_attempt(shared_store, size) if rank == 0 else _ask_for_attempt(shared_store, rank)
         own_store = distributed.PrefixStore(attempt, shared_store)
-        backend = "cpu:gloo,cuda:nccl" if torch.cuda.is_available() else "gloo"
-        distributed.init_process_group(backend, store=own_store, rank=rank, world_size=size)
+        distributed.init_process_group("gloo", store=own_store, rank=rank, world_size=size)
         atexit.register(_leave, distributed)
     return distributed
 

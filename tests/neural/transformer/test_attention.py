@@ -1,5 +1,8 @@
+from contextlib import nullcontext
+
 import pytest
 import torch
+from gpu_paths import as_on_gpu
 
 from firth.neural.transformer.attention import LONGEST_PLAIN, Packed
 from firth.neural.transformer.transformer import Architecture
@@ -15,9 +18,10 @@ def by_definition(projected, is_causal):
     return torch.einsum("hij,jhd->ihd", weights / weights.sum(2, keepdim=True), values).flatten(1)
 
 
+@pytest.mark.parametrize("path", [nullcontext, as_on_gpu])
 @pytest.mark.parametrize("family", ["bert", "gpt2"])
 @pytest.mark.parametrize(("dtype", "tolerance"), [(torch.float32, 1e-5), (torch.bfloat16, 0.02)])
-def test_attention_and_its_gradient_follow_the_definition(family, dtype, tolerance):
+def test_attention_and_its_gradient_follow_the_definition(family, dtype, tolerance, path):
     torch.manual_seed(0)
     lengths = [LONGEST_PLAIN + 1, 7, 7, 3, 1, 1]
     shape = Architecture(
@@ -35,7 +39,8 @@ def test_attention_and_its_gradient_follow_the_definition(family, dtype, toleran
     )
     projected = torch.randn(sum(lengths), 3 * shape.dim).to(dtype).requires_grad_()
     exact = projected.detach().double().requires_grad_()
-    found = Packed(lengths, shape, "cpu")(1, projected)
+    with path():
+        found = Packed(lengths, shape, "cpu")(1, projected)
     expected = torch.cat([by_definition(part, shape.is_causal) for part in exact.split(lengths)])
     direction = torch.randn_like(found)
     (found * direction).sum().backward()

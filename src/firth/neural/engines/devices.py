@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import torch
 
 from firth.base.errors import DeviceError, InvalidValueError, brief, option
-from firth.runtime.cluster import is_launched
+from firth.runtime.cluster import Cluster, is_launched
 
 _FAILURES = RuntimeError, AssertionError, torch.cuda.DeferredCudaCallError
 
@@ -22,11 +22,18 @@ def choose_device(name: str | None) -> torch.device:
     wanted = "auto" if name is None else str(name).lower()
     if cards and is_launched() and wanted in ("auto", "cuda"):
         return _card_of_process(cards, is_required=wanted == "cuda")
+    if wanted == "auto" and Cluster.current().size > 1:  # processes cannot exchange tensors that are on mps
+        return torch.device("cpu")
     if wanted == "auto":
         return first_working(present)
     if wanted not in present:
         raise InvalidValueError(f"{option('device')} {brief(name)} is not here. PyTorch finds: {', '.join(present)}.")
     return _working(wanted)
+
+
+def is_gpu(device: torch.device) -> bool:
+    """Whether a network takes the paths that are made for a GPU. Tests replace it, to take those on the processor."""
+    return torch.device(device).type != "cpu"
 
 
 def first_working(names: Iterable[str]) -> torch.device:
@@ -57,9 +64,14 @@ def require_training() -> None:
 
 def _card_of_process(cards: list[str], is_required: bool) -> torch.device:
     """Each process of torchrun gets its own. They take the processor only if no card works, since they must agree."""
+    rank = int(os.environ["LOCAL_RANK"])
     try:
-        rank = int(os.environ["LOCAL_RANK"])
-        device = _working(cards[rank % len(cards)])
+        if rank >= len(cards):
+            raise DeviceError(
+                f"torchrun has started more processes on this machine than its {len(cards)} GPU(s), and each needs its "
+                f"own. Lower --nproc-per-node to {len(cards)}, or set {option('device')} to cpu."
+            )
+        device = _working(cards[rank])
     except DeviceError:
         if is_required or first_working(cards).type == "cuda":
             raise

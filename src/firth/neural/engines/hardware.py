@@ -14,6 +14,7 @@ import torch
 from firth.base.errors import DeviceError, InvalidValueError, check_choice, option
 from firth.base.options import ComputePrecision
 from firth.neural.engines.devices import choose_device, require_training
+from firth.neural.engines.gpu_memory import full_gpu_explained
 from firth.runtime.run import Run
 
 MOST_INT16_THREADS = 8  # by default: each thread needs the GIL to start its share of a product
@@ -87,7 +88,7 @@ class Hardware:
         earlier_threads = torch.get_num_threads()
         torch.set_num_threads(run.threads)
         try:
-            with torch.random.fork_rng(cards, device_type=self.device.type):
+            with torch.random.fork_rng(cards, device_type=self.device.type), full_gpu_explained():
                 torch.manual_seed(run.seed % 2**63)
                 yield
         finally:

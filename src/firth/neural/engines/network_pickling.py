@@ -13,6 +13,7 @@ from torch import Tensor, nn
 
 from firth.formats.saving.pickling import Copyable, Packer
 from firth.neural.engines.devices import first_working
+from firth.neural.engines.gpu_memory import full_gpu_explained
 from firth.neural.engines.hardware import Hardware
 
 
@@ -32,6 +33,7 @@ class HoldsNetwork(Copyable):
     _packer = _NetworkPacker
 
 
+@full_gpu_explained()
 def _tensor(array: NDArray[Any], device: torch.device, is_parameter: bool, requires_grad: bool) -> Tensor:
     writeable = np.require(array, requirements="W")  # PyTorch has no read-only tensors
     tensor = torch.from_numpy(writeable).to(device)

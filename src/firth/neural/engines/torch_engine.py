@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from firth.base.arrays import Float32s, Int64s
+from firth.neural.engines.gpu_memory import full_gpu_explained
 from firth.neural.engines.hardware import Hardware
 from firth.neural.transformer.attention import Packed
 from firth.neural.transformer.transformer import ACTIVATIONS, DenseLayer, Transformer
@@ -29,6 +30,7 @@ class Engine(Protocol):
 
 
 class TorchEngine:
+    @full_gpu_explained()
     def __init__(self, network: Transformer, hardware: Hardware) -> None:
         self._hardware = hardware
         self.keeps_float32 = hardware.precision != "bfloat16"
@@ -40,6 +42,7 @@ class TorchEngine:
     def device(self) -> torch.device:
         return self._hardware.device
 
+    @full_gpu_explained()
     @torch.inference_mode()
     def run(self, sequences: list[Int64s], layers: tuple[int, ...]) -> list[Float32s]:
         lengths = [len(ids) for ids in sequences]

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from firth.neural.layers.dropout import drop
+from firth.neural.layers.recurrent import run_cell
 
 MASKED_SCORE = -1e4
 MATCH_SCALE = 4  # of a word's greatest cosine with the other text, which is one input among hundreds
@@ -31,8 +32,8 @@ class BiLSTM(nn.Module):
         if self._pairs:
             words = self._compared(words, _padded(vectors.detach(), is_word), is_word, is_second)
         reversal = _reversal(is_word)[..., None].expand_as(words)
-        forward_states, _ = self.forwards(words)
-        backward_states, _ = self.backwards(words.gather(1, reversal))
+        forward_states, _ = run_cell(self.forwards, words)
+        backward_states, _ = run_cell(self.backwards, words.gather(1, reversal))
         return torch.cat([forward_states, backward_states.gather(1, reversal)], 2)
 
     def _compared(self, words: Tensor, vectors: Tensor, is_word: Tensor, is_second: Tensor) -> Tensor:

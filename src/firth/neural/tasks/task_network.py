@@ -12,6 +12,7 @@ from torch import Tensor, nn
 from firth.base.arrays import Float32s
 from firth.base.errors import option, warn
 from firth.data.text.vocabulary import Text
+from firth.neural.engines.gpu_memory import full_gpu_explained
 from firth.neural.engines.hardware import Hardware
 from firth.neural.engines.torch_engine import CPU_BATCH, GPU_BATCH
 from firth.neural.layers.dropout import drop
@@ -88,6 +89,7 @@ class TaskNetwork(nn.Module):
             limit = f"{option('window')} of {self.backbone.window:,}"
             warn(f"{count:,} example(s) are longer than the {limit}, so their longest text is shortened.")
 
+    @full_gpu_explained()
     @torch.no_grad()
     def _scores(self, items: list[Item], hardware: Hardware, report: ShareDone) -> list[Float32s]:
         """Each item's scores, in order. Items of like length share a batch."""

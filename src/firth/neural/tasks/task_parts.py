@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from firth.base.errors import DeviceError
 from firth.data.labelled.columns import NamedColumns
 from firth.formats import store
 from firth.formats.stored import Kind, Stored
@@ -69,6 +70,8 @@ class TaskParts:
                 array = np.array(stored.arrays[name]).reshape(weight.shape)
                 weight.copy_(torch.from_numpy(array))
             return TaskParts(task, network.requires_grad_(False), settings["columns"], settings["history"])
+        except DeviceError:
+            raise
         except (AssertionError, LookupError, TypeError, ValueError, RuntimeError) as error:
             raise store.damaged(folder, error) from error
 

@@ -13,6 +13,7 @@ from firth.models.encoder import Encoder
 from firth.models.task_model import TaskModel
 from firth.models.tasks.blockwise import BlockResults, BlockwiseTaskModel
 from firth.models.tasks.definition import Example
+from firth.neural.engines.gpu_memory import full_gpu_explained
 from firth.neural.engines.hardware import Hardware
 from firth.neural.engines.network_pickling import HoldsNetwork
 from firth.neural.tasks import head_export
@@ -23,6 +24,7 @@ from firth.runtime.progress import ShareDone
 
 
 class TrainedTask(BlockwiseTaskModel, HoldsNetwork):
+    @full_gpu_explained()
     def __init__(self, parts: TaskParts, hardware: Hardware) -> None:
         super().__init__(parts.network.problem, parts.columns)
         self.parts = parts

@@ -7,6 +7,7 @@ from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 
 from firth.neural.engines.hardware import Hardware
+from firth.neural.training.gradient_group import gradient_group
 from firth.neural.training.job import LossFunction, TrainingBatch
 from firth.runtime.cluster import Cluster
 
@@ -32,8 +33,11 @@ class GradientAccumulator:
         self._cluster = cluster
         if cluster.size > 1:
             with cluster.communicating():
+                group = gradient_group(cluster, hardware.device)
                 # A batch may leave a part of the network unused, such as a cluster of rare words.
-                self._loss = DistributedDataParallel(_NetworkWithLoss(network, loss), find_unused_parameters=True)
+                self._loss = DistributedDataParallel(
+                    _NetworkWithLoss(network, loss), process_group=group, find_unused_parameters=True
+                )
 
     def accumulate(self, batches: list[TrainingBatch], tokens: int) -> float:
         """Sets the gradients of the mean loss over the `tokens` of all processes. Returns this one's summed loss."""

@@ -20,8 +20,9 @@ import torch
 from torch import nn
 
 from firth.base.errors import InvalidValueError, option, warn
-from firth.methods.neural import TrainerSettings
+from firth.methods.neural import NeuralMethod, TrainerSettings
 from firth.neural.engines.allocation import freed_memory_kept
+from firth.neural.engines.gpu_memory import full_gpu_explained, smaller_batches
 from firth.neural.engines.hardware import Hardware
 from firth.neural.training import snapshots
 from firth.neural.training.batch_queue import BatchQueue, StepBatches, sharded
@@ -82,6 +83,7 @@ class Trainer:
         self._run = run
         self._cluster = run.cluster
         self._highest_rate = settings.learning_rate or 0.0
+        self._batch_option = "batch_tokens" if isinstance(settings, NeuralMethod) else "batch_size"
         self._shows_progress = run.progress and self._cluster.rank == 0
 
         run.checkpoints.require(processes=self._cluster.size)
@@ -121,6 +123,7 @@ class Trainer:
         """Leaves the network with the weights that did best on validation, and returns the history of the run."""
         try:
             with (
+                full_gpu_explained(smaller_batches(self._batch_option)),
                 freed_memory_kept(),
                 self._run.checkpoints.watching(),
                 progress_bar("Training", 1, self._shows_progress) as report,

@@ -14,6 +14,7 @@ from firth.base.batching import batched
 from firth.base.errors import InvalidValueError
 from firth.data.text.chinese import HAN
 from firth.models.encoder import Perplexity
+from firth.neural.engines.gpu_memory import full_gpu_explained
 from firth.neural.engines.torch_engine import TorchEngine
 from firth.neural.gpt import Gpt
 from firth.neural.transformer import hidden_states
@@ -70,6 +71,7 @@ def _joined(parts: TransformerParts, lines: Iterator[str]) -> JoinedLines:
     return JoinedLines(np.frombuffer(ids, np.int64), word_count, line_count)
 
 
+@full_gpu_explained()
 @torch.inference_mode()
 def _total_loss(parts: TransformerParts, engine: TorchEngine, ids: Int64s) -> float:
     network = parts.network

@@ -4,6 +4,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from firth.neural.engines.gpu_memory import full_gpu_explained
 from firth.neural.engines.torch_engine import FusedDense, TorchEngine, fused
 from firth.neural.layers.sampling import Sampler
 from firth.neural.transformer.attention import KeyValueCache
@@ -12,6 +13,7 @@ from firth.neural.transformer.transformer_parts import TransformerParts
 
 
 class TextGenerator:
+    @full_gpu_explained()
     def __init__(self, parts: TransformerParts, engine: TorchEngine) -> None:
         self._parts = parts
         self._engine = engine
@@ -25,6 +27,7 @@ class TextGenerator:
             self._network = engine.network
             self._output_layer = FusedDense(table - table.mean(0), torch.bfloat16)
 
+    @full_gpu_explained()
     @torch.inference_mode()
     def generate(self, prompt: str, max_tokens: int, sampler: Sampler) -> str:
         """When the context is full, its later half is read afresh."""

@@ -10,12 +10,14 @@ from firth.base.errors import InvalidValueError, brief, warn
 from firth.data.pieces.piece_tokenizer import MASK, UnknownTally
 from firth.models.vectors.search import Neighbor
 from firth.neural.bert import Bert
+from firth.neural.engines.gpu_memory import full_gpu_explained
 from firth.neural.engines.torch_engine import TorchEngine
 from firth.neural.transformer import hidden_states
 from firth.neural.transformer.attention import Packed
 from firth.neural.transformer.transformer_parts import TransformerParts
 
 
+@full_gpu_explained()
 @torch.inference_mode()
 def fill_mask(parts: TransformerParts, engine: TorchEngine, text: str, k: int) -> list[list[Neighbor]]:
     network = _with_head(parts, "masked_word")
@@ -30,6 +32,7 @@ def fill_mask(parts: TransformerParts, engine: TorchEngine, text: str, k: int) -
     return guesses
 
 
+@full_gpu_explained()
 @torch.inference_mode()
 def next_sentence(parts: TransformerParts, engine: TorchEngine, first: str, second: str) -> float:
     network = _with_head(parts, "next_sentence")

@@ -10,6 +10,7 @@ import torch
 from firth.base.arrays import Float32s
 from firth.data.text.vocabulary import Text
 from firth.models.encoder import Encoding, SplitText, split_text
+from firth.neural.engines.gpu_memory import full_gpu_explained
 from firth.neural.engines.hardware import Hardware
 from firth.neural.layers.layer_choice import LayerChoice
 from firth.neural.layers.padding import by_length
@@ -87,6 +88,7 @@ def _encode_together(
         yield Encoding(one.split.words, one.split.offsets, matrices.pop(number), known)
 
 
+@full_gpu_explained()
 @torch.no_grad()
 def _vectors(network: WordNetwork, hardware: Hardware, batch: WordBatch, choice: LayerChoice) -> Float32s:
     """By time after the first mark, sequence and feature; and before those by layer, if the layers are stacked."""

@@ -26,6 +26,7 @@ from firth.models.vectors.pooling import Pooler
 from firth.models.vectors.static_model import StaticModel
 from firth.models.vectors.storage import Dense
 from firth.models.vectors.vectors import Vectors
+from firth.neural.engines.gpu_memory import full_gpu_explained
 from firth.neural.engines.hardware import Hardware
 from firth.neural.engines.network_pickling import HoldsNetwork
 from firth.neural.layers.layer_choice import LayerChoice, choose_layers
@@ -40,6 +41,7 @@ MOST_LOSS = 700  # the exponential of much more overflows
 
 
 class WordModel(LanguageModel, HoldsNetwork):
+    @full_gpu_explained()
     def __init__(self, parts: WordModelParts, hardware: Hardware) -> None:
         self.parts = parts
         self._hardware = hardware
@@ -71,6 +73,7 @@ class WordModel(LanguageModel, HoldsNetwork):
         model = StaticModel(vocabulary, storage, lexicon.tokenizer, method.name, asdict(method), self.parts.history)
         return Vectors.from_parts(model)
 
+    @full_gpu_explained()
     def perplexity(
         self,
         texts: Corpus | Sources | Iterable[Text],
@@ -99,6 +102,7 @@ class WordModel(LanguageModel, HoldsNetwork):
             words=stream.tokens,
         )
 
+    @full_gpu_explained()
     @torch.no_grad()
     def generate(
         self,

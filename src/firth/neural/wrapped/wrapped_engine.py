@@ -13,6 +13,8 @@ from torch import Tensor, nn
 
 from firth.base.arrays import Float32s, Int64s
 from firth.data.pieces.template import Template
+from firth.neural.engines.attention_kernels import ready_kernels
+from firth.neural.engines.gpu_memory import full_gpu_explained
 from firth.neural.engines.hardware import Hardware
 from firth.neural.engines.torch_engine import CPU_BATCH, GPU_BATCH
 
@@ -43,6 +45,7 @@ _COLLECTION: ContextVar[_Collection | None] = ContextVar("collection", default=N
 
 
 class WrappedEngine:
+    @full_gpu_explained()
     def __init__(
         self, network: nn.Module, architecture: WrappedArchitecture, template: Template, hardware: Hardware
     ) -> None:
@@ -59,11 +62,12 @@ class WrappedEngine:
             return self._run_together(sequences, layers)
         return [states for _, alike in groupby(sequences, len) for states in self._run_together(list(alike), layers)]
 
+    @full_gpu_explained()
     @torch.inference_mode()
     def _run_together(self, sequences: list[Int64s], layers: tuple[int, ...]) -> list[Float32s]:
         inputs = padded_inputs(self._network, self._template, sequences)
         inputs = {name: tensor.to(self._hardware.device) for name, tensor in inputs.items()}
-        with self._hardware.autocast():
+        with self._hardware.autocast(), ready_kernels():
             states = self._states(inputs, layers)
         by_sequence = torch.stack([layer.float() for layer in states], dim=1).cpu().numpy()
         return [rows[:, : len(ids)] for rows, ids in zip(by_sequence, sequences, strict=True)]

@@ -17,6 +17,7 @@ from firth.base.arrays import Int64s
 from firth.data.corpus.indexed import count_ids
 from firth.data.pieces import piece_learning
 from firth.formats.huggingface import families
+from firth.neural.engines import devices
 from firth.neural.layers.padding import PADDING
 from firth.neural.transformer.pretraining.objective import PretrainingObjective
 from firth.neural.transformer.pretraining.packing import PackedBatch, cut, filled, ranges, span_lengths, with_fillers
@@ -27,6 +28,7 @@ SAMPLE_SIZE = 1000  # pieces, besides the batch's own
 LEAST_SAMPLED_VOCABULARY = 4000
 FILLER_LOGIT = -1e4
 ROWS_AT_ONCE = 256  # so that their logits stay in the cache
+HAS_CHUNKED_LOSS = torch.__version__ >= "2.13"  # it compares as a version
 
 
 class NextPiece(PretrainingObjective):
@@ -58,13 +60,7 @@ class NextPiece(PretrainingObjective):
         if "pieces" in batch.tensors:  # the softmax is sampled
             table = table.index_select(0, batch["pieces"])
             offsets = batch["offsets"]
-        options = None
-        if top.is_cpu and not torch.is_autocast_enabled("cpu"):
-            options = nn.LinearCrossEntropyOptions(batch_chunk_size=ROWS_AT_ONCE, chunking_method=None)
-        loss = functional.linear_cross_entropy(
-            top, table, batch["targets"], linear_bias=offsets, ignore_index=PADDING, reduction="sum", options=options
-        )
-        return loss, None
+        return _summed_loss(top, table, offsets, batch["targets"]), None
 
     def scores(self, batches: Iterable[PackedBatch]) -> dict[str, float]:
         total = 0.0
@@ -74,6 +70,16 @@ class NextPiece(PretrainingObjective):
             total += float(loss)
             tokens += batch.tokens
         return {"next_piece_loss": total / tokens}
+
+
+def _summed_loss(top: Tensor, table: Tensor, offsets: Tensor | None, targets: Tensor) -> Tensor:
+    if HAS_CHUNKED_LOSS and not devices.is_gpu(top.device) and not torch.is_autocast_enabled("cpu"):
+        options = nn.LinearCrossEntropyOptions(batch_chunk_size=ROWS_AT_ONCE, chunking_method=None)
+        return functional.linear_cross_entropy(
+            top, table, targets, linear_bias=offsets, ignore_index=PADDING, reduction="sum", options=options
+        )
+    logits = functional.linear(top, table, offsets)
+    return functional.cross_entropy(logits, targets, ignore_index=PADDING, reduction="sum")
 
 
 def sampled_softmax(targets: Int64s, weights: np.ndarray, random: np.random.Generator) -> dict[str, Tensor]:

@@ -84,6 +84,6 @@ class PretrainingObjective(ABC):
         return Packed(batch.lengths, self.parts.architecture, batch["ids"].device)
 
     def groups(self, lengths: Int64s, random: np.random.Generator) -> list[Int64s]:
-        """The examples of each batch. Those of a length go together, because attention takes a call for each length."""
+        """The examples of each batch. Those of a length go together, since a processor takes a call for each length."""
         groups = by_length(lengths, self.batch_tokens, random)
         return [groups[number] for number in random.permutation(len(groups))]
