@@ -3,8 +3,10 @@ BIN := .venv/bin
 LOWEST := .venv-lowest
 TORCH := torch==2.13.0
 IN_PARALLEL := --numprocesses 2 --dist loadfile  # a file's tests share its fixtures
+DEVICE := cuda
+GPU_PYTHON := $(if $(wildcard $(BIN)/pytest),$(BIN)/python,$(PYTHON))
 
-.PHONY: demo test test-full test-lowest lint
+.PHONY: demo test test-full test-gpu test-lowest lint
 
 demo: .venv/installed
 	$(BIN)/firth demo
@@ -14,6 +16,12 @@ test: lint
 
 test-full: lint
 	$(BIN)/pytest -m ""
+	$(MAKE) test-gpu DEVICE=cpu
+
+# It installs nothing, so that it runs on a machine's own PyTorch, with no network.
+test-gpu:
+	FIRTH_TEST_DEVICE=$(DEVICE) HF_HUB_OFFLINE=1 PYTHONPATH="$(CURDIR)/src:$(CURDIR)/tests:$$PYTHONPATH" \
+		$(GPU_PYTHON) -m pytest --confcutdir tests/gpu tests/gpu
 
 test-lowest: $(LOWEST)/installed
 	$(LOWEST)/bin/pytest

@@ -16,7 +16,8 @@ for requirement in map(Requirement, project["dependencies"] + extras):
         continue
     installed = version(requirement.name)
     floors = [Version(bound.version) for bound in requirement.specifier if bound.operator == ">="]
-    if Version(Version(installed).public) not in floors:
+    is_chosen_by_make = requirement.name == "torch"  # its floor is a download of several GB
+    if Version(Version(installed).public) not in floors and not is_chosen_by_make:
         faults.append(f"{requirement} is tested at {installed}, which is not its floor.")
     print(f"{requirement.name}=={installed}")
 sys.exit("\n".join(faults) or None)

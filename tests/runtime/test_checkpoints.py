@@ -5,50 +5,28 @@ import signal
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
-from itertools import count
 from pathlib import Path
 
 import numpy as np
 import pytest
 from grammar import METHODS, SENTENCES, sample
 from helpers import FIRTH, FIXTURES, knows_topics, random_vectors, refused, topic_lines, zipf_corpus
+from interruptions import in_pieces, signalled
 from safetensors.numpy import load_file
 from toy_tasks import records
 
 import firth
 from firth.formats import store
 from firth.kernels.rows import padded
-from firth.runtime.checkpoints import BY_TIME, NOT_DUE, Checkpoints
+from firth.runtime.checkpoints import BY_TIME, Checkpoints
 from firth.static.sgd.steps import train_steps
 
 STATIC = {"dim": 12, "epochs": 3}
 SMALL = {"dim": 16, "layers": 1, "window": 40, "batch_tokens": 128, "epochs": 3}
 DOCUMENTS = ["\n".join(sample(10, seed)) for seed in range(40)]
-MOST_STOPS = 500
 DEADLINE = 120  # seconds
-
-
-@contextmanager
-def signalled(after, number=signal.SIGTERM):
-    """A run finds that signal once it has asked so many times whether a checkpoint is due."""
-    asked = count(1)
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(Checkpoints, "cause", property(lambda _: number if next(asked) >= after else NOT_DUE))
-        yield
-
-
-def in_pieces(train, folder, every):
-    """Stops and resumes a run until it ends. Returns the model, and the number of stops."""
-    for stops in range(MOST_STOPS):
-        try:
-            with signalled(after=every):
-                return train(checkpoint=folder, resume=True), stops
-        except SystemExit as exit:
-            assert exit.code == 143
-    pytest.fail("The run makes no progress between its stops.")
 
 
 def stopped(train, folder, every=5):
