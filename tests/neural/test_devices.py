@@ -142,6 +142,8 @@ def test_training_names_the_cure_where_pytorch_insists_on_starting_cuda(cards, m
     cards(TOO_OLD)
     monkeypatch.setattr(torch.accelerator, "current_accelerator", lambda **_: torch.device("cuda"))
     monkeypatch.setattr(torch.accelerator, "current_stream", current_stream)
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)  # PyTorch 2.11 asks these two
+    monkeypatch.setattr(torch.cuda, "is_current_stream_capturing", current_stream)
     with refused("spawn.*CUDA_VISIBLE_DEVICES"), Hardware.choose(None, None).reserved(Run(threads=1, seed=0)):
         pass
 
