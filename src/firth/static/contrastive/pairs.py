@@ -18,7 +18,7 @@ from firth.models.vectors.vectors import Vectors
 from firth.runtime.run import Run
 from firth.static.contrastive.fitting import Lesson, fit, require_room_for_batch
 from firth.static.contrastive.loss import BagBatch
-from firth.static.contrastive.piece_rows import PieceRows
+from firth.static.contrastive.piece_rows import ContinuedPieceRows
 from firth.static.contrastive.rows import TrainableRows
 from firth.static.contrastive.token_lists import TokenLists
 from firth.static.contrastive.training import recorded
@@ -83,7 +83,7 @@ def train_on_pairs(
 def _tokenized(start: Vectors, texts: list[str], seed: int) -> tuple[TrainableRows, TokenLists, TokenLists]:
     """What is trained; and all texts as questions and as answers, which differ by a model's prompts."""
     if start.parts.piece_means:
-        pieces = PieceRows(start.parts)
+        pieces = ContinuedPieceRows(start.parts)
         questions = TokenLists.of(pieces.split(texts, query_prompt(start.prompts)))
         answers = TokenLists.of(pieces.split(texts, document_prompt(start.prompts)))
         return pieces, questions, answers

@@ -14,7 +14,7 @@ from firth.models.vectors.storage import Dense, unit
 from firth.static.contrastive.rows import RowMap
 
 
-class PieceRows:
+class ContinuedPieceRows:
     """Such a model has its pieces' weights in the lengths of their rows, so training begins exactly at the start."""
 
     def __init__(self, start: StaticModel) -> None:

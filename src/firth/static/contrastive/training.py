@@ -26,7 +26,7 @@ from firth.models.vectors.vectors import Vectors
 from firth.runtime.run import Run
 from firth.static.contrastive.fitting import Lesson, fit, require_room_for_batch
 from firth.static.contrastive.loss import BagBatch
-from firth.static.contrastive.piece_rows import PieceRows
+from firth.static.contrastive.piece_rows import ContinuedPieceRows
 from firth.static.contrastive.rows import RowMap, TrainableRows
 from firth.static.contrastive.spans import SpansAndRests, SpanSource, as_passages
 from firth.static.contrastive.table import LearningTable
@@ -113,7 +113,7 @@ class ContrastiveTraining:
         return ContinuedWordRows(words, start.model) if start else words, passages
 
     def _by_pieces(self, corpus: Corpus, start: StaticModel) -> tuple[TrainableRows, TokenLists]:
-        pieces = PieceRows(start)
+        pieces = ContinuedPieceRows(start)
         passages = as_passages(TokenLists.of(pieces.split(_written_documents(corpus), prompt="")))
         self.run.checkpoints.require(corpus=lambda: digest(list(passages)))
         return pieces, passages
