@@ -34,9 +34,8 @@ class MapMaker:
     def map_of(self, served: ServedModel, word: str, size: int, layout: MapLayout) -> dict[str, Any]:
         """Of a word and its neighbours, or else of the most frequent words."""
         table = served.table
-        with served.turn():
-            words = _mapped_words(table, word, size)
-            rows = table[words]
+        words = _mapped_words(table, word, size)
+        rows = table[words]
         plane = map_layouts.principal_plane(rows)
         if layout == "tsne":
             job = self._tsne_job(_MapKey(served.name, word, size), rows)

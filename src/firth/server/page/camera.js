@@ -3,10 +3,13 @@
 const MARGIN = 36;
 const LEAST_ZOOM = 0.5;
 const MOST_ZOOM = 200;
+const LEAST_REACH = 0.2; // so that points on a line stay on one
 
 const boundedZoom = (zoom) => Math.min(Math.max(zoom, LEAST_ZOOM), MOST_ZOOM);
 
 export class Camera {
+  reach = { x: 1, y: 1 }; // how far the points lie from 0
+
   // `saved` is what `toString` gave, or whatever a user made of that in the address.
   constructor(canvas, saved = "") {
     const numbers = saved.split(",").map(Number).filter(Number.isFinite);
@@ -24,12 +27,25 @@ export class Camera {
   // Pixels for one unit of the map.
   get scale() {
     const middle = this.middle;
-    return { x: (middle.x - MARGIN) * this.zoom, y: (middle.y - MARGIN) * this.zoom };
+    const along = (axis) => ((middle[axis] - MARGIN) * this.zoom) / this.reach[axis];
+    return { x: along("x"), y: along("y") };
+  }
+
+  // At a zoom of 1, the farthest of these points on each axis then lies at the margin.
+  fit(points) {
+    const along = (axis) => Math.max(...points.map((point) => Math.abs(point[axis])), LEAST_REACH);
+    this.reach = { x: along(0), y: along(1) };
   }
 
   placesOf(points) {
     const { middle, scale } = this;
     return points.map(([x, y]) => ({ x: middle.x + (x - this.x) * scale.x, y: middle.y + (y - this.y) * scale.y }));
+  }
+
+  // Keeps pace with a point that moves, so that it stays at its place on the canvas.
+  follow([fromX, fromY], [toX, toY]) {
+    this.x += toX - fromX;
+    this.y += toY - fromY;
   }
 
   // Moves the map by so many pixels.

@@ -1,22 +1,8 @@
-// Requests, and elements. A user's text only ever becomes a text node.
+// Elements. A user's text only ever becomes a text node.
 
 const SVG_TAGS = ["svg", "line", "polyline", "circle", "text"];
 const SVG_NAMESPACE = "http://www.w3.org/2000/svg";
-
-export async function get(route, query = {}) {
-  return answer(await fetch(`api/${route}?${new URLSearchParams(query)}`));
-}
-
-export async function post(route, body) {
-  const headers = { "Content-Type": "application/json" };
-  return answer(await fetch(`api/${route}`, { method: "POST", headers, body: JSON.stringify(body) }));
-}
-
-async function answer(response) {
-  const body = await response.json();
-  if (!response.ok) throw new Error(body.error);
-  return body;
-}
+const LONGEST_QUOTE = 60;
 
 export function element(tag, attributes = {}, ...children) {
   const node = SVG_TAGS.includes(tag) ? document.createElementNS(SVG_NAMESPACE, tag) : document.createElement(tag);
@@ -30,10 +16,25 @@ export function setAttributes(node, attributes) {
 }
 
 export const address = (state) => `#${new URLSearchParams(state)}`;
-export const note = (text) => element("p", { class: "note" }, text);
-export const failure = (error) => element("p", { class: "error", role: "alert" }, error.message);
+export const link = (text, state) => element("a", { href: address(state) }, text);
+export const paragraph = (...children) => element("p", {}, ...children);
+export const note = (...children) => element("p", { class: "note" }, ...children);
+export const caution = (...children) => element("p", { class: "caution" }, ...children);
+export const failure = (...children) => element("p", { class: "error", role: "alert" }, ...children);
 export const card = (title, ...children) => element("article", {}, element("h2", {}, title), ...children);
 export const lines = (text) => text.split("\n").filter((line) => line.trim());
+export const grouped = (number) => number.toLocaleString("en");
+export const listed = (items) => new Intl.ListFormat("en-GB").format(items.map(String));
+export const separated = (nodes, separator) => nodes.flatMap((node, i) => (i > 0 ? [separator, node] : [node]));
+
+export function wideCard(title, ...children) {
+  return element("article", { class: "wide" }, element("h2", {}, title), ...children);
+}
+
+export function quoted(text, longest = LONGEST_QUOTE) {
+  const characters = [...text];
+  return characters.length > longest ? `“${characters.slice(0, longest).join("")}…”` : `“${text}”`;
+}
 
 // Words with their scores as bars. With `linkOf`, each word is a link. A score of `full` fills its bar.
 export function ranked(items, linkOf, full = 1) {
@@ -61,3 +62,6 @@ export function marked(text, spans) {
   parts.push(between(position));
   return parts;
 }
+
+// A user's text as it was typed, with its line breaks.
+export const passage = (...children) => element("p", { class: "passage" }, ...children);

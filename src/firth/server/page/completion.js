@@ -1,9 +1,11 @@
 // A list of the words that begin as typed. Arrows choose, Enter takes, Escape closes.
 
-import { element, get, setAttributes } from "./common.js";
+import { element, setAttributes } from "./common.js";
+import { Requests } from "./requests.js";
 
 const MOST_WORDS = 8;
 const NONE = -1;
+const INPUT_METHOD_KEY = 229; // Safari sends the Enter that ends a composition after its end, with this code
 
 let listCount = 0;
 
@@ -39,14 +41,18 @@ export function addCompletion(input, modelNames) {
     close();
   }
 
-  input.addEventListener("input", async () => {
+  async function complete() {
     latestChange += 1;
     const change = latestChange;
     const words = await completions(input.value.trim(), modelNames());
     if (change === latestChange) show(words);
-  });
+  }
+
+  // While an input method composes, the field holds pinyin, and the method's own list is open.
+  input.addEventListener("input", (event) => (event.isComposing ? close() : complete()));
+  input.addEventListener("compositionend", complete);
   input.addEventListener("keydown", (event) => {
-    if (event.isComposing) return; // these keys belong to a Chinese input method
+    if (event.isComposing || event.keyCode === INPUT_METHOD_KEY) return; // these keys belong to the input method
     const count = list.children.length;
     if (event.key === "ArrowDown" && count > 0) {
       event.preventDefault();
@@ -72,8 +78,8 @@ export function addCompletion(input, modelNames) {
 // The models take turns: first the most frequent word of each, then the second.
 async function completions(prefix, models) {
   if (!prefix) return [];
-  const requests = models.map((model) => get("complete", { model, prefix, k: MOST_WORDS }).catch(() => []));
-  const answers = await Promise.all(requests);
+  const ask = (model) => new Requests().get("complete", { model, prefix, k: MOST_WORDS }).catch(() => []);
+  const answers = await Promise.all(models.map(ask));
   const words = new Set();
   for (let rank = 0; rank < MOST_WORDS; rank++) {
     for (const answer of answers) {

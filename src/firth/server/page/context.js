@@ -1,22 +1,26 @@
 // How a word's vector differs between its uses, layer by layer. `cosines` is layers by uses by uses.
 
-import { address, card, element, lines, marked, note, post } from "./common.js";
+import { chart, colored } from "./chart.js";
+import {
+  address, card, caution, element, lines, link, listed, marked, note, paragraph, quoted, separated, wideCard,
+} from "./common.js";
 
-const WIDTH = 480;
-const HEIGHT = 290;
-const MARGIN = { left: 38, right: 10, top: 10, bottom: 38 };
-const GRID_STEPS = 4;
-const AXIS_STEPS_IN_ONE = 5; // the axis begins at a multiple of a fifth
-const HIGHEST_AXIS_START = 0.8;
-const COLORS = 5; // of the uses after the first, as style.css has them
+const LONGEST_EXCERPT = 30; // characters, of a sentence that lacks the word
+const EXAMPLES = {
+  apple: ["Jobs is the CEO of Apple.", "Apple sells many phones.", "He finally ate an apple.", "An apple fell down."],
+  bank: ["She paid the money into the bank.", "The bank raised its rates.", "We sat on the bank of the river."],
+  苹果: ["苹果发布了新的手机。", "他吃了一个苹果。", "树上的苹果熟了。"],
+};
 
-export async function context(fields) {
+export async function context({ fields, requests }) {
+  const word = fields.word.trim();
   const texts = lines(fields.texts);
-  if (!fields.word || texts.length === 0) return [];
-  const { uses, cosines } = await post("trace", { model: fields.model, word: fields.word, texts });
+  if (!word || texts.length === 0) return [introduction(fields.model)];
+  const { uses, cosines } = await requests.post("trace", { model: fields.model, word, texts });
   const top = cosines.length - 1;
   const value = fields.layer ?? top;
   const slider = element("input", { type: "range", min: 0, max: top, value, "aria-label": "Layer" });
+  const reading = paragraph();
   const figure = element("div");
   const table = element("table");
   const title = element("span");
@@ -24,62 +28,88 @@ export async function context(fields) {
   function show() {
     const layer = slider.valueAsNumber;
     title.textContent = `Cosines on layer ${layer}`;
-    figure.replaceChildren(chart(cosines, layer));
-    table.replaceChildren(...tableRows(texts, uses, cosines[layer]));
+    reading.textContent = inWords(cosines[layer], layer);
+    table.replaceChildren(...tableRows(cosines[layer]));
+    if (figure.clientWidth > 0) figure.replaceChildren(chart(cosines, layer, figure.clientWidth));
   }
 
   slider.addEventListener("input", () => {
     history.replaceState(null, "", address({ ...fields, view: "context", layer: slider.value }));
     show();
   });
+  new ResizeObserver(() => requestAnimationFrame(show)).observe(figure);
   show();
-  const legend = note("Each use's cosine with the first. Layer 0 is the input.");
-  return [card("Layer by layer", legend, figure), card(title, slider, table)];
+  const meaning = "Each use gets a vector from its sentence. A cosine of 1 means that two are the same.";
+  const axes = "A line falls where the model tells its use from use 1.";
+  return [
+    ...unknownUses(word, uses),
+    ...textsWithout(word, texts, uses),
+    wideCard(`${uses.length} uses of ${quoted(word)}`, note(meaning), useList(texts, uses), reading),
+    card("Layer by layer", note(axes), figure),
+    card(title, slider, element("div", { class: "scrolls", tabindex: 0 }, table)),
+  ];
 }
 
-function colored(use) {
-  const color = use === 0 ? 0 : 1 + ((use - 1) % COLORS);
-  return { class: `use-${color}` };
+function introduction(model) {
+  const examples = Object.entries(EXAMPLES).map(([word, texts]) =>
+    link(word, { view: "context", model, word, texts: texts.join("\n") }),
+  );
+  const about =
+    "A language model gives a word another vector in each sentence. " +
+    "Write sentences that use a word in different senses, and see on which layers the model tells them apart.";
+  const offer = paragraph("Start from an example: ", ...separated(examples, " · "));
+  return wideCard("One word, several senses", paragraph(about), offer);
 }
 
-function tableRows(texts, uses, cosines) {
-  const numbers = uses.map((_, i) => element("th", colored(i), i + 1));
-  const header = element("tr", {}, element("td"), ...numbers);
-  const rows = uses.map((use, i) => {
-    const sentence = element("td", colored(i), `${i + 1}. `, ...marked(texts[use.text], [use]));
-    const cells = cosines[i].map((cosine) => element("td", { class: "number" }, cosine.toFixed(2)));
-    return element("tr", {}, sentence, ...cells);
+function unknownUses(word, uses) {
+  if (uses.every((use) => use.known)) return [];
+  return [
+    caution(
+      `This model does not know ${quoted(word)}, and reads it as it reads any unknown word. ` +
+        "The cosines say nothing of its meaning.",
+    ),
+  ];
+}
+
+function textsWithout(word, texts, uses) {
+  const lacking = texts.filter((_, number) => !uses.some((use) => use.text === number));
+  if (lacking.length === 0) return [];
+  const excerpts = listed(lacking.map((text) => quoted(text.trim(), LONGEST_EXCERPT)));
+  return [caution(`Left out, since ${quoted(word)} does not stand there as a word: ${excerpts}`)];
+}
+
+function useList(texts, uses) {
+  const items = uses.map((use, i) => element("li", colored(i), ...marked(texts[use.text], [use])));
+  return element("ol", { class: "uses" }, ...items);
+}
+
+function inWords(cosines, layer) {
+  const cells = cosines.flatMap((row, first) => row.map((cosine, second) => ({ first, second, cosine })));
+  const pairs = cells.filter(({ first, second }) => first < second);
+  pairs.sort((a, b) => b.cosine - a.cosine);
+  const place = layer === 0 ? "On layer 0, the input," : `On layer ${layer},`;
+  const names = ({ first, second }) => `uses ${first + 1} and ${second + 1}`;
+  const most = pairs[0];
+  const least = pairs.at(-1);
+  const highest = most.cosine.toFixed(2);
+  const lowest = least.cosine.toFixed(2);
+  if (pairs.length === 1) return `${place} the two uses have a cosine of ${highest}.`;
+  if (highest === lowest) return `${place} all uses have a cosine of ${highest} with each other.`;
+  return `${place} ${names(most)} are the most alike, at ${highest}, and ${names(least)} the least, at ${lowest}.`;
+}
+
+// A cell is the darker, the higher its cosine is among those of the layer.
+function tableRows(cosines) {
+  const lowest = Math.min(...cosines.flat());
+  const heading = (use, scope) => element("th", { ...colored(use), scope }, use + 1);
+  const header = element("tr", {}, element("th", {}, "Use"), ...cosines.map((_, use) => heading(use, "col")));
+  const rows = cosines.map((row, use) => {
+    const cells = row.map((cosine) => {
+      const cell = element("td", {}, cosine.toFixed(2));
+      cell.style.setProperty("--share", (cosine - lowest) / (1 - lowest || 1));
+      return cell;
+    });
+    return element("tr", {}, heading(use, "row"), ...cells);
   });
   return [header, ...rows];
-}
-
-function chart(cosines, chosenLayer) {
-  const withFirst = cosines.map((layer) => layer[0]);
-  const lowest = axisStart(withFirst.flat());
-  const plotWidth = WIDTH - MARGIN.left - MARGIN.right;
-  const plotHeight = HEIGHT - MARGIN.top - MARGIN.bottom;
-  const x = (layer) => MARGIN.left + (plotWidth * layer) / Math.max(cosines.length - 1, 1);
-  const y = (cosine) => MARGIN.top + (plotHeight * (1 - cosine)) / (1 - lowest);
-  const svg = element("svg", { viewBox: `0 0 ${WIDTH} ${HEIGHT}`, role: "img", "aria-label": "Cosines by layer" });
-
-  for (let step = 0; step <= GRID_STEPS; step++) {
-    const level = lowest + ((1 - lowest) * step) / GRID_STEPS;
-    svg.append(element("line", { x1: MARGIN.left, x2: WIDTH - MARGIN.right, y1: y(level), y2: y(level) }));
-    svg.append(element("text", { x: MARGIN.left - 6, y: y(level) + 4, "text-anchor": "end" }, level.toFixed(2)));
-  }
-  for (const layer of cosines.keys()) {
-    svg.append(element("text", { x: x(layer), y: HEIGHT - MARGIN.bottom + 17, "text-anchor": "middle" }, layer));
-  }
-  svg.append(element("text", { x: (WIDTH + MARGIN.left) / 2, y: HEIGHT - 4, "text-anchor": "middle" }, "layer"));
-  for (let use = 1; use < withFirst[0].length; use++) {
-    const points = withFirst.map((row, layer) => `${x(layer)},${y(row[use])}`).join(" ");
-    svg.append(element("polyline", { ...colored(use), points }));
-    svg.append(element("circle", { ...colored(use), cx: x(chosenLayer), cy: y(withFirst[chosenLayer][use]), r: 5 }));
-  }
-  return svg;
-}
-
-function axisStart(cosines) {
-  const roundedDown = Math.floor(AXIS_STEPS_IN_ONE * Math.min(...cosines)) / AXIS_STEPS_IN_ONE;
-  return Math.min(roundedDown, HIGHEST_AXIS_START);
 }

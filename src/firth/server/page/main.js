@@ -1,85 +1,146 @@
 // The address holds the whole state: a form writes to it, and a view is drawn from it.
 
-import { address, element, failure, get } from "./common.js";
+import { address, caution, element, failure, listed, quoted } from "./common.js";
 import { addCompletion } from "./completion.js";
 import { context } from "./context.js";
+import { faultIn, faultOfExcess, textFields } from "./fields.js";
 import { map } from "./map.js";
-import { analogy, labelTask, mask, neighbors, task } from "./views.js";
+import { Navigation, stateOf } from "./navigation.js";
+import { KeyNeeded, Requests, TooMuch } from "./requests.js";
+import { search } from "./search.js";
+import { endWork, showWork } from "./status.js";
+import { labelTask, mask, task } from "./tasks.js";
+import { analogy, neighbors } from "./words.js";
 
-const VIEWS = { neighbors, analogy, map, context, mask, task }; // by the id of their form
+// By the id of their form. Each takes `{ fields, models, requests, form, namesModel }`, and gives elements.
+const VIEWS = { search, neighbors, analogy, map, context, mask, task };
 
 const result = document.querySelector("#result");
-const nav = document.querySelector("nav");
-const models = await get("models");
-const modelsFor = (form) => models.filter((model) => model.can.includes(form.dataset.needs));
-const forms = [...document.forms].filter((form) => modelsFor(form).length > 0);
 const valuesOf = (form) => Object.fromEntries(new FormData(form));
-const firstField = () => document.querySelector("form:not([hidden]) :is(input, textarea)");
+const modelsFor = (form) => models.filter((model) => model.can.includes(form.dataset.needs));
+const visibleForm = () => document.querySelector("form:not([hidden])");
+const firstField = () => visibleForm()?.querySelector("input, textarea");
+let models = [];
+let forms = [];
+let navigation;
 let drawing = new AbortController();
 
 async function draw() {
-  const state = new URLSearchParams(location.hash.slice(1));
-  const form = forms.find(({ id }) => id === state.get("view")) ?? forms[0];
-  showForm(form, state);
-  updateNavigation(form, state.get("word"));
+  const state = stateOf(location.href);
+  const form = forms.find(({ id }) => id === state.view) ?? forms[0];
+  const focusedForm = document.activeElement.form;
+  const isSwitch = navigation.show(form, state);
+  if (form.id === "task") labelTask(form, models);
+  if (focusedForm && focusedForm !== form) firstField().focus();
 
+  const requests = new Requests(restart());
+  if (isSwitch) showResult([]);
+  result.ariaBusy = true;
+  showWork();
+  const parts = await viewOf(form, state, requests).catch((error) => [explained(error, form)]);
+  if (requests.signal.aborted) return;
+  const warnings = [...requests.warnings].map((warning) => caution(warning));
+  finish([...missingView(state, form), ...warnings, ...parts]);
+}
+
+// Calls off what is being drawn, and gives the signal for the next drawing.
+function restart() {
   drawing.abort();
   drawing = new AbortController();
-  const signal = drawing.signal;
-  const fields = { ...Object.fromEntries(state), ...valuesOf(form) };
-  const view = VIEWS[form.id];
-  result.setAttribute("aria-busy", true);
-  const parts = await view(fields, modelsFor(form), signal).catch((error) => [failure(error)]);
-  if (signal.aborted) return;
+  for (const field of document.querySelectorAll("[aria-invalid]")) field.ariaInvalid = null;
+  return drawing.signal;
+}
+
+function finish(parts) {
+  showResult(parts);
+  result.ariaBusy = false;
+  endWork();
+}
+
+async function viewOf(form, state, requests) {
+  const fields = { ...state, ...valuesOf(form) };
+  for (const { name } of textFields(form)) fields[name] = state[name] ?? ""; // and not what is typed but not sent
+  const suitable = modelsFor(form);
+  if (state.model && !suitable.some(({ name }) => name === state.model)) throw unsuitable(state.model, form);
+  const fault = faultIn(form, fields);
+  if (fault) throw fault;
+  return VIEWS[form.id]({ fields, models: suitable, requests, form, namesModel: Boolean(state.model) });
+}
+
+function unsuitable(name, form) {
+  const isServed = models.some((model) => model.name === name);
+  const cause = isServed ? "does not suit this view" : "is not served here";
+  const others = listed(modelsFor(form).map((model) => model.name));
+  const cure = `For ${others}, press ${quoted(form.querySelector("button").textContent)}.`;
+  return new Error(`The address names the model ${quoted(name)}, which ${cause}. ${cure}`);
+}
+
+function missingView(state, form) {
+  if (!state.view || state.view === form.id) return [];
+  const title = [...document.forms].find(({ id }) => id === state.view)?.dataset.title ?? state.view;
+  return [caution(`The address names the view ${quoted(title)}, which no model here has.`)];
+}
+
+function explained(error, form) {
+  const fault = error instanceof TooMuch ? faultOfExcess(form, error) : error;
+  if (fault.field) fault.field.ariaInvalid = true;
+  return failure(fault.message);
+}
+
+// If the focus is in the old result, it goes to the same place in the new one.
+function showResult(parts) {
+  const hadFocus = result.contains(document.activeElement);
+  const cards = () => [...result.querySelectorAll("article")];
+  const place = cards().findIndex((card) => card.contains(document.activeElement));
   result.replaceChildren(...parts);
-  result.setAttribute("aria-busy", false);
+  if (!hadFocus) return;
+  const target = result.querySelector("canvas, [data-resumes]") ?? cards()[place]?.querySelector("a") ?? result;
+  target.focus({ preventScroll: target === result });
 }
 
-function showForm(form, state) {
-  for (const other of forms) other.hidden = other !== form;
-  for (const field of form.querySelectorAll("[name]")) {
-    field.value = state.get(field.name) ?? "";
-    if (field.selectedIndex < 0) field.selectedIndex = 0;
+function submit(form) {
+  const values = valuesOf(form);
+  const fault = faultIn(form, values);
+  const next = address({ view: form.id, ...values });
+  if (fault) {
+    restart();
+    finish([explained(fault, form)]);
+    fault.field.focus();
+  } else if (next === location.hash) {
+    draw();
+  } else {
+    location.hash = next;
   }
-  if (form.id === "task") labelTask(form, models);
-}
-
-// The word goes along to the other views.
-function updateNavigation(form, word) {
-  for (const link of nav.children) {
-    const view = link.dataset.view;
-    link.href = address(word ? { view, word } : { view });
-    if (view === form.id) link.setAttribute("aria-current", "page");
-    else link.removeAttribute("aria-current");
-  }
-  document.title = [word, form.dataset.title, "firth"].filter(Boolean).join(" · ");
 }
 
 function setUpForm(form) {
   const names = modelsFor(form).map(({ name }) => name);
   const choice = form.elements.model; // a view without one shows all models
-  nav.append(element("a", { "data-view": form.id }, form.dataset.title));
   choice?.append(...names.map((name) => element("option", { value: name }, name)));
   for (const input of form.querySelectorAll("[data-completes]")) {
     addCompletion(input, () => (choice ? [choice.value] : names));
   }
   form.addEventListener("submit", (event) => {
     event.preventDefault();
-    const next = address({ view: form.id, ...valuesOf(form) });
-    if (next === location.hash) draw();
-    else location.hash = next;
+    submit(form);
   });
   form.addEventListener("change", ({ target }) => {
+    if (!target.matches("select")) return;
     if (form.id === "task") labelTask(form, models);
-    if (target.matches("select") && form.checkValidity()) form.requestSubmit();
+    if (form.checkValidity()) {
+      submit(form);
+    } else {
+      location.hash = address({ view: form.id, ...valuesOf(form) }); // or another model's result would stay in sight
+    }
   });
 }
 
 function handleShortcut(event) {
+  if (event.isComposing) return;
   const isTyping = event.target.matches("input, textarea");
   if (event.key === "/" && !isTyping) {
     event.preventDefault();
-    firstField().select();
+    firstField()?.select();
   }
   if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) event.target.form?.requestSubmit();
 }
@@ -97,9 +158,32 @@ function setUpTheme() {
   });
 }
 
-forms.forEach(setUpForm);
-addEventListener("hashchange", draw);
+// The key is kept until the tab is closed.
+function askForKey() {
+  const form = document.querySelector("#key");
+  form.hidden = false;
+  if (sessionStorage.apiKey) showResult([failure("That is not the server's key.")]);
+  form.addEventListener("submit", (event) => {
+    event.preventDefault();
+    sessionStorage.apiKey = firstField().value.trim();
+    location.reload();
+  });
+}
+
+async function start() {
+  models = await new Requests().get("models");
+  forms = [...document.forms].filter((form) => modelsFor(form).length > 0);
+  navigation = new Navigation(document.querySelector("nav"), forms);
+  if (forms.length === 0) throw new Error("These models only embed texts, so the page has no view of them.");
+  forms.forEach(setUpForm);
+  addEventListener("hashchange", (event) => {
+    navigation.leave(stateOf(event.oldURL));
+    draw();
+  });
+  draw();
+}
+
 addEventListener("keydown", handleShortcut);
 setUpTheme();
-draw();
-firstField().focus();
+await start().catch((error) => (error instanceof KeyNeeded ? askForKey() : showResult([failure(error.message)])));
+firstField()?.focus();

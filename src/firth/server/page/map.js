@@ -1,13 +1,15 @@
-// A map of words that the pointer and the keys move. It shows PCA at once, and t-SNE when the server has that.
+// A map of words that the pointer and the keys move. It shows PCA at once, and glides to t-SNE when that is ready.
 
 import { Camera } from "./camera.js";
-import { address, element, failure, get, note } from "./common.js";
+import { address, element, failure, grouped, link, note, paragraph, quoted, separated } from "./common.js";
 import { LINE_HEIGHT, paintWords } from "./painting.js";
+import { remarksOn } from "./words.js";
 
 const WORDS_AROUND_ONE = 300;
 const FREQUENT_WORDS = 1200;
 const NONE = -1;
 const POLL_MILLISECONDS = 700;
+const GLIDE_MILLISECONDS = 1200;
 const REMEMBER_MILLISECONDS = 150;
 const REACH = 14; // pixels from a dot within which the pointer means it
 const LEAST_DRAG = 5; // pixels; a shorter one is a click
@@ -23,18 +25,45 @@ const KEY_SHIFTS = {
 const KEY_ZOOM = 1.4;
 const KEY_ZOOMS = { "+": KEY_ZOOM, "=": KEY_ZOOM, "-": 1 / KEY_ZOOM };
 const HELP =
+  "Words that lie close together have like vectors. " +
   "Drag or use the arrows to move; wheel, pinch, + and − zoom; 0 resets. Click a word, or centre it and press Enter.";
 
 const placeOf = (event) => ({ x: event.offsetX, y: event.offsetY });
 const distance = (a, b) => Math.hypot(a.x - b.x, a.y - b.y);
+const between = (from, to, share) => from.map((value, axis) => value + share * (to[axis] - value));
+const eased = (share) => share * share * (3 - 2 * share);
+const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
 
-export async function map(fields, models, signal) {
+export async function map({ fields, models, requests, form, namesModel }) {
   const word = fields.word.trim();
-  const query = { model: fields.model, word, size: word ? WORDS_AROUND_ONE : FREQUENT_WORDS };
-  const view = new MapView(fields, await get("map", query), signal);
+  let remarks = [];
+  if (word) {
+    const lookUp = async ({ name }) => ({ model: name, ...(await requests.get("lookup", { model: name, word })) });
+    const lookups = await Promise.all(models.map(lookUp));
+    const inVocabulary = lookups.filter(({ source }) => source === "vocabulary");
+    if (!namesModel) {
+      fields.model = (inVocabulary[0] ?? lookups.find(({ source }) => source) ?? lookups[0]).model;
+      form.elements.model.value = fields.model;
+    }
+    const found = lookups.find(({ model }) => model === fields.model);
+    remarks = remarksOn(word, found, (other) => stateWith(fields, { word: other }));
+    if (!found.source) return [...remarks, ...otherModels(fields, inVocabulary)];
+  }
+  const query = { model: fields.model, word, size: word ? WORDS_AROUND_ONE : FREQUENT_WORDS, layout: fields.layout };
+  const view = new MapView(fields, await requests.get("map", query), requests.signal);
   view.listen();
-  view.awaitLayout(query).catch((error) => view.status.after(failure(error)));
-  return [element("article", {}, view.status, view.canvas)];
+  view.awaitLayout(() => requests.get("map", query)).catch((error) => view.canvas.after(failure(error.message)));
+  return [...remarks, element("article", { class: "wide" }, view.status, view.canvas, note(HELP))];
+}
+
+function stateWith({ model, word, layout }, changes) {
+  return { view: "map", model, word, layout, ...changes };
+}
+
+function otherModels(fields, lookups) {
+  if (lookups.length === 0) return [];
+  const links = lookups.map(({ model }) => link(model, stateWith(fields, { model })));
+  return [paragraph(`${quoted(fields.word.trim())} is in `, ...separated(links, ", "), ".")];
 }
 
 class MapView {
@@ -43,6 +72,7 @@ class MapView {
   pointers = new Map(); // the place of each finger or button that is down
   dragged = 0;
   rememberTimer = 0;
+  hasMoved = false;
 
   // `found` is the server's answer, and `signal` tells when another view has taken over.
   constructor(fields, found, signal) {
@@ -68,19 +98,39 @@ class MapView {
     new ResizeObserver(paint).observe(canvas);
   }
 
-  async awaitLayout(query) {
-    const layout = this.fields.layout;
-    while (!this.signal.aborted && this.found.layout !== layout) {
-      const next = await get("map", { ...query, layout });
-      if (next.layout === layout) this.found = next;
-      else await new Promise((resolve) => setTimeout(resolve, POLL_MILLISECONDS));
+  async awaitLayout(ask) {
+    while (this.found.layout !== this.fields.layout) {
+      await pause(POLL_MILLISECONDS);
+      if (this.signal.aborted) return;
+      const next = await ask();
+      if (next.layout === this.fields.layout) await this.glideTo(next);
     }
-    this.paint();
+  }
+
+  // The map's own word stays in its place. Once the reader has moved the map, the word in the middle does.
+  async glideTo(next) {
+    const from = this.found.points;
+    const anchor = this.hasMoved ? this.nearestWord(this.camera.middle, Infinity) : NONE;
+    const duration = matchMedia("(prefers-reduced-motion: reduce)").matches ? 1 : GLIDE_MILLISECONDS;
+    const start = performance.now();
+    let share = 0;
+    while (share < 1 && !this.signal.aborted) {
+      await new Promise(requestAnimationFrame);
+      share = Math.min((performance.now() - start) / duration, 1);
+      const points = from.map((point, i) => between(point, next.points[i], eased(share)));
+      if (anchor !== NONE) this.camera.follow(this.found.points[anchor], points[anchor]);
+      this.found = { ...this.found, points };
+      this.paint();
+    }
+    this.found = next;
+    if (this.hasMoved) this.afterMove();
+    else this.paint();
   }
 
   paint() {
     const { words, points, layout } = this.found;
     const hasQuery = this.fields.word.trim() !== "";
+    if (hasQuery) this.camera.fit(points); // centred on one word, they may fill little of their square
     const placed = this.camera.placesOf(points).map((place, index) => ({
       ...place,
       index,
@@ -89,10 +139,12 @@ class MapView {
       isHovered: index === this.hovered,
     }));
     this.labels = paintWords(this.canvas, placed);
-    const about = `${this.layoutName()}: ${words.length.toLocaleString("en")} words. ${HELP}`;
+    const about = `${this.layoutName()}: ${grouped(words.length)} words`;
     if (this.status.textContent !== about) this.status.textContent = about; // or a screen reader would repeat it
     // Tests cannot read a canvas.
-    Object.assign(this.canvas.dataset, { layout, labels: this.labels.length, hovered: words[this.hovered] ?? "" });
+    const central = words[this.nearestWord(this.camera.middle, 1)] ?? "";
+    const hovered = words[this.hovered] ?? "";
+    Object.assign(this.canvas.dataset, { layout, labels: this.labels.length, hovered, central });
   }
 
   layoutName() {
@@ -117,12 +169,12 @@ class MapView {
 
   openHovered() {
     if (this.hovered === NONE) return;
-    const { model, layout } = this.fields;
-    location.hash = address({ view: "map", model, word: this.found.words[this.hovered], layout });
+    location.hash = address(stateWith(this.fields, { word: this.found.words[this.hovered] }));
   }
 
   // The address follows once the camera rests, since browsers limit how often it may change.
   afterMove() {
+    this.hasMoved = true;
     this.paint();
     clearTimeout(this.rememberTimer);
     this.rememberTimer = setTimeout(() => {

@@ -1,0 +1,48 @@
+// The links between views. Each view is found again as it was left, with all that was typed into it.
+
+import { address, element } from "./common.js";
+
+export const stateOf = (url) => Object.fromEntries(new URLSearchParams(new URL(url).hash.slice(1)));
+
+export class Navigation {
+  #lastStates = new Map(); // by form
+  #current = null;
+
+  constructor(nav, forms) {
+    this.links = new Map(forms.map((form) => [form, element("a", {}, form.dataset.title)]));
+    nav.append(...this.links.values());
+  }
+
+  // A view changes its own address as a slider or a map moves, so its state is taken when it is left.
+  leave(state) {
+    if (this.#current) this.#lastStates.set(this.#current, state);
+  }
+
+  // Tells whether it was another view until now.
+  show(form, state) {
+    const isSwitch = form !== this.#current;
+    const last = isSwitch ? this.#lastStates.get(form) : undefined;
+    this.#current = form;
+    for (const field of form.querySelectorAll("[name]")) {
+      const mayHoldDraft = last && last[field.name] === state[field.name] && !field.matches("select");
+      if (!mayHoldDraft) field.value = state[field.name] ?? "";
+      if (field.selectedIndex < 0) field.selectedIndex = 0;
+    }
+    for (const [other, link] of this.links) {
+      other.hidden = other !== form;
+      link.href = address({ ...(other === form ? state : this.#stateFor(other, state.word)), view: other.id });
+      link.ariaCurrent = other === form ? "page" : null;
+    }
+    document.title = [state.word ?? state.query, form.dataset.title, "firth"].filter(Boolean).join(" · ");
+    return isSwitch;
+  }
+
+  // The word goes along to other views, but not to one whose sentences are about another. No model goes with it, so
+  // that the view can choose one that has the word.
+  #stateFor(form, word) {
+    const last = this.#lastStates.get(form) ?? {};
+    const takesWord = word && word !== last.word && form.elements.word && !form.elements.texts?.value;
+    if (!takesWord) return last;
+    return last.layout ? { word, layout: last.layout } : { word };
+  }
+}

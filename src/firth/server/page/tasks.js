@@ -1,0 +1,118 @@
+// What a model predicts for a text: the word behind a mask, or the result of its task.
+
+import { card, lines, marked, note, passage, ranked } from "./common.js";
+import { FieldFault, textFields } from "./fields.js";
+
+const MOST_LABELS = 20;
+const ENTITY_TAG = /^(O|[BI](-.+)?)$/;
+const GUESS = "The model knows no word of a text that you typed, so the result is a guess. Is it for this language?";
+const TASK_FIELDS = {
+  classify: [{ title: "Text" }],
+  tag: [{ title: "Text" }],
+  pair: [{ title: "First text" }, { title: "Second text" }],
+  similarity: [{ title: "First text" }, { title: "Second text" }],
+  choice: [{ title: "Context", isOptional: true }, { title: "Options, one to a line", leastLines: 2 }],
+  answer: [{ title: "Question" }, { title: "Passage" }],
+  match: [{ title: "Question" }, { title: "Answers, one to a line" }],
+};
+
+const named = (name, models) => models.find((model) => model.name === name);
+const bestFirst = (items) => items.toSorted((a, b) => b.score - a.score);
+const asItems = (scores) => Object.entries(scores).map(([word, score]) => ({ word, score }));
+
+export async function mask({ fields: { model, text }, requests, form }) {
+  if (!text) return [];
+  if (!text.includes("[MASK]")) throw new FieldFault(form.elements.text, "has no [MASK]. Put one in a word's place.");
+  const masks = await requests.post("fill-mask", { model, text });
+  return masks.map((guesses, i) => card(`Mask ${i + 1}`, note("The probability of each word"), ranked(guesses)));
+}
+
+// Shows and names the fields that the chosen model's task has.
+export function labelTask(form, models) {
+  const wanted = TASK_FIELDS[named(form.elements.model.value, models).task];
+  form.querySelectorAll("textarea").forEach((field, i) => {
+    const label = field.closest("label");
+    const { title = "", isOptional = false, leastLines = 0 } = wanted[i] ?? {};
+    label.hidden = !title;
+    label.firstChild.textContent = title;
+    field.required = Boolean(title) && !isOptional;
+    field.dataset.leastLines = leastLines;
+  });
+}
+
+export async function task({ fields, models, requests, form }) {
+  if (textFields(form).some((field) => field.required && !fields[field.name])) return [];
+  const { model, text, second } = fields;
+  const { task: kind, can } = named(model, models);
+  const inputs = inputsOf(kind, text, second);
+  const results = await requests.post("predict", { model, inputs, explain: can.includes("explain") });
+  requests.rewordNoKnownWord(GUESS);
+  const [found] = results;
+  if (kind === "match") return [matchesCard(results, lines(second))];
+  if (kind === "answer") return [answerCard(found, second)];
+  if (kind === "tag") return [tagsCard(found, text)];
+  if (kind === "choice") return [choiceCard(found, lines(second))];
+  if ("score" in found) return [ratingCard(found)];
+  if ("scores" in found) return [scoresCard(found)];
+  return [labelCard(found), ...evidenceCards(found)];
+}
+
+function inputsOf(kind, text, second) {
+  if (kind === "match") return lines(second).map((answer) => [text, answer]);
+  if (kind === "choice") return [[text, lines(second)]];
+  return TASK_FIELDS[kind].length === 1 ? [text] : [[text, second]];
+}
+
+function ratingCard({ score }) {
+  return card(`Score: ${score.toFixed(2)}`, note("It is on the scale of the examples that the model learnt from."));
+}
+
+function scoresCard({ scores }) {
+  const items = asItems(scores);
+  return card("Scores", ranked(items, null, Math.max(...items.map(({ score }) => Math.abs(score)))));
+}
+
+function matchesCard(ratings, answers) {
+  const items = ratings.map(({ score }, i) => ({ word: answers[i], score }));
+  const about = note("Each answer's cosine with the question, from −1 to 1. The higher, the better it fits.");
+  return card("Answers, the best first", about, ranked(bestFirst(items)));
+}
+
+function answerCard(span, text) {
+  const probability = `probability ${span.probability.toFixed(3)}`;
+  if (!span.text) return card("No answer", note(`The model finds none in this passage, with ${probability}.`));
+  return card(span.text, note(probability), passage(...marked(text, [span])));
+}
+
+function tagsCard({ tags, offsets, entities }, text) {
+  if (tags.every((tag) => ENTITY_TAG.test(tag))) {
+    return card(entities.length > 0 ? "Entities" : "No entities found", passage(...marked(text, entities)));
+  }
+  const words = offsets.map(([start, end], i) => ({ start, end, label: tags[i] }));
+  return card("Tags", passage(...marked(text, words)));
+}
+
+// A model names the options by their texts, or by letters or numbers in their order.
+function choiceCard({ probabilities }, options) {
+  const shares = asItems(probabilities);
+  const areTexts = shares.every(({ word }) => options.some((option) => option.trim() === word.trim()));
+  const items = areTexts ? shares : shares.map(({ word, score }, i) => ({ word: `${word}. ${options[i]}`, score }));
+  const sorted = bestFirst(items);
+  return card(sorted[0].word, note("The probability of each option"), ranked(sorted));
+}
+
+function labelCard({ label, labels, probabilities }) {
+  const shares = ranked(bestFirst(asItems(probabilities)).slice(0, MOST_LABELS));
+  if (!labels) return card(label, note("The probability of each label"), shares);
+  const about = note("Each label has a probability of its own, so they need not add up to 1.");
+  return card(labels.join(", ") || "No label is likely enough", about, shares);
+}
+
+function evidenceCards({ label, labels = [label], evidence = [] }) {
+  return labels.flatMap((name) => {
+    const own = evidence.filter((item) => item.label === name);
+    if (own.length === 0) return [];
+    const items = own.map(({ ngram, weight }) => ({ word: ngram, score: weight }));
+    return [card(`Why ${name}`, note("How much each n-gram added to its score"), ranked(items, null, items[0].score))];
+  });
+}
