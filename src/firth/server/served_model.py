@@ -1,7 +1,6 @@
 """The models as the server holds them, ready for quick answers."""
 
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import AbstractContextManager, nullcontext
 from http import HTTPStatus
 from typing import Any, TypeVar
 
@@ -55,9 +54,6 @@ class ServedModel:
     async def run(self, work: Callable[[], Result]) -> Result:
         """On the model's own thread, in its turn. All that uses the model goes this way."""
         return await self._queue.run(work)
-
-    def turn(self) -> AbstractContextManager[None]:
-        return nullcontext()
 
     async def embed(self, texts: list[str], options: EmbedOptions, field: str) -> EmbedJob:
         """`field` is the request's name for the texts."""

@@ -32,7 +32,11 @@ def trace_word(model: Encoder, word: str, texts: list[str]) -> dict[str, Any]:
     """Each use of the word in the texts, and on each layer the cosines among them."""
     uses = _occurrences(word, texts, model)
     _check_count(word.strip(), len(uses))
-    passes = [model.encode(texts, layer=layer) for layer in every_layer(model)]
+    with_uses = {use.text: texts[use.text] for use in uses}
+    passes = [
+        dict(zip(with_uses, model.encode(list(with_uses.values()), layer=layer), strict=True))
+        for layer in every_layer(model)
+    ]
     cosines = [_cosines(rows) for encoded in passes for rows in _rows_by_layer(encoded, uses)]
     return {"uses": [_record(use, passes[0][use.text]) for use in uses], "cosines": cosines}
 
@@ -72,7 +76,7 @@ def _record(use: _Occurrence, encoding: Encoding) -> dict[str, Any]:
     return {"text": use.text, "start": start, "end": end, "known": bool(encoding.known[use.words].all())}
 
 
-def _rows_by_layer(encodings: list[Encoding], uses: list[_Occurrence]) -> Float32s:
+def _rows_by_layer(encodings: dict[int, Encoding], uses: list[_Occurrence]) -> Float32s:
     """Layers by uses by numbers, whether the encodings hold one layer or all. A phrase is the mean of its words."""
     vectors = [np.atleast_2d(encodings[use.text].matrix[..., use.words, :].mean(axis=-2)) for use in uses]
     return np.stack(vectors, axis=1)
