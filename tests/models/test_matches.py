@@ -14,6 +14,7 @@ from firth.data.labelled.beir_pairs import pairs_if_folder
 from firth.models.tasks.definition import Example
 from firth.models.tasks.matches import Matches
 from firth.models.tasks.pair_table import MOST_WRONG, PairTable
+from firth.models.tasks.ratings import CosineRatings
 from firth.models.tasks.training_data import hold_out, read_training_data
 
 MATCHES = Matches(rules=RULES)
@@ -103,7 +104,7 @@ def test_what_is_no_match_is_refused(write):
         read(write("a cat sat here\ta dog sat there\t3.5\nthe sun is hot\ta car is red\t0.2", "b.tsv"))
     with refused("All pairs have the same answer"):
         read([("a", "yes"), ("b", "yes ")])
-    with refused("There are no examples"):
+    with refused("No row has a verdict that says that its texts belong together"):
         read([("a", "b", 0)])
     with refused("no use for label_names"):
         read([("a", "b")], label_names=["x", "y"])
@@ -121,6 +122,21 @@ def test_a_beir_folder(write):
         pairs_if_folder(folder, "dev", None)
     write("query-id\tcorpus-id\tscore\nq\t3\t1", "set/qrels/train.tsv")
     with refused("lacks 1 document.* such as '3'"):
+        pairs_if_folder(folder, "train", None)
+
+
+@pytest.mark.parametrize(
+    ("corpus", "message"),
+    [
+        ('{"_id": 1, "text": "a"}\n{"_id": "1", "text": "b"}', "line 2: another document above has the id '1'"),
+        ('{"id": 1, "text": "a"}', "each line must be a document"),
+    ],
+)
+def test_a_faulty_beir_corpus(write, corpus, message):
+    folder = write(corpus, "set/corpus.jsonl").parent
+    write('{"_id": "q", "text": "how"}', "set/queries.jsonl")
+    write("query-id\tcorpus-id\tscore\nq\t1\t1", "set/qrels/train.tsv")
+    with refused(message):
         pairs_if_folder(folder, "train", None)
 
 
@@ -152,6 +168,25 @@ def test_no_held_out_pair_is_trained_on_in_either_order():
     train = MATCHES.apart_from(dev, train)
     assert len(train) >= 80
     assert {frozenset(example.texts) for example in train}.isdisjoint(frozenset(example.texts) for example in dev)
+
+
+def test_a_third_duplicate_does_not_give_a_held_out_pair_away():
+    harmless = [("c", "b"), ("b", "d"), ("e", "a")]
+    train = examples_of([("c", "a"), ("d", "A"), ("B", "a"), *harmless])
+    assert MATCHES.apart_from(examples_of([("a", "b")]), train) == examples_of(harmless)
+
+
+def test_a_question_is_held_out_in_any_letter_case():
+    rows = [(f"{word} {number}", f"{number}") for number in range(50) for word in ("how", "How")]
+    train, dev = hold_out(MATCHES, examples_of(rows), seed=1)
+    assert dev and {example.texts[1] for example in train}.isdisjoint(example.texts[1] for example in dev)
+
+
+def test_a_scored_pair_is_held_out_in_both_orders():
+    rows = [(f"a{number}", f"b{number}") for number in range(50)]
+    ratings = CosineRatings(slope=1.0, intercept=0.0, rules=RULES)
+    train, dev = hold_out(ratings, examples_of(rows + [row[::-1] for row in rows]), seed=1)
+    assert dev and {example.texts for example in train}.isdisjoint(example.texts[::-1] for example in dev)
 
 
 def test_the_score_is_scikit_learns():

@@ -7,6 +7,7 @@ from firth.base.errors import InvalidValueError, MissingFileError, brief
 from firth.base.files import as_path
 from firth.data import beir
 from firth.data.records import open_input, open_table
+from firth.data.records.table import places_of
 
 TITLE = "title"
 
@@ -32,12 +33,20 @@ def pairs_if_folder(source: Any, split: str, encoding: str | None) -> Any:
 def _documents(folder: Path, wanted: set[str], encoding: str | None) -> dict[str, str]:
     """By their ids. A title stands on a line before its text, as in a collection."""
     table = open_table(open_input(beir.corpus_file(folder), "jsonl", encoding), [beir.TEXT, beir.ID, TITLE])
-    columns = [beir.ID, TITLE, beir.TEXT] if TITLE in table.names else [beir.ID, beir.TEXT]
+    columns = [beir.ID, TITLE, beir.TEXT] if places_of(TITLE, table.names) else [beir.ID, beir.TEXT]
+    try:
+        batches = table.batches(columns)
+    except InvalidValueError:
+        example = f'{{"{beir.ID}": "1", "{beir.TEXT}": "..."}}'
+        raise table.fault(None, f"each line must be a document such as {example}.") from None
     documents = {}
-    for _, batch in table.batches(columns):
-        for document, *parts in zip(*batch, strict=True):
-            if str(document).strip() in wanted:
-                documents[str(document).strip()] = "\n".join(str(part) for part in parts if part)
+    for numbers, batch in batches:
+        for number, cell, *parts in zip(numbers, *batch, strict=True):
+            document = str(cell).strip()
+            if document in documents:
+                raise table.fault(number, f"another document above has the id {brief(document)}. Give each its own.")
+            if document in wanted:
+                documents[document] = "\n".join(str(part) for part in parts if part)
     missing = sorted(wanted - documents.keys())
     if missing:
         raise InvalidValueError(

@@ -12,7 +12,7 @@ from firth.data.scores import Score
 from firth.data.text.vocabulary import Text
 from firth.models.encoder import Encoder
 from firth.models.task_model import Rating
-from firth.models.tasks.definition import Example, TaskDefinition
+from firth.models.tasks.definition import Example, TaskDefinition, text_key
 from firth.models.vectors.storage import unit
 
 
@@ -53,6 +53,11 @@ class CosineDefinition(TaskDefinition):
     @abstractmethod
     def score_of(self, name: str, encoder: Encoder, examples: list[Example], train: Sequence[Example] = ()) -> Score:
         """`train` has the training examples, if these are held-out ones."""
+
+
+def caseless_key(example: Example) -> tuple[str, ...]:
+    """Most encoders give texts that differ only in their spaces and their letter case the same vector."""
+    return tuple(text.casefold() for text in text_key(example))
 
 
 def unit_vectors(encoder: Encoder, texts: list[Text], prompt: str | None) -> Float32s:

@@ -1,7 +1,7 @@
 """`Match`: each question must find its answer among all the answers."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 from typing import Any, Self
@@ -15,7 +15,7 @@ from firth.data.labelled.records import OPTIONS, SECOND, TEXT, Record, as_list, 
 from firth.data.scores import Score, scored
 from firth.models.encoder import Encoder
 from firth.models.prompts import document_prompt, query_prompt
-from firth.models.tasks.cosine_definition import CosineDefinition, unit_vectors
+from firth.models.tasks.cosine_definition import CosineDefinition, caseless_key, unit_vectors
 from firth.models.tasks.definition import Example, text_key
 from firth.models.tasks.pair_table import PairTable
 from firth.models.vectors.storage import in_blocks
@@ -52,6 +52,9 @@ class Matches(CosineDefinition):
             else:
                 denied[self.group(question)] += answers
         warn_of_left_out(incomplete, "row(s) lack a question or an answer")
+        if denied and not examples:
+            cure = f"Add rows that do, or check the {option('label_column')}."
+            raise InvalidValueError(f"No row has a verdict that says that its texts belong together. {cure}")
         if denied:
             examples = [self._with_wrong(example, denied) for example in examples]
         _require_choice(examples)
@@ -59,12 +62,19 @@ class Matches(CosineDefinition):
 
     def group(self, example: Example) -> Hashable:
         """A question is held out with all its answers."""
-        return text_key(example)[0]
+        return caseless_key(example)[0]
 
     def apart_from(self, held_out: list[Example], examples: list[Example]) -> list[Example]:
-        """A list of duplicates may have each pair in both orders."""
-        reversed_pairs = {text_key(example)[::-1] for example in held_out}
-        return [example for example in examples if text_key(example) not in reversed_pairs]
+        """Among duplicates, a held-out question may be the answer to its own answer, or to a duplicate of that."""
+        held_answers = _partners(map(caseless_key, held_out))
+        pairs = list(map(caseless_key, examples))
+        partners = _partners([*pairs, *(pair[::-1] for pair in pairs)])
+
+        def gives_away(question: str, answer: str) -> bool:
+            hidden = held_answers.get(answer, ())
+            return question in hidden or not partners[question].isdisjoint(hidden)
+
+        return [example for example, pair in zip(examples, pairs, strict=True) if not gives_away(*pair)]
 
     def prompts_of(self, encoder: Encoder) -> tuple[str | None, str | None]:
         return query_prompt(encoder.prompts), document_prompt(encoder.prompts)
@@ -111,6 +121,14 @@ class Matches(CosineDefinition):
 
     def _with_wrong(self, example: Example, by_question: dict[Hashable, list[str]]) -> Example:
         return example._replace(target=(*example.target, *by_question.get(self.group(example), ())))
+
+
+def _partners(pairs: Iterable[tuple[str, ...]]) -> dict[str, set[str]]:
+    """For each first text, its second ones."""
+    partners = defaultdict(set)
+    for first, second in pairs:
+        partners[first].add(second)
+    return partners
 
 
 def _gain(ranks: Int64s) -> float:

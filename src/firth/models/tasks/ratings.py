@@ -1,7 +1,7 @@
 """`Similarity`: a number for two texts, from a head or from the cosine of their vectors."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -14,7 +14,7 @@ from firth.data.labelled.records import Record
 from firth.data.scores import Score, scored
 from firth.models.encoder import Encoder
 from firth.models.task_model import Rating
-from firth.models.tasks.cosine_definition import CosineDefinition
+from firth.models.tasks.cosine_definition import CosineDefinition, caseless_key
 from firth.models.tasks.definition import Example
 
 MOST_FITTED = 2000  # examples that the line from cosines to scores is fitted on
@@ -38,6 +38,10 @@ class CosineRatings(CosineDefinition):
 
     def examples(self, records: list[Record], labelled: bool) -> list[Example]:
         return [Example(record.texts(), record.number() if labelled else 0.0) for record in records]
+
+    def group(self, example: Example) -> Hashable:
+        """A pair has the same cosine in both orders."""
+        return frozenset(caseless_key(example))
 
     def ratings(self, cosines: Float32s) -> list[Rating]:
         return [Rating(self.slope * cosine + self.intercept) for cosine in cosines.tolist()]
