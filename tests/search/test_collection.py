@@ -12,7 +12,7 @@ from every_kind import in_process
 from helpers import TOPICS, refused, topic_lines, warned
 from hypothesis import given
 from hypothesis import strategies as st
-from toy_search import MODEL, random_texts
+from toy_search import MODEL, WORDS, random_texts
 
 import firth
 from firth import Collection
@@ -159,6 +159,35 @@ def test_an_added_word_that_the_model_lacks_is_found():
         assert collection.add(["zebra crossing"]) == ["120"]
     assert ids_of(collection.search("zebras")) == ["120"]
     assert "120" in ids_of(collection.search("zebra w7"))  # though it has no vector
+
+
+def test_a_document_without_a_vector_is_not_punished_for_it():
+    rows = MODEL.embed([f"w{number}" for number in range(WORDS)]) + 3  # all point one way, as in most models
+    model = firth.Vectors([f"w{number}" for number in range(WORDS)], rows)
+    with warned("no known word"):
+        collection = Collection.build([*TEXTS, "zebra crossing"], model=model)
+    best = collection.search("zebra w7")[0]
+    assert (best.id, best.score) == ("120", pytest.approx(0.6))
+
+
+def test_a_save_never_undoes_the_changes_of_another_writer(tmp_path):
+    folder = tmp_path / "shared"
+    first = Collection.build(TEXTS[:3], model=MODEL)
+    first.save(folder)
+    second = firth.load(folder)
+    third = pickle.loads(pickle.dumps(second))
+    for name in ("a", "b"):
+        second.add({name: "w1"})
+        second.save(folder, overwrite=True)
+    for outdated in (first, third):
+        with refused("has changed since .* Load it again"):
+            outdated.save(folder, overwrite=True)
+    assert list(firth.load(folder)) == ["0", "1", "2", "a", "b"]
+
+    third.save(tmp_path / "other")
+    Collection.build(["w1"], model=MODEL).save(folder, overwrite=True)
+    shutil.rmtree(folder)
+    first.save(folder, overwrite=True)
 
 
 def test_a_change_that_fails_changes_nothing():

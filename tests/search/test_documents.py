@@ -63,7 +63,7 @@ def test_plain_text(write):
 def test_values_in_memory(write):
     write("secret", "file.txt")
     assert documents(iter(["a", "", "file.txt"])) == {"0": "a", "1": "", "2": "file.txt"}
-    assert documents({"x": "file.txt", 2: ["b", "c"]}) == {"x": "file.txt", "2": "b c"}
+    assert documents({"x": "file.txt", 2: None}) == {"x": "file.txt", "2": ""}
     assert documents([{"_id": 5, "text": "a"}, {"_id": "b", "title": "t"}]) == {"5": "a", "b": "t"}
     assert documents(pd.DataFrame({"id": [1, None, 3], "text": ["a", None, "c"]})) == {"1": "a", "3": "c"}
     assert documents(pd.DataFrame({"text": ["a", None, "c"]})) == {"0": "a", "1": "", "2": "c"}
@@ -71,6 +71,24 @@ def test_values_in_memory(write):
         documents("one text alone")
     with refused("column .* tables"):
         documents(["a b"], column="text")
+
+
+@pytest.mark.parametrize(
+    ("source", "message"),
+    [
+        ({"id": "k", "text": "w1"}, "keys 'text', 'id' look like columns"),
+        ({"text": ["w1 w2", "w3"]}, "A document is one string"),
+        ([(7, "w1"), (9, "w2")], "A document is one string.*mapping from ids to texts"),
+    ],
+)
+def test_what_would_mix_up_ids_and_texts_is_refused(source, message):
+    with refused(message):
+        documents(source)
+
+
+def test_a_collection_is_not_taken_for_its_ids():
+    with refused("for id in collection"):
+        documents(Collection.build(["w1"], model=MODEL))
 
 
 def test_of_a_beir_folder_only_the_corpus_is_read(tmp_path):

@@ -97,6 +97,7 @@ def load(folder: Path) -> Stored:
         _require_known_kind(folder, settings.get("kind"))
         _verify_at_once(settings["kind"], parts)
         stored = Stored(
+            save_name=settings.pop("save"),
             settings=settings,
             words=json.loads(parts[_WORDS][:]),
             arrays=_arrays_in(parts[_ARRAYS]),
@@ -241,7 +242,7 @@ def _open_one_save(folder: Path) -> tuple[int, dict[str, Any], dict[str, MappedF
         version = settings.pop("format_version")
         _require_known_version(folder, version)
         checksums = settings.pop("checksums", {})  # version 1 has none, and its migration comes after the checks
-        paths = _paths(folder, settings.pop("save"))
+        paths = _paths(folder, settings["save"])
         parts = _map_those_present(paths, checksums)
         # A file that is mapped stays readable. One that is missing may have been deleted by a newer save.
         if len(parts) == len(paths) or (folder / MANIFEST).read_bytes() == manifest:

@@ -38,6 +38,7 @@ class Stored:
     words: list[str]
     arrays: Arrays
     sections: dict[Section, Arrays] = field(default_factory=dict)
+    save_name: str | None = None  # if it was read from a folder
 
     @property
     def kind(self) -> Kind:

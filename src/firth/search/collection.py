@@ -1,7 +1,8 @@
 """The `Collection` that users see."""
 
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack
 from dataclasses import replace as with_fields
 from pathlib import Path
 from typing import Any, NamedTuple, get_args
@@ -11,6 +12,7 @@ import numpy as np
 from firth.base.arrays import Flags
 from firth.base.errors import (
     InvalidValueError,
+    OutputExistsError,
     UnknownDocumentError,
     brief,
     check_choice,
@@ -19,7 +21,7 @@ from firth.base.errors import (
     check_number,
     option,
 )
-from firth.base.files import PathLike, as_path
+from firth.base.files import PathLike, as_path, write_errors
 from firth.base.options import (
     OVERLAP,
     PASSAGE_WORDS,
@@ -34,6 +36,8 @@ from firth.base.options import (
 from firth.data.text.tokenizer import Tokenizer
 from firth.data.text.vocabulary import Word, as_texts
 from firth.formats import store
+from firth.formats.saving.drafts import sole_writer
+from firth.formats.saving.outputs import real_path
 from firth.formats.stored import Stored
 from firth.methods.static import StaticMethod
 from firth.models.encoder import Encoder
@@ -74,11 +78,12 @@ class Collection(Searchable):
     contents: Contents
     """For firth's own use. A change puts new contents in its place, so each method reads it only once."""
 
-    def __init__(self, contents: Contents) -> None:
+    def __init__(self, contents: Contents, saves: Mapping[Path, str | None] | None = None) -> None:
         if not isinstance(contents, Contents):
             raise InvalidValueError("Make a collection with Collection.build(documents), or open one with firth.load.")
         self.contents = contents
         self._changing = threading.Lock()
+        self._saves = dict(saves or {})  # by folder, the name of the save that it was loaded from or has last written
 
     @staticmethod
     def build(
@@ -303,9 +308,19 @@ class Collection(Searchable):
 
         Args:
             path: The folder to save to.
-            overwrite: Replace a collection that is there.
+            overwrite: Replace a collection that is there; but never a change that another writer has made to this one.
         """
-        store.save(as_path(path), self.contents.stored(), overwrite)
+        folder = as_path(path)
+        with self._changing, write_errors(folder), ExitStack() as locks:
+            target = real_path(folder)
+            if overwrite and target in self._saves and store.recognizes(target):
+                locks.enter_context(sole_writer(target, waits=True))
+                if store.save_name(target) != self._saves[target]:
+                    raise OutputExistsError(
+                        f"{folder} has changed since this collection was loaded or saved there, and that change would "
+                        "be lost. Load it again and repeat yours, or save to another folder."
+                    )
+            self._saves[target] = store.save(folder, self.contents.stored(), overwrite)
 
     def info(self) -> dict[str, Any]:
         """Its sizes, how it was read, and its model's own `info`, as JSON's types."""
@@ -347,12 +362,12 @@ class Collection(Searchable):
         vectors = self.contents.vectors
         return f"<Collection: {len(self):,} documents, {len(vectors):,} passages, dim {vectors.rows.dim}>"
 
-    def __reduce__(self) -> tuple[type, tuple[Contents]]:
-        return Collection, (self.contents,)  # without the lock
+    def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
+        return Collection, (self.contents, self._saves)  # without the lock
 
 
 def restore(folder: Path, stored: Stored, options: LoadOptions) -> Collection:
-    return Collection(Contents.restore(folder, stored, options))
+    return Collection(Contents.restore(folder, stored, options), {real_path(folder): stored.save_name})
 
 
 def _hit(documents: DocumentTable, found: RankedDocument) -> Hit:

@@ -63,14 +63,17 @@ def _scored(
     """Without the passages that have neither a vector nor a word of the query."""
     cosines = vectors.cosines(query, candidates)
     passages = np.arange(len(vectors)) if candidates is None else candidates
-    is_found = cosines != 0
-    is_found[~is_found] = vectors.have_vectors(passages[~is_found])
-    scores = cosines
-    if words is not None:
-        bm25 = words.bm25[passages]
-        is_found |= bm25 > 0
-        scores = words.share * _scaled(bm25, words.bm25.mean())
-        scores += (1 - words.share) * _scaled(cosines, vectors.mean_cosine(query))
+    has_vector = cosines != 0
+    has_vector[~has_vector] = vectors.have_vectors(passages[~has_vector])
+    if words is None:
+        return ScoredPassages(passages[has_vector], cosines[has_vector])
+
+    mean_cosine = vectors.mean_cosine(query)
+    cosines[~has_vector] = mean_cosine  # under most models, a cosine of 0 would be the worst by far
+    bm25 = words.bm25[passages]
+    scores = words.share * _scaled(bm25, words.bm25.mean())
+    scores += (1 - words.share) * _scaled(cosines, mean_cosine)
+    is_found = has_vector | (bm25 > 0)
     return ScoredPassages(passages[is_found], scores[is_found])
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, get_args
 
 from firth.base.errors import InvalidValueError, MissingFileError, brief, check_choice, option
-from firth.base.files import as_path, is_standard_input
+from firth.base.files import as_path, is_standard_input, listed
 from firth.base.options import Documents, InputFormat
 from firth.data import beir
 from firth.data.records import InputFile, Table, is_frame, open_table, open_texts
@@ -18,6 +18,7 @@ from firth.data.sources import find_files, names_files
 from firth.data.text.vocabulary import as_string, as_texts
 from firth.formats import store
 from firth.methods.applicability import Purpose, refuse_unused
+from firth.models.searchable import Searchable
 from firth.search.documents import Document
 
 # The columns that are taken without being named, the likeliest first.
@@ -85,7 +86,10 @@ class DocumentReader:
             return self._of_frame(open_table(source))
         if isinstance(source, str | os.PathLike):
             return self._of_files([source])
+        if isinstance(source, Searchable):  # going through it would give its ids
+            raise InvalidValueError("Give a collection's documents as {id: collection[id] for id in collection}.")
         if isinstance(source, Mapping):
+            _refuse_record(source)
             return self._of_texts(as_texts(source.values()), ids=source.keys())
         items: list[Any] = list(as_texts(source))
         if items and all(isinstance(item, Mapping) for item in items):
@@ -100,7 +104,7 @@ class DocumentReader:
         for text, given in zip(texts, given_ids, strict=False):
             document_id = self._numbered() if ids is None else as_id(given)
             self._claim(document_id)
-            yield Document(document_id, "", "" if text is None else as_string(text))
+            yield Document(document_id, "", _as_text(text))
 
     def _of_frame(self, table: Table) -> Iterator[Document]:
         self.options.refuse_all_but(USUAL_COLUMNS, "a table in memory")
@@ -215,6 +219,27 @@ def as_id(value: object) -> str:
     if isinstance(value, Iterable):
         raise InvalidValueError(f"An id is a string or a number, not {brief(value)}.")
     return str(value)
+
+
+def _as_text(item: object) -> str:
+    """A list is not taken for tokens, since it is far likelier a column, or a row with its id."""
+    if item is None:
+        return ""
+    if not isinstance(item, str):
+        cure = "Give a list of texts, a mapping from ids to texts, a list of records or a frame."
+        raise InvalidValueError(f"A document is one string, not {brief(item)}. {cure}")
+    return item
+
+
+def _refuse_record(mapping: Mapping[Any, Any]) -> None:
+    """The names of its columns would become ids."""
+    found = {keyword: [name for name in names if name in mapping] for keyword, names in USUAL_COLUMNS.items()}
+    if found["column"] and (found["id_column"] or found["title_column"]):
+        keys = listed(chain.from_iterable(found.values()))
+        raise InvalidValueError(
+            f"A mapping goes from ids to texts, but its keys {keys} look like columns. "
+            "Give a list of records, such as [{'id': ..., 'text': ...}], or a frame."
+        )
 
 
 def _is_missing(value: object) -> bool:
