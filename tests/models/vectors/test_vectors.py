@@ -142,3 +142,58 @@ def test_predict_word_needs_a_known_word(trained):
         trained.predict_word(["zebra"])
     with refused("at least one word"):
         trained.predict_word([])
+
+
+def test_a_words_row():
+    assert [SMALL.row(word) for word in ("cat", "DOG", "北京")] == [0, 1, 3]
+    assert firth.Vectors([7, 0], [[1], [2]]).row(0) == 1
+    with pytest.raises(KeyError, match="Did you mean 'cat'"):
+        SMALL.row("cats")
+
+
+def test_a_vector_from_ngrams_has_no_row():
+    vectors = firth.train([["kitten", "mitten", "bitten"]] * 400, firth.FastText(dim=4, epochs=1), threads=1)
+    assert vectors["kittens"].any()
+    with pytest.raises(KeyError, match="has no row"):
+        vectors.row("kittens")
+
+
+def test_the_odd_one_out_and_the_similarity_of_texts_agree_with_gensim():
+    for start in range(0, 100, 5):
+        words = VECTORS.words[start : start + 5]
+        assert VECTORS.doesnt_match(words) == PEER.doesnt_match(words)
+        expected = pytest.approx(PEER.n_similarity(words[:2], words[2:]), abs=1e-6)
+        assert VECTORS.text_similarity(" ".join(words[:2]), words[2:]) == expected
+    assert SMALL.doesnt_match(["cat", "DOG", "北京"]) == "DOG"
+
+
+def test_the_odd_one_out_needs_three_known_words():
+    for words in (["cat", "dog"], ["cat", "dog", "cat"], "cat dog 北京", []):
+        with refused("three or more"):
+            SMALL.doesnt_match(words)
+    with refused("'cow' is not in the vocabulary"):
+        SMALL.doesnt_match(["cat", "dog", "cow"])
+
+
+def test_a_text_without_known_words_is_like_no_other():
+    with warned("no known word"):
+        assert SMALL.text_similarity("cat", "cow") == 0
+
+
+def test_a_basket_may_skip_unknown_items():
+    expected = VECTORS.most_similar(["w1", VECTORS["w2"]], negative="w3")
+    basket = ["w1", "new", 17, VECTORS["w2"]]
+    assert VECTORS.most_similar(basket, negative=["w3", "old"], skip_unknown=True) == expected
+    assert VECTORS.most_similar("new", negative="w3", skip_unknown=True) == []
+    assert VECTORS.most_similar(negative=["w3", "old"], skip_unknown=True) == VECTORS.most_similar(negative="w3")
+    baskets = [["new"], ["w1", "new"], []]
+    assert VECTORS.most_similar_batch(baskets, skip_unknown=True) == [[], VECTORS.most_similar("w1"), []]
+    with refused("'new' is not in the vocabulary"):
+        VECTORS.most_similar(basket)
+
+
+def test_the_command_skips_unknown_items(cli, tmp_path):
+    SMALL.save(tmp_path / "small")
+    alone = cli("similar", tmp_path / "small", "cat")
+    assert cli("similar", tmp_path / "small", "cat", "--positive", "cow", "--skip-unknown") == alone
+    assert "北京" not in str(cli("similar", tmp_path / "small", "cow", "--skip-unknown"))

@@ -15,6 +15,7 @@ def similar(
     negative: list[str] | None = None,
     within: str | None = None,
     exact: Exact = False,
+    skip_unknown: bool = False,
     hub: HubOptions = USUAL_HUB,
     json: Json = False,
 ) -> None:
@@ -25,13 +26,16 @@ def similar(
         positive: A word to add to each query. May be repeated.
         negative: A word to subtract from each query. May be repeated.
         within: A file of the words to choose from, one to a line.
+        skip_unknown: Leave out the words that have no vector, instead of stopping.
     """
     vectors = USUAL_LOADING.table(hub.named(model))
     choices = words_in(within)
     found = []
     for word in words:
         query = [word, *(positive or ())]
-        neighbors = vectors.most_similar(query, k, negative=negative or (), within=choices, exact=exact)
+        neighbors = vectors.most_similar(
+            query, k, negative=negative or (), within=choices, exact=exact, skip_unknown=skip_unknown
+        )
         found += [(word, neighbor) for neighbor in neighbors]
     if json:
         print_json([{"query": word, **neighbor._asdict()} for word, neighbor in found])

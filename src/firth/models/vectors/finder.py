@@ -1,6 +1,6 @@
 """From a user's words and vectors to their neighbours, by an exact search or through an index."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from numbers import Integral
 from typing import Any, NamedTuple
 
@@ -65,6 +65,22 @@ class NeighborFinder:
             if found is not None:
                 return found
         return self._search_all(queries, k)
+
+    def search_known(
+        self, queries: list[SignedTerms], k: int, *, within: Iterable[Word] | None, exact: bool
+    ) -> list[list[Neighbor]]:
+        """`search` without the words that have no vector. A query that has lost all it adds finds nothing."""
+        k = check_integer("k", k)
+        known = self._lookup.find(word for query in queries for word in query.words()).rows
+        answerable = {}
+        for place, query in enumerate(queries):
+            kept = SignedTerms(_among(known, query.positive), _among(known, query.negative))
+            asks_only_for_opposites = kept.negative and not query.positive
+            if kept.positive or asks_only_for_opposites:
+                answerable[place] = kept
+        results = self.search(list(answerable.values()), k, within=within, exact=exact)
+        found = dict(zip(answerable, results, strict=True))
+        return [found.get(place, []) for place in range(len(queries))]
 
     def _search_all(self, queries: list[SignedTerms], k: int) -> list[list[Neighbor]]:
         return [
@@ -135,6 +151,11 @@ class NeighborFinder:
         if unseen_words:
             storage = Dense(np.concatenate([storage.matrix(), found.unseen]))
         return Space(storage), seen_words + unseen_words
+
+
+def _among(known: Container[str], terms: list[Term]) -> list[Term]:
+    """The vectors, and those of the words that are known."""
+    return [term for term in terms if not isinstance(term, str | Integral) or as_word(term) in known]
 
 
 def best_words(scores: NDArray[Any], words: list[str], k: int, excluded: Iterable[int] = ()) -> list[Neighbor]:

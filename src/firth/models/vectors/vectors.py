@@ -9,7 +9,17 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from firth.base.arrays import Float32s, Int64s
-from firth.base.errors import InvalidValueError, brief, check_choice, check_integer, check_number, option, warn
+from firth.base.errors import (
+    InvalidValueError,
+    UnknownWordError,
+    brief,
+    check_choice,
+    check_flag,
+    check_integer,
+    check_number,
+    option,
+    warn,
+)
 from firth.base.files import PathLike, as_path
 from firth.base.options import (
     DRIFT_RESTRICT,
@@ -24,7 +34,7 @@ from firth.base.options import (
 )
 from firth.data.text.matching import WordMatcher
 from firth.data.text.tokenizer import Tokenizer
-from firth.data.text.vocabulary import Text, Word, as_texts, as_word_list
+from firth.data.text.vocabulary import Text, Word, as_texts, as_word, as_word_list
 from firth.formats import store
 from firth.formats.extensions import format_for
 from firth.formats.saving.pickling import Copyable
@@ -59,12 +69,18 @@ class Vectors(Copyable):
     A word is looked up as it is spelled, and then as the tokenizer would spell it. An integer is an item id, and never
     a row number. A text is a string, which the tokenizer splits, or a list of tokens.
 
+    `vectors[word]` is a word's vector, and `vectors[words]` has a row for each of a list. `in`, `len` and iteration
+    work on the vocabulary.
+
     Args:
         words: The vocabulary, most frequent word first.
         matrix: A row of finite numbers for each word. It is copied.
         tokenizer: How texts will be split: `words`, `whitespace` or `characters`.
         lowercase: Whether texts and queries will be lower-cased. By default they are if no word has a capital, unless
             the tokenizer is `whitespace`.
+
+    Raises:
+        FirthError: If the words and rows differ in number, a word stands twice, or a number is not finite.
     """
 
     parts: StaticModel
@@ -130,15 +146,76 @@ class Vectors(Copyable):
     def _repr_html_(self) -> str:
         return summary_html(self.parts, self.most_similar_batch)
 
+    def row(self, word: Word) -> int:
+        """A word's place in `words`, `counts` and `matrix`.
+
+        Args:
+            word: A word or an item id.
+
+        Returns:
+            The number of its row, from 0.
+
+        Raises:
+            FirthError: If the word is not in the vocabulary, even if n-grams give it a vector. It is a `KeyError` too.
+        """
+        spelling = as_word(word)
+        row = self.lookup.row(spelling)
+        if row is not None:
+            return row
+        if not self.lookup.find([spelling]).rows:
+            raise self.lookup.unknown(spelling)
+        raise UnknownWordError(f"{brief(word)} is not in the vocabulary, so it has no row. Use vectors[word].")
+
     def similarity(self, first: Term, second: Term) -> float:
         """The cosine of two words or vectors. With a zero vector it is 0.
 
         Args:
             first: A word or a vector.
             second: Another.
+
+        Returns:
+            A number from -1 to 1.
+
+        Raises:
+            FirthError: If a word has no vector (then it is a `KeyError` too), or a vector has another `dim`.
         """
         cosine = unit(self._finder.vector(first)) @ unit(self._finder.vector(second))
         return float(np.clip(cosine, -1, 1))
+
+    def text_similarity(self, first: Text, second: Text, *, pooling: Pooling | None = None) -> float:
+        """The cosine of the vectors that `embed` gives two texts.
+
+        Args:
+            first: A string, or a list of tokens.
+            second: Another.
+            pooling: As for `embed`.
+
+        Returns:
+            A number from -1 to 1. If a text has no known word it is 0, with a warning.
+
+        Raises:
+            FirthError: If a text is neither a string nor a list of tokens, or the model lacks the pooling.
+        """
+        return self.similarity(*self.embed([first, second], pooling=pooling))
+
+    def doesnt_match(self, words: Iterable[Word]) -> str:
+        """The odd one out: the word that is farthest, by cosine, from the mean of the words' unit vectors.
+
+        Args:
+            words: Three or more different words.
+
+        Returns:
+            That word, as it was given.
+
+        Raises:
+            FirthError: If a word has no vector (then it is a `KeyError` too), or there are fewer than three.
+        """
+        given = as_word_list(words)
+        if len(set(given)) < 3:  # two are equally far from their mean
+            raise InvalidValueError(f"doesnt_match needs a list of three or more different words, not {brief(given)}.")
+        directions = unit(self.lookup.required(given))
+        closeness = directions @ directions.mean(axis=0)
+        return given[closeness.argmin()]
 
     def most_similar(
         self,
@@ -148,6 +225,7 @@ class Vectors(Copyable):
         negative: Query = (),
         within: Iterable[Word] | None = None,
         exact: bool = False,
+        skip_unknown: bool = False,
     ) -> list[Neighbor]:
         """The words nearest to a query by cosine, best first. The query's own words are left out.
 
@@ -157,13 +235,29 @@ class Vectors(Copyable):
             negative: Words or vectors whose unit vectors are subtracted.
             within: Consider only these words.
             exact: Search all words, even if there is an approximate index.
+            skip_unknown: Leave out the query's words that have no vector, such as the new items of a basket. If no
+                positive one is left, nothing is found.
+
+        Returns:
+            Up to `k` words with their cosines, the nearest first.
+
+        Raises:
+            FirthError: If a word has no vector (then it is a `KeyError` too), a vector has another `dim`, or the query
+                is empty.
         """
         query = SignedTerms(as_terms(positive), as_terms(negative))
-        (neighbors,) = self._finder.search([query], k, within=within, exact=exact)
+        search = self._finder.search_known if check_flag("skip_unknown", skip_unknown) else self._finder.search
+        (neighbors,) = search([query], k, within=within, exact=exact)
         return neighbors
 
     def most_similar_batch(
-        self, queries: Iterable[Query], k: int = 10, *, within: Iterable[Word] | None = None, exact: bool = False
+        self,
+        queries: Iterable[Query],
+        k: int = 10,
+        *,
+        within: Iterable[Word] | None = None,
+        exact: bool = False,
+        skip_unknown: bool = False,
     ) -> list[list[Neighbor]]:
         """`most_similar` for many queries, which share their matrix products.
 
@@ -172,9 +266,17 @@ class Vectors(Copyable):
             k: How many words to return for each.
             within: Consider only these words.
             exact: Search all words, even if there is an approximate index.
+            skip_unknown: Leave out the words that have no vector. A query with none left gets an empty list.
+
+        Returns:
+            A list of neighbours for each query, in order.
+
+        Raises:
+            FirthError: As `most_similar` does.
         """
         signed = [SignedTerms(as_terms(query), negative=[]) for query in as_terms(queries)]
-        return self._finder.search(signed, k, within=within, exact=exact)
+        search = self._finder.search_known if check_flag("skip_unknown", skip_unknown) else self._finder.search
+        return search(signed, k, within=within, exact=exact)
 
     def analogy(
         self, a: Word, b: Word, c: Word, k: int = 10, *, rule: AnalogyRule = "3cosadd", exact: bool = False
@@ -188,6 +290,12 @@ class Vectors(Copyable):
             k: How many words to return.
             rule: `3cosadd` adds and subtracts the cosines with the three words. `3cosmul` multiplies and divides them.
             exact: Search all words, even if there is an approximate index. `3cosmul` always does.
+
+        Returns:
+            Up to `k` words with their scores, the best first. The three given words are left out.
+
+        Raises:
+            FirthError: If a word has no vector (then it is a `KeyError` too), or `k` or `rule` is not valid.
         """
         check_choice("rule", rule, get_args(AnalogyRule))
         if rule == "3cosadd":
@@ -200,6 +308,12 @@ class Vectors(Copyable):
         Args:
             context: A text. The mean of its known words is used.
             k: How many words to return.
+
+        Returns:
+            Up to `k` words with their probabilities, the likeliest first.
+
+        Raises:
+            FirthError: If the vectors have no output weights, or the context has no known word.
         """
         output = self.parts.output
         if output is None:
@@ -226,6 +340,12 @@ class Vectors(Copyable):
             texts: Strings, or lists of tokens. One string alone is one text.
             layer: Static vectors have only layer 0. With `all`, each matrix has a first axis for that one layer.
             threads: For many texts. By default, every core that firth may use.
+
+        Returns:
+            An `Encoding` for each text, in order.
+
+        Raises:
+            FirthError: If a text is neither a string nor a list of tokens, or `layer` names another than 0.
         """
         check_only_layer(layer, "all")
         with default_threads(threads):
@@ -250,6 +370,13 @@ class Vectors(Copyable):
             layer: Static vectors have only layer 0.
             prompt: The name of one of `prompts`, such as `query`, or "" for none. By default the model's default one.
             threads: For many texts. By default, every core that firth may use.
+
+        Returns:
+            A float32 array with a row for each text, in order.
+
+        Raises:
+            FirthError: If a text is neither a string nor a list of tokens, or the model lacks the pooling, layer or
+                prompt.
         """
         check_only_layer(layer)
         by_pieces = self._blocks_by_pieces(texts, pooling, prompt)
@@ -267,6 +394,12 @@ class Vectors(Copyable):
 
         Args:
             texts: Strings, or lists of tokens. One string alone is one text.
+
+        Returns:
+            A SciPy CSR array with a column for each of `words`.
+
+        Raises:
+            FirthError: If a text is neither a string nor a list of tokens.
         """
         return self._text_rows.count(as_texts(texts))
 
@@ -276,6 +409,12 @@ class Vectors(Copyable):
         Args:
             other: Vectors of the same `dim`.
             words: The words that fix the rotation. By default, all that the two share.
+
+        Returns:
+            The copy, whose vectors can be compared with those of `other`.
+
+        Raises:
+            FirthError: If the two differ in `dim`, or share no word.
         """
         target = _parts_of(other)
         anchors = None if words is None else as_word_list(words)
@@ -291,6 +430,12 @@ class Vectors(Copyable):
             k: How many words to return.
             restrict: Compare only so many words, those that are most frequent in both.
             neighbors: How many neighbours of each word to give, on each side.
+
+        Returns:
+            Up to `k` words, the one that has moved most first.
+
+        Raises:
+            FirthError: If the two share no word, or an option is out of range.
         """
         k = check_integer("k", k)
         neighbors = check_integer("neighbors", neighbors)
@@ -318,6 +463,12 @@ class Vectors(Copyable):
             words: Keep only these words.
             dim: Keep only so many principal components.
             precision: Store the numbers as `float32`, `float16` or `int8`. By default they keep their precision.
+
+        Returns:
+            The copy. These vectors stay as they are.
+
+        Raises:
+            FirthError: If an option is out of range, or no word would be left.
         """
         kept = None if words is None else as_word_list(words)
         return Vectors.from_parts(shrunk(self.parts, max_words=max_words, words=kept, dim=dim, precision=precision))
@@ -328,13 +479,24 @@ class Vectors(Copyable):
         Args:
             recall: The share of a word's 10 nearest neighbours that a search should find.
             progress: Show a progress bar on a terminal.
+
+        Returns:
+            Vectors whose searches use the index, and whose `save` keeps it.
+
+        Raises:
+            FirthError: If the vectors are one-hot or too few, `recall` is out of range, or the `index` extra is not
+                installed.
         """
         storage = require_dense(self.parts.storage, "to index")
         index = NeighborIndex.build(storage, check_number("recall", recall, most=1), progress)
         return Vectors.from_parts(self.parts, index)
 
     def info(self) -> dict[str, Any]:
-        """The model's size, method, settings, tokenizer and training history, as JSON's types."""
+        """The model's size, method, settings, tokenizer and training history, as JSON's types.
+
+        Returns:
+            A dictionary that `json.dumps` takes.
+        """
         self.parts.verify()
         index = self._index.info() if self._index else None
         return {**self.parts.size_info(), "index": index, **self.parts.training_info()}
@@ -345,6 +507,10 @@ class Vectors(Copyable):
         Args:
             path: The folder to save to.
             overwrite: Replace a firth model that is there.
+
+        Raises:
+            FirthError: If the folder is there and `overwrite` is not set, holds something that firth did not write, or
+                cannot be written.
         """
         stored = self.stored()
         if self._index:
@@ -360,6 +526,10 @@ class Vectors(Copyable):
                 for a folder that sentence-transformers opens. By default it is the one that the extension names, or
                 else `word2vec-text`.
             overwrite: Replace an output that is there.
+
+        Raises:
+            FirthError: If the format does not suit the model, or the output is there and `overwrite` is not set, or
+                cannot be written.
         """
         target = as_path(path)
         format = format_for(target, format, usual="word2vec-text", has_ngrams=self.parts.subwords is not None)
