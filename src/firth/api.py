@@ -117,6 +117,13 @@ def train(
         checkpoint_minutes: The time between checkpoints, by default 10. Ctrl-C and SIGTERM make one too.
         resume: Go on from the checkpoint, if there is one.
         progress: Show progress on a terminal.
+
+    Returns:
+        The trained model. Nothing is saved until you call its `save`.
+
+    Raises:
+        FirthError: If the corpus cannot be read or has too little text, an option does not apply to the method, the
+            checkpoint is of another run, or training diverges.
     """
     run = Run.checked(
         threads=threads,
@@ -191,6 +198,13 @@ def finetune(
         checkpoint_minutes: The time between checkpoints, by default 10. Ctrl-C and SIGTERM make one too.
         resume: Go on from the checkpoint, if there is one.
         progress: Show progress on a terminal.
+
+    Returns:
+        The trained model, whose `predict` applies it. Nothing is saved until you call its `save`.
+
+    Raises:
+        FirthError: If the examples cannot be read or do not suit the task, the model cannot be loaded, or an option
+            does not apply.
     """
     from firth.models.tasks.task_planning import plan_task
 
@@ -251,6 +265,13 @@ def distill(
         device: Where a model that is not loaded yet runs: `cpu`, `cuda` or `mps`.
         precision: Of that model's arithmetic.
         progress: Show progress on a terminal.
+
+    Returns:
+        Vectors that need neither the model nor PyTorch.
+
+    Raises:
+        FirthError: If the model cannot be loaded or is static already, the corpus cannot be read, or an option is out
+            of range.
     """
     from firth.static.distillation import Distillation
 
@@ -309,6 +330,13 @@ def evaluate(
         label_separator: What stands between several labels in a cell. By default it is found from the cells.
         abstain: Whether a question may get no answer. By default it may if the model has learnt that.
         progress: Show the progress of a task model or a search on a terminal.
+
+    Returns:
+        The main score, with the others in its `details`.
+
+    Raises:
+        FirthError: If the benchmark cannot be found or read, does not suit the model, or an option does not apply to
+            it.
     """
     from firth.data.beir import is_beir_folder
     from firth.data.records import is_frame, open_input

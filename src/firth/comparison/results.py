@@ -19,6 +19,7 @@ class Comparison:
     """A row for each method or model, in the given order. It prints as a table, in a notebook too."""
 
     rows: tuple[ComparedModel, ...]
+    """Each model's scores and costs."""
 
     def save(self, path: PathLike, *, overwrite: bool = False) -> None:
         """Write a report.
@@ -26,6 +27,10 @@ class Comparison:
         Args:
             path: A `.json` or `.csv` file, or a self-contained `.html` page, which needs the `web` extra.
             overwrite: Replace the file if it exists.
+
+        Raises:
+            FirthError: If the extension is another, or the file is there and `overwrite` is not set, or cannot be
+                written.
         """
         target = as_path(path)
         suffix = report_suffix(target)
@@ -41,7 +46,11 @@ class Comparison:
             file.write(text.encode(errors="backslashreplace"))
 
     def records(self) -> list[dict[str, Any]]:
-        """The rows as mappings, as the `.json` report has them."""
+        """The rows as mappings, as the `.json` report has them.
+
+        Returns:
+            A dictionary of `ComparedModel`'s fields for each row.
+        """
         return [asdict(row) for row in self.rows]
 
     def __repr__(self) -> str:

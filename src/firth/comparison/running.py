@@ -83,6 +83,12 @@ def compare(
         device: Where networks are trained and loaded: `cpu`, `cuda` or `mps`.
         precision: Of their arithmetic.
         progress: Show progress on a terminal.
+
+    Returns:
+        A table with a row for each method or model, and for a search one for BM25 too.
+
+    Raises:
+        FirthError: If a benchmark cannot be read, a method has no corpus, or an option does not apply.
     """
     columns = {
         "column": column,

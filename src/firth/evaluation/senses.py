@@ -29,9 +29,12 @@ _SHORT_PART = re.compile(rf".{{1,{LONGEST_SENTENCE}}}(?:\s|$)|.{{{LONGEST_SENTEN
 
 @dataclass(frozen=True)
 class Sense:
+    """One group of a word's uses, as `firth.senses` finds it."""
+
     uses: int
     """Among those that were sampled."""
     share: float
+    """Of the sampled uses, from 0 to 1."""
     sentences: list[str]
     """The most typical first."""
 
@@ -64,6 +67,12 @@ def senses(
         encoding: Of files that are not UTF-8.
         column: The column of a table that holds the text.
         input_format: The kind of the files. By default their extension or their signature tells.
+
+    Returns:
+        A `Sense` for each group.
+
+    Raises:
+        FirthError: If the model is static, the corpus cannot be read, or it has fewer uses of the word than groups.
     """
     if not isinstance(model, LanguageModel):
         raise InvalidValueError("Static vectors are the same in every sentence. Senses need a BERT, GPT or ELMo.")

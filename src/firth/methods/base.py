@@ -25,7 +25,7 @@ class Method:
 
     @classmethod
     def learns_in_steps(cls) -> bool:
-        """Such a method has checkpoints, and can go on from an earlier model."""
+        """For firth's own use: such a method has checkpoints, and can go on from an earlier model."""
         return "start" in cls.options
 
     def __post_init__(self) -> None:

@@ -72,6 +72,7 @@ class WordModelMethod(NeuralMethod):
 
     @property
     def has_table(self) -> bool:
+        """For firth's own use: whether the network looks its words up, and does not spell them."""
         return True
 
 
@@ -169,4 +170,5 @@ class ELMo(WordModelMethod):
 
     @property
     def has_table(self) -> bool:
+        """For firth's own use: whether the network looks its words up, and does not spell them."""
         return not self.characters

@@ -66,6 +66,7 @@ class Word2Vec(StaticMethod):
 
     @property
     def averages_window(self) -> bool:
+        """For firth's own use: whether the window's mean predicts the centre word."""
         return False
 
 
@@ -87,6 +88,7 @@ class CBOW(Word2Vec):
 
     @property
     def averages_window(self) -> bool:
+        """For firth's own use."""
         return True
 
 
@@ -104,7 +106,7 @@ class FastText(Word2Vec):
     architecture: Architecture = "skipgram"
     """Whether each word of a window predicts the centre word, or their mean does."""
     min_n: NGramLength | None = None
-    """The shortest n-gram, in characters of <word>. By default 3, and 1 for Chinese."""
+    """The shortest n-gram, in characters, with the marks of the word's ends. By default 3, and 1 for Chinese."""
     max_n: NGramLength | None = None
     """The longest n-gram. By default 6, and 2 for Chinese."""
     buckets: Annotated[int, Bounds(most=2**31 - 1)] | None = None
@@ -117,6 +119,7 @@ class FastText(Word2Vec):
 
     @property
     def averages_window(self) -> bool:
+        """For firth's own use."""
         return self.architecture == "cbow"
 
 

@@ -29,7 +29,10 @@ class Encoding:
 
 @dataclass(frozen=True)
 class Perplexity:
+    """How well a language model predicts a text."""
+
     perplexity: float
+    """The exponential of the mean loss for a token. Lower is better."""
     tokens: int
     """The tokens and line ends that were scored."""
     unknown_rate: float

@@ -70,6 +70,13 @@ class LanguageModel(ABC):
             layer: A number, where 0 is the input layer; a list of layers to average; `mean` for the mean of all; or
                 `all` for each layer apart. By default the top layer, and for ELMo the mean of all.
             threads: By default, as many as PyTorch has.
+
+        Returns:
+            An `Encoding` for each text, in order.
+
+        Raises:
+            FirthError: If a text is neither a string nor a list of tokens, the model lacks the layer, or the layers to
+                combine differ in width.
         """
         with limited_threads(threads):
             return list(self.iter_encode(texts, layer))
@@ -92,6 +99,13 @@ class LanguageModel(ABC):
             layer: As for `encode`, but not `all`.
             prompt: The name of one of `prompts`, such as `query`, or "" for none. By default the model's default one.
             threads: By default, as many as PyTorch has.
+
+        Returns:
+            A float32 array with a row for each text, in order.
+
+        Raises:
+            FirthError: If a text is neither a string nor a list of tokens, or the model lacks the pooling, layer or
+                prompt.
         """
         rows = bytearray()  # it grows in place, where joining arrays would need the memory twice
         width = 0
@@ -117,6 +131,12 @@ class LanguageModel(ABC):
             encoding: The files' encoding. By default UTF-8.
             column: The column that holds the text, if the files are tables.
             input_format: The kind of the files. By default their extension or their signature tells.
+
+        Returns:
+            The perplexity, with the counts that it rests on.
+
+        Raises:
+            FirthError: If the text cannot be read or is empty, or the model has no output layer for it.
         """
 
     @abstractmethod
@@ -139,6 +159,12 @@ class LanguageModel(ABC):
             top_k: Draw only among so many of the likeliest tokens.
             top_p: Draw only among the fewest tokens that together have this probability.
             seed: The same seed gives the same text. Without one, each call draws afresh.
+
+        Returns:
+            The new text, without the prompt.
+
+        Raises:
+            FirthError: If the model cannot generate, or an option is out of range.
         """
 
     @property
@@ -152,6 +178,12 @@ class LanguageModel(ABC):
         Args:
             text: A text with one or more `[MASK]`.
             k: How many pieces to return for each.
+
+        Returns:
+            For each mask in order, `k` pieces with their probabilities, the likeliest first.
+
+        Raises:
+            FirthError: If the text has no mask, or the model has no head for masked words.
         """
         raise InvalidValueError(f"{self.info()['method']} was not trained to fill masks. Use a BERT.")
 
@@ -161,12 +193,22 @@ class LanguageModel(ABC):
         Args:
             first: The earlier text.
             second: The text that may follow it.
+
+        Returns:
+            A number from 0 to 1.
+
+        Raises:
+            FirthError: If the model has no head for pairs of sentences.
         """
         raise InvalidValueError(f"{self.info()['method']} was not trained on pairs of sentences. Use a BERT.")
 
     @abstractmethod
     def info(self) -> dict[str, Any]:
-        """The model's size, method, settings, tokenizer and training history, as JSON's types."""
+        """The model's size, method, settings, tokenizer and training history, as JSON's types.
+
+        Returns:
+            A dictionary that `json.dumps` takes.
+        """
 
     def save(self, path: PathLike, *, overwrite: bool = False) -> None:
         """Save everything in firth's own format.
@@ -174,6 +216,10 @@ class LanguageModel(ABC):
         Args:
             path: The folder to save to.
             overwrite: Replace a firth model that is there.
+
+        Raises:
+            FirthError: If the folder is there and `overwrite` is not set, holds something that firth did not write, or
+                cannot be written.
         """
         store.save(as_path(path), self.stored(), overwrite)
 
@@ -185,6 +231,10 @@ class LanguageModel(ABC):
             format: For a BERT or GPT, `huggingface` or `onnx`. For the others, as in `Vectors.export`. By default it is
                 the one that the extension names, or else `huggingface` or `word2vec-text`.
             overwrite: Replace an output that is there.
+
+        Raises:
+            FirthError: If the format does not suit the model, or the output is there and `overwrite` is not set, or
+                cannot be written.
         """
         if format == "firth":
             self.save(path, overwrite=overwrite)

@@ -46,6 +46,10 @@ def load(
 
     Returns:
         `Vectors`, a `LanguageModel`, a `TaskModel` or a `Collection`, whichever the path holds.
+
+    Raises:
+        FirthError: If nothing is found at the path or id, it is damaged or of an unknown format, it needs an extra that
+            is not installed, or an option does not apply to it.
     """
     options = loaders.LoadOptions(tokenizer=tokenizer, lowercase=lowercase, device=device, precision=precision)
     if precision is not None:

@@ -55,8 +55,11 @@ class Prediction(_ByLabel):
     """The result of `Classify`, `Pair` and `Choice`."""
 
     label: str
+    """The likeliest label."""
     probability: float
+    """That label's probability."""
     probabilities: dict[str, float] = field()
+    """Of every label. They add up to 1."""
 
 
 @dataclass(frozen=True)
@@ -74,8 +77,11 @@ class Evidence:
     """An n-gram of a text, and how much it added to a label's score."""
 
     label: str
+    """The label that it speaks for."""
     ngram: str
+    """One or more words of the text, or a run of its characters."""
     weight: float
+    """What it added to that label's logit."""
 
 
 @dataclass(frozen=True)
@@ -83,6 +89,7 @@ class ExplainedPrediction(Prediction):
     """A `Prediction` with the n-grams that weighed most for its label, the heaviest first."""
 
     evidence: list[Evidence]
+    """Up to five n-grams."""
 
 
 @dataclass(frozen=True)
@@ -90,6 +97,7 @@ class ExplainedLabelling(Labelling):
     """A `Labelling` with the n-grams that weighed most for each of its labels."""
 
     evidence: list[Evidence]
+    """Up to five n-grams for each label."""
 
 
 @dataclass(frozen=True)
@@ -97,6 +105,7 @@ class Rating:
     """The result of `Similarity`, on the scale of the training data; of `Match`, a cosine; and of a published score."""
 
     score: float
+    """Higher means more of what was rated, such as likeness."""
 
 
 @dataclass(frozen=True)
@@ -104,6 +113,7 @@ class Ratings:
     """The result of a published regression with several outputs, by their names."""
 
     scores: dict[str, float]
+    """Each output's number, by its name."""
 
 
 @dataclass(frozen=True)
@@ -111,9 +121,13 @@ class Span:
     """The result of `Answer`. Its `text` is `passage[start:end]`, which is empty if the model abstains."""
 
     text: str
+    """As the passage has it."""
     start: int
+    """The offset of its first character."""
     end: int
+    """The offset after its last character."""
     probability: float
+    """How sure the model is, from 0 to 1."""
 
 
 @dataclass(frozen=True)
@@ -121,6 +135,7 @@ class Entity(Span):
     """A span that `Tag` found, with its type."""
 
     label: str
+    """The type, such as `PER`."""
 
 
 @dataclass(frozen=True)
@@ -128,10 +143,15 @@ class Tagging:
     """The result of `Tag`. Entity tags are always a valid BIO sequence."""
 
     words: list[str]
+    """The text's tokens, in order."""
     offsets: list[tuple[int, int]]
+    """Each word's start and end in the text."""
     tags: list[str]
+    """A tag for each word, such as `B-PER`."""
     probabilities: list[float]
+    """Of each word's tag."""
     entities: list[Entity]
+    """The spans that the tags mark, in order."""
 
 
 class TaskModel(ABC):
@@ -175,6 +195,13 @@ class TaskModel(ABC):
             abstain: Whether a question may get no answer. By default it may if the model has learnt that.
             threads: By default, every core that firth may use; for a network, as many as PyTorch has.
             progress: Show a progress bar on a terminal.
+
+        Returns:
+            A `Prediction`, `Labelling`, `Rating`, `Ratings`, `Tagging` or `Span` for each input.
+
+        Raises:
+            FirthError: If an input does not suit the task, a file or column cannot be read, or an option does not apply
+                to the model.
         """
         results = self.abstaining(abstain).iter_predict(
             inputs,
@@ -207,6 +234,12 @@ class TaskModel(ABC):
             layer: By default the encoder's usual one.
             prompt: The name of one of the encoder's `prompts`, such as `query`. By default its default one.
             threads: By default, every core that firth may use; for a network, as many as PyTorch has.
+
+        Returns:
+            A float32 array with a row for each text, in order.
+
+        Raises:
+            FirthError: If the model has no encoder, or that lacks the pooling, layer or prompt.
         """
         with limited_threads(threads):
             return encoder_of(self).embed(texts, pooling=pooling, layer=layer, prompt=prompt)
@@ -217,6 +250,12 @@ class TaskModel(ABC):
         Args:
             max_features: Keep only so many n-grams, those that matter most.
             precision: Store the weights as `float32`, `float16` or `int8`. By default they keep their precision.
+
+        Returns:
+            The copy. This model stays as it is.
+
+        Raises:
+            FirthError: If the model is a network, or an option is out of range.
         """
         raise InvalidValueError("Only a classifier of n-grams can be shrunk. For a network, export it to onnx in int8.")
 
@@ -228,7 +267,11 @@ class TaskModel(ABC):
 
     @abstractmethod
     def info(self) -> dict[str, Any]:
-        """The task, its labels, the encoders, the learned mix and the training history, as JSON's types."""
+        """The task, its labels, the encoders, the learned mix and the training history, as JSON's types.
+
+        Returns:
+            A dictionary that `json.dumps` takes.
+        """
 
     @abstractmethod
     def save(self, path: PathLike, *, overwrite: bool = False) -> None:
@@ -237,6 +280,10 @@ class TaskModel(ABC):
         Args:
             path: The folder to save to.
             overwrite: Replace a firth model that is there.
+
+        Raises:
+            FirthError: If the folder is there and `overwrite` is not set, holds something that firth did not write, or
+                cannot be written.
         """
 
     @abstractmethod
@@ -247,6 +294,10 @@ class TaskModel(ABC):
             path: The folder or file to write.
             format: `huggingface`, `onnx` or `firth`. By default `onnx` if the name ends so, or else `huggingface`.
             overwrite: Replace an output that is there.
+
+        Raises:
+            FirthError: If the format does not suit the model, or the output is there and `overwrite` is not set, or
+                cannot be written.
         """
 
     @abstractmethod

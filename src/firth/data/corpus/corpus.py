@@ -35,6 +35,7 @@ class Corpus(Copyable):
     def __init__(
         self, text: IndexedText, written: WrittenText | KeptText | None = None, options: ReadingOptions | None = None
     ) -> None:
+        """For firth's own use."""
         if not isinstance(text, IndexedText):
             raise InvalidValueError("Make a corpus with Corpus.read(paths) or Corpus.from_texts(texts).")
         self.indexed = text
@@ -88,6 +89,13 @@ class Corpus(Copyable):
             phrase_rounds: How often pairs are joined, from 1 to 5. Each round allows longer phrases.
             threads: The most threads or processes that split the text. By default one for each core.
             progress: Whether to show a progress bar on a terminal.
+
+        Returns:
+            A corpus, which any number of models may be trained on.
+
+        Raises:
+            FirthError: If a file is missing or is not text in that encoding, a column is missing, no word is frequent
+                enough, or an option does not apply.
         """
         options = ReadingOptions(
             tokenizer=tokenizer,
@@ -141,6 +149,13 @@ class Corpus(Copyable):
             phrase_rounds: How often pairs are joined, from 1 to 5. Each round allows longer phrases.
             threads: The most threads or processes that split the text. By default one for each core.
             progress: Whether to show a progress bar on a terminal.
+
+        Returns:
+            A corpus, which any number of models may be trained on.
+
+        Raises:
+            FirthError: If a text is neither a string nor a list of tokens, no word is frequent enough, or an option
+                does not apply.
         """
         options = ReadingOptions(
             tokenizer=tokenizer,
@@ -164,6 +179,10 @@ class Corpus(Copyable):
             path: The folder to write.
             text: Whether to keep the text as it was written. GPT and BERT need it, and so does another tokenizer.
             overwrite: Whether to replace a prepared corpus that is there.
+
+        Raises:
+            FirthError: If the folder is there and `overwrite` is not set, holds something that firth did not write, or
+                cannot be written.
         """
         folder = as_path(path)
         check_output(folder, overwrite, store.folder_kind(Kind.CORPUS))
@@ -197,7 +216,11 @@ class Corpus(Copyable):
         return len(self.indexed.document_starts) - 1
 
     def info(self) -> dict[str, Any]:
-        """Its sizes, and how it was read, as JSON's types."""
+        """Its sizes, and how it was read, as JSON's types.
+
+        Returns:
+            A dictionary that `json.dumps` takes.
+        """
         if isinstance(self._written, KeptText):
             verify(self._written.data)
         return {
@@ -210,7 +233,7 @@ class Corpus(Copyable):
         }
 
     def written_lines(self) -> NumberedLines:
-        """Each line as it was written, after the number of its document. Blank lines are left out."""
+        """For firth's own use: each line that is not blank, as it was written, after the number of its document."""
         if self._written is None:
             raise lacks_text("A model of word pieces")
         return self._written.lines()
@@ -223,7 +246,7 @@ class Corpus(Copyable):
         return replace(text, limits=replace(text.limits, min_count=min_count)).rechosen()
 
     def under_rules_of(self, wanted: ReadingOptions) -> "Corpus":
-        """This corpus, split again if a model or a checkpoint has older rules than those by which it was read."""
+        """For firth's own use: this corpus, split again if a model or a checkpoint has older rules than it has."""
         text = self.indexed
         is_dictionary_newer = self._options.has_dictionary_file and self._options.run_rules > wanted.run_rules
         are_words_newer = text.tokenizer.name == "words" and text.tokenizer.rules > wanted.rules

@@ -57,6 +57,9 @@ def terms(
 
     Returns:
         Each term and its count, best first. It can be given as a `dictionary`.
+
+    Raises:
+        FirthError: If the corpus cannot be read, is a prepared one without its text, or an option is out of range.
     """
     from firth.data.terms.ranking import ranked_terms  # loads Numba
 

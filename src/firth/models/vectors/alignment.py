@@ -13,7 +13,10 @@ from firth.models.vectors.storage import in_blocks, require_dense, unit
 
 
 class Drift(NamedTuple):
+    """How one word's use differs between two corpora, as `Vectors.drift` finds it."""
+
     word: str
+    """The word, which both have."""
     distance: float
     """1 less the cosine of the word's two vectors, once the spaces are aligned."""
     first: list[Neighbor]

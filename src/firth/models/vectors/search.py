@@ -16,7 +16,10 @@ COSMUL_EPSILON = 1e-6
 
 
 class Neighbor(NamedTuple):
+    """A word that a query has found. It unpacks as `word, score`."""
+
     word: str
+    """As the model spells it."""
     score: float
     """A cosine or an analogy's score; where a model predicts the word, a probability."""
 

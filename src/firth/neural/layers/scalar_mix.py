@@ -13,6 +13,9 @@ class ScalarMix(nn.Module):
 
     Args:
         layers: The number of layers that it mixes. An ELMo of the default size has three.
+
+    Raises:
+        FirthError: If that is not a whole number of 1 or more.
     """
 
     def __init__(self, layers: int = 3) -> None:
@@ -30,6 +33,12 @@ class ScalarMix(nn.Module):
 
         Args:
             layers: The layers along the first axis, as `encode(texts, layer="all")` gives them.
+
+        Returns:
+            A tensor through which gradients reach the mix's weights.
+
+        Raises:
+            FirthError: If the number of layers is not the mix's.
         """
         if len(layers) != len(self.scores):
             raise InvalidValueError(f"This mix takes {len(self.scores)} layers on the first axis, not {len(layers)}.")

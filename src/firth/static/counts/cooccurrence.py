@@ -23,6 +23,7 @@ class Cooccurrence(Copyable):
     """How often words stand near each other. Make one with `count`, and give it to `firth.train`."""
 
     def __init__(self, corpus: Corpus, window: int, pairs: "CountedPairs") -> None:
+        """For firth's own use."""
         self.corpus = corpus
         self.pairs = pairs
         self._window = window
@@ -45,6 +46,12 @@ class Cooccurrence(Copyable):
                 go to a temporary file.
             threads: By default every core that the process may use.
             progress: Whether to show a progress bar on standard error.
+
+        Returns:
+            The counts, from which GloVe and PPMI train without counting again.
+
+        Raises:
+            FirthError: If the corpus cannot be read, or an option is out of range.
         """
         from firth.static.counts.counter import count_pairs  # loads Numba
 
