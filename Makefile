@@ -6,10 +6,13 @@ IN_PARALLEL := --numprocesses 2 --dist loadfile  # a file's tests share its fixt
 DEVICE := cuda
 GPU_PYTHON := $(if $(wildcard $(BIN)/pytest),$(BIN)/python,$(PYTHON))
 
-.PHONY: demo test test-full test-gpu test-lowest lint
+.PHONY: demo docs test test-full test-gpu test-lowest lint
 
 demo: .venv/installed
 	$(BIN)/firth demo
+
+docs: .venv/installed-docs
+	NO_MKDOCS_2_WARNING=1 $(BIN)/mkdocs build
 
 test: lint
 	$(BIN)/pytest $(IN_PARALLEL)
@@ -37,10 +40,14 @@ lint: .venv/installed-dev
 	$(BIN)/pip install --quiet --editable .
 	touch $@
 
+.venv/installed-docs: .venv/installed
+	$(BIN)/pip install --quiet --editable ".[docs]"
+	touch $@
+
 .venv/installed-dev: .venv/installed
 	$(BIN)/pip install --quiet $(TORCH)
 	$(BIN)/pip install --quiet --editable ".[dev]"
-	touch $@
+	touch $@ .venv/installed-docs
 
 # uv keeps what is installed, so pip brings PyTorch without its dependencies. The test tools must then fit the floors.
 $(LOWEST)/installed: pyproject.toml

@@ -8,8 +8,10 @@ from pathlib import Path
 from packaging.requirements import Requirement
 from packaging.version import Version
 
+TOOLS = ("dev", "docs")  # extras that firth does not import
+
 project = tomllib.loads((Path(__file__).parents[1] / "pyproject.toml").read_text("utf-8"))["project"]
-extras = [line for name, lines in project["optional-dependencies"].items() if name != "dev" for line in lines]
+extras = [line for name, lines in project["optional-dependencies"].items() if name not in TOOLS for line in lines]
 faults = []
 for requirement in map(Requirement, project["dependencies"] + extras):
     if requirement.name == project["name"] or (requirement.marker and not requirement.marker.evaluate()):

@@ -7,6 +7,7 @@ from types import SimpleNamespace
 
 import smart_open
 import torch
+import transformers
 from gensim.models import KeyedVectors
 from helpers import to_gensim
 from tiny_transformers import write_model
@@ -22,6 +23,7 @@ PUBLISHED = {
     "openai-community/gpt2": "gpt2",
     "answerdotai/ModernBERT-base": "modernbert",
 }
+READER = "distilbert/distilbert-base-cased-distilled-squad"
 QUERIED = "The king and a man met a woman and a queen by the bank in New York with apple cat dog car doctor physician"
 QUERIED += " paris cloud, and ice, steam, sun and moon"
 
@@ -37,12 +39,15 @@ def write_files(data, folder):
     english = "\n\n".join([*filter(None, paragraphs), *[QUERIED] * 9, *["In New York"] * 99])
     chinese = head(data / "corpora/zh-news.txt.xz", 600)
     reviews = head(data / "tasks/sst2/dev.tsv", 60)
+    rated = [row.rsplit("\t", 1) for row in reviews.splitlines()[1:]]
     entities = head(data / "tasks/conll2003/eng.train", 2000)
     names_by_text = {
         english: ["corpus.txt", "wiki.txt", "news.txt", "ptb.train.txt", "tickets/all.txt", "papers/all.txt"],
         english[:2000]: ["dev.txt", "test.txt", "ptb.test.txt", "news-1.txt.gz"],
         chinese: ["zh-news.txt"],
         reviews: ["train.csv", "dev.csv", "test.csv", "new.csv", "labelled.csv", "评论.tsv"],
+        "text,label\n" + "".join(f'"{text}",{label}\n' for text, label in rated): ["reviews.csv"],
+        "".join(f"__label__{label} {text}\n" for text, label in rated): ["reviews.train", "reviews.valid"],
         entities: ["eng.train", "train.conll", "dev.conll", "test.conll"],
         "id,body\n" + "1,No sound\n" * 9: ["tickets.csv"],
         "king,man,5\ncat,dog,7\nsun,car,1\n": ["my-pairs.csv"],
@@ -75,6 +80,8 @@ def write_published(folder):
         (folder / name).mkdir(parents=True)
         write = write_wrapped if family in ARCHITECTURES else write_model
         write(family, folder / name)
+    reader = shutil.copytree(folder / "google-bert/bert-base-uncased", folder / READER)
+    transformers.BertForQuestionAnswering(transformers.BertConfig.from_pretrained(reader)).save_pretrained(reader)
 
 
 def remove(path):

@@ -6,14 +6,21 @@ import shutil
 from itertools import pairwise
 from pathlib import Path
 
+import fasttext
+import numpy as np
 import pytest
 import stand_ins
 import toy_search
+from helpers import to_gensim
+
+import firth
 
 ROOT = Path(__file__).parents[1]
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
 BLOCK = re.compile(r"```(sh|console|python)\n(.*?)```", re.DOTALL)
 COMMAND = re.compile(r"^(?:\$ )?firth (.*)", re.MULTILINE)
+CALLS = re.compile(r"^\| (`.*`) \| `([^`]*)` \|$", re.MULTILINE)  # a peer's call, and firth's
+NUMBER = re.compile(r"\d\.\d+")
 MINUTES = re.compile(r"(--minutes |\bminutes=)\d+")
 
 
@@ -27,6 +34,11 @@ def examples_of(page):
         else:
             examples += [shlex.split(line, comments=True) for line in COMMAND.findall(block)]
     return examples
+
+
+def runs_on_its_own(page):
+    """The translated tour has the examples of the English one, and the tables of calls have a test of their own."""
+    return examples_of(page) and page.stem not in ("tour.zh", "from-gensim", "from-fasttext")
 
 
 def outputs_of(example):
@@ -46,7 +58,7 @@ def files(data, tmp_path_factory):
 
 @pytest.mark.filterwarnings("ignore::firth.FirthWarning")
 @pytest.mark.parametrize("published", ["tiny", pytest.param("real", marks=pytest.mark.slow)])
-@pytest.mark.parametrize("page", [page for page in PAGES if examples_of(page)], ids=lambda page: page.stem)
+@pytest.mark.parametrize("page", list(filter(runs_on_its_own, PAGES)), ids=lambda page: page.stem)
 def test_the_examples_run(page, published, files, cli, tmp_path, monkeypatch):
     folder = shutil.copytree(files, tmp_path / "files")
     monkeypatch.chdir(folder)
@@ -62,6 +74,68 @@ def test_the_examples_run(page, published, files, cli, tmp_path, monkeypatch):
         else:
             cli(*example)
         assert all(output.exists() for output in outputs_of(example))
+
+
+def assert_same(ours, theirs, call):
+    if isinstance(theirs, list | tuple):
+        for our_item, their_item in zip(ours, theirs, strict=True):
+            assert_same(our_item, their_item, call)
+    elif isinstance(theirs, str):
+        assert ours == theirs, call
+    else:
+        assert np.allclose(ours, theirs, atol=1e-4), call
+
+
+@pytest.mark.filterwarnings("ignore::firth.FirthWarning")
+@pytest.mark.parametrize("peer", ["gensim", "fasttext"])
+def test_the_tables_of_calls_run_and_their_queries_agree_with_the_peer(peer, files, tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(files, tmp_path / "files"))
+    variables = {"kv": to_gensim(firth.load("wiki"))}
+    compared = 0
+    for section in (ROOT / f"docs/from-{peer}.md").read_text("utf-8").split("\n## "):
+        for _, program in BLOCK.findall(section):
+            exec(program, variables)
+        are_queries = section.startswith("Queries")
+        if are_queries and peer == "gensim":
+            variables["kv"] = to_gensim(variables["vectors"])
+        elif are_queries:
+            variables["ft"] = fasttext.load_model("words.bin")
+        calls = CALLS.findall(section)
+        assert len(calls) == section.count("\n| `")
+        for theirs, ours in calls:
+            result = eval(ours, variables)
+            if are_queries:
+                assert_same(result, eval(theirs.strip("`"), variables), ours)
+                compared += 1
+    assert compared > 5
+
+
+def test_the_translated_tour_has_the_same_examples():
+    english, chinese = [(ROOT / "docs" / name).read_text("utf-8") for name in ("tour.md", "tour.zh.md")]
+    assert BLOCK.findall(chinese) == BLOCK.findall(english)
+    assert chinese.count("\n## ") == english.count("\n## ")
+
+
+def test_both_readmes_and_the_site_list_every_page():
+    pages = [page.name for page in ROOT.glob("docs/*.md") if not page.name.startswith("tour")]
+    for contents in ("README.md", "README.zh.md", "mkdocs.yml"):
+        listed = re.findall(r"[\w-]+\.md", (ROOT / contents).read_text("utf-8"))
+        assert [page for page in pages if page not in listed] == [], contents
+
+
+@pytest.mark.slow
+def test_the_tour_ends_as_it_says(files, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(files / "wiki", "skipgram")
+    text = (ROOT / "docs/tour.md").read_text("utf-8")
+    variables = {}
+    programs = re.findall(r"```python\n(.*?)```\n\n```text\n(.*?)```", text, re.DOTALL)
+    for program, shown in programs:
+        exec(program, variables)
+        printed = capsys.readouterr().out
+        assert NUMBER.sub("", printed) == NUMBER.sub("", shown)
+        assert np.allclose(np.float64(NUMBER.findall(printed)), np.float64(NUMBER.findall(shown)), atol=0.025)
+    assert variables["answer"].text == "within a cloud"
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
