@@ -5,6 +5,7 @@ import pytest
 from helpers import refused
 from toy_search import MODEL, write_beir
 
+import firth
 from firth import Collection
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*no known word")
@@ -86,9 +87,10 @@ def test_what_would_mix_up_ids_and_texts_is_refused(source, message):
         documents(source)
 
 
-def test_a_collection_is_not_taken_for_its_ids():
-    with refused("for id in collection"):
-        documents(Collection.build(["w1"], model=MODEL))
+@pytest.mark.parametrize("use", [documents, MODEL.embed, lambda texts: firth.train(texts, firth.Contrastive())])
+def test_a_collection_is_not_taken_for_its_ids(use):
+    with refused("not a collection.*for id in collection"):
+        use(Collection.build(["w1"], model=MODEL))
 
 
 def test_of_a_beir_folder_only_the_corpus_is_read(tmp_path):

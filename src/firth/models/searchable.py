@@ -3,10 +3,11 @@
 from abc import ABC, abstractmethod
 from typing import Any
 
+from firth.data.text.vocabulary import TextsById
 from firth.models.encoder import Encoder
 
 
-class Searchable(ABC):
+class Searchable(TextsById, ABC):
     """Where a model is wanted, it stands for the model that it holds."""
 
     @property

@@ -18,7 +18,6 @@ from firth.data.sources import find_files, names_files
 from firth.data.text.vocabulary import as_string, as_texts
 from firth.formats import store
 from firth.methods.applicability import Purpose, refuse_unused
-from firth.models.searchable import Searchable
 from firth.search.documents import Document
 
 # The columns that are taken without being named, the likeliest first.
@@ -86,8 +85,6 @@ class DocumentReader:
             return self._of_frame(open_table(source))
         if isinstance(source, str | os.PathLike):
             return self._of_files([source])
-        if isinstance(source, Searchable):  # going through it would give its ids
-            raise InvalidValueError("Give a collection's documents as {id: collection[id] for id in collection}.")
         if isinstance(source, Mapping):
             _refuse_record(source)
             return self._of_texts(as_texts(source.values()), ids=source.keys())

@@ -57,11 +57,20 @@ def as_word_list(words: Word | Iterable[Word]) -> list[str]:
     return as_words(words)
 
 
+class TextsById:
+    """A collection, as the layers below it know it. Going through it gives ids, which would pass for texts."""
+
+
 def as_texts(texts: Iterable[Text]) -> Iterable[Text]:
     """One string is one text, never a list of letters."""
     if isinstance(texts, str):
         return [texts]
     _refuse_frame(texts)
+    if isinstance(texts, TextsById):
+        raise InvalidValueError(
+            "Expected texts, not a collection. Give [collection[id] for id in collection], or to keep the ids in "
+            "another collection, {id: collection[id] for id in collection}."
+        )
     if isinstance(texts, bytes | dict) or not isinstance(texts, Iterable):  # a mapping would give its keys
         raise InvalidValueError(f"Expected a list or another iterable of texts, not {type(texts).__name__}.")
     is_column = type(texts).__name__ in _COLUMN_CLASSES
