@@ -100,6 +100,15 @@ def test_a_column_of_flags_for_each_label(tmp_path):
         sets_in(frame.drop(columns=["bug", "ui"]))
 
 
+def test_a_stray_line_under_flags_is_no_text_without_labels(write):
+    table = "text,bug,ui\nit crashes,1,0\nit is dark,0,1\nthanks,0,0\n"
+    assert sets_in(write(table, "a.csv")) == [("bug",), ("ui",), ()]
+    with refused("b.csv, line 5: its labels are all blank"):
+        sets_in(write(table + "```\n", "b.csv"))
+    with warned("1 example.* have no label.*line 4"):
+        assert sets_in(write(table.replace("0", ""), "c.csv")) == [("bug",), ("ui",), ()]
+
+
 def test_flags_in_a_list_or_a_mapping():
     assert sets_in(with_cells(np.array(FLAGS, float)), label_names=NAMES) == SETS
     spacy = [{"text": text, "cats": dict(zip(NAMES, flags, strict=True))} for text, flags in with_cells(FLAGS)]
@@ -109,6 +118,8 @@ def test_flags_in_a_list_or_a_mapping():
 def test_named_columns_may_hold_a_label_each():
     rows = [{"text": "a", "first": "bug", "second": "ui"}, {"text": "b", "first": "docs", "second": None}]
     assert sets_in(rows, label_column=["first", "second"]) == [("bug", "ui"), ("docs",)]
+    with warned("1 example.* have no label.*Record 3"):
+        sets_in([*rows, {"text": "c"}], label_column=["first", "second"])
 
 
 def test_a_text_without_labels_is_an_example():

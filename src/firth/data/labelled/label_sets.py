@@ -1,6 +1,6 @@
 """The labels of texts that may have several: a list, a cell with separators, or a column of 0 and 1 for each."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from itertools import chain
 from typing import Any
@@ -49,13 +49,18 @@ def _from_cells(records: list[Record], columns: Columns) -> LabelRows:
             continue
         rows.append(parts[cell] if isinstance(cell, str) else list(map(record.checked_label, cell)))
         if not rows[-1]:
-            blank.append(record.place)
-    if blank and len(blank) < len(records) and not known:
+            blank.append(record)
+    _warn_of_blank(blank, records, columns)
+    return rows
+
+
+def _warn_of_blank(blank: list[Record], records: list[Record], columns: Columns) -> None:
+    """Only in training, where the labels are not known yet."""
+    if blank and len(blank) < len(records) and not columns.known_labels:
         warn(
             f"{len(blank):,} example(s) have no label, and are learnt as texts to which none applies. If they are yet "
-            f"to be labelled, remove them. First: {blank[0]}."
+            f"to be labelled, remove them. First: {blank[0].place}."
         )
-    return rows
 
 
 def _cell(record: Record, known: set[str]) -> str | Sequence[Any] | Mapping[Any, Any]:
@@ -81,8 +86,9 @@ def _from_columns(records: list[Record], columns: Columns) -> LabelRows:
     names = list(dict.fromkeys(chain.from_iterable(cells)))
     of_flags = [name for name in names if _holds_flags([row.get(name) for row in cells], name in columns.known_labels)]
     are_named = LABEL in columns.asked or LABEL in columns.remembered
-    rows = zip(records, cells, strict=True)
+    rows = list(zip(records, cells, strict=True))
     if are_named and not of_flags:
+        _warn_of_blank([record for record, row in rows if _are_blank(row.values())], records, columns)
         return [[record.checked_label(cell) for cell in row.values() if _text(cell)] for record, row in rows]
     if are_named:
         of_flags = names
@@ -90,7 +96,20 @@ def _from_columns(records: list[Record], columns: Columns) -> LabelRows:
         listed = ", ".join(brief(name, 30) for name in names[:MOST_LISTED_NAMES])
         cure = f"Set {option('label_column')} to its name, or to several with commas between them: {listed}."
         raise records[0].fault(f"it is not clear which column holds the labels. {cure}")
+
+    blank = [record for record, row in rows if _are_blank(map(row.get, of_flags))]
+    if blank and any(_is_written_no(row.get(name)) for row in cells for name in of_flags):
+        raise blank[0].fault("its labels are all blank, where other rows say no, as with 0. Mark or remove the row.")
+    _warn_of_blank(blank, records, columns)
     return [_flagged(record, {name: row.get(name) for name in of_flags}) for record, row in rows]
+
+
+def _are_blank(cells: Iterable[Any]) -> bool:
+    return not any(map(_text, cells))
+
+
+def _is_written_no(cell: Any) -> bool:
+    return bool(_text(cell)) and _flag(cell) is False
 
 
 def _holds_flags(cells: list[Any], is_known: bool) -> bool:
