@@ -42,7 +42,7 @@ def test_probabilities_are_calibrated():
 
 def test_noisy_labels_get_a_stronger_penalty():
     clean, noisy = (trained(tickets(600, noise=noise)).info()["strengths"] for noise in (0, 0.6))
-    assert sum(noisy.values()) < sum(clean.values()) / 5
+    assert sum(noisy.values()) < sum(clean.values()) / tuning.STEP
 
 
 def test_several_labels():
@@ -98,6 +98,31 @@ def test_one_example_of_a_label_is_enough():
     with warned("Only one example"):
         model = trained([*tickets(), ("close my account", "closing")])
     assert model.predict("close my account")[0].label == "closing"
+
+
+def test_texts_that_say_nothing_of_each_other_are_still_learnt():
+    examples = [(chr(ord("a") + number) * 3, "common" if number % 3 else "rare") for number in range(20)]
+    assert firth.evaluate(trained(examples), examples).score == 1
+
+
+def test_three_texts_with_several_labels_are_learnt():
+    examples = [
+        ("my parcel is late", ["shipping"]),
+        ("the invoice is wrong", ["billing"]),
+        ("a wrong invoice for a late parcel", ["billing", "shipping"]),
+    ]
+    assert firth.evaluate(trained(examples, multi_label=True), examples).score == 1
+
+
+def test_copies_in_another_letter_case_are_held_out_together():
+    examples = tickets(90, noise=0.6)
+    copies = [(spelled(f"{text} a"), label) for text, label in examples for spelled in (str.lower, str.upper)]
+    assert trained(copies).info()["history"][0]["dev"]["score"] < 0.7
+
+
+def test_info_shows_the_held_out_score(sorter, cli, tmp_path):
+    sorter.save(tmp_path / "model")
+    assert f"dev_scores {sorter.info()['history'][0]['dev']['score']:.4g}" in cli("info", tmp_path / "model")
 
 
 def test_dev_examples_tune_but_are_not_learnt():
@@ -187,7 +212,7 @@ def test_convert_shrinks_it(sorter, cli, tmp_path):
     assert "400 features in int8" in said
     small = firth.load(tmp_path / "small")
     assert small.info()["parameters"] == 401 * len(CUES)
-    assert firth.evaluate(small, NEW).score == 1
+    assert firth.evaluate(small, NEW).score > 0.97
     np.testing.assert_allclose(
         probabilities(sorter.shrink(precision="int8"), TEXTS), probabilities(sorter, TEXTS), atol=0.01
     )

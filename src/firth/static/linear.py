@@ -23,6 +23,7 @@ from firth.models.encoder import Encoder
 from firth.models.linear.feature_table import FeatureTable
 from firth.models.linear.linear_classifier import LinearClassifier
 from firth.models.linear.linear_parts import LinearParts, probabilities_of
+from firth.models.linear.ngram_classifier import texts_of
 from firth.models.linear.text_blocks import embedded, embedding_width
 from firth.models.tasks.definition import Example
 from firth.models.tasks.guessing import warn_if_no_better
@@ -63,7 +64,9 @@ class LinearTraining:
         labels = LabelSet(np.arange(len(definition.labels)), multi_label=isinstance(definition, SeveralLabels))
         examples = data.examples + (data.dev or [])
         truth = _truth_of(definition, examples)
-        folds = self._folds(data, truth)
+        texts = texts_of(examples)
+        tokenizer = Tokenizer(rules=definition.rules)
+        folds = self._folds(data, texts, tokenizer, truth)
         held_out = held_out_of(folds)
         history: dict[str, Any] = {
             "examples": len(data.examples),
@@ -72,11 +75,10 @@ class LinearTraining:
             "threads": self.run.threads,
             "seed": self.run.seed,
             "stopped": None,
+            "dev_scores": [],
             "dev": None,
         }
 
-        texts = [str(example.texts[0]) for example in examples]
-        tokenizer = Tokenizer(rules=definition.rules)
         vectors = self._vectors(texts)
         standardization = Standardization.of(vectors[: len(data.examples)])
         standardization.apply(vectors)
@@ -100,6 +102,7 @@ class LinearTraining:
             if isinstance(definition, SeveralLabels):
                 definition = definition.fitted(probabilities, held_out_examples)
             history["dev"] = self._judged(definition, held_out_examples, probabilities)
+            history["dev_scores"] = [history["dev"]["score"]]
 
         parts = LinearParts(
             definition=definition,
@@ -115,11 +118,12 @@ class LinearTraining:
         )
         return LinearClassifier(parts)
 
-    def _folds(self, data: TrainingData, truth: sparse.csc_array) -> list[Fold]:
+    def _folds(self, data: TrainingData, texts: list[str], tokenizer: Tokenizer, truth: sparse.csc_array) -> list[Fold]:
         count = len(data.examples)
         if data.dev is not None:
             return [Fold(np.arange(count), held_out=count + np.arange(len(data.dev)))]
-        return folds_of(map(data.definition.group, data.examples), _rarest_labels(truth), self.run.seed)
+        as_read = (" ".join(tokenizer.normalize(text).split()) for text in texts)
+        return folds_of(as_read, _rarest_labels(truth), self.run.seed)
 
     def _vectors(self, texts: list[str]) -> Float32s:
         size = FLOAT32_BYTES * len(texts) * embedding_width(self.models)

@@ -29,6 +29,8 @@ LOWEST_LEVEL = -5
 HIGHEST_LEVELS = (1, 1, 3)  # n-grams gain from more only where texts are near copies of each other
 MOST_MOVES = 6
 LEAST_GAIN = 0.002  # of the loss, for a move
+LEAST_SUMMED_GAIN = 0.25  # over all held-out texts. Less is chance, which can lead to a model with one answer
+LEAST_HELD_OUT = 10  # texts. With fewer, the start stays
 TOLERANCE = 0.01
 
 MOST_LABELS = 48
@@ -45,16 +47,17 @@ class Tuning:
 
     def best_strengths(self, report: ShareDone) -> Strengths:
         best = START_WITH_VECTORS if self.solver.design.vectors.shape[1] else START
-        if not len(held_out_of(self.folds)):
+        if len(held_out_of(self.folds)) < LEAST_HELD_OUT:
             return _strengths(best)
         sample = self.with_fewer_labels().with_fewer_texts()
+        least_gain = LEAST_SUMMED_GAIN / max(len(held_out_of(sample.folds)), 1)
         losses: dict[Levels, float] = {}
         for move in range(MOST_MOVES):
             untried = [levels for levels in (best, *_neighbours(best)) if levels not in losses]
             losses.update(zip(untried, sample.losses(untried), strict=True))
             report((move + 1) / MOST_MOVES)
             lowest = min(losses, key=losses.__getitem__)
-            if losses[lowest] >= (1 - LEAST_GAIN) * losses[best]:
+            if losses[best] - losses[lowest] <= max(LEAST_GAIN * losses[best], least_gain):
                 break
             best = lowest
         return _strengths(best)
