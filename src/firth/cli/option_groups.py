@@ -5,7 +5,6 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from firth.base.options import CHECKPOINT_MINUTES
 
 
 @Parameter(name="*", group="Columns")
@@ -32,8 +31,8 @@ class TaskColumns(TextColumns):
 
 @dataclass(frozen=True, kw_only=True)
 class CheckpointOptions:
-    checkpoint_minutes: float = CHECKPOINT_MINUTES
-    """The time between checkpoints. Ctrl-C and SIGTERM make one too."""
+    checkpoint_minutes: float | None = None
+    """The time between checkpoints, by default 10. Ctrl-C and SIGTERM make one too."""
     checkpoint: str | None = None
     """The folder for them, by default the output's name with .checkpoint. A finished run removes it."""
     resume: bool = False

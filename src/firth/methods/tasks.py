@@ -1,7 +1,7 @@
 """Each task's settings. The command line takes its options and their help from here."""
 
-from dataclasses import dataclass
-from typing import Annotated, ClassVar, Literal
+from dataclasses import dataclass, fields, replace
+from typing import Annotated, ClassVar, Literal, Self
 
 from firth.methods.base import Epochs
 from firth.methods.bounds import Bounds
@@ -40,6 +40,11 @@ class Task(TrainerSettings):
     language_weight: NotNegative = 0.0
     """Of GPT's language-model loss, beside the task's. Its paper has 0.5."""
 
+    def for_a_network(self) -> Self:
+        """For firth's own use: with the defaults that `Classify` leaves open."""
+        left_open = [field.name for field in fields(Task) if getattr(self, field.name) is None]
+        return replace(self, **{name: getattr(Task, name) for name in left_open})
+
 
 @dataclass(frozen=True, kw_only=True)
 class Classify(Task):
@@ -52,6 +57,20 @@ class Classify(Task):
 
     multi_label: bool = False
     """A text may have several labels, or none."""
+
+    # Any of these asks for a network, even at its usual value. So None must tell that it was not given.
+    weight_decay: NotNegative | None = None  # type: ignore[assignment]
+    """AdamW's, of every matrix. By default 0.01."""
+    dropout: Dropout | None = None  # type: ignore[assignment]
+    """The share of features left out in training, by default 0.1. If frozen, up to three times that."""
+    accumulate: BatchSize | None = None  # type: ignore[assignment]
+    """Batches whose gradients are added up for one step. By default 1."""
+    clip: float | None = None  # type: ignore[assignment]
+    """A gradient of a greater norm is scaled down to this. By default 1."""
+    patience: int | None = None  # type: ignore[assignment]
+    """After so many validations without a new best, the run winds down from the best. By default 3."""
+    language_weight: NotNegative | None = None  # type: ignore[assignment]
+    """Of GPT's language-model loss, beside the task's. By default 0; its paper has 0.5."""
 
 
 @dataclass(frozen=True, kw_only=True)

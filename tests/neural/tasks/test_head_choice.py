@@ -1,6 +1,7 @@
 """Which head learns a task."""
 
 import json
+from dataclasses import asdict
 
 import pytest
 from helpers import refused, warned
@@ -29,6 +30,7 @@ def head_of(model, task=None, **options):
         (["skipgram"], {}, {"device": "cpu"}, "bilstm"),
         (["skipgram"], {"epochs": 1}, {}, "bilstm"),
         (["skipgram"], {"hidden": 128}, {}, "bilstm"),
+        (["skipgram"], {"dropout": 0.1}, {}, "bilstm"),
         (["skipgram", "one-hot"], {}, {}, "bilstm"),
         (["skipgram", "bert"], {}, {"head": "linear"}, "linear"),
         (["bert"], {}, {"head": "linear", "frozen": True, "device": "cpu"}, "linear"),
@@ -42,13 +44,22 @@ def test_the_head_follows_from_what_is_given(base, monkeypatch, kinds, settings,
     assert head_of(kinds and list(map(base, kinds)), firth.Classify(**settings), **options) == expected
 
 
-def test_a_transformer_gives_way_if_the_examples_are_few(base, monkeypatch, tmp_path):
+def test_classify_leaves_every_setting_of_a_network_open_and_a_network_gets_the_usual_ones():
+    assert [name for name, value in asdict(firth.Classify()).items() if value is not None] == ["multi_label"]
+    assert asdict(firth.Classify(clip=2).for_a_network()) == asdict(firth.Pair(clip=2)) | {"multi_label": False}
+
+
+def test_a_transformer_gives_way_if_the_examples_are_few(base, tmp_path):
     with warned("30 examples are too few.* 3 labels.* linear head.*--no-frozen"):
         model = firth.finetune(base("bert"), firth.Classify(), train=iter(TRAIN), threads=1)
     assert model.info()["head"] == "linear"
     with refused("--no-frozen"):
         model.export(tmp_path / "export")
-    monkeypatch.setattr(task_planning, "LEAST_TO_TUNE", 10)
+
+
+@pytest.mark.parametrize(("bound", "examples"), [("LEAST_TO_TUNE", 10), ("ENOUGH_TO_TUNE", 30)])
+def test_enough_examples_for_each_label_or_in_all_are_fine_tuned_on(base, monkeypatch, bound, examples):
+    monkeypatch.setattr(task_planning, bound, examples)
     assert head_of(base("bert")) == "fine-tuned"
 
 
@@ -58,6 +69,7 @@ def test_a_transformer_gives_way_if_the_examples_are_few(base, monkeypatch, tmp_
         (None, firth.Tag(), {}, "tag needs a model"),
         (None, firth.Classify(), {"head": "bilstm"}, "BiLSTM needs a model"),
         (None, firth.Classify(epochs=3), {}, "epochs.* Leave it out for the linear head"),
+        (None, firth.Classify(patience=3), {}, "patience.* Leave it out for the linear head"),
         (None, firth.Classify(), {"minutes": 1}, "minutes.* Leave it out for the linear head"),
         (None, firth.Classify(), {"device": "cpu"}, "device.* Leave it out for the linear head"),
         (None, firth.Classify(), {"frozen": True}, "Leave out frozen"),

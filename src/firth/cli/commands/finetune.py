@@ -90,8 +90,7 @@ def _command(kind: type[Task]) -> Callable[..., None]:
 
 def _chosen(options: CheckpointOptions) -> dict[str, Any]:
     """--resume is left out, since a script that always gives it must get the same head as a first run."""
-    is_usual = options.checkpoint_minutes == USUAL_CHECKPOINTS.checkpoint_minutes
-    return {"checkpoint": options.checkpoint, "checkpoint_minutes": None if is_usual else options.checkpoint_minutes}
+    return {"checkpoint": options.checkpoint, "checkpoint_minutes": options.checkpoint_minutes}
 
 
 def _report(facts: dict[str, Any], output: str, *, seconds: float, as_json: bool) -> None:

@@ -22,6 +22,7 @@ from firth.models.tasks.training_data import TrainingData, read_training_data
 from firth.runtime.run import Run
 
 LEAST_TO_TUNE = 250  # examples for each label, on average. With fewer, the linear head does better than fine-tuning
+ENOUGH_TO_TUNE = 20_000  # examples in all, for any number of labels
 
 
 class TaskTraining(Protocol):
@@ -55,7 +56,7 @@ class TaskPlan:
 
     def _training_for(self, data: TrainingData) -> TaskTraining:
         labels = len(data.definition.known_labels)
-        needed = LEAST_TO_TUNE * labels
+        needed = min(LEAST_TO_TUNE * labels, ENOUGH_TO_TUNE)
         if self.insisting is None or len(data.examples) >= needed:
             return self.training
         warn(
@@ -94,7 +95,8 @@ def plan_task(
     if is_open and not models[0].is_contextual and run.hardware.device is None:
         return TaskPlan(task=task, run=run, models=models, training=_linear_training(task, run, models))
 
-    training = trainer_of(task, purpose="Fine-tuning").planned(task, run, models, True if head else frozen)
+    trainer = trainer_of(task, purpose="Fine-tuning")
+    training = trainer.planned(task.for_a_network(), run, models, True if head else frozen)
     require_same_settings(training.task, run)
     run.checkpoints.require(frozen=training.frozen, model=lambda: digest_of_models(models))
     insisting = None
@@ -125,11 +127,10 @@ def _check_head(task: Task, head: Head | None, frozen: bool | None, has_model: b
 
 
 def _network_settings(task: Task, run: Run, checkpointing: Mapping[str, Any]) -> dict[str, Any]:
-    """Those that the user gave. The device is not among them, since the model under a linear head may run on it."""
+    """Those that the user gave to `Classify`. The device is none, since the model under a linear head may run on it."""
     settings = {field.name: getattr(task, field.name) for field in fields(Task)}
-    changed = {name: value for name, value in settings.items() if value != getattr(Task, name)}
-    of_run = {"minutes": run.minutes, "precision": run.hardware.precision, **checkpointing}
-    return changed | {name: value for name, value in of_run.items() if value is not None}
+    settings |= {"minutes": run.minutes, "precision": run.hardware.precision, **checkpointing}
+    return {name: value for name, value in settings.items() if value is not None}
 
 
 def _refuse_for_linear(network_settings: dict[str, Any], run: Run, frozen: bool | None, has_model: bool) -> None:

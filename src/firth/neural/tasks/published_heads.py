@@ -56,6 +56,7 @@ def read_huggingface(folder: Path, lowercase: bool | None, hardware: Hardware) -
             task, problem = _stated_task(config, parts.rules)
         else:
             task, problem = _guessed_task(parts, head, labels, _window(head, longest))
+        task = task.for_a_network()
         if problem.pools and isinstance(parts.network, Bert) and "pooler" not in parts.architecture.outputs:
             raise KeyError(parts.architecture.family_record.task_poolers.get(head, "pooler"))
         with torch.random.fork_rng([]):  # loading leaves the caller's random numbers as they are
