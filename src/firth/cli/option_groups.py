@@ -6,7 +6,6 @@ from typing import Annotated
 from cyclopts import Parameter
 
 
-
 @Parameter(name="*", group="Columns")
 @dataclass(frozen=True, kw_only=True)
 class TextColumns:
