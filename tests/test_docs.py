@@ -76,6 +76,14 @@ def test_the_examples_run(page, published, files, cli, tmp_path, monkeypatch):
         assert all(output.exists() for output in outputs_of(example))
 
 
+def untrained_on_both_sides():
+    """Seeded random vectors. Trained on so little, neighbours would nearly tie, and rounding would order them."""
+    method = firth.FastText(dim=20, buckets=50_000, epochs=1, learning_rate=1e-9, whitening=0)
+    vectors = firth.train("corpus.txt", method, threads=1)
+    vectors.export("untrained.bin")
+    return {"vectors": vectors, "kv": to_gensim(vectors), "ft": fasttext.load_model("untrained.bin")}
+
+
 def assert_same(ours, theirs, call):
     if isinstance(theirs, list | tuple):
         for our_item, their_item in zip(ours, theirs, strict=True):
@@ -90,22 +98,21 @@ def assert_same(ours, theirs, call):
 @pytest.mark.parametrize("peer", ["gensim", "fasttext"])
 def test_the_tables_of_calls_run_and_their_queries_agree_with_the_peer(peer, files, tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(files, tmp_path / "files"))
+    for path in map(Path, ["corpus.txt", "tickets/all.txt"]):  # many rows train on them
+        path.write_text(path.read_text("utf-8")[-25_000:], "utf-8")
     variables = {"kv": to_gensim(firth.load("wiki"))}
     compared = 0
     for section in (ROOT / f"docs/from-{peer}.md").read_text("utf-8").split("\n## "):
         for _, program in BLOCK.findall(section):
             exec(program, variables)
         are_queries = section.startswith("Queries")
-        if are_queries and peer == "gensim":
-            variables["kv"] = to_gensim(variables["vectors"])
-        elif are_queries:
-            variables["ft"] = fasttext.load_model("words.bin")
+        queried = untrained_on_both_sides() if are_queries else {}
         calls = CALLS.findall(section)
         assert len(calls) == section.count("\n| `")
         for theirs, ours in calls:
-            result = eval(ours, variables)
+            result = eval(ours, variables | queried)
             if are_queries:
-                assert_same(result, eval(theirs.strip("`"), variables), ours)
+                assert_same(result, eval(theirs.strip("`"), queried), ours)
                 compared += 1
     assert compared > 5
 
@@ -124,9 +131,9 @@ def test_both_readmes_and_the_site_list_every_page():
 
 
 @pytest.mark.slow
-def test_the_tour_ends_as_it_says(files, tmp_path, monkeypatch, capsys):
+def test_the_tour_ends_as_it_says(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    shutil.copytree(files / "wiki", "skipgram")
+    firth.Vectors(["apple"], [[1, 2]]).save("skipgram")
     text = (ROOT / "docs/tour.md").read_text("utf-8")
     variables = {}
     programs = re.findall(r"```python\n(.*?)```\n\n```text\n(.*?)```", text, re.DOTALL)

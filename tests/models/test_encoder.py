@@ -1,14 +1,10 @@
-"""What every kind of model offers to the rest of firth, and to a user's editor."""
-
-import inspect
+"""What every kind of model offers to the rest of firth."""
 
 import pytest
 from every_kind import KINDS, TEXTS
 
 import firth
 from firth.models.encoder import is_encoder
-
-NOT_FOR_USERS = ("For the `Encoder` protocol", "For firth's own use")
 
 
 @pytest.mark.filterwarnings("ignore::firth.FirthWarning")  # the models know few words
@@ -26,19 +22,3 @@ def test_every_kind_is_an_encoder_or_holds_some(name):
 
 def test_a_path_a_corpus_and_a_class_are_no_encoders(topics):
     assert not any(map(is_encoder, ["model", topics, firth.Vectors]))
-
-
-def functions_for_users():
-    yield firth.load
-    yield firth.Vectors
-    for model in (firth.Vectors, firth.LanguageModel, firth.TaskModel):
-        for name, method in inspect.getmembers(model, inspect.isroutine):
-            if not name.startswith("_") and not (method.__doc__ or "").startswith(NOT_FOR_USERS):
-                yield method
-
-
-@pytest.mark.parametrize("function", list(functions_for_users()), ids=lambda function: function.__qualname__)
-def test_each_parameter_is_documented(function):
-    assert function.__doc__
-    names = set(inspect.signature(function).parameters) - {"self"}
-    assert [name for name in names if f"    {name}: " not in function.__doc__] == []

@@ -62,6 +62,7 @@ class Hit(NamedTuple):
     """A document that a search has found."""
 
     id: str
+    """The document's id."""
     score: float
     """BM25's score, the cosine, or a blend of both that is 1 at most. It compares within one search only."""
     text: str
@@ -79,6 +80,7 @@ class Collection(Searchable):
     """For firth's own use. A change puts new contents in its place, so each method reads it only once."""
 
     def __init__(self, contents: Contents, saves: Mapping[Path, str | None] | None = None) -> None:
+        """For firth's own use."""
         if not isinstance(contents, Contents):
             raise InvalidValueError("Make a collection with Collection.build(documents), or open one with firth.load.")
         self.contents = contents
@@ -129,6 +131,9 @@ class Collection(Searchable):
             precision: Of that network's arithmetic.
             progress: Show progress on a terminal.
 
+        Returns:
+            The collection. Nothing is saved until you call its `save`.
+
         Raises:
             FirthError: If a file cannot be read, an id is missing or stands twice, or no document has a word.
         """
@@ -166,6 +171,12 @@ class Collection(Searchable):
                 model finds none.
             mode: `words` ranks by BM25, `vectors` by cosine, and `hybrid` by both.
             exact: Compare with all vectors, even if there is an approximate index.
+
+        Returns:
+            Up to `k` hits, one for each document.
+
+        Raises:
+            FirthError: If the query is not a text, or `k` or `mode` is not valid.
         """
         (hits,) = self.search_batch([query], k, mode=mode, exact=exact)
         return hits
@@ -180,6 +191,12 @@ class Collection(Searchable):
             k: How many documents to return for each, at most.
             mode: `words`, `vectors` or `hybrid`.
             exact: Compare with all vectors, even if there is an approximate index.
+
+        Returns:
+            A list of hits for each query, in order.
+
+        Raises:
+            FirthError: If a query is not a text, or `k` or `mode` is not valid.
         """
         k = check_integer("k", k)
         check_choice("mode", mode, get_args(SearchMode))
@@ -202,6 +219,12 @@ class Collection(Searchable):
             threshold: The least overlap of two copies, from 0.1 to 1: the share of their pairs of neighbouring words
                 that both have. Changing a tenth of the words leaves about 0.67.
             progress: Show progress on a terminal.
+
+        Returns:
+            A list of two or more ids for each group.
+
+        Raises:
+            FirthError: If the threshold is out of range.
         """
         from firth.search.duplicates import ROUNDS, duplicate_groups  # loads firth's kernels
 
@@ -295,6 +318,9 @@ class Collection(Searchable):
         Args:
             recall: The share of a passage's 10 nearest neighbours that a search by vectors should find.
             progress: Show progress on a terminal.
+
+        Raises:
+            FirthError: If there are too few passages, `recall` is out of range, or the `index` extra is not installed.
         """
         with self._changing:
             old = self.contents
@@ -309,6 +335,10 @@ class Collection(Searchable):
         Args:
             path: The folder to save to.
             overwrite: Replace a collection that is there; but never a change that another writer has made to this one.
+
+        Raises:
+            FirthError: If the folder is there and `overwrite` is not set, holds something that firth did not write, or
+                cannot be written. Also if another writer has changed it since this collection was loaded or saved.
         """
         folder = as_path(path)
         with self._changing, write_errors(folder), ExitStack() as locks:
@@ -323,7 +353,11 @@ class Collection(Searchable):
             self._saves[target] = store.save(folder, self.contents.stored(), overwrite)
 
     def info(self) -> dict[str, Any]:
-        """Its sizes, how it was read, and its model's own `info`, as JSON's types."""
+        """Its sizes, how it was read, and its model's own `info`, as JSON's types.
+
+        Returns:
+            A dictionary that `json.dumps` takes.
+        """
         contents = self.contents
         vectors = contents.vectors
         return {
