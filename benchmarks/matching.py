@@ -89,17 +89,17 @@ def peer_seconds(pairs, folder, precision):
 
 
 def rate(folder):
-    """Both train in the precision that firth chooses."""
+    """The peer runs at its default, and in bfloat16 too where firth chooses that."""
     documents = scifact_documents()
     queries = beir.read_queries(data("search/scifact"), "train")
     pairs = [(query.text, documents[document]) for query in queries for document in query.relevant]
     pairs = (pairs * 2)[: STEPS * BATCH_SIZE]
     own, precision = own_seconds(pairs)
-    peer_precision = "bfloat16" if precision == "bfloat16" else "float32"
     header(f"{STEPS} steps of {BATCH_SIZE} pairs", "pairs/s", "ratio")
     row(f"firth, {precision}", f"{len(pairs) / own:.1f}", "")
-    peer = peer_seconds(pairs, folder, peer_precision)
-    row(f"sentence-transformers, {peer_precision}", f"{len(pairs) / peer:.1f}", f"{peer / own:.2f}")
+    for peer_precision in ["float32", "bfloat16"] if precision == "bfloat16" else ["float32"]:
+        peer = peer_seconds(pairs, folder, peer_precision)
+        row(f"sentence-transformers, {peer_precision}", f"{len(pairs) / peer:.1f}", f"{peer / own:.2f}")
 
 
 def rated_pairs(part):

@@ -16,6 +16,7 @@ from toy_pairs import pairs, rated
 
 import firth
 from firth.neural.sentence.encoder_tuning import is_sentence_encoder
+from firth.neural.sentence.pair_tuning import in_order_of
 from firth.neural.training.trainer import Trainer
 from firth.runtime.checkpoints import Checkpoints
 
@@ -104,6 +105,17 @@ def test_similarity_improves_embed_and_keeps_the_scale(rater, encoder):
     assert np.polyfit(predicted, scores, 1)[0] == pytest.approx(1, abs=0.2)
 
 
+def test_a_sentence_encoder_keeps_its_range_of_cosines(rater, encoder):
+    assert in_order_of(np.array([2, 0, 1, 1]), np.array([0.1, 0.9, 0.5, 0.3])) == pytest.approx([0.9, 0.1, 0.4, 0.4])
+    before = cosines(encoder, rated())
+    assert cosines(rater, rated()).mean() == pytest.approx(before.mean(), abs=float(before.std()) / 2)
+
+
+def test_a_plain_model_learns_similarity_by_the_cosine(tiny):
+    model = firth.finetune(tiny("bert"), firth.Similarity(**QUICK, cosine=True), train=rated(), **EXACT)
+    assert firth.evaluate(model, rated(100, seed=1)).score > 0.6
+
+
 def test_distances_do_not_turn_an_encoder_round(rater):
     distances = [(first, second, 100 - score) for first, second, score in rated(seed=2)]
     task = firth.Similarity(**QUICK | {"learning_rate": 0.001, "epochs": 2})
@@ -120,7 +132,6 @@ def test_which_similarity_has_a_head(encoder, tiny):
 
     assert head(encoder, cosine=False) == head(tiny("bert")) == "fine-tuned"
     assert head(encoder, frozen=True) == "bilstm"
-    assert head(tiny("bert"), cosine=True, learning_rate=1e-12) == "cosine"
 
 
 @pytest.mark.parametrize("name", ["matcher", "rater"])

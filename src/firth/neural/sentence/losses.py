@@ -25,3 +25,8 @@ def ordering_loss(firsts: Tensor, seconds: Tensor, likeness: Tensor, temperature
     logits = (firsts * seconds).sum(1) / temperature
     differences = (logits[:, None] - logits)[likeness[:, None] < likeness]
     return functional.pad(differences, (0, 1)).logsumexp(0)
+
+
+def cosine_loss(firsts: Tensor, seconds: Tensor, wanted: Tensor) -> Tensor:
+    """Each pair must have the cosine that is wanted, by least squares (Reimers and Gurevych 2019)."""
+    return functional.mse_loss((firsts * seconds).sum(1), wanted)

@@ -1,15 +1,17 @@
 """Trains a transformer's text vectors on a user's pairs: for `Match`, and for `Similarity` by the cosine."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
-from firth.base.arrays import Int64s
+from firth.base.arrays import Float32s, Int64s
+from firth.base.batching import batched
 from firth.base.errors import option, warn
 from firth.methods.tasks import Match
 from firth.models.encoder import Encoder
@@ -27,7 +29,7 @@ from firth.neural.sentence.encoder_tuning import (
     is_sentence_encoder,
     matching_batch,
 )
-from firth.neural.sentence.losses import ordering_loss
+from firth.neural.sentence.losses import cosine_loss, ordering_loss
 from firth.neural.sentence.sentence_network import FramedText, framed
 from firth.neural.training.batch_queue import EpochBatches
 from firth.neural.transformer.hidden_states import tokenized_chunks
@@ -37,6 +39,9 @@ EPOCHS = 3
 MATCH_RATE = 0.02  # divided by dim
 RATING_RATE = 0.01
 RATING_BATCH_SIZE = 16
+PAIRS_AT_ONCE = 8192  # that the start embeds
+
+PairLoss = Callable[[Tensor, Tensor, Tensor], Tensor]
 
 
 class _FramedTexts(NamedTuple):
@@ -89,6 +94,8 @@ class TransformerPairTuner:
         task = self.task
         if isinstance(task, Match):
             task = replace(task, temperature=task.temperature or TEMPERATURE)
+        elif is_sentence_encoder(self.start) and task.dropout == type(task).dropout:
+            task = replace(task, dropout=0.0)  # its noise lowers every cosine, and training would make up for that
         return replace(
             task,
             window=self.tuning.window,
@@ -120,17 +127,29 @@ class TransformerPairTuner:
         return _Lessons(batches, tokens, questions.shortened + answers.shortened)
 
     def _ratings(self, definition: CosineRatings, examples: list[Example], size: int) -> _Lessons:
-        """Only the order of the numbers counts, and the slope turns it round for distances."""
         table = PairTable(example._replace(target=()) for example in examples)
         texts = self._framed(table.texts, np.arange(len(table.texts)), prompt=None)
-        _, likeness = np.unique([definition.slope * example.target for example in examples], return_inverse=True)
+        loss, targets = self._rating_loss(definition, examples)
 
         def batches(random: np.random.Generator) -> Iterator[SentenceBatch]:
             for pairs in equal_batches(len(table), size, random):
                 numbers = np.concatenate([table.questions[pairs], table.answers[pairs]])
-                yield SentenceBatch(texts.at(numbers), partial(_rating_loss, likeness[pairs]), texts.tokens(numbers))
+                batch_loss = partial(_loss_of_pairs, loss, targets[pairs])
+                yield SentenceBatch(texts.at(numbers), batch_loss, texts.tokens(numbers))
 
         return _Lessons(batches, texts.tokens(table.questions) + texts.tokens(table.answers), texts.shortened)
+
+    def _rating_loss(self, definition: CosineRatings, examples: list[Example]) -> tuple[PairLoss, NDArray[Any]]:
+        """With each pair's target. Only the order of the numbers counts, and the slope turns it round for distances.
+
+        A sentence encoder keeps its range of cosines, so that they still compare with those of other kinds of text.
+        Any other model has yet to spread its own.
+        """
+        _, likeness = np.unique([definition.slope * example.target for example in examples], return_inverse=True)
+        if not is_sentence_encoder(self.start):
+            return partial(ordering_loss, temperature=TEMPERATURE), likeness
+        cosines = [definition.cosines(self.start, block).values for block in batched(examples, PAIRS_AT_ONCE)]
+        return cosine_loss, in_order_of(likeness, np.concatenate(cosines))
 
     def _framed(self, texts: list[str], numbers: Int64s, prompt: str | None) -> _FramedTexts:
         """The texts with those numbers, read as `embed` reads them, and cut to the window."""
@@ -146,6 +165,13 @@ class TransformerPairTuner:
         return _FramedTexts(dict(zip(numbers.tolist(), found, strict=True)), shortened)
 
 
-def _rating_loss(likeness: Int64s, vectors: Tensor) -> Tensor:
+def in_order_of(likeness: Int64s, cosines: Float32s) -> Float32s:
+    """The same cosines, dealt out so that they rise with the likeness, which counts from 0. Ties share their mean."""
+    totals = np.bincount(np.sort(likeness), weights=np.sort(cosines))
+    means = totals / np.bincount(likeness)
+    return means[likeness].astype(np.float32)
+
+
+def _loss_of_pairs(loss: PairLoss, targets: NDArray[Any], vectors: Tensor) -> Tensor:
     firsts, seconds = vectors.chunk(2)
-    return ordering_loss(firsts, seconds, torch.from_numpy(likeness).to(vectors.device), TEMPERATURE)
+    return loss(firsts, seconds, torch.from_numpy(targets).to(vectors.device))
