@@ -176,7 +176,7 @@ def firth_speed(folder, path):
 
     collection = firth.load(folder)
     queries = queries_among(Path(path).read_text().splitlines())
-    checked = queries[: QUERIES // 8]
+    checked = queries[: QUERIES // 10]
 
     def measured(mode):
         waits = waits_of(lambda query: collection.search(query, mode=mode), queries)

@@ -60,10 +60,11 @@ class Contents(Copyable):
         return Contents(replace(self.wording, rules=rules).changed(keeps, added, progress), self.model, vectors)
 
     def query_vectors(self, queries: list[str], layer: Layer | None = None) -> Iterator[Float32s]:
-        """At unit length. The model is not run to its end, where it would warn of a query without a known word."""
+        """At unit length. A model warns of unknown words after its last row."""
         blocks = self.model.iter_embed(queries, None, layer, query_prompt(self.model.prompts))
         rows = (row for block in blocks for row in unit(block))
-        for query, row in zip(queries, rows, strict=False):
+        # A network makes noise of unknown words, so its warning is wanted. Static vectors just leave them out.
+        for query, row in zip(queries, rows, strict=self.model.is_contextual):
             yield row if query.strip() else np.zeros_like(row)  # a prompt alone would have a vector
 
     def ranked(

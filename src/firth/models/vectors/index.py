@@ -29,6 +29,7 @@ CODES_PER_CANDIDATE = 100  # so many codes are scanned in the time that one cand
 NUMBERS_PER_CODE = 2
 NUMBERS_PER_BYTE = 4  # a byte holds two codes, and a row is padded to whole bytes
 RECALL_DECIMALS = 4
+ROUNDING = 1e-6  # of a cosine
 
 
 class _Effort(NamedTuple):
@@ -119,23 +120,26 @@ class NeighborIndex:
 
 
 class _RecallTest:
-    """Some words' true neighbours, against which a search is scored."""
+    """Some words' true neighbours, against which a search is scored. Of rows that tie, as copies do, any will do."""
 
     def __init__(self, faiss_index: FaissIndex, storage: Dense, rows: Int64s) -> None:
         self._faiss_index = faiss_index
         self._queries = storage.rows(rows)
-        self._true_neighbors = []
+        self._near_enough = []  # for each query, a bit for each row: is it as near as the last true neighbour?
         space = Space(storage)
         for start in range(0, len(rows), space.queries_at_once):
             batch = slice(start, start + space.queries_at_once)
             for row, cosines in zip(rows[batch].tolist(), space.cosines(self._queries[batch]), strict=True):
-                self._true_neighbors.append(best_rows(cosines, K, excluded=[row]))
+                last = best_rows(cosines, K, excluded=[row])[-1]
+                is_near = cosines >= cosines[last] - ROUNDING
+                is_near[row] = False
+                self._near_enough.append(np.packbits(is_near))
 
     def recall(self, effort: _Effort) -> float:
         wanted = effort.candidates * (K + 1)  # each word finds itself too
         found = self._faiss_index.search(_for_faiss(self._queries), effort.probes, wanted)
-        hits = [np.isin(true, rows) for true, rows in zip(self._true_neighbors, found, strict=True)]
-        return round(float(np.mean(hits)), RECALL_DECIMALS)
+        hits = [np.unpackbits(bits)[rows[rows >= 0]].sum() for bits, rows in zip(self._near_enough, found, strict=True)]
+        return round(float(np.minimum(hits, K).mean()) / K, RECALL_DECIMALS)
 
 
 def _trained_and_filled(storage: Dense, lists: int, sample: Int64s, progress: bool) -> FaissIndex:
