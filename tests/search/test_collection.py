@@ -328,6 +328,7 @@ def test_without_faiss_a_large_collection_is_searched_exactly(monkeypatch):
         (lambda c: Collection.build(["a"], model=firth.BERT()), "firth.train"),
         (lambda c: Collection.build(["a"], passage_words=1), "passage_words"),
         (lambda c: Collection.build(["これはとても長いひらがなのぶんしょうです"], model=MODEL), "characters"),
+        (lambda c: c.add(["これはとても長いひらがなのぶんしょうです"] * 50), "characters"),
     ],
 )
 def test_mistakes_are_refused(tickets, call, message):

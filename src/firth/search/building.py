@@ -1,13 +1,10 @@
 """The two halves of a new collection: its documents with their words, and its model."""
 
 from collections.abc import Callable
-from itertools import islice
 from typing import Any
 
 from firth.base.errors import InvalidValueError, option
-from firth.data.corpus.checks import refuse_unsegmented_scripts
 from firth.data.corpus.corpus import Corpus, read_texts
-from firth.data.corpus.indexed import count_ids
 from firth.data.corpus.reading_options import ReadingOptions
 from firth.data.text.tokenizer import Tokenizer
 from firth.methods.applicability import LOADING, Purpose, refuse_unused
@@ -20,12 +17,10 @@ from firth.runtime.run import Run
 from firth.search.bm25 import Bm25Index
 from firth.search.documents import DocumentTable
 from firth.search.reading import DocumentReader
-from firth.search.wording import CollectionRules, Wording, split_passages
-from firth.search.words import PassageWords
+from firth.search.wording import CollectionRules, Wording, refuse_unsegmented, split_passages
 
 ModelMaker = Callable[[Wording], Encoder]
 
-SAMPLED_PASSAGES = 200
 _SEED = {"seed": Purpose("a model that is trained on the documents", default=Run.seed)}
 
 
@@ -67,14 +62,5 @@ def read_wording(
     if not len(words.spellings):
         cure = f"Check the files, and {option('column')} if they are tables."
         raise InvalidValueError(f"There is no word in the {len(documents):,} document(s). {cure}")
-    _refuse_unsegmented(documents, words, tokenizer)
+    refuse_unsegmented(documents, words, tokenizer)
     return Wording(rules, documents, words, Bm25Index.of(words))
-
-
-def _refuse_unsegmented(documents: DocumentTable, words: PassageWords, tokenizer: Tokenizer) -> None:
-    """BM25 would match whole clauses of Japanese or Thai, whatever the model makes of them."""
-    if tokenizer.name == "words":
-        spellings = list(words.spellings.texts())
-        counts = count_ids(words.ids.values, len(spellings))
-        sample = "\n".join(islice(documents.passage_texts(), SAMPLED_PASSAGES))
-        refuse_unsegmented_scripts(spellings, counts, sample=sample, tokenizer=tokenizer, source="the documents")

@@ -56,8 +56,8 @@ class Contents(Copyable):
 
     def with_added(self, keeps: Flags, added: DocumentTable, rules: CollectionRules, progress: bool) -> "Contents":
         """The same, and then the added documents."""
-        vectors = self._kept_vectors(keeps).joined(_embedded(added, self.model, progress))
-        return Contents(replace(self.wording, rules=rules).changed(keeps, added, progress), self.model, vectors)
+        wording = replace(self.wording, rules=rules).changed(keeps, added, progress)
+        return Contents(wording, self.model, self._kept_vectors(keeps).joined(_embedded(added, self.model, progress)))
 
     def query_vectors(self, queries: list[str], layer: Layer | None = None) -> Iterator[Float32s]:
         """At unit length. A model warns of unknown words after its last row."""

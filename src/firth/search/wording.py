@@ -1,9 +1,12 @@
 """The half of a collection that needs no model: the documents, their words, and BM25 over those."""
 
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 from firth.base.arrays import Flags, Float32s
+from firth.data.corpus.checks import refuse_unsegmented_scripts
+from firth.data.corpus.indexed import count_ids
 from firth.data.text.tokenizer import Tokenizer
 from firth.formats.stored import Arrays, Stored
 from firth.runtime.progress import progress_bar
@@ -11,6 +14,8 @@ from firth.search import ranking
 from firth.search.bm25 import STEMMER, Bm25Index
 from firth.search.documents import DocumentTable
 from firth.search.words import PassageWords
+
+SAMPLED_PASSAGES = 200
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,6 +60,7 @@ class Wording:
         if added:
             words = words.joined(split_passages(added, self.rules.tokenizer, progress))
             documents = documents.joined(added)
+            refuse_unsegmented(documents, words, self.rules.tokenizer)
         # BM25 is made afresh, since each weight depends on the number of passages and on their mean length.
         return Wording(self.rules, documents, words, Bm25Index.of(words))
 
@@ -68,3 +74,12 @@ class Wording:
 def split_passages(documents: DocumentTable, tokenizer: Tokenizer, progress: bool) -> PassageWords:
     with progress_bar("Splitting", len(documents.passages), progress) as report:
         return PassageWords.of(documents.passage_texts(), tokenizer, report)
+
+
+def refuse_unsegmented(documents: DocumentTable, words: PassageWords, tokenizer: Tokenizer) -> None:
+    """BM25 would match whole clauses of Japanese or Thai, whatever the model makes of them."""
+    if tokenizer.name == "words":
+        spellings = list(words.spellings.texts())
+        counts = count_ids(words.ids.values, len(spellings))
+        sample = "\n".join(islice(documents.passage_texts(), SAMPLED_PASSAGES))
+        refuse_unsegmented_scripts(spellings, counts, sample=sample, tokenizer=tokenizer, source="the documents")
