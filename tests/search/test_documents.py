@@ -115,3 +115,11 @@ def test_more_documents_are_read_as_the_first(write):
 def test_a_number_never_takes_the_id_of_another():
     collection = Collection.build({0: "a", 2: "b"}, model=MODEL)
     assert collection.add(["c", "d"], replace=True) == ["1", "3"]
+
+
+def test_a_title_that_only_a_late_record_has_is_kept(write):
+    records = [{"id": number, "text": "plain"} for number in range(1500)]
+    records.append({"id": "last", "Title": "Sound", "text": "loud"})
+    file = write("\n".join(map(json.dumps, records)), "late.jsonl")
+    assert documents(file)["last"] == "Sound\nloud"
+    assert documents(file, title_column="")["last"] == "loud"

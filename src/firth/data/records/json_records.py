@@ -173,6 +173,7 @@ class JsonTable(Table):
     def __init__(self, file: InputFile, wanted: Sequence[str]) -> None:
         super().__init__(file.name, [], json_unit(file))
         self.may_be_text = True
+        self._admitted: set[str] = set()
         self._batches = _item_batches(file, wanted, by_columns=True)
         first = next(self._batches, None)
         if first is None:
@@ -189,12 +190,16 @@ class JsonTable(Table):
         objects = [item for item in first.items[:NAMING_RECORDS] if isinstance(item, dict)]
         self.names = list(dict.fromkeys(chain.from_iterable(objects))) or [""]
 
+    def admit(self, column: str) -> bool:
+        self._admitted.add(column)
+        return True
+
     def batches_at(self, places: list[int]) -> Iterator[RowBatch]:
         return self.batches([self.names[place] for place in places])
 
     def batches(self, columns: Sequence[str], keywords: Sequence[str] = ()) -> Iterator[RowBatch]:
         keyword_of = dict(zip(columns, keywords or ["column"] * len(columns), strict=True))
-        unseen = list(keyword_of)
+        unseen = [column for column in keyword_of if column not in self._admitted]
         count = 0
         first_batches = []
         for batch in self._batches:

@@ -65,6 +65,10 @@ class Table(ABC):
             raise self.fault(None, f"{len(places)} columns are called {brief(column)}. Rename all but one.")
         return places[0]
 
+    def admit(self, column: str) -> bool:
+        """Let `batches` take a column that only later rows may have. False where every row has the same columns."""
+        return False
+
     def arrow_type(self, column: str) -> Any:
         """None, unless the table has Arrow's types."""
         return None
