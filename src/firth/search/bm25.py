@@ -9,12 +9,12 @@ import bm25s
 import numpy as np
 import Stemmer
 
-from firth.base.arrays import Float32s
+from firth.base.arrays import Float32s, bounds_of
 from firth.data.corpus.indexed import numbering
 from firth.data.text.chinese import HAN
 from firth.data.text.stems import stems_of
 from firth.formats.stored import Arrays
-from firth.search.ragged import Ragged, starts_of
+from firth.search.ragged import Ragged
 from firth.search.words import PassageWords
 
 STEMMER = f"english {Stemmer.version()}"  # another version makes a few other stems
@@ -40,7 +40,7 @@ class Bm25Index:
     def of(words: PassageWords) -> "Bm25Index":
         id_of = numbering()
         by_word = [[id_of[term] for term in terms] for terms in terms_of(list(words.spellings.texts()))]
-        term_ids = Ragged(np.fromiter(chain.from_iterable(by_word), np.int32), starts_of(list(map(len, by_word))))
+        term_ids = Ragged(np.fromiter(chain.from_iterable(by_word), np.int32), bounds_of(list(map(len, by_word))))
         weights = {}
         if id_of:  # bm25s takes no empty corpus
             indexer = bm25s.BM25(csc_backend="scipy")

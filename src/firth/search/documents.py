@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from firth.base.arrays import Flags, Int64s
+from firth.base.arrays import Flags, Int64s, bounds_of
 from firth.formats.stored import Arrays
 from firth.search.passages import passage_ends
-from firth.search.ragged import Ragged, starts_of
+from firth.search.ragged import Ragged
 
 LONGEST_REPEATED_TITLE = 200  # characters
 
@@ -95,7 +95,7 @@ class DocumentTable:
             ids=self.ids.kept(keeps),
             titles=self.titles.kept(keeps),
             passages=self.passages.kept(self.for_each_passage(keeps)),
-            first_passages=starts_of(np.diff(self.first_passages)[keeps]),
+            first_passages=bounds_of(np.diff(self.first_passages)[keeps]),
         )
 
     def joined(self, more: "DocumentTable") -> "DocumentTable":

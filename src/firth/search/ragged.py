@@ -6,15 +6,10 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
-from firth.base.arrays import Flags, Int64s
+from firth.base.arrays import Flags, Int64s, bounds_of
 from firth.formats.stored import Arrays
-
-
-def starts_of(lengths: ArrayLike) -> Int64s:
-    """Where each sequence starts, and then where the last one ends."""
-    return np.concatenate([np.zeros(1, np.int64), np.cumsum(lengths, dtype=np.int64)])
 
 
 @dataclass(frozen=True)
@@ -65,14 +60,14 @@ class Ragged:
         if np.all(sizes == 1):  # as in English, and then far less memory is needed
             return Ragged(parts.values[self.values], self.starts)
         sizes = sizes[self.values]
-        new_places = starts_of(sizes)
+        new_places = bounds_of(sizes)
         places_in_parts = (parts.starts[self.values] - new_places[:-1]).repeat(sizes)
         places_in_parts += np.arange(len(places_in_parts))
         return Ragged(parts.values[places_in_parts], new_places[self.starts])
 
     def kept(self, keeps: Flags) -> "Ragged":
         lengths = self.lengths
-        return Ragged(self.values[keeps.repeat(lengths)], starts_of(lengths[keeps]))
+        return Ragged(self.values[keeps.repeat(lengths)], bounds_of(lengths[keeps]))
 
     def joined(self, more: "Ragged") -> "Ragged":
         starts = np.concatenate([self.starts, self.starts[-1] + more.starts[1:]])

@@ -6,10 +6,10 @@ from typing import Protocol
 import numpy as np
 from scipy.sparse import csr_array
 
-from firth.base.arrays import Float32s, Int32s
+from firth.base.arrays import Float32s, Int32s, bounds_of
 from firth.models.vectors.lookup import NO_ROW
 from firth.models.vectors.static_model import StaticModel
-from firth.static.contrastive.token_lists import TokenLists, starts_of
+from firth.static.contrastive.token_lists import TokenLists
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class RowMap:
         """The weight of each row in each text. It gives the sum of the tokens, which has the cosines of their mean."""
         rows = self.rows[texts.ids]
         has_row = rows != NO_ROW
-        starts = starts_of(has_row.astype(np.int64))[texts.starts]
+        starts = bounds_of(has_row.astype(np.int64))[texts.starts]
         return csr_array((self.weights[texts.ids[has_row]], rows[has_row], starts), shape=(texts.size, self.size))
 
 

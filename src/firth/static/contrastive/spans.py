@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from firth.base.arrays import Flags, Int64s
-from firth.static.contrastive.token_lists import TokenLists, starts_of
+from firth.base.arrays import Flags, Int64s, bounds_of
+from firth.static.contrastive.token_lists import TokenLists
 
 LONGEST_PASSAGE = 512  # tokens
 SHORTEST_SPAN = 4
@@ -29,7 +29,7 @@ def as_passages(documents: TokenLists) -> TokenLists:
     lengths = documents.lengths()
     parts = (lengths + LONGEST_PASSAGE - 1) // LONGEST_PASSAGE
     document = np.repeat(np.arange(documents.size), parts)
-    part = np.arange(len(document)) - starts_of(parts)[document]
+    part = np.arange(len(document)) - bounds_of(parts)[document]
     starts = documents.starts[document] + part * lengths[document] // parts[document]
     return TokenLists(documents.ids, np.append(starts, len(documents.ids)))
 
@@ -41,8 +41,8 @@ def cut_spans(passages: TokenLists, random: np.random.Generator, left_in: float)
     is_removed = is_in_span & np.repeat(is_cut, passages.lengths())
     rest_lengths = passages.lengths() - np.where(is_cut, span_lengths, 0)
     return SpansAndRests(
-        spans=TokenLists(passages.ids[is_in_span], starts_of(span_lengths)),
-        rests=TokenLists(passages.ids[~is_removed], starts_of(rest_lengths)),
+        spans=TokenLists(passages.ids[is_in_span], bounds_of(span_lengths)),
+        rests=TokenLists(passages.ids[~is_removed], bounds_of(rest_lengths)),
     )
 
 

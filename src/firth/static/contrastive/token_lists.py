@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from firth.base.arrays import Int32s, Int64s
+from firth.base.arrays import Int32s, Int64s, bounds_of
 from firth.models.vectors.pooling import SortedRows
 from firth.runtime.scratch import Spool
 
@@ -35,7 +35,7 @@ class TokenLists(NamedTuple):
 
     def take(self, numbers: Int64s) -> "TokenLists":
         lengths = self.starts[numbers + 1] - self.starts[numbers]
-        starts = starts_of(lengths)
+        starts = bounds_of(lengths)
         places = np.arange(starts[-1]) + np.repeat(self.starts[numbers] - starts[:-1], lengths)
         return TokenLists(self.ids[places], starts)
 
@@ -52,8 +52,3 @@ class TokenLists(NamedTuple):
             bags = SortedRows.of(row_of_id[ids], starts - starts[0]).bags(rows)
             found += np.bincount(bags.indices, minlength=rows)
         return found
-
-
-def starts_of(lengths: Int64s) -> Int64s:
-    """Of texts that stand end to end, and then the end of the last."""
-    return np.concatenate([[0], np.cumsum(lengths)])
