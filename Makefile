@@ -14,8 +14,10 @@ demo: .venv/installed
 docs: .venv/installed-docs
 	NO_MKDOCS_2_WARNING=1 $(BIN)/mkdocs build
 
+# Many tests start Python anew, which needs bytecode to be quick. One worker's idle threads must not spin.
 test: lint
-	$(BIN)/pytest $(IN_PARALLEL)
+	$(BIN)/python -m compileall -q src
+	OMP_WAIT_POLICY=passive $(BIN)/pytest $(IN_PARALLEL)
 
 test-full: lint
 	$(BIN)/pytest -m ""

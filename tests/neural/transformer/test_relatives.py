@@ -1,6 +1,7 @@
 """RoBERTa, XLM-R, DistilBERT and MPNet can do what BERT can. transformers says what is right."""
 
 import shutil
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -173,7 +174,8 @@ def their_logits(folder, task):
 def assert_same_logits(model, logits, task):
     texts = {"classify": (FIRST,), "tag": (FIRST.split(),)}.get(task, (FIRST, SECOND))
     network = model.parts.network
-    ((item,),) = network.items_of([Example(texts, target=["O"] * 4 if task == "tag" else None)])
+    one_line = SimpleNamespace(lines=[slice(0, 4)])
+    ((item,),) = network.items_of([Example(texts, ["O"] * 4, one_line) if task == "tag" else Example(texts)])
     scores, _ = network.eval()([item])
     assert_close(scores, logits[None] if network.problem.pools else logits[item.sequences[0].rows])
 
