@@ -154,10 +154,10 @@ class DocumentReader:
             if name or getattr(self.options, keyword) == "":
                 self.habits.setdefault(keyword, name or "")
         used = {keyword: name for keyword, name in columns.items() if name}
-        title = self.habits.get("title_column", USUAL_COLUMNS["title_column"][0])
-        may_lack_titles = self.options.title_column is None and title and not places_of(title, table.names)
-        if may_lack_titles and "title_column" not in used and table.admit(title):
-            used["title_column"] = title  # JSON's first records may leave it out
+        title_key = self.habits.get("title_column", USUAL_COLUMNS["title_column"][0])
+        lacks_titles = "title_column" not in used and not places_of(title_key, table.names)
+        if self.options.title_column is None and title_key and lacks_titles and table.admit(title_key):
+            used["title_column"] = title_key  # JSON's first records may leave it out
         for numbers, cells in table.batches(list(used.values()), list(used)):
             by_keyword = dict(zip(used, cells, strict=True))
             nothing = [None] * len(numbers)
