@@ -184,6 +184,7 @@ def test_options_of_training_are_refused(write, cli):
     assert "Leave it out for terms" in cli("terms", write("\n".join(MIXED)), "--phrase-rounds", 2, fails=True)
 
 
+@pytest.mark.slow
 def test_real_chinese(data):
     found = firth.terms(data / "corpora/zh-news.txt.xz")
     assert {"新质生产力", "低空经济", "一带一路"} <= set(found)

@@ -69,6 +69,7 @@ def test_two_processes_fine_tune_one_model(results):
     assert not np.allclose(first["vectors"], untuned["vectors"], atol=0.01)
 
 
+@pytest.mark.slow
 def test_after_a_lost_process_the_run_goes_on_to_the_vectors_of_two_deterministic_threads(write, cli, tmp_path):
     command = ["train", "skipgram", write("\n".join(topic_lines())), "--epochs", 8, "--sample", 0, "--dim", 16]
     options = ["-o", tmp_path / "out", "--json", "--threads", 1, "--checkpoint-minutes", 0.001]
