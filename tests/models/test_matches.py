@@ -125,6 +125,15 @@ def test_a_beir_folder(write):
         pairs_if_folder(folder, "train", None)
 
 
+def test_a_beir_title_that_only_a_late_document_has_is_kept(write):
+    documents = [{"_id": number, "text": "plain"} for number in range(1500)]
+    documents.append({"_id": "last", "title": "Pay", "text": "by card"})
+    folder = write("\n".join(map(json.dumps, documents)), "set/corpus.jsonl").parent
+    write('{"_id": "q", "text": "how"}', "set/queries.jsonl")
+    write("query-id\tcorpus-id\tscore\nq\tlast\t1\nq\t0\t0", "set/qrels/train.tsv")
+    assert read(pairs_if_folder(folder, "train", None)) == [("how", "Pay\nby card", ("plain",))]
+
+
 @pytest.mark.parametrize(
     ("corpus", "message"),
     [

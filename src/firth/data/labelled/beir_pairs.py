@@ -7,7 +7,6 @@ from firth.base.errors import InvalidValueError, MissingFileError, brief
 from firth.base.files import as_path
 from firth.data import beir
 from firth.data.records import open_input, open_table
-from firth.data.records.table import places_of
 
 TITLE = "title"
 
@@ -33,9 +32,9 @@ def pairs_if_folder(source: Any, split: str, encoding: str | None) -> Any:
 def _documents(folder: Path, wanted: set[str], encoding: str | None) -> dict[str, str]:
     """By their ids. A title stands on a line before its text, as in a collection."""
     table = open_table(open_input(beir.corpus_file(folder), "jsonl", encoding), [beir.TEXT, beir.ID, TITLE])
-    columns = [beir.ID, TITLE, beir.TEXT] if places_of(TITLE, table.names) else [beir.ID, beir.TEXT]
+    table.admit(TITLE)  # any document may lack it
     try:
-        batches = table.batches(columns)
+        batches = table.batches([beir.ID, TITLE, beir.TEXT])
     except InvalidValueError:
         example = f'{{"{beir.ID}": "1", "{beir.TEXT}": "..."}}'
         raise table.fault(None, f"each line must be a document such as {example}.") from None
