@@ -9,7 +9,7 @@ import torch
 @contextmanager
 def as_on_gpu():
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("firth.neural.engines.devices.is_gpu", lambda device: True)
+        patch.setattr("firth.runtime.devices.is_gpu", lambda device: True)
         yield
 
 

@@ -13,8 +13,8 @@ import torch
 
 from firth.base.errors import DeviceError, InvalidValueError, check_choice, option
 from firth.base.options import ComputePrecision
-from firth.neural.engines.devices import choose_device, require_training
-from firth.neural.engines.gpu_memory import full_gpu_explained
+from firth.runtime.devices import choose_device, require_training
+from firth.runtime.gpu_memory import full_gpu_explained
 from firth.runtime.run import Run
 
 MOST_INT16_THREADS = 8  # by default: each thread needs the GIL to start its share of a product

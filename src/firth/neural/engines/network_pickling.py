@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from firth.formats.saving.pickling import Copyable, Packer
-from firth.neural.engines.devices import first_working
-from firth.neural.engines.gpu_memory import full_gpu_explained
 from firth.neural.engines.hardware import Hardware
+from firth.runtime.devices import first_working
+from firth.runtime.gpu_memory import full_gpu_explained
 
 
 class _NetworkPacker(Packer):

@@ -9,10 +9,10 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from firth.base.arrays import Float32s, Int64s
-from firth.neural.engines.gpu_memory import full_gpu_explained
 from firth.neural.engines.hardware import Hardware
 from firth.neural.transformer.attention import Packed
 from firth.neural.transformer.transformer import ACTIVATIONS, DenseLayer, Transformer
+from firth.runtime.gpu_memory import full_gpu_explained
 
 TOKEN_MULTIPLE = 32  # oneDNN compiles a kernel for each shape that it meets
 CPU_BATCH = 1024  # tokens

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from firth.neural.engines import devices
+from firth.runtime import devices
 
 CellState = Tensor | tuple[Tensor, ...]
 """An LSTM's state has two parts, and the other cells' has one."""

@@ -12,7 +12,6 @@ from torch import Tensor, nn
 from firth.base.arrays import Float32s
 from firth.base.errors import option, warn
 from firth.data.text.vocabulary import Text
-from firth.neural.engines.gpu_memory import full_gpu_explained
 from firth.neural.engines.hardware import Hardware
 from firth.neural.engines.torch_engine import CPU_BATCH, GPU_BATCH
 from firth.neural.layers.dropout import drop
@@ -20,6 +19,7 @@ from firth.neural.layers.padding import by_length
 from firth.neural.tasks.backbone import Backbone
 from firth.neural.tasks.problems.problem import Example, Item, Problem, sequences_of
 from firth.neural.tasks.units import Units
+from firth.runtime.gpu_memory import full_gpu_explained
 from firth.runtime.progress import ShareDone
 
 HEAD_DEVIATION = 0.02  # of the head's first weights

@@ -13,13 +13,13 @@ from firth.models.encoder import Encoder
 from firth.models.task_model import TaskModel
 from firth.models.tasks.blockwise import BlockResults, BlockwiseTaskModel
 from firth.models.tasks.definition import Example
-from firth.neural.engines.gpu_memory import full_gpu_explained
 from firth.neural.engines.hardware import Hardware
 from firth.neural.engines.network_pickling import HoldsNetwork
 from firth.neural.tasks import head_export
 from firth.neural.tasks.problems.answers import Answers
 from firth.neural.tasks.task_network import count_cuts
 from firth.neural.tasks.task_parts import TaskParts
+from firth.runtime.gpu_memory import full_gpu_explained
 from firth.runtime.progress import ShareDone
 
 

@@ -22,7 +22,6 @@ from torch import nn
 from firth.base.errors import InvalidValueError, option, warn
 from firth.methods.neural import NeuralMethod, TrainerSettings
 from firth.neural.engines.allocation import freed_memory_kept
-from firth.neural.engines.gpu_memory import full_gpu_explained, smaller_batches
 from firth.neural.engines.hardware import Hardware
 from firth.neural.training import snapshots
 from firth.neural.training.batch_queue import BatchQueue, StepBatches, sharded
@@ -33,6 +32,7 @@ from firth.neural.training.job import Job, LossFunction, TrainingBatch
 from firth.neural.training.optimizer import Optimizer
 from firth.neural.training.rate_schedule import RateSchedule
 from firth.runtime.checkpoints import BY_TIME, State, asks_to_stop
+from firth.runtime.gpu_memory import full_gpu_explained, smaller_batches
 from firth.runtime.progress import Report, ShareDone, progress_bar
 from firth.runtime.run import Run
 

@@ -14,9 +14,9 @@ import torch
 from torch import Tensor
 from torch.nn.functional import scaled_dot_product_attention
 
-from firth.neural.engines import devices
 from firth.neural.engines.attention_kernels import ready_kernels
 from firth.neural.transformer.transformer import Architecture
+from firth.runtime import devices
 
 LONGEST_PLAIN = 512  # tokens; plain products keep every pair's weight for the backward pass
 LEAST_WIDTH = 64  # tokens. Every round size from here on is a multiple of 16, as CUDA's kernels want of a mask

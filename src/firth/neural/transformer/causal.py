@@ -14,11 +14,11 @@ from firth.base.batching import batched
 from firth.base.errors import InvalidValueError
 from firth.data.text.chinese import HAN
 from firth.models.encoder import Perplexity
-from firth.neural.engines.gpu_memory import full_gpu_explained
 from firth.neural.engines.torch_engine import TorchEngine
 from firth.neural.gpt import Gpt
 from firth.neural.transformer import hidden_states
 from firth.neural.transformer.transformer_parts import TransformerParts
+from firth.runtime.gpu_memory import full_gpu_explained
 
 LINES_AT_ONCE = 4096  # for the tokenizer
 ROWS_AT_ONCE = 256  # each has a logit for every piece

@@ -4,12 +4,12 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from firth.neural.engines.gpu_memory import full_gpu_explained
 from firth.neural.engines.torch_engine import FusedDense, TorchEngine, fused
 from firth.neural.layers.sampling import Sampler
 from firth.neural.transformer.attention import KeyValueCache
 from firth.neural.transformer.causal import line_end
 from firth.neural.transformer.transformer_parts import TransformerParts
+from firth.runtime.gpu_memory import full_gpu_explained
 
 
 class TextGenerator:

@@ -10,11 +10,11 @@ from firth.base.errors import InvalidValueError, brief, warn
 from firth.data.pieces.piece_tokenizer import MASK, UnknownTally
 from firth.models.vectors.search import Neighbor
 from firth.neural.bert import Bert
-from firth.neural.engines.gpu_memory import full_gpu_explained
 from firth.neural.engines.torch_engine import TorchEngine
 from firth.neural.transformer import hidden_states
 from firth.neural.transformer.attention import Packed
 from firth.neural.transformer.transformer_parts import TransformerParts
+from firth.runtime.gpu_memory import full_gpu_explained
 
 
 @full_gpu_explained()

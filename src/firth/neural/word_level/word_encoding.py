@@ -10,7 +10,6 @@ import torch
 from firth.base.arrays import Float32s
 from firth.data.text.vocabulary import Text
 from firth.models.encoder import Encoding, SplitText, split_text
-from firth.neural.engines.gpu_memory import full_gpu_explained
 from firth.neural.engines.hardware import Hardware
 from firth.neural.layers.layer_choice import LayerChoice
 from firth.neural.layers.padding import by_length
@@ -18,6 +17,7 @@ from firth.neural.word_level.batches import WordBatch, padded_batch
 from firth.neural.word_level.streams import MARK, Stream
 from firth.neural.word_level.word_model_parts import WordModelParts
 from firth.neural.word_level.word_network import WordNetwork
+from firth.runtime.gpu_memory import full_gpu_explained
 
 BATCH_TOKENS = 2048
 READ_AHEAD_TOKENS = 1 << 15  # so that texts of like length can share a batch

@@ -26,7 +26,6 @@ from firth.models.vectors.pooling import Pooler
 from firth.models.vectors.static_model import StaticModel
 from firth.models.vectors.storage import Dense
 from firth.models.vectors.vectors import Vectors
-from firth.neural.engines.gpu_memory import full_gpu_explained
 from firth.neural.engines.hardware import Hardware
 from firth.neural.engines.network_pickling import HoldsNetwork
 from firth.neural.layers.layer_choice import LayerChoice, choose_layers
@@ -36,6 +35,7 @@ from firth.neural.word_level.streams import FIRST_WORD, MARK, UNKNOWN
 from firth.neural.word_level.word_encoding import BATCH_TOKENS, encode
 from firth.neural.word_level.word_model_parts import WordModelParts
 from firth.neural.word_level.word_network import CausalNetwork
+from firth.runtime.gpu_memory import full_gpu_explained
 
 MOST_LOSS = 700  # the exponential of much more overflows
 

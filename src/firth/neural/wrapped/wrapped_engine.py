@@ -14,9 +14,9 @@ from torch import Tensor, nn
 from firth.base.arrays import Float32s, Int64s
 from firth.data.pieces.template import Template
 from firth.neural.engines.attention_kernels import ready_kernels
-from firth.neural.engines.gpu_memory import full_gpu_explained
 from firth.neural.engines.hardware import Hardware
 from firth.neural.engines.torch_engine import CPU_BATCH, GPU_BATCH
+from firth.runtime.gpu_memory import full_gpu_explained
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -17,11 +17,11 @@ from firth.base.arrays import Int64s
 from firth.data.corpus.indexed import count_ids
 from firth.data.pieces import piece_learning
 from firth.formats.huggingface import families
-from firth.neural.engines import devices
 from firth.neural.layers.padding import PADDING
 from firth.neural.transformer.pretraining.objective import PretrainingObjective
 from firth.neural.transformer.pretraining.packing import PackedBatch, cut, filled, ranges, span_lengths, with_fillers
 from firth.neural.transformer.pretraining.piece_text import PieceText
+from firth.runtime import devices
 
 SAMPLED_SHARE = 0.95  # of the run
 SAMPLE_SIZE = 1000  # pieces, besides the batch's own
