@@ -22,6 +22,8 @@ theme:
     - media: "(prefers-color-scheme: dark)"
       scheme: slate
 
+extra_css: [style.css]
+
 markdown_extensions:
   - pymdownx.highlight
   - pymdownx.superfences
@@ -39,7 +41,7 @@ plugins:
         python:
           paths: [src]
           options:
-            extensions: [docs/hooks/public_members.py]
+            extensions: [docs/hooks/public_members.py, docs/hooks/plain_signatures.py]
             docstring_section_style: list
             docstring_options: {returns_multiple_items: false, returns_named_value: false}
             filters: ["!^_"]
@@ -97,6 +99,7 @@ nav:
           - api/methods.md
           - api/models.md
           - api/results.md
+          - api/types.md
       - command-line.md
       - corpora.md
       - files.md

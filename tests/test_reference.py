@@ -9,12 +9,15 @@ import pytest
 import firth
 
 ROOT = Path(__file__).parents[1]
+TYPES = ROOT / "docs/api/types.md"
+OTHERS_TYPES = ["Any", "ArrayLike", "Iterable", "Literal", "None", "Sequence", "Tensor"]
 
 
 @pytest.fixture(scope="module")
 def package():
     """As the reference sees it."""
-    extensions = griffe.load_extensions(str(ROOT / "docs/hooks/public_members.py"))
+    hooks = [str(ROOT / "docs/hooks" / name) for name in ("public_members.py", "plain_signatures.py")]
+    extensions = griffe.load_extensions(*hooks)
     return griffe.load("firth", search_paths=[ROOT / "src"], extensions=extensions)
 
 
@@ -65,6 +68,24 @@ def test_only_what_firth_itself_uses_is_hidden(package):
     assert {"parts", "stored", "from_parts"}.isdisjoint(package["Vectors"].all_members)
     assert "window" in package["SkipGram"].all_members
     assert "trainer" not in package["SkipGram"].all_members
+
+
+def test_signatures_show_values_in_place_of_private_names(package):
+    assert package["train"].parameters["seed"].default == "1"
+    assert str(package["SkipGram.window"].annotation) == "int"
+    assert "'hierarchical'" in str(package["SkipGram.loss"].annotation)
+    assert package["Prediction.probabilities"].value is None
+
+
+def test_every_type_in_a_signature_is_public_or_explained(package):
+    items = [item for name in firth.__all__ for item in (package[name], *package[name].all_members.values())]
+    shown = [item for item in items if item.name == "__init__" or not item.name.startswith("_")]
+    hints = [item.annotation for item in shown if not item.is_class]
+    hints += [parameter.annotation for item in shown if item.is_function for parameter in item.parameters]
+    names = set(re.findall(r"\b[A-Z]\w+", " ".join(map(str, hints))))
+    explained = re.findall(r"\w+", " ".join(re.findall(r"^\| (.*?) \|", TYPES.read_text("utf-8"), re.MULTILINE)))
+    assert "Texts" in names
+    assert names - {*firth.__all__, *explained, *OTHERS_TYPES} == set()
 
 
 def test_the_reference_lists_each_public_name_once():
