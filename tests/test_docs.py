@@ -14,6 +14,9 @@ import toy_search
 from helpers import to_gensim
 
 import firth
+import firth.cli
+from firth.methods import METHODS
+from firth.methods.tasks import TASKS
 
 ROOT = Path(__file__).parents[1]
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
@@ -152,6 +155,14 @@ def test_links_lead_somewhere(page):
         assert target.exists()
         titles = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.MULTILINE) if anchor else [""]
         assert anchor in [re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles]
+
+
+def test_the_page_of_commands_names_every_command_method_and_task():
+    text = (ROOT / "docs/command-line.md").read_text("utf-8")
+    commands = [name for name in firth.cli._app() if not name.startswith("-")]
+    assert "train" in commands
+    assert [name for name in commands if f"`firth {name}" not in text] == []
+    assert [name for name in [*METHODS, *TASKS] if f"`{name}`" not in text] == []
 
 
 def test_the_files_that_the_map_names_are_there():
