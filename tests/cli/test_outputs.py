@@ -160,12 +160,13 @@ def test_a_disk_that_fills_up_gives_one_message_and_keeps_the_old_output(tiny, h
     import resource
 
     tiny("gpt2").export("out", format)
+    model = tiny("bert")  # its own files are written on first use
     before = contents(here)
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (10_000, limits[1]))
     try:
         with refused("Cannot write to out"):
-            tiny("bert").export("out", format, overwrite=True)
+            model.export("out", format, overwrite=True)
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     assert contents(here) == before
@@ -178,6 +179,12 @@ def test_full_standard_output_gives_one_message(here, command, status):
         result = subprocess.run([*FIRTH, *command.split()], stdout=full, stderr=subprocess.PIPE, text=True, timeout=120)
     assert (result.returncode, result.stderr.count("\n")) == (status, 1)
     assert "No space left" in result.stderr
+
+
+def test_a_command_that_has_loaded_triton_ends_without_a_report_of_leaks():
+    pytest.importorskip("triton")
+    result = run(sys.executable, "-c", "import triton, firth.cli; firth.cli.main(['--version'])")
+    assert (result.returncode, result.stderr) == (0, "")
 
 
 def test_a_name_that_the_terminal_cannot_show_is_no_failure(here):
