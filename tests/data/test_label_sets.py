@@ -104,7 +104,7 @@ def test_a_stray_line_under_flags_is_no_text_without_labels(write):
     table = "text,bug,ui\nit crashes,1,0\nit is dark,0,1\nthanks,0,0\n"
     assert sets_in(write(table, "a.csv")) == [("bug",), ("ui",), ()]
     with refused("b.csv, line 5: its labels are all blank"):
-        sets_in(write(table + "```\n", "b.csv"))
+        sets_in(write(table + "That is all.\n", "b.csv"))
     with warned("1 example.* have no label.*line 4"):
         assert sets_in(write(table.replace("0", ""), "c.csv")) == [("bug",), ("ui",), ()]
 

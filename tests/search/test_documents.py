@@ -2,7 +2,7 @@ import json
 
 import pandas as pd
 import pytest
-from helpers import refused
+from helpers import refused, warned
 from toy_search import MODEL, write_beir
 
 import firth
@@ -27,6 +27,7 @@ def in_folder(tmp_path, monkeypatch):
         ("id,Title,body\n007,Sound,none\n,,\n8,,loud\n", {}, {"007": "Sound\nnone", "8": "loud"}),
         ("Tickets of May\n\nid;text\n1;a, b\n2;c\n", {}, {"1": "a, b", "2": "c"}),
         ("id,title,text\n1,x,a\n1,y,b\n", {"id_column": "", "title_column": ""}, {"t.csv:2": "a", "t.csv:3": "b"}),
+        ("```csv\nid,text\n1,a\n2,b\n```\n", {}, {"1": "a", "2": "b"}),
         ("id,title\n1,only\n", {"column": "title"}, {"1": "only"}),
         ("key,re,note\nk,x,y\n", {"column": "note", "id_column": "key", "title_column": "re"}, {"k": "x\ny"}),
     ],
@@ -67,7 +68,8 @@ def test_values_in_memory(write):
     assert documents({"x": "file.txt", 2: None}) == {"x": "file.txt", "2": ""}
     assert documents([{"_id": 5, "text": "a"}, {"_id": "b", "title": "t"}]) == {"5": "a", "b": "t"}
     assert documents(pd.DataFrame({"id": [1, None, 3], "text": ["a", None, "c"]})) == {"1": "a", "3": "c"}
-    assert documents(pd.DataFrame({"text": ["a", None, "c"]})) == {"0": "a", "1": "", "2": "c"}
+    with warned("1 document.* no text"):
+        assert documents(pd.DataFrame({"text": ["a", None, "c"]})) == {"0": "a", "1": "", "2": "c"}
     with refused("give a list"):
         documents("one text alone")
     with refused("column .* tables"):
@@ -110,6 +112,24 @@ def test_more_documents_are_read_as_the_first(write):
     write("a\nb\n", "notes/one.txt")
     write("c\nd\n", "two.txt")
     assert Collection.build("notes", model=MODEL).add("two.txt") == ["two.txt"]
+
+
+@pytest.mark.parametrize("source", ["notes", "notes/a.txt"])
+def test_a_file_keeps_its_ids_under_another_spelling_of_its_path(write, tmp_path, source):
+    write("a\nb\n", "notes/a.txt")
+    write("c\n", "other/a.txt")
+    collection = Collection.build(source, model=MODEL)
+    ids = list(collection)
+    with refused("has the id 'notes/a.txt.* already"):
+        collection.add(tmp_path / source)
+    assert collection.add(f"other/../{source}", replace=True) == ids == list(collection)
+    assert collection.add("other/a.txt")[0].startswith("other/a.txt")
+
+
+def test_records_without_a_text_are_reported(write):
+    write('{"id": 1, "text": "a"}\n{"id": 2, "txet": "b"}\n', "t.jsonl")
+    with warned("1 document.* no text under 'text'.*t.jsonl, line 2"):
+        assert documents("t.jsonl") == {"1": "a", "2": ""}
 
 
 def test_a_number_never_takes_the_id_of_another():

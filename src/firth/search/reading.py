@@ -1,14 +1,17 @@
 """From files, a table or Python's own values to documents, each with an id of its own."""
 
 import os
-from collections.abc import Container, Iterable, Iterator, Mapping
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import chain, groupby, repeat
 from numbers import Integral, Real
 from pathlib import Path
 from typing import Any, get_args
 
-from firth.base.errors import InvalidValueError, MissingFileError, brief, check_choice, option
+from firth.base.errors import InvalidValueError, MissingFileError, brief, check_choice, option, warn
 from firth.base.files import as_path, is_standard_input, listed
 from firth.base.options import Documents, InputFormat
 from firth.data import beir
@@ -29,6 +32,7 @@ USUAL_COLUMNS = {
 FEWEST_PARAGRAPHS = 3
 MOST_LINES_IN_PARAGRAPH = 50  # on average
 
+_LINE_OF_ID = re.compile(r":\d+$")
 _OF_FILES = Purpose("files")
 _OF_TABLES = Purpose("tables")
 _PURPOSES = {
@@ -67,9 +71,10 @@ class DocumentReader:
     options: SourceOptions = field(default_factory=SourceOptions)
     habits: dict[str, str] = field(default_factory=dict)  # the columns and `documents` that were first used
     next_number: int = 0  # the id of the next document that has none
-    present: Container[str] = ()  # ids that a number must not take
+    present: Collection[str] = ()  # ids that a number must not take
     may_replace: bool = False  # whether a document may have one of those
     _seen: set[str] = field(default_factory=set)
+    _spellings: dict[str, str] = field(default_factory=dict)  # of paths, as the ids have them
     _earlier_habits: dict[str, str] = field(init=False)
 
     def __post_init__(self) -> None:
@@ -158,6 +163,7 @@ class DocumentReader:
         lacks_titles = "title_column" not in used and not places_of(title_key, table.names)
         if self.options.title_column is None and title_key and lacks_titles and table.admit(title_key):
             used["title_column"] = title_key  # JSON's first records may leave it out
+        textless = []
         for numbers, cells in table.batches(list(used.values()), list(used)):
             by_keyword = dict(zip(used, cells, strict=True))
             nothing = [None] * len(numbers)
@@ -172,7 +178,12 @@ class DocumentReader:
                     self._claim(document_id)
                 except InvalidValueError as error:
                     raise table.fault(number, str(error)) from None
+                if not (title or text):
+                    textless.append(number)
                 yield Document(document_id, as_string(title).strip(), as_string(text))
+        if textless:
+            cause = f"{len(textless):,} document(s) have no text under {brief(text_column)}, so no search finds them"
+            warn(f"{cause}. First: {table.place(textless[0])}.")
 
     def _column(self, table: Table, keyword: str) -> str | None:
         """The one that was named, or else the collection's own, or else a usual one. The empty name stands for none."""
@@ -191,7 +202,26 @@ class DocumentReader:
     def _id_by_place(self, path: str | None, line: int | None) -> str:
         if path is None:
             return self._numbered()
-        return as_id(path if line is None else f"{path}:{line}")
+        if path not in self._spellings:
+            self._spellings[path] = self._as_spelled_before(path)
+        spelling = self._spellings[path]
+        return as_id(spelling if line is None else f"{spelling}:{line}")
+
+    def _as_spelled_before(self, path: str) -> str:
+        """Ids begin with the path, so another spelling of it would add the same documents again."""
+        namesakes = self._present_paths.get(os.path.basename(path), set())
+        if path in namesakes:
+            return path
+        real = os.path.realpath(path)
+        return min((other for other in namesakes if os.path.realpath(other) == real), default=path)
+
+    @cached_property
+    def _present_paths(self) -> dict[str, set[str]]:
+        """The paths that the present ids may have been made from, by the files' names."""
+        paths = defaultdict(set)
+        for path in {_LINE_OF_ID.sub("", document_id) for document_id in self.present}:
+            paths[os.path.basename(path)].add(path)
+        return paths
 
     def _numbered(self) -> str:
         while str(self.next_number) in self.present or str(self.next_number) in self._seen:

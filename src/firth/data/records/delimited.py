@@ -13,6 +13,7 @@ SEPARATORS = "\t,;|"
 HEADER_WITHIN = 50  # lines; a title may stand above the header
 LONGEST_CELL = 2**31 - 1
 LINE_ENDS = "\r\n"
+CLOSING_FENCE = ["```"]  # of a table that was copied from Markdown. The opening one passes for a title
 
 SplitRows = Iterator[tuple[list[str], int]]
 """Each row's cells, and the number of lines that it takes. A blank line has no cells."""
@@ -48,7 +49,7 @@ class DelimitedGrid(Grid):
         line = first.at + 1
         try:
             for cells, length in self._split(first, width):
-                if cells:
+                if cells and (cells != CLOSING_FENCE or width == 1):
                     yield line, cells if len(cells) == width else self._fitted(line, cells, separator, width, ragged)
                 line += length
         except csv.Error as error:
