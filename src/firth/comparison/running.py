@@ -58,7 +58,7 @@ def compare(
 
     Args:
         models: Methods, their names, models, paths and ids; or a mapping from names to those. By default every
-            static method.
+            static method but `contrastive`; on a BEIR folder alone, `contrastive`, `lsa` and `skipgram`.
         corpus: What the methods are trained on. Paths or texts are read with `Corpus`'s default options.
             By default the documents of a BEIR folder, if just one is among the benchmarks.
         benchmark: A name, a file, a BEIR folder, a list of those, a data frame or labelled records. By default the

@@ -61,7 +61,7 @@ def compare(
     """Score methods and models on the same items. A run that was stopped goes on when you repeat the command.
 
     Args:
-        models: Methods, such as glove or skipgram:dim=300,window=10, and models. By default every static method.
+        models: Methods, such as glove or skipgram:dim=300,window=10, and models. By default seven static methods.
         corpus: A file, folder or glob to train the methods on. May be repeated. By default a BEIR folder's documents.
         benchmark: A name as for eval, a labelled file or a BEIR folder. May be repeated. By default by the language.
         output: A report to write: .html, .csv or .json. May be repeated.

@@ -191,7 +191,7 @@ class Vectors(Copyable):
             pooling: As for `embed`.
 
         Returns:
-            A number from -1 to 1. If a text has no known word it is 0, with a warning.
+            A number from -1 to 1. It is 0 if a text is empty, and 0 with a warning if all its words are unknown.
 
         Raises:
             FirthError: If a text is neither a string nor a list of tokens, or the model lacks the pooling.
@@ -205,7 +205,7 @@ class Vectors(Copyable):
             words: Three or more different words.
 
         Returns:
-            That word, as it was given.
+            That word as it was given, or an item id as a string. Of equally far ones, the first.
 
         Raises:
             FirthError: If a word has no vector (then it is a `KeyError` too), or there are fewer than three.

@@ -128,7 +128,8 @@ class PieceModel(LanguageModel, HoldsNetwork):
         if "lacks" in own:
             raise InvalidValueError(
                 f"This model's own pooling needs {own['lacks']}, which firth does not have. Use sentence-transformers "
-                f"for its vectors, or set {option('pooling')} to mean for those of its network alone."
+                f"for its vectors. To use its network alone, set {option('pooling')} to mean in embed, or "
+                f"{option('head')} to bilstm in finetune."
             )
         text = prompt_text(self.prompts, prompt, own.get("default_prompt"))
         return TextPooling(self.parts, own, self._projection, text)
