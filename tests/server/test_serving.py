@@ -248,6 +248,29 @@ def test_unknown_pieces_are_told_to_their_own_request_alone(start, tiny):
     assert "Firth-Warnings" not in server.http.post("/api/encode", json={"texts": ["cat"]}).headers
 
 
+def test_a_model_that_ignores_its_warnings_hides_no_others(start, trained, monkeypatch):
+    examples = [("cat dog", "pets"), ("red blue", "paint")] * 5
+    sorter = firth.finetune(trained, firth.Classify(), train=examples, head="linear")
+    server = start({"sorter": sorter, "topics": trained})
+    is_within = threading.Event()
+    gate = threading.Event()
+    iter_embed = firth.Vectors.iter_embed
+
+    def held_back(model, texts, *arguments):
+        if texts == ["yyy"]:
+            is_within.set()
+            assert gate.wait(PATIENCE)
+        return iter_embed(model, texts, *arguments)
+
+    monkeypatch.setattr(firth.Vectors, "iter_embed", held_back)
+    predicted = server._pool.submit(server.http.post, "/api/predict", json={"inputs": ["yyy"]})
+    assert is_within.wait(PATIENCE)
+    warnings = server.embed("topics", "zzz").warnings
+    gate.set()
+    assert warnings == ["1 text(s) have no known word. Their rows are zeros."]
+    assert "rows are zeros" not in predicted.result().raise_for_status().headers.get("Firth-Warnings", "")
+
+
 def test_one_requests_error_spares_its_batch(start, gated, trained):
     server = start({"gated": gated})
     _, bad, good = [server.queue("gated", text) for text in ("cat", "poison", "dog")]

@@ -1,10 +1,19 @@
 """What firth raises and warns of, and the checks that every layer shares."""
 
 import math
+import re
 import warnings
-from collections.abc import Collection, Hashable
+from collections.abc import Collection, Hashable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from importlib import import_module
 from numbers import Integral, Real
+
+OF_UNKNOWN_WORDS = "no known word|no word that the model knows|The model reads"  # a pattern of those warnings
+
+# `warnings.catch_warnings` changes the whole process, so it would hide or take the warnings of other threads too.
+_IGNORED: ContextVar[tuple[str, ...]] = ContextVar("patterns of ignored warnings", default=())
+_COLLECTED: ContextVar[list[str] | None] = ContextVar("collected warnings", default=None)
 
 
 class FirthError(Exception):
@@ -69,7 +78,34 @@ def require_extra(extra: str, module: str, purpose: str) -> None:
 
 
 def warn(message: str) -> None:
-    warnings.warn(message, FirthWarning, stacklevel=3)
+    if any(re.search(pattern, message) for pattern in _IGNORED.get()):
+        return
+    collected = _COLLECTED.get()
+    if collected is None:
+        warnings.warn(message, FirthWarning, stacklevel=3)
+    elif message not in collected:
+        collected.append(message)
+
+
+@contextmanager
+def ignored_warnings(pattern: str = "") -> Iterator[None]:
+    """Drops those of firth's warnings that hold the pattern, in this thread or task alone."""
+    earlier = _IGNORED.set((*_IGNORED.get(), pattern))
+    try:
+        yield
+    finally:
+        _IGNORED.reset(earlier)
+
+
+@contextmanager
+def collected_warnings() -> Iterator[list[str]]:
+    """Lists firth's warnings in place of showing them: those of this thread or task, and of work in its context."""
+    collected: list[str] = []
+    earlier = _COLLECTED.set(collected)
+    try:
+        yield collected
+    finally:
+        _COLLECTED.reset(earlier)
 
 
 def option(keyword: str) -> str:

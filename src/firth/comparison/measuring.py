@@ -1,9 +1,7 @@
 """Trains or loads one entrant, and tries it on every benchmark, unless the journal has that row."""
 
 import time
-import warnings
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from importlib.metadata import version
@@ -11,7 +9,7 @@ from typing import Any, get_args
 
 from firth import api
 from firth.base.digests import digest
-from firth.base.errors import FirthWarning, check_choice, check_number
+from firth.base.errors import OF_UNKNOWN_WORDS, check_choice, check_number, ignored_warnings
 from firth.base.options import ComputePrecision, Layer
 from firth.comparison.costs import costs_of
 from firth.comparison.entrants import Entrant, first_encoder, is_contextual
@@ -139,7 +137,7 @@ class Measurer:
         return load_encoder(path, self.settings.device, precision)
 
     def _measured(self, model: Encoder | TaskModel) -> JournalEntry:
-        with _without_coverage_warnings():
+        with ignored_warnings(OF_UNKNOWN_WORDS):  # the table has the coverage
             costs = costs_of(model, self.timed_texts, self._layer_of(model))
         encoder = first_encoder(model)
         method = "n-grams" if encoder is None else encoder.info().get("method") or "imported"
@@ -148,7 +146,7 @@ class Measurer:
     def _completed(self, entry: JournalEntry, model: Encoder | TaskModel) -> JournalEntry:
         """With the trials that it lacks."""
         results: dict[str, TrialResult] = dict(entry.results)
-        with _without_coverage_warnings():
+        with ignored_warnings(OF_UNKNOWN_WORDS):  # the table has the coverage
             for trial in self.trials:
                 if trial.key not in results:
                     results[trial.key] = trial.result(model, self._layer_of(model))
@@ -156,13 +154,3 @@ class Measurer:
 
     def _layer_of(self, model: Encoder | TaskModel) -> Layer | None:
         return self.settings.layer if is_contextual(model) else None
-
-
-@contextmanager
-def _without_coverage_warnings() -> Iterator[None]:
-    """The table has the coverage."""
-    with warnings.catch_warnings():
-        warnings.filterwarnings(
-            "ignore", ".*(no known word|no word that the model knows|The model reads)", FirthWarning
-        )
-        yield

@@ -14,7 +14,6 @@ from firth.server.openai_routes import OpenAiRoutes
 from firth.server.page_files import PageFiles
 from firth.server.refusals import API_PREFIX, OPENAI_PREFIX, Refusal, error_response
 from firth.server.request_guard import RequestGuard
-from firth.server.request_warnings import redirected_warnings
 from firth.server.routes import ApiRoutes
 from firth.server.served_model import ServedModels
 
@@ -24,7 +23,7 @@ def create_app(models: ServedModels, access: Access, *, page: bool) -> FastAPI:
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
-        with redirected_warnings(), closing(models), closing(maps):
+        with closing(models), closing(maps):
             yield
 
     # FastAPI's own documentation pages would load scripts from another host.

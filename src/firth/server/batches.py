@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from itertools import islice
 from typing import Any, Generic, NamedTuple, TypeVar
 
-from firth.server.request_warnings import collected_warnings
+from firth.base.errors import collected_warnings
 
 LEAST_CHARACTERS = 32  # that a text counts for
 

@@ -1,6 +1,7 @@
 """What every request passes: its headers are checked, its body is read within the limits, its answer gets headers."""
 
 import asyncio
+import json
 from collections.abc import Awaitable
 from http import HTTPStatus
 
@@ -8,7 +9,7 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from firth.server import request_warnings
+from firth.base.errors import collected_warnings
 from firth.server.access import Access
 from firth.server.limits import Limits
 from firth.server.refusals import Refusal, too_busy, too_much
@@ -17,6 +18,8 @@ LONGEST_QUERY = 1 << 15
 LARGEST_BODIES_HELD = 8  # at once; a full queue of them would not fit in memory
 SMALL_BODY = 1 << 16  # bytes; one of these is taken even so
 STALL_SECONDS = 30
+WARNINGS_HEADER = "Firth-Warnings"
+MOST_WARNING_BYTES = 3000  # proxies refuse an answer whose headers pass 4 kB
 HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'; base-uri 'none'",
     "X-Content-Type-Options": "nosniff",
@@ -35,7 +38,7 @@ class RequestGuard:
         if scope["type"] != "http":
             await self._app(scope, receive, send)
             return
-        with request_warnings.collected_warnings() as warnings:
+        with collected_warnings() as warnings:
             answer = _Answer(send, warnings)
             try:
                 self._check_headers(scope)
@@ -100,8 +103,17 @@ class _Answer:
             headers = MutableHeaders(scope=message)
             headers.update(HEADERS)
             if self._warnings:
-                headers[request_warnings.HEADER] = request_warnings.header_of(self._warnings)
+                headers[WARNINGS_HEADER] = _as_header(self._warnings)
         await self._send(message)
+
+
+def _as_header(warnings: list[str]) -> str:
+    """A JSON list, in ASCII, of as many as fit."""
+    kept: list[str] = []
+    for message in warnings:
+        if len(json.dumps([*kept, message])) <= MOST_WARNING_BYTES:
+            kept.append(message)
+    return json.dumps(kept)
 
 
 async def _next_part(receive: Receive) -> tuple[bytes, bool]:

@@ -1,12 +1,11 @@
 """Texts in blocks of about one size, and the rows that a model's `embed` gives them."""
 
-import warnings
 from itertools import pairwise
 
 import numpy as np
 
 from firth.base.arrays import Float32s
-from firth.base.errors import FirthWarning
+from firth.base.errors import ignored_warnings
 from firth.models.encoder import Encoder
 from firth.models.lookup_tables import one_hot_table
 from firth.models.vectors.storage import unit
@@ -33,9 +32,7 @@ def embedded(models: list[Encoder], texts: list[str], report: ShareDone = lambda
     filled = 0
     for model in _embedding_models(models):
         done = 0
-        with warnings.catch_warnings():
-            # Such a text still has its n-grams.
-            warnings.filterwarnings("ignore", ".* have no known word", FirthWarning)
+        with ignored_warnings("have no known word"):  # such a text still has its n-grams
             for block in model.iter_embed(texts, None, None):
                 rows[done : done + len(block), column : column + model.dim] = unit(block)
                 done += len(block)

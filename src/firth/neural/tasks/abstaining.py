@@ -4,11 +4,10 @@ A model that has only learnt from answerable questions may still score its summa
 else. But to a question that nearly fits, it gives the span of the right kind. SQuAD 2.0 teaches it not to.
 """
 
-import warnings
 from dataclasses import replace
 from typing import NamedTuple
 
-from firth.base.errors import FirthWarning
+from firth.base.errors import ignored_warnings
 from firth.models.tasks.definition import Example
 from firth.neural.engines.hardware import Hardware
 from firth.neural.tasks.problems.answers import Answers
@@ -55,7 +54,7 @@ def has_learnt_to_abstain(network: TaskNetwork, problem: Answers, hardware: Hard
     asked = network.with_problem(replace(problem, abstains=True))
     for quiz in QUIZZES:
         examples = [Example((question, quiz.passage)) for question in (quiz.question, *quiz.near_misses)]
-        with warnings.catch_warnings(action="ignore", category=FirthWarning):  # of words that it cannot read
+        with ignored_warnings():  # of words that it cannot read
             items = asked.items_of(examples)
         plain, *others = asked.results(examples, items, hardware, lambda share: None)
         if quiz.answer in plain.text:
