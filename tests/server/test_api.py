@@ -121,6 +121,7 @@ def test_threads_reach_the_thread_of_a_request(cli, trained, tmp_path, monkeypat
     monkeypatch.setattr(TextRows, "_is_worth_kernels", lambda self, batches: seen.append(thread_count(None)))
 
     def serve(app, listener):
+        seen.clear()
         with TestClient(app, base_url="http://127.0.0.1") as client:
             client.post("/api/embed", json={"texts": ["cat", "dog"]}).raise_for_status()
 

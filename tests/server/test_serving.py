@@ -3,6 +3,7 @@
 import json
 import mimetypes
 import os
+import pickle
 import signal
 import socket
 import subprocess
@@ -10,8 +11,9 @@ import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
+from functools import partial
 
 import httpx
 import numpy as np
@@ -25,6 +27,7 @@ from firth.cli.serving import USUAL_SERVER
 from firth.server import listening, request_guard, served_model
 from firth.server.access import Access
 from firth.server.app import create_app
+from firth.server.json_size import has_more_values
 from firth.server.served_model import ServedModels
 
 KEY = "a-key-for-tests"
@@ -70,9 +73,12 @@ class RunningServer:
         return self.models.named(model)._queue._waiting
 
     def queue(self, model, texts, **options):
+        return self.in_queue(model, partial(self.embed, model, texts, **options))
+
+    def in_queue(self, model, request):
         """The future answer to a request, once that has its place in the queue."""
         before = self.waiting(model)
-        answer = self._pool.submit(self.embed, model, texts, **options)
+        answer = self._pool.submit(request)
         wait_until(lambda: self.waiting(model) > before)
         return answer
 
@@ -159,6 +165,7 @@ def test_errors_have_openais_form(start, trained):
         (["cat", None], {}, "input", "no text"),
         ([[1, 2]], {}, "input", "check_embedding_ctx_length"),
         ([1, 2], {}, "input", "check_embedding_ctx_length"),
+        ([list(range(300))] * 1000, {}, "input", "check_embedding_ctx_length"),
         ("cat", {"dimensions": 8}, "dimensions", "16 numbers"),
         ("cat", {"encoding_format": "int8"}, "encoding_format", "base64"),
         ("cat", {"extra_body": {"prompt": "query"}}, None, "no prompt"),
@@ -170,6 +177,22 @@ def test_errors_have_openais_form(start, trained):
     for body in (b"", b"{", b"[]", b"\xff", b"[" * 100_000, rb'{"input": "\ud83d"}', rb'{"input": "a", "\ud83d": 1}'):
         answer = server.http.post("/v1/embeddings", content=body, headers={"Content-Type": "application/json"})
         assert (answer.status_code, answer.json()["error"]["type"]) == (400, "invalid_request_error")
+
+
+def test_a_wrong_address_or_method_names_the_right_one(start, trained):
+    server = start({"topics": trained})
+    with pytest.raises(openai.NotFoundError, match="ends in /v1"):
+        server.client.with_options(base_url=str(server.http.base_url)).embeddings.create(model="topics", input="cat")
+    answer = server.http.get("/api/embed")
+    assert (answer.status_code, answer.headers["Allow"]) == (405, "POST")
+
+
+def test_wrong_dimensions_end_a_request_after_its_first_batch(start, gated, monkeypatch):
+    monkeypatch.setattr(served_model, "STATIC_BATCH", 64)
+    gated.gate.set()
+    with pytest.raises(openai.BadRequestError, match="set it to 16"):
+        start({"gated": gated}).embed("gated", ["cat"] * 9, dimensions=8)
+    assert gated.batches == [["cat", "cat"]]
 
 
 def test_embed_takes_pooling_and_a_prompt(start, tiny_folder):
@@ -204,14 +227,24 @@ def test_each_limit_is_kept_and_names_its_option(start, trained):
         assert cure in answer.json()["error"]
 
 
+def test_a_body_of_countless_items_is_refused_unparsed(start, trained):
+    server = start({"topics": trained})
+    for item in (b"[],", b'"a",', b'"\\\\",'):
+        cut_off = b'{"inputs": [' + item * 600_000
+        answer = server.http.post("/api/predict", content=cut_off, headers={"Content-Type": "application/json"})
+        assert (answer.status_code, answer.json()["limit"]) == (413, 2048)
+    marks_within_texts = json.dumps(['",[{\\' * 20] * 5).encode()
+    assert [has_more_values(marks_within_texts, most) for most in (4, 5)] == [True, False]
+
+
 def test_a_collection_is_searched(start, trained):
     collection = firth.Collection.build({"pets": "cat dog", "paint": "red blue", "cities": "北京 上海"}, model=trained)
-    server = start({"notes": collection, "topics": trained})
+    server = start({"topics": trained, "notes": collection})
     for options in ({}, {"mode": "words"}, {"mode": "vectors", "k": 1, "exact": True}):
         hits = server.http.post("/api/search", json={"query": "fox cat", **options}).json()
         assert hits == [hit._asdict() for hit in collection.search("fox cat", **options)]
         assert hits[0]["id"] == "pets"
-    facts = server.http.get("/api/models").json()[0]
+    facts = server.http.get("/api/models").json()[1]
     assert (facts["documents"], facts["can"]) == (3, ["neighbors", "search"])
     np.testing.assert_array_equal(rows_of(server.embed("notes", "cat")), trained.embed(["cat"]))
     assert "firth collect" in server.http.post("/api/search", json={"model": "topics", "query": "a"}).json()["error"]
@@ -246,6 +279,40 @@ def test_unknown_pieces_are_told_to_their_own_request_alone(start, tiny):
     answer = server.http.post("/api/encode", json={"texts": ["привет"]})
     assert json.loads(answer.headers["Firth-Warnings"]) == [warning]
     assert "Firth-Warnings" not in server.http.post("/api/encode", json={"texts": ["cat"]}).headers
+
+
+def test_a_search_is_told_of_its_own_unknown_pieces(start, tiny):
+    server = start({"notes": firth.Collection.build({"pets": "the cat runs"}, model=tiny("bert"))})
+
+    def search(query, **options):
+        answer = server.http.post("/api/search", json={"query": query, **options}).raise_for_status()
+        return json.loads(answer.headers.get("Firth-Warnings", "[]"))
+
+    for other in ("cat", "the cat runs " * 20):  # the batch as a whole warns, and does not
+        gate = threading.Event()
+        server.models.named("notes")._queue._worker.submit(gate.wait, PATIENCE)
+        answers = [server.in_queue("notes", partial(search, query)) for query in ("cat", other, "привет")]
+        gate.set()
+        (), (), (warning,) = (answer.result() for answer in answers)
+        assert "привет" in warning
+    assert search("привет", mode="words") == []
+
+
+def test_a_model_that_lowers_its_texts_is_counted_so(start, tiny_folder):
+    bert = firth.load(tiny_folder("bert"), precision="float32", lowercase=False)
+    bert.parts.pooling["lowercase"] = True
+    server = start({"bert": bert})
+    assert server.embed("bert", "CAT").warnings == []
+    assert "CAT" in server.embed("bert", "CAT", extra_body={"pooling": "mean"}).warnings[0]
+
+
+def test_the_warning_of_a_first_search_goes_to_whoever_starts_the_server(trained, monkeypatch):
+    collection = firth.Collection.build(topic_lines(1000), model=trained)
+    collection.index()
+    models = ServedModels({"notes": pickle.loads(pickle.dumps(collection))}, USUAL_SERVER.limits())
+    monkeypatch.setitem(sys.modules, "faiss", None)
+    with closing(models), pytest.warns(firth.FirthWarning, match="index needs an extra"):
+        models.warm_up()
 
 
 def test_a_model_that_ignores_its_warnings_hides_no_others(start, trained, monkeypatch):
@@ -373,9 +440,10 @@ def test_the_pages_media_types_are_not_the_systems(start, trained, monkeypatch):
 NEVER_DONE = """
 import sys, threading, firth, firth.cli
 
-def embed(*arguments, **options):
-    print("busy", flush=True)
-    threading.Event().wait()
+def embed(model, texts, **options):
+    if texts == ["never"]:
+        print("busy", flush=True)
+        threading.Event().wait()
 
 firth.Vectors.embed = embed
 firth.cli.main(sys.argv[1:])
@@ -392,11 +460,13 @@ def test_sigterm_ends_it_with_a_stalled_client_and_a_model_that_never_returns(tr
         deadline.start()
         try:
             port = httpx.URL(server.stdout.readline().split()[1]).port
-            with raw_post(port, "{", missing_bytes=10), raw_post(port, '{"input": "cat"}'):
+            with raw_post(port, "{", missing_bytes=10) as stalled, raw_post(port, '{"input": "never"}') as waiting:
                 assert server.stdout.readline() == "busy\n"
                 server.send_signal(signal.SIGTERM)
                 assert server.wait() == 128 + signal.SIGTERM
-            assert "Traceback" not in server.stderr.read()
+                assert stalled.recv(12) == waiting.recv(12) == b"HTTP/1.1 503"
+            (complaint,) = server.stderr.read().splitlines()
+            assert complaint.startswith("firth: warning: Stopping without 2 request(s)")
         finally:
             deadline.cancel()
             server.kill()

@@ -79,7 +79,9 @@ def run_server(names: list[str], options: ServerOptions, loading: Loading, *, pa
         if is_public and any(isinstance(model, Searchable) for model in models.values()):
             raise _needs_key("A search of your documents")
         access = Access([options.host, *(options.allow_host or ())], key)
-        app = create_app(ServedModels(models, limits), access, page=page)
+        served = ServedModels(models, limits)
+        served.warm_up()
+        app = create_app(served, access, page=page)
         url = listening.url_of(listener)
         invitation = f"Open {url}" if page else f"Serving {url}v1"
         print(f"{invitation}  (Ctrl-C stops)", flush=True)

@@ -1,24 +1,25 @@
 """The requests that share batches: for vectors, and for a search."""
 
 from collections.abc import Iterable
+from http import HTTPStatus
 
 from firth.base.arrays import Float32s
-from firth.data.pieces.piece_tokenizer import PieceTokenizer, UnknownTally
 from firth.models.encoder import Encoder
 from firth.search.collection import Collection, Hit
 from firth.server.batches import SharedJob
+from firth.server.refusals import Refusal
 from firth.server.request_bodies import EmbedOptions, SearchRequest
+from firth.server.token_count import TokenCount
 
 
 class EmbedJob(SharedJob[Float32s]):
-    def __init__(self, encoder: Encoder, texts: list[str], options: EmbedOptions) -> None:
+    def __init__(self, encoder: Encoder, texts: list[str], options: EmbedOptions, width: int | None) -> None:
+        """`width` is that which the client expects."""
         super().__init__(texts, (options.pooling, options.layer, options.prompt))
         self._encoder = encoder
         self._options = options
-        tokenizer = _piece_tokenizer(encoder)
-        # In a batch, one request's unknown pieces may be too few to warn of. So each request counts its own.
-        self._tally = None if tokenizer is None else UnknownTally(tokenizer)
-        self.tokens = 0
+        self._width = width
+        self.tokens = TokenCount(encoder, own_pooling=options.pooling is None)
 
     def work(self, texts: list[str]) -> Iterable[Float32s]:
         options = self._options
@@ -29,16 +30,19 @@ class EmbedJob(SharedJob[Float32s]):
         return not result.any()
 
     def take(self, texts: list[str], results: list[Float32s], has_warned: bool) -> None:
-        if self._tally is None:
-            self.tokens += sum(map(len, map(self._encoder.matcher.tokens, texts)))
-        else:
-            self.tokens += sum(len(pieced.ids) for pieced in self._tally.split(texts))
+        self._check_width(len(results[0]) if results else self._width)
+        self.tokens.add(texts)
         super().take(texts, results, has_warned)
 
     def raise_warnings(self) -> None:
         super().raise_warnings()
-        if self._tally is not None:
-            self._tally.report()
+        self.tokens.warn_of_unknown()
+
+    def _check_width(self, width: int | None) -> None:
+        """Only a model that was trained for it keeps its meaning when it is cut short, and its files do not tell."""
+        if self._width not in (None, width):
+            message = f"This model's vectors have {width} numbers, not {self._width}. Leave out dimensions"
+            raise Refusal(HTTPStatus.BAD_REQUEST, f"{message}, or set it to {width}.", field="dimensions")
 
 
 class SearchJob(SharedJob[list[Hit]]):
@@ -46,18 +50,18 @@ class SearchJob(SharedJob[list[Hit]]):
         super().__init__([request.query], (request.k, request.mode, request.exact))
         self._collection = collection
         self._request = request
+        self._tokens = TokenCount(collection.model)
 
     def work(self, texts: list[str]) -> Iterable[list[Hit]]:
         request = self._request
         return self._collection.search_batch(texts, request.k, mode=request.mode, exact=request.exact)
 
     def may_have_warned(self, result: list[Hit]) -> bool:
-        return True
+        """A model of pieces warns only of unknown ones, which are counted here."""
+        return not self._tokens.are_pieces
 
-
-def _piece_tokenizer(encoder: Encoder) -> PieceTokenizer | None:
-    if not encoder.is_contextual:
-        return None
-    from firth.neural.transformer.piece_model import PieceModel  # static vectors need no PyTorch
-
-    return encoder.parts.tokenizer if isinstance(encoder, PieceModel) else None
+    def raise_warnings(self) -> None:
+        super().raise_warnings()
+        if self._tokens.are_pieces and self._request.mode != "words":
+            self._tokens.add(self.texts)
+            self._tokens.warn_of_unknown()

@@ -1,5 +1,6 @@
 """The socket and the web server."""
 
+import asyncio
 import os
 import socket
 import threading
@@ -8,7 +9,7 @@ from types import FrameType
 import uvicorn
 from fastapi import FastAPI
 
-from firth.base.errors import InvalidValueError, option
+from firth.base.errors import InvalidValueError, option, warn
 
 GRACE_SECONDS = 3  # after a signal, for the requests that have begun
 LAST_SECONDS = 4  # after which the process ends, whatever a model is doing
@@ -27,14 +28,7 @@ def open_listener(host: str, port: int) -> socket.socket:
 
 def serve(app: FastAPI, listener: socket.socket) -> None:
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or each answer waits 40 ms for an acknowledgement
-    config = uvicorn.Config(
-        app,
-        log_level="warning",
-        server_header=False,
-        ws="none",
-        timeout_keep_alive=IDLE_SECONDS,
-        timeout_graceful_shutdown=GRACE_SECONDS,
-    )
+    config = uvicorn.Config(app, log_level="warning", server_header=False, ws="none", timeout_keep_alive=IDLE_SECONDS)
     _PromptServer(config).run([listener])
 
 
@@ -51,7 +45,16 @@ class _PromptServer(uvicorn.Server):
         deadline = threading.Timer(LAST_SECONDS, os._exit, [self._exit_status])
         deadline.daemon = True
         deadline.start()
+        asyncio.get_running_loop().call_later(GRACE_SECONDS, self._end_requests)
         await super().shutdown(sockets)
+
+    def _end_requests(self) -> None:
+        """Each then answers 503. uvicorn's own time limit would log this as an error, in its own terms."""
+        requests = self.server_state.tasks
+        if requests:
+            warn(f"Stopping without {len(requests):,} request(s) that did not finish in {GRACE_SECONDS} seconds.")
+        for request in requests:
+            request.cancel()
 
 
 def url_of(listener: socket.socket) -> str:

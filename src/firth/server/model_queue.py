@@ -4,7 +4,7 @@ import asyncio
 import contextvars
 from collections import deque
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
 from typing import Any, TypeVar
@@ -49,6 +49,10 @@ class ModelQueue:
                     self._jobs.remove(job)
                 raise
 
+    def run_at_start(self, work: Callable[[], None]) -> None:
+        """Before there is an event loop."""
+        self._submitted(work).result()
+
     def close(self) -> None:
         if self._batching is not None:
             self._batching.cancel()
@@ -65,12 +69,15 @@ class ModelQueue:
             self._waiting -= 1
 
     def _in_turn(self, work: Callable[[], Result]) -> asyncio.Future[Result]:
+        return asyncio.wrap_future(self._submitted(work))
+
+    def _submitted(self, work: Callable[[], Result]) -> Future[Result]:
         def limited() -> Result:
             with default_threads(self._threads):
                 return work()
 
         context = contextvars.copy_context()  # it holds the request's warnings
-        return asyncio.wrap_future(self._worker.submit(context.run, limited))
+        return self._worker.submit(context.run, limited)
 
     async def _run_batches(self) -> None:
         """No request waits for company: a batch is whatever has come during the last one."""

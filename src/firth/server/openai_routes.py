@@ -32,8 +32,7 @@ class OpenAiRoutes:
     async def embeddings(self, request: OpenAiRequest) -> Response:
         served = self._models.named(request.model)
         texts = _checked_texts(request.input)
-        job = await served.embed(texts, request, "input")
-        _check_dimensions(request.dimensions, width=len(job.results[0]))
+        job = await served.embed(texts, request, "input", request.dimensions)
         as_base64 = request.encoding_format == "base64"
         return await json_answer(lambda: _body(served.name, job, as_base64), len(texts) * len(job.results[0]))
 
@@ -52,9 +51,10 @@ def _checked_texts(given: str | list[Any]) -> list[str]:
     if not texts:
         raise _bad_input("input is an empty list. Send a text, or a list of texts.")
     for index, text in enumerate(texts):
-        if isinstance(text, int | list):
-            cure = "Send the texts themselves; in LangChain, set check_embedding_ctx_length=False."
-            raise _bad_input(f"input holds numbers or lists, and OpenAI's tokens mean nothing to this model. {cure}")
+        if type(text) in (int, list):  # decoded by the wrong vocabulary, they would give another text's vector
+            cause = "input holds numbers or lists. Tokens are not taken, since they do not tell their vocabulary."
+            cure = "Send the texts themselves: give LangChain's OpenAIEmbeddings check_embedding_ctx_length=False."
+            raise _bad_input(f"{cause} {cure}")
         if not isinstance(text, str):
             raise _bad_input(f"input holds {brief(text)} at index {index}, which is no text.")
         if not text:
@@ -66,19 +66,12 @@ def _bad_input(message: str) -> Refusal:
     return Refusal(HTTPStatus.BAD_REQUEST, message, field="input")
 
 
-def _check_dimensions(dimensions: int | None, width: int) -> None:
-    """Only a model that was trained for it keeps its meaning when it is cut short."""
-    if dimensions not in (None, width):
-        message = f"This model's vectors have {width} numbers, and cannot be cut or padded. Leave out dimensions."
-        raise Refusal(HTTPStatus.BAD_REQUEST, message, field="dimensions")
-
-
 def _body(model: str, job: EmbedJob, as_base64: bool) -> bytes:
     items = (
         {"object": "embedding", "index": index, "embedding": _base64(row) if as_base64 else row.tolist()}
         for index, row in enumerate(job.results)
     )
-    usage = {"prompt_tokens": job.tokens, "total_tokens": job.tokens}
+    usage = {"prompt_tokens": job.tokens.total, "total_tokens": job.tokens.total}
     rest = json.dumps({"object": "list", "model": model, "usage": usage, "warnings": job.warnings})
     return b'{"data":' + json_list(items) + b"," + rest.removeprefix("{").encode()
 

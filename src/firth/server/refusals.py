@@ -1,4 +1,4 @@
-"""Errors as JSON: in OpenAI's form under /v1, and elsewhere in firth's own."""
+"""Errors as JSON: in firth's own form under /api, and elsewhere in OpenAI's."""
 
 from dataclasses import dataclass
 from http import HTTPStatus
@@ -32,7 +32,7 @@ class Refusal(Exception):
 
     def response(self, path: str) -> Response:
         message = self.message.encode(errors="backslashreplace").decode()  # it may quote half a surrogate pair
-        if path.startswith(f"{OPENAI_PREFIX}/"):
+        if not path.startswith(API_PREFIX):  # or OpenAI's client would show nothing of a wrong address's cure
             return self._openai_response(message)
         details = {"field": self.field, "limit": self.limit, "unit": self.unit}
         body = {"error": message} | {key: value for key, value in details.items() if value is not None}
@@ -59,14 +59,28 @@ def too_busy(cause: str) -> Refusal:
 
 
 async def error_response(request: Request, error: Exception) -> Response:
-    return _of_error(error).response(request.scope["path"])
+    path = request.scope["path"]
+    if not isinstance(error, HTTPException):
+        return _of_error(error).response(path)
+    response = Refusal(HTTPStatus(error.status_code), _of_routing(error, request)).response(path)
+    response.headers.update(error.headers or {})
+    return response
+
+
+def _of_routing(error: HTTPException, request: Request) -> str:
+    path = brief(request.scope["path"])
+    if error.status_code == HTTPStatus.NOT_FOUND:
+        routes = f"OpenAI's are {OPENAI_PREFIX}/embeddings and {OPENAI_PREFIX}/models"
+        cure = f"so its clients need an address that ends in {OPENAI_PREFIX}. {API_PREFIX}/openapi.json lists all."
+        return f"There is no route {path}. {routes}, {cure}"
+    if error.status_code == HTTPStatus.METHOD_NOT_ALLOWED:
+        return f"{path} takes no {request.method}. {API_PREFIX}/openapi.json has each route's method."
+    return error.detail
 
 
 def _of_error(error: Exception) -> Refusal:
     if isinstance(error, Refusal):
         return error
-    if isinstance(error, HTTPException):
-        return Refusal(HTTPStatus(error.status_code), error.detail)
     if isinstance(error, RequestValidationError):
         return _of_fault(error.errors()[0])
     if isinstance(error, UnknownWordError):

@@ -11,6 +11,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from firth.base.errors import collected_warnings
 from firth.server.access import Access
+from firth.server.json_size import has_more_values
 from firth.server.limits import Limits
 from firth.server.refusals import Refusal, too_busy, too_much
 
@@ -18,6 +19,8 @@ LONGEST_QUERY = 1 << 15
 LARGEST_BODIES_HELD = 8  # at once; a full queue of them would not fit in memory
 SMALL_BODY = 1 << 16  # bytes; one of these is taken even so
 STALL_SECONDS = 30
+LEAST_VALUES = 500_000  # of a body; LangChain sends up to 300,000 tokens, whose refusal names the cure
+VALUES_PER_TEXT = 100  # a task's input may be a list
 WARNINGS_HEADER = "Firth-Warnings"
 MOST_WARNING_BYTES = 3000  # proxies refuse an answer whose headers pass 4 kB
 HEADERS = {
@@ -32,6 +35,7 @@ class RequestGuard:
         self._app = app
         self._access = access
         self._most_bytes = limits.body_bytes
+        self._most_texts = limits.texts
         self._held_bytes = 0
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -50,7 +54,7 @@ class RequestGuard:
                 await refusal.response(scope["path"])(scope, receive, answer.send)
             except ClientDisconnect:
                 pass
-            except asyncio.CancelledError:  # uvicorn ends the requests that outlast its time to stop
+            except asyncio.CancelledError:  # the request has outlasted the server's time to stop
                 if not answer.is_begun:
                     stopping = Refusal(HTTPStatus.SERVICE_UNAVAILABLE, "The server is stopping.")
                     await stopping.response(scope["path"])(scope, receive, answer.send)
@@ -63,12 +67,19 @@ class RequestGuard:
         self._check_size(int(headers.get("content-length", 0)))
         is_json = headers.get("content-type", "").lower().startswith("application/json")
         if scope["method"] == "POST" and not is_json:  # another site's page cannot send JSON unasked
-            raise Refusal(HTTPStatus.UNSUPPORTED_MEDIA_TYPE, "Send application/json.")
+            raise Refusal(
+                HTTPStatus.UNSUPPORTED_MEDIA_TYPE, "Send the body as JSON, with Content-Type: application/json."
+            )
 
     def _check_size(self, body_bytes: int) -> None:
         if body_bytes > self._most_bytes:
             cure = "Send the texts in parts, or raise --max-megabytes."
             raise too_much(f"A request holds up to {self._most_bytes:,} bytes. {cure}", self._most_bytes, "bytes")
+
+    def _check_values(self, body: bytes) -> None:
+        if has_more_values(body, max(LEAST_VALUES, VALUES_PER_TEXT * self._most_texts)):
+            message = f"A request holds up to {self._most_texts:,} texts, and this has far more items."
+            raise too_much(f"{message} Send them in parts, or raise --max-texts.", self._most_texts, "texts")
 
     async def _post(self, scope: Scope, receive: Receive, send: Send) -> None:
         """Bytes count as they come, so that a client cannot take room by a Content-Length alone."""
@@ -86,6 +97,7 @@ class RequestGuard:
                 self._check_size(len(body))
                 if len(body) > SMALL_BODY and self._held_bytes > LARGEST_BODIES_HELD * self._most_bytes:
                     raise too_busy("The server holds too many large requests")
+            self._check_values(bytes(body))
             await _unless_client_leaves(self._app(scope, replay, send), receive)
         finally:
             self._held_bytes -= len(body)

@@ -100,7 +100,7 @@ class ApiRoutes:
         return await json_answer(lambda: json_list(row.tolist() for row in rows), numbers=sum(map(len, rows)))
 
     async def search(self, request: SearchRequest) -> Response:
-        hits = await self._models.named(request.model).search(request)
+        hits = await self._models.to_search(request.model).search(request)
         return json_response(json_list(hit._asdict() for hit in hits))
 
     async def trace(self, request: TraceRequest) -> Any:

@@ -1,12 +1,13 @@
 """The models as the server holds them, ready for quick answers."""
 
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from http import HTTPStatus
 from typing import Any, TypeVar
 
 import numpy as np
 
-from firth.base.errors import InvalidValueError, brief, warn
+from firth.base.errors import OF_UNKNOWN_WORDS, FirthError, InvalidValueError, brief, ignored_warnings, warn
 from firth.models.encoder import Encoder
 from firth.models.language_model import LanguageModel
 from firth.models.lookup_tables import has_table, table_of
@@ -55,11 +56,11 @@ class ServedModel:
         """On the model's own thread, in its turn. All that uses the model goes this way."""
         return await self._queue.run(work)
 
-    async def embed(self, texts: list[str], options: EmbedOptions, field: str) -> EmbedJob:
-        """`field` is the request's name for the texts."""
+    async def embed(self, texts: list[str], options: EmbedOptions, field: str, width: int | None = None) -> EmbedJob:
+        """`field` is the request's name for the texts, and `width` is that which its client expects."""
         self._limits.check_texts(texts, field)
         self._limits.check_answer(len(texts) * self.encoder.dim, field)
-        job = EmbedJob(self.encoder, texts, options)
+        job = EmbedJob(self.encoder, texts, options, width)
         await self._share(job)
         return job
 
@@ -70,6 +71,11 @@ class ServedModel:
         job = SearchJob(self._collection, request)
         await self._share(job)
         return job.results[0]
+
+    def warm_up(self) -> None:
+        """A first call loads kernels, quantizes or opens an index. Its warnings are for whoever starts the server."""
+        if self._has_encoder:
+            self._queue.run_at_start(self._first_call)
 
     def close(self) -> None:
         self._queue.close()
@@ -93,6 +99,14 @@ class ServedModel:
         if self._task_model is None:
             raise InvalidValueError(f"{self.name} has no task. Train it on one with firth finetune.")
         return self._task_model.predict(inputs, explain=explain)
+
+    def _first_call(self) -> None:
+        texts = self.completer.complete("", 1)
+        with ignored_warnings(OF_UNKNOWN_WORDS), suppress(FirthError):  # a request with other options may succeed
+            if self._collection is None:
+                self.encoder.embed(texts)
+            else:
+                self._collection.search_batch(texts)
 
     async def _share(self, job: SharedJob[Any]) -> None:
         await self._queue.share(job)
@@ -147,6 +161,15 @@ class ServedModels:
             message = f"{brief(name)} is not served. The models are: {', '.join(self._by_name)}."
             raise Refusal(HTTPStatus.NOT_FOUND, message, field="model", code="model_not_found")
         return self._by_name[name]
+
+    def to_search(self, name: str | None) -> ServedModel:
+        """By default the first collection."""
+        collections = [served for served in self if "search" in served.facts["can"]]
+        return collections[0] if name is None and collections else self.named(name)
+
+    def warm_up(self) -> None:
+        for served in self:
+            served.warm_up()
 
     def close(self) -> None:
         for served in self:
