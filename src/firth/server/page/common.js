@@ -24,11 +24,19 @@ export const failure = (...children) => element("p", { class: "error", role: "al
 export const card = (title, ...children) => element("article", {}, element("h2", {}, title), ...children);
 export const lines = (text) => text.split("\n").filter((line) => line.trim());
 export const grouped = (number) => number.toLocaleString("en");
+export const counted = (number, noun) => `${grouped(number)} ${noun}${number === 1 ? "" : "s"}`;
 export const listed = (items) => new Intl.ListFormat("en-GB").format(items.map(String));
 export const separated = (nodes, separator) => nodes.flatMap((node, i) => (i > 0 ? [separator, node] : [node]));
 
 export function wideCard(title, ...children) {
   return element("article", { class: "wide" }, element("h2", {}, title), ...children);
+}
+
+// What a view is for. `examples` has the state that each link leads to, by the link's text.
+export function introduction(title, about, examples = {}) {
+  const links = Object.entries(examples).map(([text, state]) => link(text, state));
+  const offer = links.length > 0 ? [paragraph("Start from an example: ", ...separated(links, " · "))] : [];
+  return wideCard(title, paragraph(about), ...offer);
 }
 
 export function quoted(text, longest = LONGEST_QUOTE) {

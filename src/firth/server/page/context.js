@@ -2,7 +2,7 @@
 
 import { chart, colored } from "./chart.js";
 import {
-  address, card, caution, element, lines, link, listed, marked, note, paragraph, quoted, separated, wideCard,
+  card, caution, element, introduction, lines, listed, marked, note, paragraph, quoted, wideCard,
 } from "./common.js";
 
 const LONGEST_EXCERPT = 30; // characters, of a sentence that lacks the word
@@ -12,10 +12,10 @@ const EXAMPLES = {
   苹果: ["苹果发布了新的手机。", "他吃了一个苹果。", "树上的苹果熟了。"],
 };
 
-export async function context({ fields, requests }) {
+export async function context({ fields, requests, remember }) {
   const word = fields.word.trim();
   const texts = lines(fields.texts);
-  if (!word || texts.length === 0) return [introduction(fields.model)];
+  if (!word || texts.length === 0) return [opening(fields.model)];
   const { uses, cosines } = await requests.post("trace", { model: fields.model, word, texts });
   const top = cosines.length - 1;
   const value = fields.layer ?? top;
@@ -34,31 +34,31 @@ export async function context({ fields, requests }) {
   }
 
   slider.addEventListener("input", () => {
-    history.replaceState(null, "", address({ ...fields, view: "context", layer: slider.value }));
+    remember({ ...fields, view: "context", layer: slider.value });
     show();
   });
   new ResizeObserver(() => requestAnimationFrame(show)).observe(figure);
   show();
-  const meaning = "Each use gets a vector from its sentence. A cosine of 1 means that two are the same.";
-  const axes = "A line falls where the model tells its use from use 1.";
+  const meaning = "Each use has a vector of its own. The nearer the cosine of two is to 1, the more alike they are.";
+  const axes = "Each line compares one use with use 1. The lower it falls, the more the model tells the two apart.";
+  const pairs = "Every pair of uses. The slider chooses the layer.";
   return [
     ...unknownUses(word, uses),
     ...textsWithout(word, texts, uses),
+    ...longerUses(word, texts, uses),
     wideCard(`${uses.length} uses of ${quoted(word)}`, note(meaning), useList(texts, uses), reading),
     card("Layer by layer", note(axes), figure),
-    card(title, slider, element("div", { class: "scrolls", tabindex: 0 }, table)),
+    card(title, note(pairs), slider, element("div", { class: "scrolls", tabindex: 0 }, table)),
   ];
 }
 
-function introduction(model) {
-  const examples = Object.entries(EXAMPLES).map(([word, texts]) =>
-    link(word, { view: "context", model, word, texts: texts.join("\n") }),
-  );
+function opening(model) {
+  const stateOf = (word) => ({ view: "context", model, word, texts: EXAMPLES[word].join("\n") });
+  const examples = Object.fromEntries(Object.keys(EXAMPLES).map((word) => [word, stateOf(word)]));
   const about =
-    "A language model gives a word another vector in each sentence. " +
+    "A language model gives a word a different vector in each sentence. " +
     "Write sentences that use a word in different senses, and see on which layers the model tells them apart.";
-  const offer = paragraph("Start from an example: ", ...separated(examples, " · "));
-  return wideCard("One word, several senses", paragraph(about), offer);
+  return introduction("One word, several senses", about, examples);
 }
 
 function unknownUses(word, uses) {
@@ -75,7 +75,17 @@ function textsWithout(word, texts, uses) {
   const lacking = texts.filter((_, number) => !uses.some((use) => use.text === number));
   if (lacking.length === 0) return [];
   const excerpts = listed(lacking.map((text) => quoted(text.trim(), LONGEST_EXCERPT)));
-  return [caution(`Left out, since ${quoted(word)} does not stand there as a word: ${excerpts}`)];
+  return [caution(`Left out, since ${quoted(word)} is not there as a whole word: ${excerpts}`)];
+}
+
+// Such a use differs from the others on every layer, whatever its sense.
+function longerUses(word, texts, uses) {
+  const folded = (text) => text.toLowerCase().replace(/\s+/g, " ");
+  const spellings = uses.map(({ text, start, end }) => [...texts[text]].slice(start, end).join(""));
+  const longer = new Set(spellings.filter((spelling) => folded(spelling) !== folded(word)));
+  if (longer.size === 0) return [];
+  const names = listed([...longer].map((spelling) => quoted(spelling)));
+  return [caution(`Vectors are of whole words, so this compares ${names}, and not ${quoted(word)} alone.`)];
 }
 
 function useList(texts, uses) {

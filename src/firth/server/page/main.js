@@ -5,14 +5,15 @@ import { addCompletion } from "./completion.js";
 import { context } from "./context.js";
 import { faultIn, faultOfExcess, textFields } from "./fields.js";
 import { map } from "./map.js";
-import { Navigation, stateOf } from "./navigation.js";
+import { addressKeeper, Navigation, stateOf } from "./navigation.js";
 import { KeyNeeded, Requests, TooMuch } from "./requests.js";
 import { search } from "./search.js";
 import { endWork, showWork } from "./status.js";
 import { labelTask, mask, task } from "./tasks.js";
+import { inPlainWords } from "./warnings.js";
 import { analogy, neighbors } from "./words.js";
 
-// By the id of their form. Each takes `{ fields, models, requests, form, namesModel }`, and gives elements.
+// By the id of their form. Each takes `{ fields, models, requests, form, namesModel, remember }`, and gives elements.
 const VIEWS = { search, neighbors, analogy, map, context, mask, task };
 
 const result = document.querySelector("#result");
@@ -39,7 +40,7 @@ async function draw() {
   showWork();
   const parts = await viewOf(form, state, requests).catch((error) => [explained(error, form)]);
   if (requests.signal.aborted) return;
-  const warnings = [...requests.warnings].map((warning) => caution(warning));
+  const warnings = [...new Set(requests.warnings.map(inPlainWords))].map((warning) => caution(warning));
   finish([...missingView(state, form), ...warnings, ...parts]);
 }
 
@@ -64,7 +65,9 @@ async function viewOf(form, state, requests) {
   if (state.model && !suitable.some(({ name }) => name === state.model)) throw unsuitable(state.model, form);
   const fault = faultIn(form, fields);
   if (fault) throw fault;
-  return VIEWS[form.id]({ fields, models: suitable, requests, form, namesModel: Boolean(state.model) });
+  const namesModel = Boolean(state.model);
+  const remember = addressKeeper(requests.signal);
+  return VIEWS[form.id]({ fields, models: suitable, requests, form, namesModel, remember });
 }
 
 function unsuitable(name, form) {

@@ -1,7 +1,7 @@
 // A map of words that the pointer and the keys move. It shows PCA at once, and glides to t-SNE when that is ready.
 
 import { Camera } from "./camera.js";
-import { address, element, failure, grouped, link, note, paragraph, quoted, separated } from "./common.js";
+import { address, counted, element, failure, link, note, paragraph, quoted, separated } from "./common.js";
 import { LINE_HEIGHT, paintWords } from "./painting.js";
 import { remarksOn } from "./words.js";
 
@@ -25,8 +25,12 @@ const KEY_SHIFTS = {
 const KEY_ZOOM = 1.4;
 const KEY_ZOOMS = { "+": KEY_ZOOM, "=": KEY_ZOOM, "-": 1 / KEY_ZOOM };
 const HELP =
-  "Words that lie close together have like vectors. " +
-  "Drag or use the arrows to move; wheel, pinch, + and − zoom; 0 resets. Click a word, or centre it and press Enter.";
+  "Move by dragging or with the arrow keys. Zoom with the wheel, a pinch, or + and −; 0 resets. " +
+  "For a word's own map, click it, or move it to the middle and press Enter.";
+const LAYOUTS = {
+  pca: "PCA shows the two directions in which the vectors differ most.",
+  tsne: "t-SNE puts words with similar vectors together. Long distances mean little.",
+};
 
 const placeOf = (event) => ({ x: event.offsetX, y: event.offsetY });
 const distance = (a, b) => Math.hypot(a.x - b.x, a.y - b.y);
@@ -34,9 +38,10 @@ const between = (from, to, share) => from.map((value, axis) => value + share * (
 const eased = (share) => share * share * (3 - 2 * share);
 const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
 
-export async function map({ fields, models, requests, form, namesModel }) {
+export async function map({ fields, models, requests, form, namesModel, remember }) {
   const word = fields.word.trim();
   let remarks = [];
+  form.removeAttribute("data-lacks-word");
   if (word) {
     const lookUp = async ({ name }) => ({ model: name, ...(await requests.get("lookup", { model: name, word })) });
     const lookups = await Promise.all(models.map(lookUp));
@@ -47,13 +52,17 @@ export async function map({ fields, models, requests, form, namesModel }) {
     }
     const found = lookups.find(({ model }) => model === fields.model);
     remarks = remarksOn(word, found, (other) => stateWith(fields, { word: other }));
+    form.toggleAttribute("data-lacks-word", !found.source); // the link back to the map then names no model
     if (!found.source) return [...remarks, ...otherModels(fields, inVocabulary)];
   }
   const query = { model: fields.model, word, size: word ? WORDS_AROUND_ONE : FREQUENT_WORDS, layout: fields.layout };
-  const view = new MapView(fields, await requests.get("map", query), requests.signal);
+  const view = new MapView(fields, await requests.get("map", query), requests.signal, remember);
   view.listen();
-  view.awaitLayout(() => requests.get("map", query)).catch((error) => view.canvas.after(failure(error.message)));
-  return [...remarks, element("article", { class: "wide" }, view.status, view.canvas, note(HELP))];
+  view.awaitLayout(() => requests.get("map", query)).catch((error) => {
+    if (!requests.signal.aborted) view.status.after(failure(error.message));
+  });
+  const help = note(`${LAYOUTS[fields.layout]} ${HELP}`);
+  return [...remarks, element("article", { class: "wide" }, view.status, view.canvas, help)];
 }
 
 function stateWith({ model, word, layout }, changes) {
@@ -75,10 +84,11 @@ class MapView {
   hasMoved = false;
 
   // `found` is the server's answer, and `signal` tells when another view has taken over.
-  constructor(fields, found, signal) {
+  constructor(fields, found, signal, remember) {
     this.fields = fields;
     this.found = found;
     this.signal = signal;
+    this.remember = remember;
     this.status = note("");
     this.canvas = element("canvas", { tabindex: 0, role: "application", "aria-label": `A map of words. ${HELP}` });
     this.camera = new Camera(this.canvas, fields.camera);
@@ -139,7 +149,7 @@ class MapView {
       isHovered: index === this.hovered,
     }));
     this.labels = paintWords(this.canvas, placed);
-    const about = `${this.layoutName()}: ${grouped(words.length)} words`;
+    const about = `${this.layoutName()}: ${counted(words.length, "word")}`;
     if (this.status.textContent !== about) this.status.textContent = about; // or a screen reader would repeat it
     // Tests cannot read a canvas.
     const central = words[this.nearestWord(this.camera.middle, 1)] ?? "";
@@ -177,10 +187,8 @@ class MapView {
     this.hasMoved = true;
     this.paint();
     clearTimeout(this.rememberTimer);
-    this.rememberTimer = setTimeout(() => {
-      if (this.signal.aborted) return;
-      history.replaceState(null, "", address({ ...this.fields, view: "map", camera: this.camera.toString() }));
-    }, REMEMBER_MILLISECONDS);
+    const state = { ...this.fields, view: "map", camera: this.camera.toString() };
+    this.rememberTimer = setTimeout(() => this.remember(state), REMEMBER_MILLISECONDS);
   }
 
   onWheel(event) {
@@ -221,7 +229,10 @@ class MapView {
   }
 
   onKey(event) {
-    if (event.key === "Enter") this.openHovered();
+    if (event.key === "Enter") {
+      if (this.hovered === NONE) this.hovered = this.nearestWord(this.camera.middle, Infinity);
+      this.openHovered();
+    }
     if (event.ctrlKey || event.metaKey || event.altKey) return;
     if (event.key in KEY_SHIFTS) this.camera.pan(KEY_SHIFTS[event.key]);
     else if (event.key in KEY_ZOOMS) this.camera.zoomBy(KEY_ZOOMS[event.key]);

@@ -4,6 +4,17 @@ import { address, element } from "./common.js";
 
 export const stateOf = (url) => Object.fromEntries(new URLSearchParams(new URL(url).hash.slice(1)));
 
+// A function with which a view notes in the address how its slider or its map has moved. A result stays in sight until
+// the next one comes, and by then the address is no longer its own.
+export function addressKeeper(signal) {
+  let own = location.hash;
+  return (state) => {
+    if (signal.aborted || location.hash !== own) return;
+    history.replaceState(null, "", address(state));
+    own = location.hash;
+  };
+}
+
 export class Navigation {
   #lastStates = new Map(); // by form
   #current = null;
@@ -11,6 +22,10 @@ export class Navigation {
   constructor(nav, forms) {
     this.links = new Map(forms.map((form) => [form, element("a", {}, form.dataset.title)]));
     nav.append(...this.links.values());
+    nav.addEventListener("click", (event) => {
+      const opensTab = event.ctrlKey || event.metaKey || event.shiftKey;
+      if (event.target.ariaCurrent && !opensTab) event.preventDefault(); // or what is not sent yet would be lost
+    });
   }
 
   // A view changes its own address as a slider or a map moves, so its state is taken when it is left.
@@ -41,7 +56,8 @@ export class Navigation {
   // that the view can choose one that has the word.
   #stateFor(form, word) {
     const last = this.#lastStates.get(form) ?? {};
-    const takesWord = word && word !== last.word && form.elements.word && !form.elements.texts?.value;
+    const hasShownIt = word === last.word && !form.hasAttribute("data-lacks-word");
+    const takesWord = word && !hasShownIt && form.elements.word && !form.elements.texts?.value;
     if (!takesWord) return last;
     return last.layout ? { word, layout: last.layout } : { word };
   }

@@ -1,7 +1,6 @@
 // Asks the server. Whatever goes wrong becomes an error whose message a reader can act on.
 
 const UNAUTHORIZED = 401;
-const NO_KNOWN_WORD = /no word that the model knows|no known word/;
 const STOPPED = "The server does not answer. If it was stopped, start firth explore again, and then try once more.";
 
 // It concerns the whole page, and not one model's answer.
@@ -20,7 +19,7 @@ export class TooMuch extends Error {
 
 // The requests of one piece of work, which `signal` calls off. It gathers their warnings.
 export class Requests {
-  warnings = new Set();
+  warnings = [];
 
   constructor(signal) {
     this.signal = signal;
@@ -35,11 +34,6 @@ export class Requests {
     return this.#send(`api/${route}`, { method: "POST", headers, body: JSON.stringify(body) });
   }
 
-  // The library's warning of a text without a known word speaks of inputs and rows, which a reader does not see.
-  rewordNoKnownWord(sentence) {
-    this.warnings = new Set([...this.warnings].map((warning) => (NO_KNOWN_WORD.test(warning) ? sentence : warning)));
-  }
-
   async #send(url, options) {
     const headers = { ...options.headers };
     if (sessionStorage.apiKey) headers.Authorization = `Bearer ${sessionStorage.apiKey}`;
@@ -48,7 +42,7 @@ export class Requests {
     });
     const body = await response.json().catch(() => null);
     if (!response.ok || body === null) throw errorOf(response.status, body);
-    for (const warning of JSON.parse(response.headers.get("Firth-Warnings") ?? "[]")) this.warnings.add(warning);
+    this.warnings.push(...JSON.parse(response.headers.get("Firth-Warnings") ?? "[]"));
     return body;
   }
 }

@@ -1,11 +1,22 @@
 // What a model predicts for a text: the word behind a mask, or the result of its task.
 
-import { card, lines, marked, note, passage, ranked } from "./common.js";
+import { card, introduction, lines, marked, note, passage, ranked } from "./common.js";
 import { FieldFault, textFields } from "./fields.js";
 
 const MOST_LABELS = 20;
 const ENTITY_TAG = /^(O|[BI](-.+)?)$/;
-const GUESS = "The model knows no word of a text that you typed, so the result is a guess. Is it for this language?";
+const MASK = /\[MASK\]|<mask>/;
+const MASK_EXAMPLES = ["Paris is the [MASK] of France.", "巴黎是[MASK]国的首都。"];
+const ABOUT_MASKS = "Write [MASK] in the place of a word, and the model guesses it from the words on both sides.";
+const ABOUT_TASKS = {
+  classify: "This model gives a text one or more of the labels that it has learnt.",
+  tag: "This model labels the words of a text, such as the names of people and places.",
+  pair: "This model labels how two texts relate, such as whether one follows from the other.",
+  similarity: "This model scores how alike two texts are.",
+  choice: "This model chooses the option that fits the context best.",
+  answer: "This model finds the answer to a question within a passage.",
+  match: "This model ranks your answers by how well they fit the question.",
+};
 const TASK_FIELDS = {
   classify: [{ title: "Text" }],
   tag: [{ title: "Text" }],
@@ -21,8 +32,11 @@ const bestFirst = (items) => items.toSorted((a, b) => b.score - a.score);
 const asItems = (scores) => Object.entries(scores).map(([word, score]) => ({ word, score }));
 
 export async function mask({ fields: { model, text }, requests, form }) {
-  if (!text) return [];
-  if (!text.includes("[MASK]")) throw new FieldFault(form.elements.text, "has no [MASK]. Put one in a word's place.");
+  if (!text) {
+    const examples = MASK_EXAMPLES.map((example) => [example, { view: "mask", model, text: example }]);
+    return [introduction("A missing word", ABOUT_MASKS, Object.fromEntries(examples))];
+  }
+  if (!MASK.test(text)) throw new FieldFault(form.elements.text, "has no [MASK]. Put one in a word's place.");
   const masks = await requests.post("fill-mask", { model, text });
   return masks.map((guesses, i) => card(`Mask ${i + 1}`, note("The probability of each word"), ranked(guesses)));
 }
@@ -41,12 +55,12 @@ export function labelTask(form, models) {
 }
 
 export async function task({ fields, models, requests, form }) {
-  if (textFields(form).some((field) => field.required && !fields[field.name])) return [];
   const { model, text, second } = fields;
   const { task: kind, can } = named(model, models);
+  const isUnfilled = textFields(form).some((field) => field.required && !fields[field.name]);
+  if (isUnfilled) return [introduction(model, ABOUT_TASKS[kind])];
   const inputs = inputsOf(kind, text, second);
   const results = await requests.post("predict", { model, inputs, explain: can.includes("explain") });
-  requests.rewordNoKnownWord(GUESS);
   const [found] = results;
   if (kind === "match") return [matchesCard(results, lines(second))];
   if (kind === "answer") return [answerCard(found, second)];
@@ -81,7 +95,7 @@ function matchesCard(ratings, answers) {
 function answerCard(span, text) {
   const probability = `probability ${span.probability.toFixed(3)}`;
   if (!span.text) return card("No answer", note(`The model finds none in this passage, with ${probability}.`));
-  return card(span.text, note(probability), passage(...marked(text, [span])));
+  return card(span.text, note(`The likeliest answer, with ${probability}.`), passage(...marked(text, [span])));
 }
 
 function tagsCard({ tags, offsets, entities }, text) {

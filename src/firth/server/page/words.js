@@ -1,7 +1,7 @@
 // Neighbours and analogies, with every model side by side; and what to say of a word outside a vocabulary.
 
 import {
-  address, card, caution, failure, grouped, link, note, paragraph, quoted, ranked, separated,
+  address, card, caution, counted, failure, introduction, link, note, paragraph, quoted, ranked, separated,
 } from "./common.js";
 import { ServerUnreachable } from "./requests.js";
 
@@ -9,6 +9,14 @@ const NEIGHBORS = 15;
 const SUGGESTIONS = 24;
 const LAST_SUGGESTED_RANK = 400; // the most frequent words of all have dull neighbours
 const MADE_FROM = { "n-grams": "character n-grams", pieces: "word pieces" };
+const ANALOGIES = {
+  "man, king, woman": { view: "analogy", a: "man", b: "king", c: "woman" },
+  "france, paris, italy": { view: "analogy", a: "france", b: "paris", c: "italy" },
+  "中国、北京、日本": { view: "analogy", a: "中国", b: "北京", c: "日本" },
+};
+const ABOUT_ANALOGIES =
+  "Man is to king as woman is to what? Each model takes the step from A's vector to B's, " +
+  "makes the same step from C's, and lists the words nearest to where it ends.";
 
 const toNeighbors = (word) => address({ view: "neighbors", word });
 
@@ -21,12 +29,12 @@ export async function neighbors({ fields, models, requests }) {
     if (!found.source) return remarks;
     return [...remarks, ranked(await requests.get("neighbors", { model, word, k: NEIGHBORS }), toNeighbors)];
   });
-  return [...cards, note("Each number is the cosine of two words' vectors: 1 is the same direction, and 0 unrelated.")];
+  return withKey(cards, "Each number is the cosine of two words' vectors: 1 is the same direction, and 0 unrelated.");
 }
 
 export async function analogy({ fields, models, requests }) {
   const words = { a: fields.a.trim(), b: fields.b.trim(), c: fields.c.trim() };
-  if (Object.values(words).includes("")) return [];
+  if (Object.values(words).includes("")) return [introduction("Arithmetic on words", ABOUT_ANALOGIES, ANALOGIES)];
   const cards = await sideBySide(models, async (model) => {
     const lookups = Object.entries(words).map(async ([name, word]) => {
       const found = await requests.get("lookup", { model, word });
@@ -38,7 +46,11 @@ export async function analogy({ fields, models, requests }) {
     if (!checked.every((one) => one.hasVector)) return remarks;
     return [...remarks, ranked(await requests.get("analogy", { model, ...words }), toNeighbors)];
   });
-  return [...cards, note(`Each number is a word's cosine with ${words.b} − ${words.a} + ${words.c}.`)];
+  return withKey(cards, `Each number is a word's cosine with ${words.b} − ${words.a} + ${words.c}.`);
+}
+
+function withKey(cards, key) {
+  return cards.some((one) => one.querySelector(".number")) ? [note(key), ...cards] : cards;
 }
 
 // `found` is the answer of /lookup. `stateWith` gives the state in which a suggested word takes this one's place.
@@ -54,7 +66,7 @@ export function remarksOn(word, found, stateWith) {
 
 function sideBySide(models, contentOf) {
   const cards = models.map(async (model) => {
-    const about = note(`${model.method} · ${grouped(model.words)} words · dim ${model.dim}`);
+    const about = note(`${model.method} · ${counted(model.words, "word")} · dim\u00a0${model.dim}`);
     const content = await contentOf(model.name).catch((error) => {
       if (error instanceof ServerUnreachable) throw error;
       return [failure(error.message)];
