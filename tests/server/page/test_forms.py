@@ -1,6 +1,7 @@
 """What all views share: input, errors, addresses and the look."""
 
-import pytest
+from urllib.parse import urlencode
+
 from playwright.sync_api import expect
 
 
@@ -16,7 +17,7 @@ def test_too_much_and_too_little_name_the_visible_field(page):
         ("neighbors", {"word": "a" * 1001}, "“Word” has 1,001 characters, and takes up to 1,000. Shorten it."),
         ("neighbors", {"word": "   "}, "“Word” holds only spaces."),
         ("task", {"text": " \n "}, "“Text” holds only spaces."),
-        ("task", {"text": "a" * 100_001}, "“Text” has 100,001 characters, and takes up to 100,000."),
+        ("task", {"text": "cats " * 20_000 + "a"}, "“Text” has 100,001 characters, and takes up to 100,000."),
         ("mask", {"text": "the cat"}, "“Text with [MASK]” has no [MASK]."),
         ("mask", {"text": "[MASK]" + "a" * 20_000}, "has 20,006 characters, and takes up to 20,000."),
         ("context", {"word": "cat", "texts": "cat\n" * 17}, "“Sentences with it” has 17 lines, and takes up to 16."),
@@ -27,16 +28,80 @@ def test_too_much_and_too_little_name_the_visible_field(page):
         expect(page.locator("[aria-invalid=true]")).to_have_count(1)
 
 
-def test_a_stopped_server_and_long_work_are_told(page):
-    page.goto("/")
-    expect(page.locator("article").first).to_be_visible()
-    waiting = []
-    page.route("**/api/predict", lambda route: waiting.append(route))
+def test_a_stopped_server_and_long_work_are_told(page, hold):
+    request = hold("predict")
     fill_and_send(page, "task", text="the cat")
     expect(page.get_by_role("status")).to_contain_text("Working")
-    waiting[0].abort("connectionrefused")
+    request().abort("connectionrefused")
     expect(page.get_by_role("alert")).to_contain_text("The server does not answer.")
     expect(page.get_by_role("status")).to_be_hidden()
+
+
+def test_a_late_answer_is_not_drawn(page, hold):
+    request = hold("predict")
+    fill_and_send(page, "task", text="the runs")
+    late = request()
+    page.locator("#task [name=text]").fill("the often cat runs")
+    with page.expect_event("requestfailed", lambda failed: failed == late.request):
+        page.keyboard.press("Control+Enter")
+    late.continue_()
+    expect(page.locator("mark")).to_have_text(["often catPET"])
+    expect(page.get_by_role("alert")).to_have_count(0)
+
+
+def test_the_slider_of_an_old_result_leaves_the_new_address(page, hold):
+    page.goto("/#view=context&word=cat&texts=the cat%0Acat runs")
+    expect(page.locator("mark")).to_have_count(2)
+    request = hold("trace")
+    page.locator("#context textarea").fill("cat\ncat\ncat")
+    page.keyboard.press("Control+Enter")
+    late = request()
+    page.get_by_role("slider").press("Home")
+    late.continue_()
+    expect(page.locator("mark")).to_have_count(3)
+    assert page.evaluate("location.hash").endswith("texts=cat%0Acat%0Acat")
+
+
+def test_a_map_that_is_called_off_reports_no_stopped_server(page, hold):
+    plane = page.request.get("/api/map?model=odd&size=30").json()
+    poll = hold("map")
+    page.route("**/api/map*", lambda route: route.fulfill(json=plane), times=1)  # a later route comes first
+    page.goto("/#view=map&model=odd")
+    poll()
+    lookup = hold("lookup")
+    page.locator("#map input").fill("cat")
+    page.keyboard.press("Enter")
+    lookup()
+    expect(page.locator("canvas")).to_be_visible()
+    assert page.get_by_role("alert").count() == 0
+
+
+def test_what_is_typed_stays_text_in_every_view(page):
+    text = "<img src=x onerror=alert(1)>"
+    for state in [
+        {"view": "analogy", "a": text, "b": "cat", "c": "dog"},
+        {"view": "map", "word": text},
+        {"view": "context", "word": "cat", "texts": f"cat {text}\ncat\n{text}"},
+        {"view": "task", "model": "tagger", "text": text},
+        {"view": "task", "model": "chooser", "second": f"{text}\ncat"},
+        {"view": "mask", "model": text},
+        {"view": text},
+    ]:
+        page.goto(f"/#{urlencode(state)}")
+        expect(page.locator("#result[aria-busy=false]")).to_contain_text("<img")
+        assert page.locator("img").count() == 0
+        page.evaluate("document.querySelector('#result').replaceChildren()")
+
+
+def test_an_empty_view_says_what_it_is_for(page):
+    page.goto("/#view=task&model=tagger")
+    expect(page.locator("#result")).to_contain_text("labels the words of a text")
+    page.get_by_role("link", name="Analogies").click()
+    page.get_by_role("link", name="man, king, woman").click()
+    expect(page.get_by_label("is to word B")).to_have_value("king")
+    page.get_by_role("link", name="Fill a mask").click()
+    page.get_by_role("link", name="Paris is the [MASK] of France.").click()
+    expect(page.locator("article h2")).to_have_text("Mask 1")
 
 
 def test_a_key_is_asked_for(page):
@@ -73,6 +138,14 @@ def test_switching_views_keeps_what_was_typed(page):
     expect(page.get_by_label("Text", exact=True)).to_have_value("unsent too")
 
 
+def test_the_link_of_the_open_view_keeps_what_was_typed(page):
+    page.goto("/")
+    page.locator("#neighbors input").fill("unsent")
+    page.get_by_role("link", name="Neighbours").click()
+    assert page.evaluate("location.hash") == ""
+    expect(page.locator("#neighbors input")).to_have_value("unsent")
+
+
 def test_an_address_with_a_model_or_view_that_is_not_here(page):
     page.goto("/#view=map&model=gone&layout=pca")
     expect(page.get_by_role("alert")).to_contain_text("“gone”, which is not served here")
@@ -90,7 +163,7 @@ def test_typing_through_an_input_method(page, trained):
     field = page.locator("#neighbors input")
     expect(field).to_be_focused()
     asked = []
-    page.on("request", lambda request: "prefix=" in request.url and asked.append(request.url))
+    page.route("**/api/complete?*", lambda route: (asked.append(route.request.url), route.continue_()))
     method = page.context.new_cdp_session(page)
     method.send("Input.imeSetComposition", {"text": "bei", "selectionStart": 3, "selectionEnd": 3})
     expect(field).to_have_value("bei")
@@ -112,12 +185,16 @@ def test_typing_through_an_input_method(page, trained):
     expect(field).to_be_focused()
 
 
-@pytest.mark.parametrize("view", ["neighbors&word=cat", "map", "task&text=the often cat runs"])
-def test_a_narrow_screen_needs_no_sideways_scrolling(page, view):
+def test_a_narrow_screen_needs_no_sideways_scrolling(page):
     page.set_viewport_size({"width": 340, "height": 640})
-    page.goto(f"/#view={view}")
-    expect(page.locator("article").first).to_be_visible()
-    assert page.evaluate("document.documentElement.scrollWidth") <= 340
+    for view, shown in [
+        ("neighbors&word=cat", ".ranked"),
+        ("map&layout=pca", "canvas"),
+        (f"task&text=the often cat runs {'a' * 200}", ".passage"),
+    ]:
+        page.goto(f"/#view={view}")
+        expect(page.locator(shown).first).to_be_visible()
+        assert page.evaluate("document.documentElement.scrollWidth") <= 340
 
 
 def test_dark_follows_the_system_until_it_is_switched(page):

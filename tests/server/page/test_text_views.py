@@ -1,4 +1,4 @@
-"""Search, masks, and the form of every task."""
+"""Search, masks, the form of every task, and results that are guesses."""
 
 import pytest
 from playwright.sync_api import expect
@@ -27,6 +27,7 @@ def test_a_search_ranks_as_the_collection_does(more_page, more_models):
     ids = page.locator(".hits b")
     expect(ids).to_have_text([hit.id for hit in documents.search("green gold")])
     assert set(page.locator("mark").all_inner_texts()) == {"green", "gold"}
+    expect(page.locator(".caution")).to_have_count(0)
     page.get_by_label("Rank by").select_option("vectors")
     expect(ids).to_have_text([hit.id for hit in documents.search("green gold", mode="vectors")])
     page.get_by_role("link", name="More").press("Enter")
@@ -41,6 +42,28 @@ def test_documents_stay_text_and_finding_none_is_said(more_page):
     expect(more_page.locator(".hits p")).to_have_text(["<img src=x> zebra cat"])
     more_page.goto("/#view=search&query=unicorn")
     expect(more_page.locator("article h2")).to_have_text("Nothing found for “unicorn”")
+
+
+def test_a_long_passage_shows_its_best_sentence_until_it_is_opened(more_page):
+    filler = "Nothing is said here. " * 6
+    text = f"A title\n{filler}The taxes rose in 北京大学. {filler}The end."
+    more_page.route("**/api/search", lambda route: route.fulfill(json=[{"id": "1", "score": 1, "text": text}]))
+    more_page.goto("/#view=search&query=The tax rises in 北京")
+    expect(more_page.locator(".passage")).to_have_text("A title … The taxes rose in 北京大学. …")
+    taxes, place = more_page.locator("mark").all_text_contents()
+    assert (taxes, place[:2]) == ("taxes", "北京")
+    more_page.get_by_role("button", name="Whole passage").press("Enter")
+    assert more_page.locator(".passage").text_content() == text
+
+
+def test_hits_without_a_word_of_the_query_are_told(more_page):
+    def by_vectors_alone(route):
+        is_by_words = route.request.post_data_json["mode"] == "words"
+        route.fulfill(json=[] if is_by_words else [{"id": "1", "score": 0.4, "text": "cat"}])
+
+    more_page.route("**/api/search", by_vectors_alone)
+    more_page.goto("/#view=search&query=zzqxjv")
+    expect(more_page.locator(".caution")).to_contain_text("No document has a word of the query.")
 
 
 def test_a_mask(page, tiny):
@@ -81,6 +104,11 @@ def test_labels_and_scores_are_the_librarys(more_page, more_models):
     expect(more_page.locator("mark")).to_have_text(found.text)
 
 
+def test_a_text_that_is_cut_short_is_told(more_page):
+    predict(more_page, "answer", {"Question": "never " * 600, "Passage": "the cat"})
+    expect(more_page.locator(".caution")).to_contain_text("tokens at once, so it saw only a part of what you typed.")
+
+
 def test_an_answer_that_is_not_there(more_page):
     heading = predict(more_page, "abstaining", {"Question": "never", "Passage": "the dog runs the fox"})
     expect(heading).to_have_text("No answer")
@@ -92,6 +120,16 @@ def test_answers_are_ranked_for_a_question(more_page, more_models):
     scores = {answer: rating.score for answer, rating in zip(answers, ratings, strict=True)}
     predict(more_page, "match", {"Question": "the cat runs", "Answers, one to a line": "\n".join(answers)})
     expect(more_page.locator("li span:first-child")).to_have_text(sorted(answers, key=scores.get, reverse=True))
+
+
+def test_a_vector_from_ngrams_is_called_a_guess(more_page):
+    more_page.goto("/#view=neighbors&word=greenish")
+    card = more_page.locator("article", has=more_page.get_by_role("heading", name="fasttext"))
+    expect(card.locator(".caution")).to_contain_text("a guess from its character n-grams")
+    expect(card.locator("li")).to_have_count(15)
+    more_page.goto("/#view=neighbors&word=green")
+    expect(card.locator(".caution")).to_have_count(0)
+    expect(card.locator("li")).to_have_count(15)
 
 
 def test_a_text_without_a_known_word_is_called_a_guess(more_page):

@@ -52,18 +52,9 @@ def test_a_suggested_word_can_be_clicked(page, trained):
     expect(words_of(page, "topics").first).to_have_text(trained.analogy("cat", "green", "dog")[0].word)
 
 
-def test_a_vector_from_ngrams_is_called_a_guess(more_page):
-    more_page.goto("/#view=neighbors&word=greenish")
-    card = more_page.locator("article", has=more_page.get_by_role("heading", name="fasttext"))
-    expect(card.locator(".caution")).to_contain_text("a guess from its character n-grams")
-    expect(card.locator("li")).to_have_count(15)
-    more_page.goto("/#view=neighbors&word=green")
-    expect(card.locator(".caution")).to_have_count(0)
-    expect(card.locator("li")).to_have_count(15)
-
-
 def test_the_map_settles_zooms_and_is_restored(page):
     page.set_viewport_size({"width": 600, "height": 600})
+    page.emulate_media(reduced_motion="reduce")
     page.goto("/#view=map&model=odd")
     canvas = page.locator("canvas")
     expect(canvas).to_have_attribute("data-layout", "tsne")
@@ -122,12 +113,23 @@ def test_the_map_opens_a_model_that_has_the_word(page):
     expect(page.get_by_role("alert")).to_contain_text("not in this model's vocabulary")
     expect(page.locator("#result").get_by_role("link")).to_have_text(["topics"])
     page.get_by_role("link", name="Neighbours").click()
+    expect(words_of(page, "topics")).to_have_count(15)
+    page.get_by_role("link", name="Map").click()
+    expect(page.locator("canvas")).to_have_attribute("data-central", "北京")
+    page.get_by_role("link", name="Neighbours").click()
     page.locator("#neighbors input").fill("word7")
     page.keyboard.press("Enter")
     expect(words_of(page, "odd")).to_have_count(15)
     page.get_by_role("link", name="Map").click()
     expect(page.locator("canvas")).to_have_attribute("data-central", "word7")
     expect(page.locator("#map [name=model]")).to_have_value("odd")
+
+
+def test_enter_opens_the_word_in_the_middle_of_a_map_that_has_not_moved(page, api_points):
+    x, y = api_points["cat"]
+    page.goto(f"/#view=map&model=topics&layout=pca&camera={x},{y},200")
+    page.locator("canvas").press("Enter")
+    expect(page.locator("#map input")).to_have_value("cat")
 
 
 def test_hovering_names_a_word_on_the_map(page, api_points):
@@ -180,10 +182,15 @@ def test_a_word_in_context_layer_by_layer(page):
 def test_the_lines_are_named_and_the_numbers_are_told(page):
     page.goto("/#view=context&word=the cat&texts=the cat runs%0Adogs run%0Aoften The  cat")
     expect(page.locator("mark")).to_have_text(["the cat", "The cat"])
-    expect(page.locator(".caution")).to_contain_text("does not stand there as a word: “dogs run”")
+    expect(page.locator(".caution")).to_contain_text("is not there as a whole word: “dogs run”")
     expect(page.locator("svg text", has_text="use")).to_have_text(["cosine with use 1", "use 2"])
     cosine = page.locator("td").nth(1).inner_text()
     expect(page.locator("article").first).to_contain_text(f"On layer 2, the two uses have a cosine of {cosine}.")
+
+
+def test_a_use_within_a_longer_word_is_told(page):
+    page.goto("/#view=context&word=cat&texts=the Cat runs%0Athe cat's dog")
+    expect(page.locator(".caution").last).to_contain_text("this compares “cat's”, and not “cat” alone")
 
 
 def test_an_example_to_start_from_and_a_word_that_the_model_lacks(page):
@@ -193,7 +200,7 @@ def test_an_example_to_start_from_and_a_word_that_the_model_lacks(page):
     expect(page.locator(".caution")).to_have_count(0)
     page.go_back()
     page.get_by_role("link", name="苹果").click()
-    expect(page.locator(".caution")).to_contain_text(["as [UNK]", "does not know “苹果”"])
+    expect(page.locator(".caution")).to_contain_text(["words as [UNK]", "does not know “苹果”"])
 
 
 def test_six_sentences_fit_a_phone(page):
