@@ -19,8 +19,9 @@ def api(address):
 
 def test_it_listens_on_loopback_and_serves_only_its_models(address, api):
     assert address.startswith("http://127.0.0.1:")
-    names = [model["name"] for model in api.get("models").json()]
-    assert names == ["topics", "odd", "bert", "tagger", "chooser"]
+    models = api.get("models").json()
+    assert [model["name"] for model in models] == ["topics", "odd", "bert", "tagger", "chooser"]
+    assert [model.get("first_option") for model in models[-2:]] == [None, "A"]
     for name in ("secret", "./topics", "../served0/secret"):
         assert api.get("neighbors", params={"word": "cat", "model": name}).status_code == 404
     assert api.get(f"{address}secret/firth.json").status_code == 404
@@ -96,7 +97,7 @@ def test_mistakes_name_their_cause(api):
         (api.post("embed", json={"texts": ["a"], "model": "bert", "layer": 9}), 400, "layer"),
         (api.post("predict", json={"inputs": ["cat"]}), 400, "no task"),
         (api.post("predict", json={"inputs": ["cat"], "model": "chooser"}), 400, "expected"),
-        (api.post("trace", json={"word": "cat", "texts": ["cat"], "model": "bert"}), 400, "1 time"),
+        (api.post("trace", json={"word": "cat", "texts": ["cat"], "model": "bert"}), 400, "only once"),
     ]:
         assert response.status_code == status and cause in response.json()["error"], response.text
     for route in ("encode", "embed"):

@@ -116,6 +116,8 @@ class ServedModel:
     def _facts(self) -> dict[str, Any]:
         """Its entry in `/api/models`."""
         facts = self._model_facts()
+        if facts["task"] == "choice":
+            facts["first_option"] = self._model.info()["first_option"]
         if self._collection is not None:
             facts["documents"] = len(self._collection)
             facts["can"].append("search")

@@ -60,12 +60,14 @@ def _occurrences(phrase: str, texts: list[str], model: Encoder) -> list[_Occurre
 
 def _check_count(word: str, count: int) -> None:
     if count == 0:
-        raise InvalidValueError(f"None of these sentences has {brief(word)}. Write two or more that have it.")
+        cure = "Write two or more that have it."
+        raise InvalidValueError(f"None of these sentences has {brief(word)} as a whole word. {cure}")
     if count == 1:
-        raise InvalidValueError(f"{brief(word)} stands only 1 time in these sentences. Add another use to compare.")
+        cure = "Add another use to compare."
+        raise InvalidValueError(f"{brief(word)} occurs only once as a whole word in these sentences. {cure}")
     if count > MOST_USES:
         raise InvalidValueError(
-            f"{brief(word)} stands {count:,} times in these sentences, and up to {MOST_USES} are compared. "
+            f"{brief(word)} occurs {count:,} times in these sentences, and up to {MOST_USES} are compared. "
             "Leave some out."
         )
 
