@@ -15,7 +15,7 @@ validation:
 theme:
   name: material
   font: false  # a reader's browser fetches nothing from elsewhere
-  features: [content.code.copy, navigation.footer, navigation.tabs]
+  features: [content.code.copy, navigation.footer, navigation.tabs, toc.integrate]  # the last leaves the width to the code
   palette:
     - media: "(prefers-color-scheme: light)"
       scheme: default

@@ -104,14 +104,14 @@ def train(
         corpus: A `Corpus`; or paths or texts, which are read with its default options. GloVe and PPMI take a
             `Cooccurrence` too.
         method: Such as `firth.SkipGram(dim=300)`.
-        threads: By default, every core that firth may use.
+        threads: How many threads to use. By default, every core that firth may use.
         seed: With one thread, the same seed gives the same model.
         start: A model or its path. Training goes on from a copy of it, and reads text as it does.
         freeze: Keep all of the start's words as they are, or the given ones.
         dev: The text that a neural method validates on. By default a part of the corpus is held out.
-        minutes: A neural method's time budget, to which its schedule is fitted.
+        minutes: The time budget of a neural method or `Contrastive`. A network's schedule is fitted to it.
         device: Where a network runs: `cpu`, `cuda` or `mps`. By default a GPU, if there is one.
-        precision: Of a network's arithmetic. `float32` is exact.
+        precision: A network's arithmetic: `float32`, `bfloat16` or `int16`. `float32` is exact.
         deterministic: The same seed and threads give the same static vectors.
         checkpoint: A folder that holds the run's state until the run ends.
         checkpoint_minutes: The time between checkpoints, by default 10. Ctrl-C and SIGTERM make one too.
@@ -181,19 +181,20 @@ def finetune(
         dev: The examples that choose the best epoch, or the linear head's settings. By default some are held out.
         head: What is trained on the frozen model: `linear`, for `Classify`, or `bilstm`.
         frozen: True trains a BiLSTM on the model's vectors. False fine-tunes a BERT or GPT, even on few examples.
-        encoding: Of files that are not UTF-8.
+        encoding: The encoding of files that are not UTF-8.
         input_format: The files' kind, such as `csv` or `conll`, if their names do not tell it.
         column: The name or number of the column with the text, the first of two, the context, or the question.
-        second_column: That with the second text, or the passage.
-        label_column: That with the label, the score, the tags or the answer. Several labels may have several.
-        option_columns: Those with the options of a choice, or with the wrong answers of a match.
+        second_column: The column with the second text, or the passage.
+        label_column: The column with the label, the score, the tags or the answer. With `multi_label`, it may be
+            several columns.
+        option_columns: The columns with the options of a choice, or with the wrong answers of a match.
         label_names: The names of labels or tags that are numbers from 0, or a file with one to a line.
         label_separator: What stands between several labels in a cell. By default it is found from the cells.
-        threads: By default, every core that firth may use.
-        seed: Of the split, the batches and the new weights.
+        threads: How many threads to use. By default, every core that firth may use.
+        seed: The random seed for the split, the batches and the new weights.
         minutes: A time budget, to which the schedule is fitted.
         device: Where a network runs: `cpu`, `cuda` or `mps`. By default a GPU, if there is one.
-        precision: Of a network's arithmetic. `float32` is exact.
+        precision: A network's arithmetic: `float32`, `bfloat16` or `int16`. `float32` is exact.
         checkpoint: A folder that holds the run's state until the run ends.
         checkpoint_minutes: The time between checkpoints, by default 10. Ctrl-C and SIGTERM make one too.
         resume: Go on from the checkpoint, if there is one.
@@ -260,10 +261,10 @@ def distill(
         dim: The principal components to keep. By default all, up to 256.
         contexts: Each word is averaged over so many at least, if the corpus has them.
         minutes: Stop reading contexts after this time.
-        threads: By default, every core that firth may use.
-        seed: Of the choice of contexts.
+        threads: How many threads to use. By default, every core that firth may use.
+        seed: The random seed for the choice of contexts.
         device: Where a model that is not loaded yet runs: `cpu`, `cuda` or `mps`.
-        precision: Of that model's arithmetic.
+        precision: That model's arithmetic, as for `firth.load`.
         progress: Show progress on a terminal.
 
     Returns:
@@ -315,17 +316,18 @@ def evaluate(
         restrict: Use only so many of the most frequent words.
         rule: How analogies are answered: `3cosadd` or `3cosmul`.
         subwords: Score the similarity of unseen words too, where a model can spell them out.
-        layer: Of a language model. By default 0 for single words, and for words in context the one that does best on
-            the training split.
+        layer: The layer of a language model. By default 0 for single words, and for words in context the one that does
+            best on the training split.
         mode: The way of searching that gives the main score: `hybrid`, `vectors` or `words`. By default it is hybrid
             for a collection, and vectors for a model. The others are among the details.
         split: The judgments of a BEIR folder, such as `dev` for `qrels/dev.tsv`.
-        encoding: Of a file that is not UTF-8.
+        encoding: The encoding of a file that is not UTF-8.
         input_format: The file's kind, such as `csv` or `conll`, if its name does not tell it.
         column: For a task model, the column with the text, the first of two, the context, or the question.
-        second_column: That with the second text, or the passage.
-        label_column: That with the label, the score, the tags or the answer. Several labels may have several.
-        option_columns: Those with the options of a choice.
+        second_column: The column with the second text, or the passage.
+        label_column: The column with the label, the score, the tags or the answer. With `multi_label`, it may be
+            several columns.
+        option_columns: The columns with the options of a choice.
         label_names: The names of labels or tags that are numbers from 0, or a file with one to a line.
         label_separator: What stands between several labels in a cell. By default it is found from the cells.
         abstain: Whether a question may get no answer. By default it may if the model has learnt that.

@@ -27,7 +27,7 @@ class ComparedScore:
     standing: Standing | None
     """`worse` only if the difference from the best is real."""
     p_value: float | None
-    """Of the difference from the best model, by the bootstrap."""
+    """The p-value of the difference from the best model, by the bootstrap."""
 
 
 @dataclass(frozen=True)
@@ -41,14 +41,14 @@ class ComparedModel:
     scores: tuple[ComparedScore, ...] = ()
     """One for each benchmark."""
     seconds: float | None = None
-    """Of training. For a saved model, as its history has them."""
+    """The training time. For a saved model, as its history has them."""
     words_per_second: float | None = None
     """How fast it turns texts into vectors, or into predictions."""
     bytes: int | None = None
-    """On disk, without what only further training needs."""
+    """Its size on disk, without what only further training needs."""
     losses: tuple[float, ...] = ()
     """The training loss, in the order of time."""
     path: str | None = None
-    """Of the trained model, with `keep`."""
+    """The folder of the trained model, with `keep`."""
     error: str | None = None
     """Why this row is empty."""

@@ -64,24 +64,24 @@ def compare(
         benchmark: A name, a file, a BEIR folder, a list of those, a data frame or labelled records. By default the
             sets of the corpus's language.
         task: What your own files hold. By default that is found from their content.
-        encoding: Of your benchmark files, if they are not UTF-8.
+        encoding: The encoding of your benchmark files, if they are not UTF-8.
         input_format: Their kind, such as `csv` or `conll`, if their names do not tell it.
         column: The column of a labelled file with the text, or the first of two.
-        second_column: That with the second text.
-        label_column: That with the label, the score or the tags.
+        second_column: The column with the second text.
+        label_column: The column with the label, the score or the tags.
         label_names: The names of labels or tags that are numbers from 0, or a file with one to a line.
         label_separator: What stands between several labels in a cell. By default it is found from the cells.
         multi_label: Your files hold texts that may have several labels.
-        max_examples: Of each labelled file. A larger one is sampled.
+        max_examples: The most examples to use from each labelled file. A larger one is sampled.
         split: The judgments of a BEIR folder, such as `dev` for `qrels/dev.tsv`.
-        dim: For every method that does not name its own.
-        layer: Of each contextual model: a number, a list of layers to average, or `mean`.
+        dim: The size of the vectors, for every method that does not name its own.
+        layer: The layer of each contextual model: a number, a list of layers to average, or `mean`.
         keep: A folder for the trained models and the finished rows.
-        threads: By default, every core that firth may use.
-        seed: Of training, sampling and the bootstrap.
+        threads: How many threads to use. By default, every core that firth may use.
+        seed: The random seed for training, sampling and the bootstrap.
         minutes: The time budget of each neural method.
         device: Where networks are trained and loaded: `cpu`, `cuda` or `mps`.
-        precision: Of their arithmetic.
+        precision: Their arithmetic, as for `firth.load`.
         progress: Show progress on a terminal.
 
     Returns:

@@ -32,9 +32,9 @@ class Sense:
     """One group of a word's uses, as `firth.senses` finds it."""
 
     uses: int
-    """Among those that were sampled."""
+    """How many of the sampled uses are in this group."""
     share: float
-    """Of the sampled uses, from 0 to 1."""
+    """Their share of the sampled uses, from 0 to 1."""
     sentences: list[str]
     """The most typical first."""
 
@@ -63,8 +63,8 @@ def senses(
         sentences: How many to give of each group.
         max_uses: A word with more uses is sampled.
         layer: A number, a list of layers to average, or `mean`. By default as in `encode`.
-        seed: Of the sample and of k-means.
-        encoding: Of files that are not UTF-8.
+        seed: The random seed for the sample and for k-means.
+        encoding: The encoding of files that are not UTF-8.
         column: The column of a table that holds the text.
         input_format: The kind of the files. By default their extension or their signature tells.
 

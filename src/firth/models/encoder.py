@@ -40,7 +40,7 @@ class Perplexity:
     word_perplexity: float
     """The same total loss, shared among `words`. It compares across tokenizers."""
     words: int
-    """With the line ends."""
+    """The number of words and line ends."""
 
 
 class Encoder(Protocol):

@@ -69,7 +69,7 @@ class LanguageModel(ABC):
             texts: Strings, or lists of tokens. One string alone is one text.
             layer: A number, where 0 is the input layer; a list of layers to average; `mean` for the mean of all; or
                 `all` for each layer apart. By default the top layer, and for ELMo the mean of all.
-            threads: By default, as many as PyTorch has.
+            threads: How many threads to use. By default, as many as PyTorch has.
 
         Returns:
             An `Encoding` for each text, in order.
@@ -98,7 +98,7 @@ class LanguageModel(ABC):
                 BERT. By default a published model's own pooling, or else the mean.
             layer: As for `encode`, but not `all`.
             prompt: The name of one of `prompts`, such as `query`, or "" for none. By default the model's default one.
-            threads: By default, as many as PyTorch has.
+            threads: How many threads to use. By default, as many as PyTorch has.
 
         Returns:
             A float32 array with a row for each text, in order.

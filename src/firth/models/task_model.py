@@ -59,7 +59,7 @@ class Prediction(_ByLabel):
     probability: float
     """That label's probability."""
     probabilities: dict[str, float] = field()
-    """Of every label. They add up to 1."""
+    """The probability of every label. They add up to 1."""
 
 
 @dataclass(frozen=True)
@@ -69,7 +69,7 @@ class Labelling(_ByLabel):
     labels: list[str]
     """Those that the text is given, the likeliest first. There may be none."""
     probabilities: dict[str, float] = field()
-    """Of every label, each on its own, so they do not add up to 1."""
+    """The probability of every label. Each stands on its own, so they do not add up to 1."""
 
 
 @dataclass(frozen=True)
@@ -149,7 +149,7 @@ class Tagging:
     tags: list[str]
     """A tag for each word, such as `B-PER`."""
     probabilities: list[float]
-    """Of each word's tag."""
+    """The probability of each word's tag."""
     entities: list[Entity]
     """The spans that the tags mark, in order."""
 
@@ -193,7 +193,8 @@ class TaskModel(ABC):
             id_column: The column that holds your ids. Then each item of the list is `(id, result)`.
             explain: For a linear head, give each result its `evidence`: the n-grams that weighed most.
             abstain: Whether a question may get no answer. By default it may if the model has learnt that.
-            threads: By default, every core that firth may use; for a network, as many as PyTorch has.
+            threads: How many threads to use. By default, every core that firth may use; for a network, as many as
+                PyTorch has.
             progress: Show a progress bar on a terminal.
 
         Returns:
@@ -233,7 +234,8 @@ class TaskModel(ABC):
             pooling: By default the encoder's own.
             layer: By default the encoder's usual one.
             prompt: The name of one of the encoder's `prompts`, such as `query`. By default its default one.
-            threads: By default, every core that firth may use; for a network, as many as PyTorch has.
+            threads: How many threads to use. By default, every core that firth may use; for a network, as many as
+                PyTorch has.
 
         Returns:
             A float32 array with a row for each text, in order.

@@ -115,20 +115,20 @@ class Collection(Searchable):
             model: What gives the vectors: a model, or its path or id; or a static method, which is trained on the
                 documents. By default that is `firth.Contrastive()`.
             column: The column of a table that holds the text. By default one with a usual name, such as `text`.
-            id_column: That with the ids, by default `_id` or `id`; "" for none. A document without an id is known by
-                its file and line, or else by its number, from 0.
-            title_column: That with a title to put before the text, by default `title`; "" for none.
+            id_column: The column with the ids, by default `_id` or `id`; "" for none. A document without an id is known
+                by its file and line, or else by its number, from 0.
+            title_column: The column with a title to put before the text, by default `title`; "" for none.
             documents: What ends a document in plain text: `files`, `blank-lines` or `lines`. By default each of
                 several files is one, and a single file is cut into its paragraphs, or if it has none into its lines.
-            encoding: That of the files and the dictionary. By default UTF-8.
+            encoding: The encoding of the files and the dictionary. By default UTF-8.
             input_format: The kind of the files, such as `text` or `csv`, if their names do not tell it.
             passage_words: A longer document is cut into passages of about so many words at most.
             tokenizer: `words`, `whitespace` or `characters`, for BM25, for copies and for a model that is trained.
             dictionary: Terms to keep whole, as a list or as a file with one on each line.
-            threads: By default, every core that firth may use.
-            seed: Of a model that is trained.
+            threads: How many threads to use. By default, every core that firth may use.
+            seed: The random seed for a model that is trained.
             device: Where a network that is not loaded yet runs: `cpu`, `cuda` or `mps`.
-            precision: Of that network's arithmetic.
+            precision: That network's arithmetic, as for `firth.load`.
             progress: Show progress on a terminal.
 
         Returns:
@@ -257,12 +257,12 @@ class Collection(Searchable):
             source: As for `build`.
             replace: A document takes the place of the one that has its id.
             column: The column of a table that holds the text. By default as when the collection was built.
-            id_column: That with the ids, likewise.
-            title_column: That with the titles, likewise.
-            documents: What ends a document in plain text, likewise.
-            encoding: That of the files. By default UTF-8.
+            id_column: The column with the ids. By default as when the collection was built.
+            title_column: The column with the titles. By default as when the collection was built.
+            documents: What ends a document in plain text. By default as when the collection was built.
+            encoding: The encoding of the files. By default UTF-8.
             input_format: The kind of the files, if their names do not tell it.
-            threads: By default, every core that firth may use.
+            threads: How many threads to use. By default, every core that firth may use.
             progress: Show progress on a terminal.
 
         Returns:

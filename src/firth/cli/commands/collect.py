@@ -40,7 +40,7 @@ def collect(
         passage_words: A longer document is cut into passages of about so many words at most.
         tokenizer: words takes raw English or Chinese; whitespace takes prepared tokens as they are.
         dictionary: A file of terms to keep whole, one to a line.
-        seed: Of the vectors that are trained.
+        seed: The random seed for the vectors that are trained.
     """
     from firth.runtime.threads import command_threads
 
@@ -99,7 +99,7 @@ def remove(
     """Delete documents from a collection.
 
     Args:
-        ids: Those of the documents.
+        ids: The ids of the documents.
         ids_from: A file of ids, one to a line.
     """
     if not ids and ids_from is None:

@@ -68,16 +68,16 @@ def compare(
         task: What your files hold. By default that is found from their content.
         benchmark_format: The kind of your files. Without a corpus, --input-format names it too.
         text_column: The column of your labelled file with the text. Without a corpus, --column names it too.
-        second_column: That with the second text.
-        label_column: That with the label, the score or the tags.
+        second_column: The column with the second text.
+        label_column: The column with the label, the score or the tags.
         label_names: The names of labels or tags that are numbers from 0, or a file with one to a line.
         label_separator: What stands between several labels in a cell. By default it is found from the cells.
         multi_label: Your files hold texts that may have several labels.
-        max_examples: Of each labelled file. A larger one is sampled.
+        max_examples: The most examples to use from each labelled file. A larger one is sampled.
         split: The judgments in a BEIR folder's qrels, such as dev.
-        dim: For every method that does not name its own.
+        dim: The size of the vectors, for every method that does not name its own.
         keep: A folder for the trained models and the finished rows.
-        seed: Of training, sampling and the bootstrap.
+        seed: The random seed for training, sampling and the bootstrap.
         minutes: The time budget of each neural method.
     """
     from firth.base.files import as_path

@@ -51,7 +51,7 @@ def distill(
         dim: By default the model's own, up to 256.
         contexts: Each word is averaged over so many at least, if the corpus has them.
         minutes: Stop reading contexts after this time.
-        seed: Of the choice of contexts.
+        seed: The random seed for the choice of contexts.
     """
     from firth.data.corpus.corpus import read_files
     from firth.data.corpus.reading_options import ReadingOptions

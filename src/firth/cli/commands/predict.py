@@ -55,7 +55,7 @@ def predict(
     Args:
         file: As for training, with or without labels, or a text to a line; - is standard input.
         output: A file for the results: CSV if it ends in .csv, and else JSON Lines.
-        format: Of the results, in place of a table.
+        format: The format of the results, in place of a table.
         explain: For a linear head, show the n-grams that weighed most for each label.
     """
     from firth.base.files import as_path, content_suffix

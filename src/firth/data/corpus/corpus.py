@@ -75,7 +75,7 @@ class Corpus(Copyable):
             lowercase: Whether to lower the case. By default that is done for all tokenizers but `whitespace`.
             dictionary: Terms to keep whole, as a list or as a file with one on each line.
             stop_words: Words that get no vector, as a list or as a file. A model remembers them.
-            encoding: That of the files, the dictionary and the stop words. By default UTF-8.
+            encoding: The encoding of the files, the dictionary and the stop words. By default UTF-8.
             input_format: The kind of the files, such as `text`, `csv` or `jsonl`. By default their extension or their
                 signature tells.
             column: The column of a table that holds the text, or the id of each event.

@@ -46,7 +46,7 @@ def terms(
         lowercase: Whether to lower the case. By default that is done for all tokenizers but `whitespace`.
         dictionary: Terms that you have already. Each counts as one word, and is not found again.
         stop_words: More words that no term may hold, as a list or as a file. Those such as `of` may stand inside one.
-        encoding: That of the files, the dictionary and the stop words. By default UTF-8.
+        encoding: The encoding of the files, the dictionary and the stop words. By default UTF-8.
         input_format: The kind of the files. By default their extension or their signature tells.
         column: The column of a table that holds the text.
         min_count: Rarer terms are left out. By default 5, or one for each million tokens if that is more.
