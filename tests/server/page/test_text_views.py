@@ -86,6 +86,24 @@ def test_options_are_shown_by_their_texts(page):
     expect(page.get_by_role("alert")).to_have_text("The field “Options” needs at least 2 lines.")
 
 
+@pytest.mark.parametrize(
+    ("naming", "options", "winner", "shown"),
+    [
+        ("A", ["B", "A"], "A", "A. B"),
+        ("A", [f"option {number}" for number in range(1, 28)], "27", "27. option 27"),
+        ("1", ["2", "1"], "1", "1. 2"),
+        ("0", ["2", "1"], "1", "1. 1"),
+        ("text", ["2", "1"], "1", "1"),
+    ],
+)
+def test_an_options_name_is_not_taken_for_its_text(page, naming, options, winner, shown):
+    (facts,) = [model for model in page.request.get("/api/models").json() if model["name"] == "chooser"]
+    page.route("**/api/models*", lambda route: route.fulfill(json=[facts | {"first_option": naming}]))
+    page.route("**/api/predict", lambda route: route.fulfill(json=[{"probabilities": {winner: 1}}]))
+    page.goto("/#view=task&second=" + "%0A".join(options))
+    expect(page.locator("article h2")).to_have_text(shown)
+
+
 @pytest.mark.filterwarnings("ignore:.*no word that the model knows")
 def test_labels_and_scores_are_the_librarys(more_page, more_models):
     pair = {"First text": "run never runs", "Second text": "the fox"}

@@ -56,7 +56,7 @@ export function labelTask(form, models) {
 
 export async function task({ fields, models, requests, form }) {
   const { model, text, second } = fields;
-  const { task: kind, can } = named(model, models);
+  const { task: kind, can, first_option: naming } = named(model, models);
   const isUnfilled = textFields(form).some((field) => field.required && !fields[field.name]);
   if (isUnfilled) return [introduction(model, ABOUT_TASKS[kind])];
   const inputs = inputsOf(kind, text, second);
@@ -65,7 +65,7 @@ export async function task({ fields, models, requests, form }) {
   if (kind === "match") return [matchesCard(results, lines(second))];
   if (kind === "answer") return [answerCard(found, second)];
   if (kind === "tag") return [tagsCard(found, text)];
-  if (kind === "choice") return [choiceCard(found, lines(second))];
+  if (kind === "choice") return [choiceCard(found, lines(second), naming)];
   if ("score" in found) return [ratingCard(found)];
   if ("scores" in found) return [scoresCard(found)];
   return [labelCard(found), ...evidenceCards(found)];
@@ -106,13 +106,18 @@ function tagsCard({ tags, offsets, entities }, text) {
   return card("Tags", passage(...marked(text, words)));
 }
 
-// A model names the options by their texts, or by letters or numbers in their order.
-function choiceCard({ probabilities }, options) {
-  const shares = asItems(probabilities);
-  const areTexts = shares.every(({ word }) => options.some((option) => option.trim() === word.trim()));
-  const items = areTexts ? shares : shares.map(({ word, score }, i) => ({ word: `${word}. ${options[i]}`, score }));
-  const sorted = bestFirst(items);
+// A model names the options by their texts, or by letters or numbers. `naming` is "text", or the first one's name.
+function choiceCard({ probabilities }, options, naming) {
+  const withText = ({ word, score }) => ({ word: `${word}. ${options[placeOf(word, naming)]}`, score });
+  const items = asItems(probabilities);
+  const sorted = bestFirst(naming === "text" ? items : items.map(withText));
   return card(sorted[0].word, note("The probability of each option"), ranked(sorted));
+}
+
+// Past the last letter, options are numbered from 1.
+function placeOf(name, naming) {
+  if (!/^\d+$/.test(name)) return name.charCodeAt(0) - naming.charCodeAt(0);
+  return naming === "0" ? Number(name) : Number(name) - 1;
 }
 
 function labelCard({ label, labels, probabilities }) {
