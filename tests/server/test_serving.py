@@ -1,6 +1,7 @@
 """`firth serve`. A model behind a gate stands for a busy one, so that no test depends on time."""
 
 import json
+import math
 import mimetypes
 import os
 import pickle
@@ -24,7 +25,7 @@ from helpers import DEADLINE, topic_lines
 
 import firth
 from firth.cli.serving import USUAL_SERVER
-from firth.server import listening, request_guard, served_model
+from firth.server import listening, model_queue, request_guard, served_model
 from firth.server.access import Access
 from firth.server.app import create_app
 from firth.server.json_size import has_more_values
@@ -356,6 +357,21 @@ def test_a_small_request_does_not_wait_for_all_of_a_large_one(start, gated, monk
     assert gated.batches == [["cat", "cat"], ["dog", "cat"], ["cat", "cat"]]
 
 
+def test_a_client_just_answered_joins_the_next_batch_and_one_alone_never_waits(start, gated, monkeypatch):
+    monkeypatch.setattr(model_queue, "PAUSE_PER_ANSWER", math.inf)
+    monkeypatch.setattr(model_queue, "MOST_PAUSE", 1e9)
+    server = start({"gated": gated})
+    gated.gate.set()
+    server.embed("gated", "red")
+    server.embed("gated", "blue")
+    gated.gate.clear()
+    first, _ = [server.queue("gated", text) for text in ("cat", "dog")]
+    gated.gate.set()
+    first.result()
+    server.embed("gated", "owl")
+    assert gated.batches == [["red"], ["blue"], ["cat"], ["dog", "owl"]]
+
+
 def test_a_full_queue_refuses_at_once_and_delays_no_other_model(start, gated, trained):
     server = start({"gated": gated, "free": trained}, waiting=50)
     with ExitStack() as clients:
@@ -425,6 +441,22 @@ def test_beyond_loopback_a_key_is_needed(cli, trained, tmp_path, monkeypatch):
     assert "empty" in cli("serve", "topics", fails=True)
     monkeypatch.setenv("FIRTH_API_KEY", KEY)
     assert "/v1" in cli("serve", "notes", "--host", "0.0.0.0")
+
+
+@pytest.mark.parametrize(
+    ("chosen", "spins"), [({}, "10000"), ({"GOMP_SPINCOUNT": "5"}, "5"), ({"OMP_WAIT_POLICY": "passive"}, None)]
+)
+def test_openmp_spins_briefly_unless_the_user_has_chosen(cli, chosen, spins, monkeypatch):
+    seen = []
+
+    def load(*arguments, **options):
+        seen.append(os.environ.get("GOMP_SPINCOUNT"))
+        raise firth.FirthError("This is far enough.")
+
+    monkeypatch.setattr(os, "environ", dict(chosen))
+    monkeypatch.setattr(firth, "load", load)
+    cli("serve", "model", "--port", 0, fails=True)
+    assert seen == [spins]
 
 
 def test_the_pages_media_types_are_not_the_systems(start, trained, monkeypatch):

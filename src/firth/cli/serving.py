@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 KEY_VARIABLE = "FIRTH_API_KEY"
 LAST_PORT = 65535
 MEGABYTE = 1_000_000
+OPENMP_SPINS = 10_000  # enough to bridge two of a network's operations; GNU's default is 300,000
 
 
 @Parameter(name="*")
@@ -58,6 +59,7 @@ USUAL_SERVER = ServerOptions()
 
 
 def run_server(names: list[str], options: ServerOptions, loading: Loading, *, page: bool) -> None:
+    _shorten_spinning()
     for module in ("fastapi", "uvicorn"):
         require_extra("web", module, "firth explore" if page else "firth serve")
     from firth.models.searchable import Searchable
@@ -86,6 +88,15 @@ def run_server(names: list[str], options: ServerOptions, loading: Loading, *, pa
         invitation = f"Open {url}" if page else f"Serving {url}v1"
         print(f"{invitation}  (Ctrl-C stops)", flush=True)
         listening.serve(app, listener)
+
+
+def _shorten_spinning() -> None:
+    """A server shares its cores. When one is taken, PyTorch's idle threads would spin in the way of the others.
+
+    OpenMP reads this when PyTorch is imported.
+    """
+    if "OMP_WAIT_POLICY" not in os.environ:
+        os.environ.setdefault("GOMP_SPINCOUNT", str(OPENMP_SPINS))
 
 
 def _key() -> str | None:

@@ -2,17 +2,22 @@
 
 import asyncio
 import contextvars
+import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any, TypeVar
 
 from firth.runtime.machine import thread_count
 from firth.runtime.threads import default_threads
-from firth.server.batches import SharedJob, next_batch, work_on
+from firth.server.batches import BatchPart, SharedJob, next_batch, work_on
 from firth.server.refusals import too_busy
+
+PAUSE_PER_ANSWER = 0.001  # seconds between two batches, at most
+MOST_PAUSE = 0.25  # as a share of the last batch's time
+ENOUGH_REQUESTS = 64  # a larger batch is hardly more efficient
 
 Result = TypeVar("Result")
 
@@ -30,6 +35,7 @@ class ModelQueue:
         self._threads = thread_count(None)  # the limit must be carried to the model's thread
         self._worker = ThreadPoolExecutor(1, "firth-model")
         self._jobs: deque[SharedJob[Any]] = deque()
+        self._has_new_job = asyncio.Event()
         self._batching: asyncio.Task[None] | None = None
 
     async def run(self, work: Callable[[], Result]) -> Result:
@@ -40,6 +46,7 @@ class ModelQueue:
         """Return when the job has all its results."""
         with self._place():
             self._jobs.append(job)
+            self._has_new_job.set()
             if self._batching is None or self._batching.done():
                 self._batching = asyncio.create_task(self._run_batches())
             try:
@@ -80,16 +87,38 @@ class ModelQueue:
         return self._worker.submit(context.run, limited)
 
     async def _run_batches(self) -> None:
-        """No request waits for company: a batch is whatever has come during the last one."""
         while self._jobs:
             batch = next_batch(self._jobs, self._batch_characters)
+            started = time.perf_counter()
             await self._in_turn(partial(work_on, batch))
-            for job, _ in batch:
-                if job.ended.cancelled():
-                    continue
-                if job.error is not None:
-                    job.ended.set_exception(job.error)
-                elif job.is_complete:
-                    job.ended.set_result(None)
-                else:
-                    self._jobs.append(job)  # behind those that have come meanwhile
+            answered = self._hand_back(batch)
+            await self._pause(answered, time.perf_counter() - started)
+
+    def _hand_back(self, batch: list[BatchPart]) -> int:
+        """Returns how many requests have their results."""
+        answered = 0
+        for job, _ in batch:
+            if job.ended.cancelled():
+                continue
+            if job.error is not None:
+                job.ended.set_exception(job.error)
+            elif job.is_complete:
+                job.ended.set_result(None)
+                answered += 1
+            else:
+                self._jobs.append(job)  # behind those that have come meanwhile
+        return answered
+
+    async def _pause(self, answered: int, batch_seconds: float) -> None:
+        """For the clients just answered to ask again. A client that is alone never waits.
+
+        Or else they would form two groups, and the event loop's work for one would stall the model's for the other.
+        """
+        expected = min(len(self._jobs) + answered, ENOUGH_REQUESTS)
+        if expected < 2:
+            return
+        with suppress(TimeoutError):
+            async with asyncio.timeout(min(answered * PAUSE_PER_ANSWER, batch_seconds * MOST_PAUSE)):
+                while len(self._jobs) < expected:
+                    self._has_new_job.clear()
+                    await self._has_new_job.wait()
