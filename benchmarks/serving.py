@@ -25,6 +25,7 @@ CROWD = 200
 WARM_UP_SECONDS = 0.7
 COMPARED = 64  # sentences, whose vectors are checked
 PASSAGES = 2048
+LEFT_AT_DEFAULTS = ("FIRTH_API_KEY", "OMP_WAIT_POLICY", "GOMP_SPINCOUNT")
 
 
 class Route(NamedTuple):
@@ -52,7 +53,7 @@ def sentences():
 
 @contextmanager
 def running(*command):
-    environment = {key: value for key, value in ENVIRONMENT.items() if key != "FIRTH_API_KEY"}
+    environment = {key: value for key, value in ENVIRONMENT.items() if key not in LEFT_AT_DEFAULTS}
     environment["OMP_NUM_THREADS"] = str(THREADS)
     with subprocess.Popen(list(map(str, command)), stdout=subprocess.PIPE, env=environment, text=True) as server:
         try:

@@ -8,17 +8,15 @@ from firth.models.encoder import Encoder
 from firth.search.collection import Collection, Hit
 from firth.server.batches import SharedJob
 from firth.server.refusals import Refusal
-from firth.server.request_bodies import EmbedOptions, SearchRequest
+from firth.server.request_bodies import EmbedOptions, OpenAiRequest, SearchRequest
 from firth.server.token_count import TokenCount
 
 
 class EmbedJob(SharedJob[Float32s]):
-    def __init__(self, encoder: Encoder, texts: list[str], options: EmbedOptions, width: int | None) -> None:
-        """`width` is that which the client expects."""
+    def __init__(self, encoder: Encoder, texts: list[str], options: EmbedOptions) -> None:
         super().__init__(texts, (options.pooling, options.layer, options.prompt))
         self._encoder = encoder
         self._options = options
-        self._width = width
         self.tokens = TokenCount(encoder, own_pooling=options.pooling is None)
 
     def work(self, texts: list[str]) -> Iterable[Float32s]:
@@ -30,19 +28,16 @@ class EmbedJob(SharedJob[Float32s]):
         return not result.any()
 
     def take(self, texts: list[str], results: list[Float32s], has_warned: bool) -> None:
-        self._check_width(len(results[0]) if results else self._width)
-        self.tokens.add(texts)
+        if isinstance(self._options, OpenAiRequest):
+            _check_dimensions(self._options.dimensions, width=len(results[0]))
+            self.tokens.add(texts)
+        elif self.tokens.are_pieces:  # no usage is told, and counting words takes longer than embedding them
+            self.tokens.add(texts)
         super().take(texts, results, has_warned)
 
     def raise_warnings(self) -> None:
         super().raise_warnings()
         self.tokens.warn_of_unknown()
-
-    def _check_width(self, width: int | None) -> None:
-        """Only a model that was trained for it keeps its meaning when it is cut short, and its files do not tell."""
-        if self._width not in (None, width):
-            message = f"This model's vectors have {width} numbers, not {self._width}. Leave out dimensions"
-            raise Refusal(HTTPStatus.BAD_REQUEST, f"{message}, or set it to {width}.", field="dimensions")
 
 
 class SearchJob(SharedJob[list[Hit]]):
@@ -65,3 +60,10 @@ class SearchJob(SharedJob[list[Hit]]):
         if self._tokens.are_pieces and self._request.mode != "words":
             self._tokens.add(self.texts)
             self._tokens.warn_of_unknown()
+
+
+def _check_dimensions(dimensions: int | None, width: int) -> None:
+    """Only a model that was trained for it keeps its meaning when it is cut short, and its files do not tell."""
+    if dimensions not in (None, width):
+        message = f"This model's vectors have {width} numbers, not {dimensions}."
+        raise Refusal(HTTPStatus.BAD_REQUEST, f"{message} Leave out dimensions, or set it to {width}.", "dimensions")

@@ -32,7 +32,7 @@ class OpenAiRoutes:
     async def embeddings(self, request: OpenAiRequest) -> Response:
         served = self._models.named(request.model)
         texts = _checked_texts(request.input)
-        job = await served.embed(texts, request, "input", request.dimensions)
+        job = await served.embed(texts, request, "input")
         as_base64 = request.encoding_format == "base64"
         return await json_answer(lambda: _body(served.name, job, as_base64), len(texts) * len(job.results[0]))
 

@@ -56,11 +56,11 @@ class ServedModel:
         """On the model's own thread, in its turn. All that uses the model goes this way."""
         return await self._queue.run(work)
 
-    async def embed(self, texts: list[str], options: EmbedOptions, field: str, width: int | None = None) -> EmbedJob:
-        """`field` is the request's name for the texts, and `width` is that which its client expects."""
+    async def embed(self, texts: list[str], options: EmbedOptions, field: str) -> EmbedJob:
+        """`field` is the request's name for the texts."""
         self._limits.check_texts(texts, field)
         self._limits.check_answer(len(texts) * self.encoder.dim, field)
-        job = EmbedJob(self.encoder, texts, options, width)
+        job = EmbedJob(self.encoder, texts, options)
         await self._share(job)
         return job
 
