@@ -5,6 +5,8 @@ import math
 import mimetypes
 import os
 import pickle
+import re
+import shlex
 import signal
 import socket
 import subprocess
@@ -15,13 +17,14 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
 import httpx
 import numpy as np
 import openai
 import pytest
 import uvicorn
-from helpers import DEADLINE, topic_lines
+from helpers import DEADLINE, random_vectors, topic_lines
 
 import firth
 from firth.cli.serving import USUAL_SERVER
@@ -153,6 +156,36 @@ def test_openais_client_gets_the_librarys_vectors(start, trained, tiny):
     assert server.client.models.retrieve("some/bert").id == "some/bert"
     assert server.http.get("/health").json() == {"status": "ok"}
     assert server.http.get("/").status_code == 404
+
+
+def examples_of_the_manual(pattern, server):
+    """Its programs are fenced `py`, so that test_docs.py, which has no server for them, leaves them to this file."""
+    text = (Path(__file__).parents[2] / "docs/serving.md").read_text("utf-8")
+    return re.findall(pattern, text.replace("127.0.0.1:8765", f"127.0.0.1:{server.port}"), re.DOTALL)
+
+
+@pytest.fixture
+def wiki(monkeypatch):
+    monkeypatch.setenv("no_proxy", "*")
+    return random_vectors(["king", "cat", "bank"])
+
+
+@pytest.mark.parametrize("package", ["openai", pytest.param("langchain_openai", marks=pytest.mark.slow)])
+def test_the_manuals_programs_get_their_vectors(start, wiki, package):
+    pytest.importorskip(package)
+    (program,) = examples_of_the_manual(rf"```py\n(from {package} .*?)```", start({"wiki": wiki}))
+    variables = {}
+    exec(program, variables)
+    np.testing.assert_array_equal(variables["vectors"], wiki.embed(["A king", "A cat by the bank"]))
+
+
+def test_the_manuals_requests_are_answered(start, wiki):
+    server = start({"wiki": wiki, "articles": firth.Collection.build(["A king"], model=wiki)})
+    commands = examples_of_the_manual(r"\ncurl ([^\n]*)", server)
+    assert commands
+    for url, *data in map(shlex.split, commands):
+        answer = server.http.post(url, json=json.loads(data[1])) if data else server.http.get(url)
+        assert answer.raise_for_status().json()
 
 
 def test_errors_have_openais_form(start, trained):
@@ -482,23 +515,41 @@ firth.cli.main(sys.argv[1:])
 """
 
 
-@pytest.mark.skipif(os.name == "nt", reason="Windows has no SIGTERM to handle")
-def test_sigterm_ends_it_with_a_stalled_client_and_a_model_that_never_returns(trained, tmp_path, monkeypatch):
-    monkeypatch.delenv("FIRTH_API_KEY", raising=False)
-    trained.save(tmp_path)
-    command = [sys.executable, "-c", NEVER_DONE, "serve", tmp_path, "--port", "0"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as server:
+@contextmanager
+def serving_process(folder):
+    command = [sys.executable, "-c", NEVER_DONE, "serve", folder, "--port", "0"]
+    environment = {name: value for name, value in os.environ.items() if name != "FIRTH_API_KEY"}
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen(command, env=environment, text=True, **pipes) as server:
         deadline = threading.Timer(DEADLINE, server.kill)
         deadline.start()
         try:
-            port = httpx.URL(server.stdout.readline().split()[1]).port
-            with raw_post(port, "{", missing_bytes=10) as stalled, raw_post(port, '{"input": "never"}') as waiting:
-                assert server.stdout.readline() == "busy\n"
-                server.send_signal(signal.SIGTERM)
-                assert server.wait() == 128 + signal.SIGTERM
-                assert stalled.recv(12) == waiting.recv(12) == b"HTTP/1.1 503"
-            (complaint,) = server.stderr.read().splitlines()
-            assert complaint.startswith("firth: warning: Stopping without 2 request(s)")
+            yield server
         finally:
             deadline.cancel()
             server.kill()
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows has no SIGTERM to handle")
+def test_sigterm_ends_it_with_a_stalled_client_and_a_model_that_never_returns(trained, tmp_path):
+    trained.save(tmp_path)
+    with serving_process(tmp_path) as server:
+        port = httpx.URL(server.stdout.readline().split()[1]).port
+        with raw_post(port, "{", missing_bytes=10) as stalled, raw_post(port, '{"input": "never"}') as waiting:
+            assert server.stdout.readline() == "busy\n"
+            server.send_signal(signal.SIGTERM)
+            assert server.wait() == 128 + signal.SIGTERM
+            assert stalled.recv(12) == waiting.recv(12) == b"HTTP/1.1 503"
+        (complaint,) = server.stderr.read().splitlines()
+        assert complaint.startswith("firth: warning: Stopping without 2 request(s)")
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(os.name == "nt", reason="Windows has no SIGTERM to handle")
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])
+def test_a_signal_ends_it_during_a_first_call_that_never_returns(number, tmp_path):
+    random_vectors(["never", "again"]).save(tmp_path)
+    with serving_process(tmp_path) as server:
+        assert server.stdout.readline() == "busy\n"
+        server.send_signal(number)
+        assert server.wait() == 128 + number

@@ -82,7 +82,8 @@ def run_server(names: list[str], options: ServerOptions, loading: Loading, *, pa
             raise _needs_key("A search of your documents")
         access = Access([options.host, *(options.allow_host or ())], key)
         served = ServedModels(models, limits)
-        served.warm_up()
+        with listening.ending_promptly():
+            served.warm_up()
         app = create_app(served, access, page=page)
         url = listening.url_of(listener)
         invitation = f"Open {url}" if page else f"Serving {url}v1"

@@ -2,8 +2,11 @@
 
 import asyncio
 import os
+import signal
 import socket
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from types import FrameType
 
 import uvicorn
@@ -32,9 +35,27 @@ def serve(app: FastAPI, listener: socket.socket) -> None:
     _PromptServer(config).run([listener])
 
 
-class _PromptServer(uvicorn.Server):
-    """Python waits for its threads before it exits, and a model's thread cannot be interrupted."""
+@contextmanager
+def ending_promptly() -> Iterator[None]:
+    """For a signal that comes while models work, but before the web server runs."""
+    try:
+        yield
+    except KeyboardInterrupt:
+        _set_deadline(BY_SIGNAL + signal.SIGINT)
+        raise
+    except SystemExit as stop:
+        _set_deadline(int(stop.code or 0))
+        raise
 
+
+def _set_deadline(exit_status: int) -> None:
+    """Python waits for its threads before it exits, and a model's thread cannot be interrupted."""
+    deadline = threading.Timer(LAST_SECONDS, os._exit, [exit_status])
+    deadline.daemon = True
+    deadline.start()
+
+
+class _PromptServer(uvicorn.Server):
     _exit_status = 0
 
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
@@ -42,9 +63,7 @@ class _PromptServer(uvicorn.Server):
         super().handle_exit(sig, frame)
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-        deadline = threading.Timer(LAST_SECONDS, os._exit, [self._exit_status])
-        deadline.daemon = True
-        deadline.start()
+        _set_deadline(self._exit_status)
         asyncio.get_running_loop().call_later(GRACE_SECONDS, self._end_requests)
         await super().shutdown(sockets)
 
