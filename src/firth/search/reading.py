@@ -75,6 +75,7 @@ class DocumentReader:
     may_replace: bool = False  # whether a document may have one of those
     _seen: set[str] = field(default_factory=set)
     _spellings: dict[str, str] = field(default_factory=dict)  # of paths, as the ids have them
+    _by_real_path: dict[str, dict[str, str]] = field(default_factory=dict)  # the present spellings, for each file name
     _earlier_habits: dict[str, str] = field(init=False)
 
     def __post_init__(self) -> None:
@@ -209,11 +210,13 @@ class DocumentReader:
 
     def _as_spelled_before(self, path: str) -> str:
         """Ids begin with the path, so another spelling of it would add the same documents again."""
-        namesakes = self._present_paths.get(os.path.basename(path), set())
+        name = os.path.basename(path)
+        namesakes = self._present_paths.get(name, set())
         if path in namesakes:
             return path
-        real = os.path.realpath(path)
-        return min((other for other in namesakes if os.path.realpath(other) == real), default=path)
+        if name not in self._by_real_path:  # once for each name: thousands of folders may have an index.md
+            self._by_real_path[name] = {os.path.realpath(other): other for other in sorted(namesakes)}
+        return self._by_real_path[name].get(os.path.realpath(path), path)
 
     @cached_property
     def _present_paths(self) -> dict[str, set[str]]:
