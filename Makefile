@@ -55,7 +55,7 @@ lint: .venv/installed-dev
 $(LOWEST)/installed: pyproject.toml
 	$(PYTHON) -m venv --clear $(LOWEST)
 	$(LOWEST)/bin/pip install --quiet --no-deps $(TORCH) uv
-	$(LOWEST)/bin/python -m uv pip install --quiet --resolution lowest-direct --editable ".[index,onnx,tables,web]"
+	$(LOWEST)/bin/python -m uv pip install --quiet --resolution lowest-direct --editable ".[index,onnx,tables,transformers,web]"
 	$(LOWEST)/bin/python tests/floors.py > $(LOWEST)/floors.txt
 	$(LOWEST)/bin/python -m uv pip install --quiet --constraints $(LOWEST)/floors.txt --editable ".[dev]"
 	touch $@

@@ -81,6 +81,13 @@ def int8_lookup(graph: OnnxGraph, table: Tensor) -> str:
     return graph.add("Mul", rows, graph.add("Gather", scales, IDS))
 
 
+def weight_bits() -> int:
+    """Without VNNI, x86 adds pairs of products in 16 bits, so a bit is left free."""
+    features = torch.cpu.get_capabilities()
+    has_vnni = features.get("avx512_vnni") or features.get("avx_vnni")
+    return 7 if features.get("avx2") and not has_vnni else 8
+
+
 def _measure_input_ranges(parts: TransformerParts, layers: int) -> dict[object, Tensor]:
     """For each dense layer of the first blocks, the largest size of each input channel on the sample."""
     ranges = {}
@@ -106,13 +113,8 @@ def _sample_sequences(parts: TransformerParts) -> list[Int64s]:
 
 
 def _rounded(weight: Tensor) -> tuple[Tensor, Tensor]:
-    """The integers, and a scale for each output.
-
-    Without VNNI, x86 adds pairs of products in 16 bits, so a bit is left free.
-    """
-    features = torch.cpu.get_capabilities()
-    has_vnni = features.get("avx512_vnni") or features.get("avx_vnni")
-    largest = 63 if features.get("avx2") and not has_vnni else 127
+    """The integers, and a scale for each output."""
+    largest = 2 ** (weight_bits() - 1) - 1
     scales = weight.abs().amax(1).clamp(min=LEAST_ROW_RANGE) / largest
     integers = (weight / scales[:, None]).round().to(torch.int8)
     return integers.T, scales
