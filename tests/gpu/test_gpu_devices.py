@@ -28,6 +28,15 @@ def test_the_card_is_the_default():
 
 
 @needs_card
+@pytest.mark.parametrize("device", ["cpu", "cuda"])
+def test_a_run_leaves_the_callers_random_numbers_on_the_card(device):
+    torch.manual_seed(123)
+    before = torch.cuda.get_rng_state()
+    firth.train(grammar.sample(), grammar.METHODS["nnlm"], device=device, threads=1)
+    assert torch.equal(torch.cuda.get_rng_state(), before)
+
+
+@needs_card
 @pytest.mark.parametrize("precision", ["int16", "int8"])
 def test_integers_stay_on_the_processor(precision):
     assert Hardware.choose(None, precision, has_int8=True).device.type == "cpu"

@@ -80,6 +80,15 @@ class Hardware:
 
         return Int16Products()
 
+    def seed(self, seed: int) -> None:
+        """Of the processor and this device. `torch.manual_seed` would reach the caller's other cards too."""
+        torch.default_generator.manual_seed(seed)
+        if self.device.type == "cuda":
+            with torch.cuda.device(self.device):
+                torch.cuda.manual_seed(seed)
+        elif self.device.type == "mps":
+            torch.mps.manual_seed(seed)
+
     @contextmanager
     def reserved(self, run: Run) -> Iterator[None]:
         """Use the run's threads and seed. Both are global in PyTorch, and the caller gets its own back."""
@@ -89,7 +98,7 @@ class Hardware:
         torch.set_num_threads(run.threads)
         try:
             with torch.random.fork_rng(cards, device_type=self.device.type), full_gpu_explained():
-                torch.manual_seed(run.seed % 2**63)
+                self.seed(run.seed % 2**63)
                 yield
         finally:
             torch.set_num_threads(earlier_threads)

@@ -235,7 +235,7 @@ class Trainer:
     def _join_cluster(self) -> None:
         if self._cluster.rank > 0:  # each process needs dropout of its own
             random = np.random.default_rng([self._run.seed, self._cluster.rank, self._schedule.tokens])
-            torch.manual_seed(int(random.integers(2**63)))
+            self._hardware.seed(int(random.integers(2**63)))
         self._schedule.agree_on_time(self._cluster.of_first(self._schedule.clock))
 
     def _sum_over_processes(self, number: float) -> Any:
