@@ -10,8 +10,6 @@ from gpu_paths import as_on_gpu
 from grammar import SENTENCES
 from scipy.special import softmax
 
-from firth.neural.layers import dropout
-
 DEVICE = os.environ.get("FIRTH_TEST_DEVICE", "cuda")
 PRECISIONS = ["float32", "bfloat16"]
 PROCESSOR = {"device": "cpu", "precision": "float32"}
@@ -30,9 +28,7 @@ def on_gpu(precision):
     """Gives the options of a call. Work that has never touched the card fails."""
     options = {"device": DEVICE, "precision": precision}
     if DEVICE == "cpu":
-        random_bytes = dropout._random_bytes_like
-        with as_on_gpu(), pytest.MonkeyPatch.context() as patch:
-            patch.setattr(dropout, "_random_bytes_like", lambda values: ~random_bytes(values))  # a card draws others
+        with as_on_gpu():
             yield options
         return
     before = _allocations()

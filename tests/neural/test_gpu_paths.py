@@ -37,7 +37,8 @@ def test_every_family_embeds_alike_with_one_call_a_layer(kind, load):
 
 
 @pytest.mark.parametrize("kind", [*KINDS, *RELATIVES])
-def test_every_family_gets_the_same_gradients_under_dropout(kind, load):
+def test_every_family_gets_the_same_gradients_under_dropout(kind, load, monkeypatch):
+    monkeypatch.setattr("firth.neural.transformer.transformer.drop", nn.functional.dropout)  # the same on both paths
     network = load(kind).parts.network.requires_grad_().train()
     network.set_dropout(0.2)
     lengths = [20, 20, 17, 9, 24, 2, 1]

@@ -6,6 +6,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from firth.runtime import devices
+
 BYTE_VALUES = 256
 INT64 = torch.iinfo(torch.int64)
 
@@ -14,6 +16,8 @@ def drop(values: Tensor, rate: float, training: bool) -> Tensor:
     """Dropout by random bytes. PyTorch's own draws a whole number for each value, in a sixth of NNLM's step."""
     if not (training and rate):
         return values
+    if devices.is_gpu(values.device):  # there it is one kernel, and this would be five
+        return functional.dropout(values, rate)
     threshold = round(rate * BYTE_VALUES)
     is_kept = _random_bytes_like(values) >= threshold
     return values * is_kept.to(values.dtype).mul_(BYTE_VALUES / (BYTE_VALUES - threshold))
