@@ -1,5 +1,7 @@
 """Published models give on the GPU what they give on the processor."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from on_gpu import PRECISIONS, PROCESSOR, TEXTS, TOLERANCE, assert_near, chances_in_generation, on_gpu
@@ -7,6 +9,7 @@ from tiny_transformers import KINDS, RELATIVES
 from tiny_wrapped import ARCHITECTURES
 
 import firth
+from firth.neural.sentence.sentence_network import POOLINGS
 
 pytestmark = pytest.mark.filterwarnings("ignore::firth.FirthWarning")  # the models know few words
 
@@ -27,6 +30,21 @@ def test_vectors(kind, precision, folder_of, tmp_path):
         found = vectors(model)
     model.save(tmp_path / "saved")
     assert_near(found, vectors(firth.load(tmp_path / "saved", **PROCESSOR)), TOLERANCE[precision])
+
+
+@pytest.mark.parametrize("precision", PRECISIONS)
+@pytest.mark.parametrize("mode", POOLINGS)
+def test_each_pooling_of_many_batches(mode, precision, folder_of, monkeypatch):
+    def embedded(**options):
+        model = firth.load(folder_of("bert"), **options)
+        pooling = {"rule": mode, "unit": False, "prompts": {"query": "the fox , "}, "skips_prompt": True}
+        model.parts = replace(model.parts, pooling=pooling)
+        return model.embed([*TEXTS, "", " "], prompt="query")
+
+    monkeypatch.setattr("firth.neural.engines.torch_engine.GPU_BATCH", 64)
+    with on_gpu(precision) as options:
+        found = embedded(**options)
+    assert_near(found, embedded(**PROCESSOR), TOLERANCE[precision])
 
 
 @pytest.mark.parametrize("precision", PRECISIONS)

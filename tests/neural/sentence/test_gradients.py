@@ -5,6 +5,7 @@ import shutil
 import numpy as np
 import pytest
 import torch
+from gpu_paths import as_on_gpu
 from sentence_folders import PROMPT, add_modules, dense, layer_norm
 from sentence_transformers import SentenceTransformer
 from sentence_transformers.sentence_transformer import losses
@@ -47,6 +48,22 @@ def test_the_trained_vectors_are_those_of_embed(kind, modules, folder_with):
     network, texts, _ = network_and_texts(folder_with(kind, modules))
     embedded = torch.from_numpy(network.as_model().embed(TEXTS))
     torch.testing.assert_close(network(texts), torch.nn.functional.normalize(embedded), atol=1e-5, rtol=0)
+
+
+@pytest.mark.parametrize(("kind", "modules"), [("bert", "prompt left out"), ("gpt2", "every mode")])
+def test_a_gpu_pools_alike_in_embed_and_in_training(kind, modules, folder_with):
+    network, texts, _ = network_and_texts(folder_with(kind, modules))
+
+    def results():
+        network.zero_grad()
+        vectors = network(texts)
+        vectors.cumsum(1).square().sum().backward()
+        embedded = network.as_model().embed([*TEXTS, "", " ".join(3 * TEXTS)], layer=[0, 2])
+        return vectors, network.transformer.table.weight.grad, embedded
+
+    with as_on_gpu():
+        found = results()
+    torch.testing.assert_close(found, results(), atol=1e-4, rtol=1e-4)
 
 
 @pytest.mark.parametrize("task", ["match", "similarity"])

@@ -1,5 +1,6 @@
 """Runs a transformer on PyTorch, for inference."""
 
+from abc import ABC, abstractmethod
 from copy import deepcopy
 from typing import Protocol
 
@@ -10,6 +11,7 @@ from torch.nn import functional
 
 from firth.base.arrays import Float32s, Int64s
 from firth.neural.engines.hardware import Hardware
+from firth.neural.engines.sending import sent
 from firth.neural.transformer.attention import Packed
 from firth.neural.transformer.transformer import ACTIVATIONS, DenseLayer, Transformer
 from firth.runtime.gpu_memory import full_gpu_explained
@@ -29,31 +31,45 @@ class Engine(Protocol):
         """For each sequence its hidden states, as layers by tokens by numbers."""
 
 
-class TorchEngine:
-    @full_gpu_explained()
-    def __init__(self, network: Transformer, hardware: Hardware) -> None:
+class DeviceEngine(ABC):
+    """An engine on PyTorch, which can leave the hidden states on its device."""
+
+    def __init__(self, hardware: Hardware) -> None:
         self._hardware = hardware
-        self.keeps_float32 = hardware.precision != "bfloat16"
-        network = network.to(self.device)
-        self.network = network if self.keeps_float32 else fused(network, torch.bfloat16)
         self.batch_tokens = CPU_BATCH if self.device.type == "cpu" else GPU_BATCH
 
     @property
     def device(self) -> torch.device:
         return self._hardware.device
 
+    @abstractmethod
+    def states(self, sequences: list[Int64s], layers: tuple[int, ...]) -> Tensor:
+        """Of the sequences end to end, as layers by tokens by numbers, in float32."""
+
     @full_gpu_explained()
     @torch.inference_mode()
     def run(self, sequences: list[Int64s], layers: tuple[int, ...]) -> list[Float32s]:
+        ends = np.cumsum([len(ids) for ids in sequences])
+        return np.split(self.states(sequences, layers).cpu().numpy(), ends[:-1], axis=1)
+
+
+class TorchEngine(DeviceEngine):
+    @full_gpu_explained()
+    def __init__(self, network: Transformer, hardware: Hardware) -> None:
+        super().__init__(hardware)
+        self.keeps_float32 = hardware.precision != "bfloat16"
+        network = network.to(self.device)
+        self.network = network if self.keeps_float32 else fused(network, torch.bfloat16)
+
+    def states(self, sequences: list[Int64s], layers: tuple[int, ...]) -> Tensor:
         lengths = [len(ids) for ids in sequences]
-        fillers = -sum(lengths) % TOKEN_MULTIPLE  # each is a sequence of its own, so that nothing attends to it
+        tokens = sum(lengths)
+        fillers = -tokens % TOKEN_MULTIPLE  # each is a sequence of its own, so that nothing attends to it
         ids = np.concatenate([*sequences, np.zeros(fillers, np.int64)])
         attention = Packed(lengths + [1] * fillers, self.network.architecture, self.device)
         with self._hardware.integer_products():
-            states = self.network(torch.from_numpy(ids).to(self.device), attention, layers)
-        stacked = torch.stack(states).cpu().numpy()
-        *of_sequences, _of_fillers = np.split(stacked, np.cumsum(lengths), axis=1)
-        return of_sequences
+            states = self.network(sent(ids, self.device), attention, layers)
+        return torch.stack(states)[:, :tokens]
 
 
 class FusedDense(nn.Module):

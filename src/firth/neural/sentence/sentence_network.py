@@ -15,12 +15,15 @@ from firth.base.arrays import Int64s
 from firth.data.pieces.template import Frame
 from firth.formats.huggingface.sentence_modules import modes_of
 from firth.neural.engines.hardware import Hardware
+from firth.neural.engines.sending import sent
 from firth.neural.layers.padding import by_length
 from firth.neural.transformer.attention import Packed
+from firth.neural.transformer.pooled_tokens import PooledTokens, divisors, totals_at_once
 from firth.neural.transformer.pretraining.packing import filled, with_fillers
 from firth.neural.transformer.projection import Projection
 from firth.neural.transformer.transformer_model import TransformerModel
 from firth.neural.transformer.transformer_parts import TransformerParts
+from firth.runtime import devices
 
 CPU_GROUP = 2048  # tokens that pass through the network together
 GPU_GROUP = 16384
@@ -57,6 +60,14 @@ POOLINGS: dict[str, Callable[[Tensor, int], Tensor]] = {
 }
 
 
+def _pooled_at_once(mode: str, states: Tensor, texts: list[FramedText]) -> Tensor:
+    """On a GPU, a few kernels for each text would take longer than the network."""
+    lengths = np.array([len(text.ids) for text in texts])
+    tokens = [PooledTokens(text.skipped, len(text.ids)).taken_by(mode) for text in texts]
+    by_text = divisors(mode, np.array([own.weight(mode) for own in tokens], np.float64))
+    return totals_at_once(mode, states, lengths, tokens) / sent(by_text[:, None].astype(np.float32), states.device)
+
+
 class SentenceNetwork(nn.Module):
     def __init__(self, parts: TransformerParts, hardware: Hardware) -> None:
         """It trains the network of these parts, and a copy of the modules that follow the pooling."""
@@ -65,7 +76,7 @@ class SentenceNetwork(nn.Module):
         self.projection = Projection(parts.pooling, parts.pooling_weights, parts.architecture.dim)
         self._parts = parts
         self._hardware = hardware
-        self._poolings = [POOLINGS[mode] for mode in modes_of(parts.pooling)]
+        self._modes = modes_of(parts.pooling)
 
     def forward(self, texts: list[FramedText]) -> Tensor:
         """A vector of length 1 for each text, in float32. However many there are, memory has a bound."""
@@ -78,7 +89,7 @@ class SentenceNetwork(nn.Module):
             own = [texts[number] for number in group]
             states += lengths[group].sum() * architecture.layers * architecture.dim
             pooled.append(self._pooled(own) if states <= MOST_KEPT_STATES else self._pooled_without_states(own))
-        in_given_order = torch.cat(pooled)[np.argsort(np.concatenate(groups))]
+        in_given_order = torch.cat(pooled)[sent(np.argsort(np.concatenate(groups)), self._hardware.device)]
         with torch.autocast(in_given_order.device.type, enabled=False):
             return functional.normalize(self.projection(in_given_order))
 
@@ -93,13 +104,15 @@ class SentenceNetwork(nn.Module):
         device = self._hardware.device
         multiple = self._hardware.token_multiple
         lengths = np.array([len(text.ids) for text in texts])
-        ids = filled(np.concatenate([text.ids for text in texts]), 0, multiple).to(device)
+        ids = sent(filled(np.concatenate([text.ids for text in texts]), 0, multiple), device)
         attention = Packed(with_fillers(lengths, multiple), architecture, device)
         (top,) = self.transformer(ids, attention, [architecture.layers])
+        if devices.is_gpu(device):
+            return torch.cat([_pooled_at_once(mode, top.float(), texts) for mode in self._modes], dim=1)
 
         rows = []
         for text, states in zip(texts, top[: lengths.sum()].float().split(lengths.tolist()), strict=True):
-            rows.append(torch.cat([pooling(states[text.skipped :], text.skipped) for pooling in self._poolings]))
+            rows.append(torch.cat([POOLINGS[mode](states[text.skipped :], text.skipped) for mode in self._modes]))
         return torch.stack(rows)
 
     def _pooled_without_states(self, texts: list[FramedText]) -> Tensor:

@@ -57,6 +57,12 @@ class ReadsPieces(Protocol):
     def pooling_weights(self) -> Arrays: ...
 
 
+class FramedWindow(NamedTuple):
+    text: int  # its number among the texts
+    window: Window
+    ids: Int64s  # with the special pieces
+
+
 class WindowStates(NamedTuple):
     text: int  # its number among the texts
     window: Window
@@ -72,18 +78,26 @@ def tokenized_chunks(tokenizer: PieceTokenizer, texts: Iterable[Text]) -> Iterat
     tally.report()
 
 
-def of_windows(parts: ReadsPieces, engine: Engine, texts: list[Int64s], choice: LayerChoice) -> Iterator[WindowStates]:
-    """Every window of every text, in any order."""
+def window_batches(parts: ReadsPieces, engine: Engine, texts: list[Int64s]) -> Iterator[list[FramedWindow]]:
+    """Every window of every text, in batches of like length."""
     frame = parts.template.single
     size = parts.architecture.positions - frame.size
     is_causal = parts.architecture.is_causal
-    windows = [(number, window) for number, ids in enumerate(texts) for window in cover(len(ids), size, is_causal)]
-    sequences = [frame.ids(texts[number][window.read]) for number, window in windows]
-    lengths = np.array([len(ids) for ids in sequences], np.int64)
+    windows = [
+        FramedWindow(number, window, frame.ids(ids[window.read]))
+        for number, ids in enumerate(texts)
+        for window in cover(len(ids), size, is_causal)
+    ]
+    lengths = np.array([len(framed.ids) for framed in windows], np.int64)
     for batch in by_length(lengths, engine.batch_tokens):
-        results = engine.run([sequences[index] for index in batch], choice.layers)
-        for index, layers in zip(batch, results, strict=True):
-            number, window = windows[index]
+        yield [windows[index] for index in batch.tolist()]
+
+
+def of_windows(parts: ReadsPieces, engine: Engine, texts: list[Int64s], choice: LayerChoice) -> Iterator[WindowStates]:
+    """Every window of every text, in any order."""
+    for batch in window_batches(parts, engine, texts):
+        results = engine.run([framed.ids for framed in batch], choice.layers)
+        for (number, window, _), layers in zip(batch, results, strict=True):
             yield WindowStates(number, window, layers if choice.stacked else layers.mean(0))
 
 

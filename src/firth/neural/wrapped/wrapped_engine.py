@@ -11,11 +11,12 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from firth.base.arrays import Float32s, Int64s
+from firth.base.arrays import Int64s
 from firth.data.pieces.template import Template
 from firth.neural.engines.attention_kernels import ready_kernels
 from firth.neural.engines.hardware import Hardware
-from firth.neural.engines.torch_engine import CPU_BATCH, GPU_BATCH
+from firth.neural.engines.sending import sent
+from firth.neural.engines.torch_engine import DeviceEngine
 from firth.runtime.gpu_memory import full_gpu_explained
 
 
@@ -44,35 +45,33 @@ class _Collection(NamedTuple):
 _COLLECTION: ContextVar[_Collection | None] = ContextVar("collection", default=None)
 
 
-class WrappedEngine:
+class WrappedEngine(DeviceEngine):
     @full_gpu_explained()
     def __init__(
         self, network: nn.Module, architecture: WrappedArchitecture, template: Template, hardware: Hardware
     ) -> None:
+        super().__init__(hardware)
         self._network = network.to(hardware.device)
         if architecture.blocks:
             watch_blocks(network, architecture.blocks)
         self._architecture = architecture
         self._template = template
-        self._hardware = hardware
-        self.batch_tokens = CPU_BATCH if hardware.device.type == "cpu" else GPU_BATCH
 
-    def run(self, sequences: list[Int64s], layers: tuple[int, ...]) -> list[Float32s]:
+    def states(self, sequences: list[Int64s], layers: tuple[int, ...]) -> Tensor:
         if self._architecture.takes_padding:
-            return self._run_together(sequences, layers)
-        return [states for _, alike in groupby(sequences, len) for states in self._run_together(list(alike), layers)]
+            return self._states_together(sequences, layers)
+        return torch.cat([self._states_together(list(alike), layers) for _, alike in groupby(sequences, len)], dim=1)
 
-    @full_gpu_explained()
-    @torch.inference_mode()
-    def _run_together(self, sequences: list[Int64s], layers: tuple[int, ...]) -> list[Float32s]:
+    def _states_together(self, sequences: list[Int64s], layers: tuple[int, ...]) -> Tensor:
         inputs = padded_inputs(self._network, self._template, sequences)
-        inputs = {name: tensor.to(self._hardware.device) for name, tensor in inputs.items()}
+        is_real = inputs["attention_mask"]
+        real_rows = sent(np.flatnonzero(is_real.numpy()), self.device)
         with self._hardware.autocast(), ready_kernels():
-            states = self._states(inputs, layers)
-        by_sequence = torch.stack([layer.float() for layer in states], dim=1).cpu().numpy()
-        return [rows[:, : len(ids)] for rows, ids in zip(by_sequence, sequences, strict=True)]
+            padded = self._padded_states({name: sent(tensor, self.device) for name, tensor in inputs.items()}, layers)
+        width = is_real.shape[1]  # some networks add padding of their own
+        return torch.stack([layer[:, :width].flatten(0, 1).index_select(0, real_rows).float() for layer in padded])
 
-    def _states(self, inputs: dict[str, Tensor], layers: tuple[int, ...]) -> list[Tensor]:
+    def _padded_states(self, inputs: dict[str, Tensor], layers: tuple[int, ...]) -> list[Tensor]:
         top = self._architecture.layers
         if layers == (top,):
             return [self._network(**inputs, return_dict=True).last_hidden_state]
