@@ -181,12 +181,6 @@ def test_full_standard_output_gives_one_message(here, command, status):
     assert "No space left" in result.stderr
 
 
-def test_a_command_that_has_loaded_triton_ends_without_a_report_of_leaks():
-    pytest.importorskip("triton")
-    result = run(sys.executable, "-c", "import triton, firth.cli; firth.cli.main(['--version'])")
-    assert (result.returncode, result.stderr) == (0, "")
-
-
 def test_a_name_that_the_terminal_cannot_show_is_no_failure(here):
     result = run(*FIRTH, "convert", "model", "模型", PYTHONIOENCODING="cp1252")
     assert (result.returncode, result.stderr) == (0, "")

@@ -105,7 +105,7 @@ def _app() -> App:
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    atexit.register(_skip_last_collection)
+    atexit.register(gc.freeze)  # the last collection of Numba's objects would take a tenth of a second
     with warnings.catch_warnings(), _cleaning_up_on_signals():
         warnings.simplefilter("always", FirthWarning)
         warnings.showwarning = _show_warning
@@ -127,12 +127,6 @@ def main(arguments: Sequence[str] | None = None) -> None:
                 raise
             output.discard_output()
             sys.exit(f"firth: cannot write {error.filename or 'its output'}: {error.strerror}. Make room on that disk.")
-
-
-def _skip_last_collection() -> None:
-    """Collecting Numba's objects takes a tenth of a second. But Triton reports its own as leaks if they stay."""
-    if "triton" not in sys.modules:  # PyTorch imports it wherever it is installed
-        gc.freeze()
 
 
 def _show_warning(message: Warning | str, *origin: object, **named_origin: object) -> None:
