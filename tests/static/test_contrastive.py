@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 import torch
 from helpers import refused, warned
-from scipy.sparse import csr_array, random_array
+from scipy.sparse import csr_array
 from static_folders import write_model2vec
 
 import firth
@@ -60,7 +60,7 @@ def test_two_steps_are_those_of_autograd_and_adagrad(threads, monkeypatch):
     monkeypatch.setattr("firth.static.contrastive.loss.ROWS_AT_ONCE", 16)
     random = np.random.default_rng(0)
     dim = 21
-    bags = csr_array(random_array((100, 300), density=0.3, dtype=np.float32, rng=random))
+    bags = csr_array(random.random((100, 300), np.float32) * (random.random((100, 300)) < 0.3))
     bags.indices[bags.indices == 7] = 8  # no text has one row, and some have another twice
     targets = random.integers(60, size=40)
     ignored = random.random((40, 60)) < 0.2

@@ -161,6 +161,8 @@ def their_logits(folder, task):
     name = transformers.AutoConfig.from_pretrained(folder).architectures[0]
     model, report = getattr(transformers, name).from_pretrained(folder, output_loading_info=True)
     assert not report["missing_keys"]
+    if name == "XLMRobertaForMultipleChoice" and model.roberta.pooler is None:
+        pytest.skip("this version of transformers cannot run its own head, for lack of a pooler")
     tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
     texts = [FIRST] if task in ("classify", "tag") else [FIRST, SECOND]
     inputs = tokenizer(*texts, return_tensors="pt")
@@ -195,7 +197,8 @@ def test_a_published_head_gives_transformers_logits(tiny_folder, kind, task, tmp
     torch.manual_seed(0)
     theirs = getattr(transformers, f"AutoModelFor{HEADS[task]}").from_pretrained(folder, initializer_range=0.5)
     theirs.save_pretrained(folder)
-    assert_same_logits(firth.load(folder, precision="float32"), their_logits(folder, task), task)
+    logits = their_logits(folder, task)
+    assert_same_logits(firth.load(folder, precision="float32"), logits, task)
 
 
 @each_kind
