@@ -1,7 +1,6 @@
 import json
 import os
 import signal
-import sys
 from functools import cache
 from pathlib import Path
 
@@ -16,7 +15,6 @@ from firth.cli import main
 settings.register_profile("firth", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("firth")
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # some tests import onnxruntime themselves
-sys.modules["kernels"] = None  # transformers 5.5 would take the folder tests/kernels for its package of that name
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores Ctrl-C, as would its children
 
 

@@ -15,8 +15,8 @@ def test_kernels_are_right_on_a_generic_processor(tmp_path):
     generic = {"NUMBA_CPU_NAME": "generic", "NUMBA_CACHE_DIR": str(tmp_path)}
     assert run(sys.executable, "-c", "from firth.kernels.simd import LANES; print(LANES)", **generic).stdout == "8\n"
     files = [
-        "kernels/test_primitives.py",
-        "kernels/test_products.py",
+        "simd_kernels/test_primitives.py",
+        "simd_kernels/test_products.py",
         "data/test_indexer.py",
         "formats/test_decimals.py",
     ]
