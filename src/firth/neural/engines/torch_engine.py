@@ -11,7 +11,6 @@ from torch.nn import functional
 
 from firth.base.arrays import Float32s, Int64s
 from firth.neural.engines.hardware import Hardware
-from firth.neural.engines.sending import sent
 from firth.neural.transformer.attention import Packed
 from firth.neural.transformer.transformer import ACTIVATIONS, DenseLayer, Transformer
 from firth.runtime.gpu_memory import full_gpu_explained
@@ -68,7 +67,7 @@ class TorchEngine(DeviceEngine):
         ids = np.concatenate([*sequences, np.zeros(fillers, np.int64)])
         attention = Packed(lengths + [1] * fillers, self.network.architecture, self.device)
         with self._hardware.integer_products():
-            states = self.network(sent(ids, self.device), attention, layers)
+            states = self.network(torch.from_numpy(ids).to(self.device), attention, layers)
         return torch.stack(states)[:, :tokens]
 
 

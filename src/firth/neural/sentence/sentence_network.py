@@ -15,7 +15,6 @@ from firth.base.arrays import Int64s
 from firth.data.pieces.template import Frame
 from firth.formats.huggingface.sentence_modules import modes_of
 from firth.neural.engines.hardware import Hardware
-from firth.neural.engines.sending import sent
 from firth.neural.layers.padding import by_length
 from firth.neural.transformer.attention import Packed
 from firth.neural.transformer.pooled_tokens import PooledTokens, divisors, totals_at_once
@@ -65,7 +64,8 @@ def _pooled_at_once(mode: str, states: Tensor, texts: list[FramedText]) -> Tenso
     lengths = np.array([len(text.ids) for text in texts])
     tokens = [PooledTokens(text.skipped, len(text.ids)).taken_by(mode) for text in texts]
     by_text = divisors(mode, np.array([own.weight(mode) for own in tokens], np.float64))
-    return totals_at_once(mode, states, lengths, tokens) / sent(by_text[:, None].astype(np.float32), states.device)
+    totals = totals_at_once(mode, states, lengths, tokens)
+    return totals / torch.from_numpy(by_text[:, None]).to(totals)
 
 
 class SentenceNetwork(nn.Module):
@@ -89,7 +89,7 @@ class SentenceNetwork(nn.Module):
             own = [texts[number] for number in group]
             states += lengths[group].sum() * architecture.layers * architecture.dim
             pooled.append(self._pooled(own) if states <= MOST_KEPT_STATES else self._pooled_without_states(own))
-        in_given_order = torch.cat(pooled)[sent(np.argsort(np.concatenate(groups)), self._hardware.device)]
+        in_given_order = torch.cat(pooled)[np.argsort(np.concatenate(groups))]
         with torch.autocast(in_given_order.device.type, enabled=False):
             return functional.normalize(self.projection(in_given_order))
 
@@ -104,7 +104,7 @@ class SentenceNetwork(nn.Module):
         device = self._hardware.device
         multiple = self._hardware.token_multiple
         lengths = np.array([len(text.ids) for text in texts])
-        ids = sent(filled(np.concatenate([text.ids for text in texts]), 0, multiple), device)
+        ids = filled(np.concatenate([text.ids for text in texts]), 0, multiple).to(device)
         attention = Packed(with_fillers(lengths, multiple), architecture, device)
         (top,) = self.transformer(ids, attention, [architecture.layers])
         if devices.is_gpu(device):

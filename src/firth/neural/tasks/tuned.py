@@ -21,7 +21,6 @@ from firth.formats.huggingface import sentence_modules
 from firth.models.encoder import Encoder
 from firth.neural.bert import Bert
 from firth.neural.engines.hardware import Hardware
-from firth.neural.engines.sending import sent
 from firth.neural.gpt import Gpt
 from firth.neural.tasks.backbone import Backbone, InputSequence, kept_lengths
 from firth.neural.tasks.units import Segment, Units, knows_word
@@ -126,7 +125,7 @@ class TunedBackbone(Backbone):
             return self._pooled(self._int8_rows(sequences)), 0.0
         packed = self._pack(sequences)
         rows = np.concatenate([start + sequence.rows for start, sequence in zip(packed.starts, sequences, strict=True)])
-        padded_rows = sent(filled(rows, 0, ROW_MULTIPLE), packed.ids.device)
+        padded_rows = filled(rows, 0, ROW_MULTIPLE).to(packed.ids.device)
         if self.training and self._language_weight > 0:
             states = self._top_layer(packed, rows=None)
             language_loss = self._language_loss(states, packed)
@@ -166,7 +165,7 @@ class TunedBackbone(Backbone):
         multiple = self._hardware.token_multiple
 
         def end_to_end(arrays: list[Int64s]) -> Tensor:
-            return sent(filled(np.concatenate(arrays), 0, multiple), device)
+            return filled(np.concatenate(arrays), 0, multiple).to(device)
 
         return _PackedSequences(
             ids=end_to_end(ids),
@@ -186,7 +185,7 @@ class TunedBackbone(Backbone):
     def _language_loss(self, states: Tensor, packed: _PackedSequences) -> Tensor:
         """Each token but a sequence's last predicts the next one."""
         assert isinstance(self.network, Gpt)
-        positions = sent(ranges(packed.starts, packed.lengths - 1), states.device)
+        positions = torch.from_numpy(ranges(packed.starts, packed.lengths - 1)).to(states.device)
         logits = self.network.piece_logits(states[positions])
         total = functional.cross_entropy(logits, packed.ids[positions + 1], reduction="sum")
         return self._language_weight * total / max(len(positions), 1)

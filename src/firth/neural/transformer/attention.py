@@ -15,7 +15,6 @@ from torch import Tensor
 from torch.nn.functional import scaled_dot_product_attention
 
 from firth.neural.engines.attention_kernels import ready_kernels
-from firth.neural.engines.sending import sent
 from firth.neural.transformer.transformer import Architecture
 from firth.runtime import devices
 
@@ -30,7 +29,7 @@ class Packed:
     def __init__(self, lengths: list[int], architecture: Architecture, device: torch.device) -> None:
         layout = _Grid if devices.is_gpu(device) else _Runs
         self._layout = layout(lengths, architecture, device)
-        self.positions = sent(_positions(lengths), device)
+        self.positions = torch.from_numpy(_positions(lengths)).to(device)
 
     def biased(self, bias_of_length: Callable[[int], Tensor]) -> Self:
         """A copy that adds a bias to its scores. That is heads by queries by keys, and depends on their offset."""
@@ -78,11 +77,11 @@ class _Grid:
         self._width = _round_width(max(lengths))
         places = np.repeat(_starts_in_rows(lengths, self._width), lengths) + _positions(lengths)
         self._rows = _round_size(int(places[-1]) // self._width + 1)
-        self._places = sent(places, device)
+        self._places = torch.from_numpy(places).to(device)
 
         sequence_at = np.full(self._rows * self._width, NO_SEQUENCE)
         sequence_at[places] = np.repeat(np.arange(len(lengths)), lengths)
-        self._sequence_at = sent(sequence_at, device).view(self._rows, 1, self._width)
+        self._sequence_at = torch.from_numpy(sequence_at).to(device).view(self._rows, 1, self._width)
         self.bias: Tensor | None = None
         self.mask: Tensor | None = None  # made by the first layer, for all
 

@@ -3,11 +3,11 @@
 from typing import NamedTuple
 
 import numpy as np
+import torch
 from torch import Tensor
 from torch.nn import functional
 
 from firth.base.arrays import Float32s, Float64s, Int64s
-from firth.neural.engines.sending import sent
 from firth.neural.transformer.pretraining.packing import ranges
 
 
@@ -51,11 +51,11 @@ def totals_at_once(mode: str, states: Tensor, lengths: Int64s, tokens: list[Pool
     """The `total` of each of the sequences that lie end to end in `states`, by one kernel. No token gives zeros."""
     sizes = np.array([own.size for own in tokens])
     starts = lengths.cumsum() - lengths + [own.start for own in tokens]
-    rows = sent(ranges(starts, sizes), states.device)
-    offsets = sent(sizes.cumsum() - sizes, states.device)
+    rows = torch.from_numpy(ranges(starts, sizes)).to(states.device)
+    offsets = torch.from_numpy(sizes.cumsum() - sizes).to(states.device)
     places = None
     if mode == "weightedmean":
-        places = sent(np.concatenate([own.places for own in tokens]), states.device).to(states.dtype)
+        places = torch.from_numpy(np.concatenate([own.places for own in tokens])).to(states)
     reduction = "max" if mode == "max" else "sum"
     return functional.embedding_bag(rows, states, offsets, mode=reduction, per_sample_weights=places)
 

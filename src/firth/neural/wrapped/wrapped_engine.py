@@ -15,7 +15,6 @@ from firth.base.arrays import Int64s
 from firth.data.pieces.template import Template
 from firth.neural.engines.attention_kernels import ready_kernels
 from firth.neural.engines.hardware import Hardware
-from firth.neural.engines.sending import sent
 from firth.neural.engines.torch_engine import DeviceEngine
 from firth.runtime.gpu_memory import full_gpu_explained
 
@@ -65,9 +64,10 @@ class WrappedEngine(DeviceEngine):
     def _states_together(self, sequences: list[Int64s], layers: tuple[int, ...]) -> Tensor:
         inputs = padded_inputs(self._network, self._template, sequences)
         is_real = inputs["attention_mask"]
-        real_rows = sent(np.flatnonzero(is_real.numpy()), self.device)
+        real_rows = torch.from_numpy(np.flatnonzero(is_real.numpy())).to(self.device)
+        inputs = {name: tensor.to(self.device) for name, tensor in inputs.items()}
         with self._hardware.autocast(), ready_kernels():
-            padded = self._padded_states({name: sent(tensor, self.device) for name, tensor in inputs.items()}, layers)
+            padded = self._padded_states(inputs, layers)
         width = is_real.shape[1]  # some networks add padding of their own
         return torch.stack([layer[:, :width].flatten(0, 1).index_select(0, real_rows).float() for layer in padded])
 

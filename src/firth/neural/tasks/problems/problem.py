@@ -10,7 +10,6 @@ from torch.nn.utils.rnn import pad_sequence
 from firth.base.arrays import Float32s
 from firth.models.tasks.definition import Example as Example
 from firth.models.tasks.definition import TaskDefinition
-from firth.neural.engines.sending import sent
 from firth.neural.tasks.backbone import Backbone, InputSequence
 from firth.neural.tasks.units import Units
 
@@ -78,4 +77,4 @@ def scores_by_item(scores: Tensor, items: list[Item]) -> Tensor:
 
 
 def targets_of(items: list[Item], device: torch.device) -> Tensor:
-    return sent(torch.tensor([item.target for item in items]), device)
+    return torch.tensor([item.target for item in items], device=device)
