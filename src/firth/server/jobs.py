@@ -18,6 +18,8 @@ class EmbedJob(SharedJob[Float32s]):
         self._encoder = encoder
         self._options = options
         self.tokens = TokenCount(encoder, own_pooling=options.pooling is None)
+        # Counting words takes longer than embedding them, and only OpenAI's answer tells their number.
+        self._counts_tokens = isinstance(options, OpenAiRequest) or self.tokens.are_pieces
 
     def work(self, texts: list[str]) -> Iterable[Float32s]:
         options = self._options
@@ -30,8 +32,7 @@ class EmbedJob(SharedJob[Float32s]):
     def take(self, texts: list[str], results: list[Float32s], has_warned: bool) -> None:
         if isinstance(self._options, OpenAiRequest):
             _check_dimensions(self._options.dimensions, width=len(results[0]))
-            self.tokens.add(texts)
-        elif self.tokens.are_pieces:  # no usage is told, and counting words takes longer than embedding them
+        if self._counts_tokens:
             self.tokens.add(texts)
         super().take(texts, results, has_warned)
 
